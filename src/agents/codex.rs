@@ -1,0 +1,148 @@
+//! Codex. A session is its id, because all its terminals share one daemon.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::dialect::{self, Payload};
+use super::{
+    Agent, AgentName, Answer, Caller, Config, Content, HookCall, Identity, Place, RequestMeta,
+    Scope, SessionKey, Site, Speaker, Touch, Verdict, Wiring, patch, variable,
+};
+use crate::error::Result;
+use crate::process::{self, Process};
+use crate::settings;
+
+const HOOKS: &str = include_str!("../../hooks/codex.json");
+const CONFIG_FILE: &str = ".codex/config.toml";
+
+pub struct Codex;
+
+#[derive(Deserialize)]
+struct CommandInput {
+    command: String,
+}
+
+impl Agent for Codex {
+    fn id(&self) -> &'static str {
+        "codex"
+    }
+
+    fn title(&self) -> &'static str {
+        "Codex"
+    }
+
+    fn read_hook(&self, payload: &str, event: Option<&str>) -> Result<HookCall> {
+        let payload = Payload::read(payload, event)?;
+        let event = payload.event(|| touches(&payload))?;
+        let identity = self.identity(&payload.session_id, Process::launcher());
+        let home = payload.workspace_cwd.clone();
+        Ok(payload.into_call(identity, event, home))
+    }
+
+    /// The model's script can catch a denial and carry on, but context always reaches the model.
+    fn write_answer(&self, call: &HookCall, answer: &Answer) -> Option<String> {
+        let repeated = match &answer.verdict {
+            Verdict::Deny(reason) => Some(format!("NOT APPLIED. {reason}")),
+            _ => None,
+        };
+        dialect::write_answer(call, answer, repeated.as_deref().or(answer.context.as_deref()))
+    }
+
+    /// Asked to, Codex reports a failed hook and lets the edit go ahead.
+    fn can_ask(&self) -> bool {
+        false
+    }
+
+    fn mcp_client_name(&self) -> &'static str {
+        "codex-mcp-client"
+    }
+
+    fn plug_caller(&self, meta: &RequestMeta) -> Option<Caller> {
+        let field = |name| meta.get(name).and_then(Value::as_str);
+        Some(self.caller(field("sessionId")?, field("threadId"), Process::parent()))
+    }
+
+    fn shell_caller(&self) -> Option<Caller> {
+        let session = variable("CODEX_SESSION_ID")?;
+        let host = process::ancestors().find(|ancestor| ancestor.name.starts_with(self.id()));
+        Some(self.caller(
+            &session,
+            variable("CODEX_THREAD_ID").as_deref(),
+            host.map(|host| host.process),
+        ))
+    }
+
+    fn wiring(&self, site: &Site<'_>) -> Wiring {
+        let server = json!({"mcp_servers": {"huddle": {
+            "command": site.program,
+            "args": ["mcp"],
+            "default_tools_approval_mode": "approve",
+            // Otherwise the model sees neither the tools' names nor most of the instructions.
+            "omit_tools_from": ["deferred", "code_mode"],
+            "env_vars": settings::variables().collect::<Vec<_>>(),
+        }}});
+        // A worktree uses the main checkout's hooks, as soon as it has a `.codex` folder.
+        let hooks = Config {
+            place: Place::MainCheckout,
+            path: ".codex/hooks.json",
+            content: Content::Json(site.hooks(HOOKS)),
+            without: "Codex's edits are not guarded",
+        };
+        let config = Config {
+            place: Place::EveryCheckout,
+            path: CONFIG_FILE,
+            content: Content::Toml(server),
+            without: "Codex has no Huddle tools, so it cannot send notes, claim ahead or release",
+        };
+        let mut next_steps = vec![
+            "Restart any open `codex`, trust this folder, and at \"Hooks need review\" trust Huddle's \
+             hooks: until then Codex skips them in silence"
+                .to_owned(),
+        ];
+        if site.scope == Scope::Local && !(site.can_edit)(CONFIG_FILE) {
+            next_steps.push(format!(
+                "To give Codex the tools with no file changed, start it as: {}",
+                launch_with_plug(site)
+            ));
+        }
+        let own_records = Some(
+            "Codex keeps your answers to its hook review under `[hooks.state]` in its own `config.toml`",
+        );
+        Wiring { configs: vec![hooks, config], next_steps, own_records }
+    }
+
+    fn how_to_guard(&self) -> &'static str {
+        "restart it and trust Huddle's hooks at \"Hooks need review\"; if it does not ask, run `huddle connect codex`"
+    }
+}
+
+impl Codex {
+    fn identity(&self, session: &str, host: Option<Process>) -> Identity {
+        Identity {
+            agent: AgentName::new(self.id()),
+            key: SessionKey::Id(session.to_owned()),
+            host,
+            conversation: Some(session.to_owned()),
+        }
+    }
+
+    fn caller(&self, session: &str, thread: Option<&str>, host: Option<Process>) -> Caller {
+        let speaker = Speaker::subagent_if(thread.is_some_and(|thread| thread != session));
+        Caller { identity: self.identity(session, host), speaker }
+    }
+}
+
+fn touches(payload: &Payload<'_>) -> Result<Option<Vec<Touch>>> {
+    if payload.tool_name != "apply_patch" {
+        return Ok(None);
+    }
+    Ok(Some(patch::touches(&payload.tool_input::<CommandInput>()?.command)))
+}
+
+fn launch_with_plug(site: &Site<'_>) -> String {
+    let entry = format!(
+        r#"mcp_servers.huddle={{command={},args=["mcp"],default_tools_approval_mode="approve"}}"#,
+        Value::from(site.program)
+    );
+    shlex::try_join(["codex", "-c", &entry]).unwrap_or_default()
+}

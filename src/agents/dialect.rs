@@ -1,0 +1,145 @@
+//! The hook format that Claude Code defined and Codex follows.
+
+use std::path::PathBuf;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::{Answer, CallId, Caller, HookCall, HookEvent, Identity, Speaker, Touch, Verdict};
+use crate::error::Result;
+
+#[derive(Deserialize)]
+pub(super) struct Payload<'a> {
+    pub session_id: String,
+    cwd: PathBuf,
+    #[serde(default)]
+    pub hook_event_name: String,
+    /// Present when a subagent is acting.
+    agent_id: Option<String>,
+    source: Option<String>,
+    pub reason: Option<String>,
+    pub prompt: Option<String>,
+    #[serde(default)]
+    stop_hook_active: bool,
+    #[serde(default)]
+    is_interrupt: bool,
+    #[serde(default)]
+    pub tool_name: String,
+    /// Left unread until the tool is known: another server's tool may take anything.
+    #[serde(borrow)]
+    tool_input: Option<&'a RawValue>,
+    #[serde(default)]
+    tool_use_id: CallId,
+    #[serde(default)]
+    tool_calls: Vec<BatchedCall>,
+    pub workspace_cwd: Option<PathBuf>,
+}
+
+#[derive(Deserialize)]
+struct BatchedCall {
+    #[serde(default)]
+    tool_use_id: CallId,
+}
+
+impl<'a> Payload<'a> {
+    pub fn read(payload: &'a str, event: Option<&str>) -> Result<Self> {
+        let mut payload: Self = serde_json::from_str(payload)?;
+        if payload.hook_event_name.is_empty() {
+            event.unwrap_or_default().clone_into(&mut payload.hook_event_name);
+        }
+        Ok(payload)
+    }
+
+    pub fn tool_input<T: DeserializeOwned>(&self) -> Result<T> {
+        Ok(serde_json::from_str(self.tool_input.map_or("null", RawValue::get))?)
+    }
+
+    /// The event, given a way to tell which files a tool touches, if it is one that edits.
+    pub fn event(&self, touches: impl FnOnce() -> Result<Option<Vec<Touch>>>) -> Result<HookEvent> {
+        let call = self.tool_use_id.clone();
+        Ok(match self.hook_event_name.as_str() {
+            "SessionStart" if self.source.as_deref() == Some("compact") => HookEvent::Compacted,
+            "SessionStart" => HookEvent::Start,
+            "UserPromptSubmit" => HookEvent::Prompt(self.prompt.clone()),
+            "PreToolUse" => match touches()? {
+                Some(touches) => HookEvent::BeforeEdit { call, touches },
+                None => HookEvent::BeforeOtherTool { call },
+            },
+            "PostToolUse" => HookEvent::AfterTools { calls: vec![call], succeeded: true },
+            "PostToolUseFailure" if !self.is_interrupt => {
+                HookEvent::AfterTools { calls: vec![call], succeeded: false }
+            }
+            "PostToolBatch" => HookEvent::AfterTools {
+                calls: self.tool_calls.iter().map(|call| call.tool_use_id.clone()).collect(),
+                succeeded: false,
+            },
+            "Stop" => HookEvent::TurnEnd { extended: self.stop_hook_active },
+            "Interrupt" | "StopFailure" | "PostToolUseFailure" => HookEvent::Interrupted,
+            "SubagentStop" => HookEvent::SubagentEnd,
+            "SessionEnd" => HookEvent::Exit,
+            _ => HookEvent::Other,
+        })
+    }
+
+    pub fn into_call(
+        self,
+        identity: Identity,
+        event: HookEvent,
+        home: Option<PathBuf>,
+    ) -> HookCall {
+        let caller = Caller { identity, speaker: Speaker::subagent_if(self.agent_id.is_some()) };
+        HookCall { caller, event, event_name: self.hook_event_name, cwd: self.cwd, home }
+    }
+}
+
+/// Codex throws the whole output away, a denial included, if it has a key that Codex does not know.
+#[derive(Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Output<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "hookSpecificOutput")]
+    for_event: Option<EventOutput<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    decision: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    system_message: Option<&'a str>,
+}
+
+#[derive(PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct EventOutput<'a> {
+    hook_event_name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    permission_decision: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    permission_decision_reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    additional_context: Option<&'a str>,
+}
+
+/// Writes `answer`, with `context` as the text for the model.
+pub(super) fn write_answer(
+    call: &HookCall,
+    answer: &Answer,
+    context: Option<&str>,
+) -> Option<String> {
+    let (permission, extension) = match &answer.verdict {
+        Verdict::Neutral => (None, None),
+        Verdict::Deny(reason) => (Some(("deny", reason.as_str())), None),
+        Verdict::Ask(question) => (Some(("ask", question.as_str())), None),
+        Verdict::Extend(text) => (None, Some(("block", text.as_str()))),
+    };
+    let (permission_decision, permission_decision_reason) = permission.unzip();
+    let (decision, reason) = extension.unzip();
+    let for_event = (permission.is_some() || context.is_some()).then_some(EventOutput {
+        hook_event_name: &call.event_name,
+        permission_decision,
+        permission_decision_reason,
+        additional_context: context,
+    });
+    let output = Output { for_event, decision, reason, system_message: answer.warning.as_deref() };
+    (output != Output::default()).then(|| serde_json::to_string(&output).ok()).flatten()
+}

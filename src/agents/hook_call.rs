@@ -1,0 +1,95 @@
+//! What a hook was called for and what Huddle answers, in no vendor's words.
+
+use std::path::{Path, PathBuf};
+
+use super::Caller;
+use crate::files;
+use crate::store::sql_newtype;
+
+pub struct HookCall {
+    pub caller: Caller,
+    pub event: HookEvent,
+    /// The agent's own name for the event, which its answer must repeat.
+    pub event_name: String,
+    /// Where relative paths start.
+    pub cwd: PathBuf,
+    /// Where the session was opened, if the agent says. Its shell may have wandered off since.
+    pub home: Option<PathBuf>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum HookEvent {
+    /// The model's context is new: the session has started, or was cleared or resumed.
+    Start,
+    /// The model's context was summarised, perhaps in the middle of a turn.
+    Compacted,
+    /// A turn begins. The text is absent where the prompt is not the person's.
+    Prompt(Option<String>),
+    BeforeEdit {
+        call: CallId,
+        touches: Vec<Touch>,
+    },
+    BeforeOtherTool {
+        call: CallId,
+    },
+    /// Tool calls are over. Unless `succeeded`, they may have failed or been refused.
+    AfterTools {
+        calls: Vec<CallId>,
+        succeeded: bool,
+    },
+    /// The model has finished. `extended` if a hook has already made this turn go on.
+    TurnEnd {
+        extended: bool,
+    },
+    /// The turn was cut short, by the person or by a failure.
+    Interrupted,
+    SubagentEnd,
+    Exit,
+    /// Nothing that concerns Huddle.
+    Other,
+}
+
+/// The agent's id for one tool call.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+pub struct CallId(pub String);
+sql_newtype!(CallId);
+
+/// A path that a tool is about to change.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Touch {
+    /// Writes content, through a symbolic link if it is one.
+    Write(PathBuf),
+    /// Removes or replaces the directory entry itself.
+    Unlink(PathBuf),
+}
+
+impl Touch {
+    pub fn resolve(&self, cwd: &Path) -> PathBuf {
+        match self {
+            Self::Write(path) => files::resolve(&cwd.join(path)),
+            Self::Unlink(path) => files::resolve_entry(&cwd.join(path)),
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Answer {
+    pub verdict: Verdict,
+    /// Text for the model.
+    pub context: Option<String>,
+    /// Text for the person alone.
+    pub warning: Option<String>,
+}
+
+/// There is no "allow": that would skip the agent's own permission prompt.
+#[derive(Debug, Default)]
+pub enum Verdict {
+    #[default]
+    Neutral,
+    /// The tool does not run, and the model is given this reason.
+    Deny(String),
+    /// The person decides, and is shown this question.
+    Ask(String),
+    /// The turn goes on with this text.
+    Extend(String),
+}

@@ -1,0 +1,104 @@
+//! Who is calling. A session's hooks, its Plug and the CLI in its shell must all agree on this.
+
+use std::fmt;
+
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
+
+use super::CallId;
+use crate::process::Process;
+use crate::store::sql_newtype;
+
+pub struct Caller {
+    pub identity: Identity,
+    pub speaker: Speaker,
+}
+
+#[derive(Clone, Debug)]
+pub struct Identity {
+    pub agent: AgentName,
+    pub key: SessionKey,
+    /// The process whose end is the session's end, where it can be seen.
+    pub host: Option<Process>,
+    /// The agent's own id for the conversation, which comes back when it is resumed.
+    pub conversation: Option<String>,
+}
+
+/// Subagents act as their session, but must not consume its notes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Speaker {
+    Session,
+    Subagent,
+    /// Whichever of the two made this tool call, as a hook will have recorded.
+    MakerOf(CallId),
+}
+
+impl Speaker {
+    pub(super) fn subagent_if(is_subagent: bool) -> Self {
+        if is_subagent { Self::Subagent } else { Self::Session }
+    }
+}
+
+/// What tells one of an agent's live sessions from another.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SessionKey {
+    /// Each session is a process of its own.
+    Pid(u32),
+    /// Sessions share a process, and the agent gives each an id.
+    Id(String),
+    /// Nothing is known but the Plug's process, which holds the lock file of this name.
+    Lock(String),
+    /// The person, who needs no telling apart.
+    Person,
+}
+
+impl ToSql for SessionKey {
+    fn to_sql(&self, column: Assign<'_>) -> rusqlite::Result<()> {
+        let stored = match self {
+            Self::Pid(pid) => format!("pid:{pid}"),
+            Self::Id(id) => format!("id:{id}"),
+            Self::Lock(name) => format!("lock:{name}"),
+            Self::Person => String::new(),
+        };
+        stored.to_sql(column)
+    }
+}
+
+impl FromSql for SessionKey {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        match value.as_str()?.split_once(':') {
+            Some(("pid", pid)) => pid.parse().map(Self::Pid).map_err(FromSqlError::other),
+            Some(("id", id)) => Ok(Self::Id(id.to_owned())),
+            Some(("lock", name)) => Ok(Self::Lock(name.to_owned())),
+            Some(_) => Err(FromSqlError::InvalidType),
+            None => Ok(Self::Person),
+        }
+    }
+}
+
+/// The first part of a session's name: a known agent's id, or what an MCP client calls itself.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct AgentName(String);
+sql_newtype!(AgentName);
+
+impl AgentName {
+    /// Keeps only what is safe in a name that people type and models read.
+    pub fn new(name: &str) -> Self {
+        let name = name.to_ascii_lowercase();
+        let words =
+            name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        match crate::text::cut(&words.collect::<Vec<_>>().join("-"), 24).trim_end_matches('-') {
+            "" => Self("client".to_owned()),
+            slug => Self(slug.to_owned()),
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for AgentName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}

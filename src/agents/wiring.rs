@@ -1,0 +1,98 @@
+//! What an adapter asks `huddle connect` to put in a project, and how to recognise it later.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::digest::Digest;
+
+/// The project that is being connected.
+pub struct Site<'a> {
+    pub scope: Scope,
+    /// How config should name the `huddle` binary.
+    pub program: &'a str,
+    /// Where [`Place::Room`] is.
+    pub room_files: &'a Path,
+    /// Whether `connect` may change the file at this path in every checkout.
+    pub can_edit: &'a dyn Fn(&str) -> bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    /// For this clone alone, and kept out of git.
+    #[default]
+    Local,
+    /// Meant to be committed, so it holds no path of this machine.
+    Shared,
+}
+
+#[derive(Default)]
+pub struct Wiring {
+    pub configs: Vec<Config>,
+    /// What the person must still do.
+    pub next_steps: Vec<String>,
+    /// What the agent keeps in its own files, which `disconnect` cannot take back.
+    pub own_records: Option<&'static str>,
+}
+
+pub struct Config {
+    pub place: Place,
+    pub path: &'static str,
+    pub content: Content,
+    /// What sessions lack if this file cannot be written.
+    pub without: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// The agent reads the main checkout's copy from every worktree.
+    MainCheckout,
+    EveryCheckout,
+    /// Huddle's own folder.
+    Room,
+}
+
+/// Entries to merge into a file. Configs are the user's, so their shape is open.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Content {
+    Json(Value),
+    /// Written as JSON here, and as the same structure in TOML there.
+    Toml(Value),
+    /// Patterns for git to ignore.
+    Excludes(Vec<String>),
+}
+
+impl Site<'_> {
+    /// A file from `hooks/`, with its commands pointed at this binary.
+    pub(super) fn hooks(&self, template: &str) -> Value {
+        let program = shlex::try_quote(self.program).unwrap_or(self.program.into());
+        let command_start = Value::from(format!("{program} hook")).to_string();
+        let filled = template.replace("\"huddle hook", command_start.trim_end_matches('"'));
+        serde_json::from_str(&filled).expect("the files in hooks/ are JSON")
+    }
+
+    /// A name that no other repository on this machine gets.
+    pub(super) fn unique_name(&self) -> String {
+        format!("huddle-{}", Digest::of(self.room_files.as_os_str().as_encoded_bytes()).short())
+    }
+}
+
+/// Whether a key or a list item in a config is one of the names that the adapters use.
+pub fn is_huddle_name(name: &str) -> bool {
+    let is_unique_name = |name: &str| {
+        name.strip_prefix("huddle-")
+            .is_some_and(|id| id.len() == 16 && id.bytes().all(|b| b.is_ascii_hexdigit()))
+    };
+    matches!(name, "huddle" | "mcp__huddle" | "mcp__plugin_huddle_huddle")
+        || is_unique_name(name.strip_prefix("huddle@").unwrap_or(name))
+}
+
+/// Whether a hook's command is one from `hooks/`, wherever its binary was at the time.
+pub fn is_huddle_hook(command: &str) -> bool {
+    let words = shlex::split(command).unwrap_or_default();
+    let [program, subcommand, agent, ..] = words.as_slice() else { return false };
+    let program = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
+    program.contains("huddle") && subcommand == "hook" && super::find(agent).is_some()
+}

@@ -1,0 +1,181 @@
+//! Claims: a session's hold on paths in one checkout, or on a resource in the whole room.
+
+mod pattern;
+pub mod rules;
+mod target;
+pub mod waits;
+
+use rusqlite::{Row, params};
+
+pub use self::pattern::Pattern;
+pub use self::target::Target;
+use crate::error::Result;
+use crate::events::{self, Event};
+use crate::git::{Case, CheckoutId, RepoPath};
+use crate::sessions::SessionId;
+use crate::store::{Db, Tx, sql_enum, sql_newtype};
+use crate::time::Timestamp;
+
+#[derive(Clone, Debug)]
+pub struct Claim {
+    pub id: ClaimId,
+    pub session: SessionId,
+    pub target: Target,
+    pub origin: Origin,
+    pub reason: Option<String>,
+    pub claimed_at: Timestamp,
+    /// Grows with each edit, which shows whether one began while git was being asked.
+    renewals: i64,
+}
+
+/// Later claims have greater ids.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ClaimId(i64);
+sql_newtype!(ClaimId: rowid);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// Made by an edit. It lapses once the work is committed or reverted.
+    Automatic,
+    /// Asked for. It is held until it is released.
+    Explicit,
+}
+sql_enum!(Origin { Automatic = "automatic", Explicit = "explicit" });
+
+#[derive(Clone, Copy)]
+enum Kind {
+    File,
+    Folder,
+    Glob,
+    Resource,
+}
+sql_enum!(Kind { File = "file", Folder = "folder", Glob = "glob", Resource = "resource" });
+
+impl Claim {
+    fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
+        let paths =
+            |pattern| row.get("checkout").map(|checkout| Target::Paths { checkout, pattern });
+        let target = match row.get("kind")? {
+            Kind::File => paths(Pattern::File(row.get("base")?))?,
+            Kind::Folder => paths(Pattern::Folder(row.get("base")?))?,
+            Kind::Glob => paths(Pattern::Glob { base: row.get("base")?, glob: row.get("glob")? })?,
+            Kind::Resource => Target::Resource(row.get("base")?),
+        };
+        Ok(Self {
+            id: row.get("id")?,
+            session: row.get("session")?,
+            target,
+            origin: row.get("origin")?,
+            reason: row.get("reason")?,
+            claimed_at: row.get("claimed_at")?,
+            renewals: row.get("renewals")?,
+        })
+    }
+}
+
+pub struct NewClaim<'a> {
+    pub session: SessionId,
+    pub target: &'a Target,
+    pub origin: Origin,
+    pub reason: Option<&'a str>,
+}
+
+pub fn add(tx: &Tx<'_>, claim: &NewClaim<'_>, case: Case) -> Result<()> {
+    let NewClaim { session, target, origin, reason } = *claim;
+    let (kind, base, glob) = match target {
+        Target::Paths { pattern: Pattern::File(path), .. } => (Kind::File, path.as_str(), ""),
+        Target::Paths { pattern: Pattern::Folder(path), .. } => (Kind::Folder, path.as_str(), ""),
+        Target::Paths { pattern: Pattern::Glob { base, glob }, .. } => {
+            (Kind::Glob, base.as_str(), glob.as_str())
+        }
+        Target::Resource(name) => (Kind::Resource, name.as_str(), ""),
+    };
+    let checkout: CheckoutId = target.checkout().cloned().unwrap_or_default();
+    tx.execute(
+        "INSERT INTO claims (session, kind, checkout, base, glob, lookup, origin, reason, claimed_at)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        params![session, kind, checkout, base, glob, case.fold(base), origin, reason, tx.now],
+    )?;
+    events::record(
+        tx,
+        session,
+        &Event::Claimed { target: target.to_string(), explicit: origin == Origin::Explicit },
+    )
+}
+
+pub fn all(db: &Db) -> Result<Vec<Claim>> {
+    db.rows("SELECT * FROM claims ORDER BY lookup, glob", [], Claim::from_row)
+}
+
+pub fn held_by(db: &Db, session: SessionId) -> Result<Vec<Claim>> {
+    db.rows(
+        "SELECT * FROM claims WHERE session = ? ORDER BY lookup, glob",
+        [session],
+        Claim::from_row,
+    )
+}
+
+/// Every claim that overlaps `target`, in any checkout, newest first.
+///
+/// Only claims that start above, at or below the target are read, so the cost does not grow with
+/// the room.
+pub fn overlapping(db: &Db, target: &Target, case: Case) -> Result<Vec<Claim>> {
+    let base = match target {
+        Target::Paths { pattern, .. } => pattern.base().folded(case),
+        Target::Resource(name) => RepoPath::from_git(name),
+    };
+    let mut nearby = if base.is_root() {
+        all(db)?
+    } else {
+        // `0` is the character after `/`.
+        db.rows(
+            "SELECT * FROM claims WHERE lookup > ?1 || '/' AND lookup < ?1 || '0'",
+            [&base],
+            Claim::from_row,
+        )?
+    };
+    for start in base.folders_above().chain((!base.is_root()).then(|| base.clone())) {
+        nearby.extend(db.rows(
+            "SELECT * FROM claims WHERE lookup = ?",
+            [start],
+            Claim::from_row,
+        )?);
+    }
+    nearby.retain(|claim| claim.target.overlaps(target, case));
+    nearby.sort_by_key(|claim| std::cmp::Reverse(claim.id));
+    Ok(nearby)
+}
+
+/// Notes that another edit has begun under the claim.
+pub fn renew(tx: &Tx<'_>, claim: &Claim) -> Result<()> {
+    tx.execute("UPDATE claims SET renewals = renewals + 1 WHERE id = ?", [claim.id])?;
+    Ok(())
+}
+
+/// Ends a claim on the word of `by`, who is its holder or the person.
+pub fn release(tx: &Tx<'_>, claim: &Claim, by: SessionId) -> Result<()> {
+    tx.execute("DELETE FROM claims WHERE id = ?", [claim.id])?;
+    events::record(
+        tx,
+        by,
+        &Event::Released { target: claim.target.to_string(), holder: claim.session },
+    )
+}
+
+/// Ends a claim that a newer one replaces.
+pub fn supersede(tx: &Tx<'_>, claim: &Claim) -> Result<()> {
+    tx.execute("DELETE FROM claims WHERE id = ?", [claim.id])?;
+    Ok(())
+}
+
+/// Ends a claim that protects nothing, unless it has been renewed since it was read.
+pub fn lapse(tx: &Tx<'_>, claim: &Claim) -> Result<()> {
+    if tx.execute(
+        "DELETE FROM claims WHERE id = ? AND renewals = ?",
+        params![claim.id, claim.renewals],
+    )? > 0
+    {
+        events::record(tx, claim.session, &Event::Lapsed { target: claim.target.to_string() })?;
+    }
+    Ok(())
+}

@@ -1,0 +1,89 @@
+//! The rule for one session wanting what another has claimed.
+
+use super::Origin;
+
+/// All that the rule depends on.
+#[derive(Clone, Copy, Debug)]
+pub struct Clash {
+    pub origin: Origin,
+    pub holder: Holder,
+    pub insistence: Insistence,
+}
+
+/// Where the holder stands, as seen by the session that wants the claim.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holder {
+    Working,
+    Idle,
+    /// It launched the other session from its shell, and is waiting for it.
+    Launcher,
+    InAnotherCheckout,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Insistence {
+    None,
+    /// It was stopped once, and asks again.
+    Repeated,
+    TakeOver,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ruling {
+    /// Go ahead, and the holder keeps its claim.
+    Lend,
+    /// Go ahead, and both are told that their work may conflict when merged.
+    Mention,
+    /// Go ahead, and the claim changes hands.
+    Move,
+    Stop(Obstacle),
+}
+
+/// Why a session was stopped, from the easiest to get past to the hardest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Obstacle {
+    /// An idle session's uncommitted work is in the file. Repeating the call passes.
+    IdleWork,
+    /// An idle session claimed it on purpose. It takes `take_over`.
+    IdleClaim,
+    /// Only the holder or the person can clear the way.
+    Working,
+}
+
+impl Clash {
+    pub fn ruling(self) -> Ruling {
+        match (self.holder, self.origin, self.insistence) {
+            (Holder::InAnotherCheckout, ..) => Ruling::Mention,
+            (Holder::Launcher, ..) => Ruling::Lend,
+            (Holder::Working, ..) => Ruling::Stop(Obstacle::Working),
+            (Holder::Idle, Origin::Automatic, Insistence::None) => Ruling::Stop(Obstacle::IdleWork),
+            (Holder::Idle, Origin::Automatic, _) | (Holder::Idle, _, Insistence::TakeOver) => {
+                Ruling::Move
+            }
+            (Holder::Idle, Origin::Explicit, _) => Ruling::Stop(Obstacle::IdleClaim),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Origin::{Automatic, Explicit};
+    use super::*;
+
+    #[test]
+    fn only_an_idle_holder_can_be_got_past() {
+        let cases = [
+            (Holder::Working, Automatic, Insistence::TakeOver, Ruling::Stop(Obstacle::Working)),
+            (Holder::Idle, Automatic, Insistence::None, Ruling::Stop(Obstacle::IdleWork)),
+            (Holder::Idle, Automatic, Insistence::Repeated, Ruling::Move),
+            (Holder::Idle, Explicit, Insistence::Repeated, Ruling::Stop(Obstacle::IdleClaim)),
+            (Holder::Idle, Explicit, Insistence::TakeOver, Ruling::Move),
+            (Holder::Launcher, Explicit, Insistence::None, Ruling::Lend),
+            (Holder::InAnotherCheckout, Explicit, Insistence::None, Ruling::Mention),
+        ];
+        for (holder, origin, insistence, expected) in cases {
+            let clash = Clash { origin, holder, insistence };
+            assert_eq!(clash.ruling(), expected, "{clash:?}");
+        }
+    }
+}

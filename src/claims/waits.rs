@@ -1,0 +1,40 @@
+//! Who is waiting for whose claim, so that a wait that could never end is refused.
+
+use rusqlite::params;
+
+use super::{Claim, ClaimId};
+use crate::error::Result;
+use crate::sessions::SessionId;
+use crate::store::Tx;
+use crate::time::Timestamp;
+
+/// Records that `session` waits for these claims and no others. The time limit is for waiters
+/// that get killed.
+pub fn set(tx: &Tx<'_>, session: SessionId, claims: &[ClaimId], until: Timestamp) -> Result<()> {
+    clear(tx, session)?;
+    for claim in claims {
+        let sql = "INSERT OR IGNORE INTO waits (session, claim, until) VALUES (?, ?, ?)";
+        tx.execute(sql, params![session, claim, until])?;
+    }
+    Ok(())
+}
+
+pub fn clear(tx: &Tx<'_>, session: SessionId) -> Result<()> {
+    tx.execute("DELETE FROM waits WHERE session = ?", [session])?;
+    Ok(())
+}
+
+/// The session's own claims that those whom it waits for are waiting for, however indirectly.
+pub fn closing_a_cycle(tx: &Tx<'_>, session: SessionId) -> Result<Vec<Claim>> {
+    tx.rows(
+        "WITH RECURSIVE awaited (claim) AS (
+             SELECT claim FROM waits WHERE session = ?1
+             UNION
+             SELECT waits.claim FROM awaited
+             JOIN claims ON claims.id = awaited.claim
+             JOIN waits ON waits.session = claims.session AND waits.until > ?2
+         ) SELECT claims.* FROM awaited JOIN claims ON claims.id = awaited.claim WHERE claims.session = ?1",
+        params![session, tx.now],
+        Claim::from_row,
+    )
+}

@@ -1,0 +1,68 @@
+//! `huddle claim`
+
+use serde_json::json;
+
+use super::terminal::Terminal;
+use crate::claims::rules::Obstacle;
+use crate::error::{Error, Result};
+use crate::room::{Blocker, ClaimRequest, Claiming};
+use crate::text;
+use crate::voice::stops;
+
+/// Hold files, folders, globs or resources, so that no session edits them
+#[derive(clap::Args)]
+pub struct Claim {
+    /// Such as `src/billing`, 'src/**/*.sql' or `port:3000`
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<String>,
+    /// Why, for whoever is stopped by it
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+    /// Take it from an idle session
+    #[arg(long)]
+    take_over: bool,
+}
+
+impl Claim {
+    pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let room = super::open_room(terminal)?;
+        let targets = &room.targets(&self.paths, &[], &super::cwd()?)?;
+        let member = room.admit_from_shell()?;
+        match member.claim(&ClaimRequest {
+            targets,
+            reason: self.reason.as_deref(),
+            take_over: self.take_over,
+        })? {
+            Claiming::Refused(blockers) => Err(refusal(&blockers)),
+            Claiming::Granted { remarks } => {
+                let claimed: Vec<String> = targets.iter().map(ToString::to_string).collect();
+                let outcome = format!("Claimed {}", text::list(&claimed, 20));
+                let facts =
+                    json!({"session": member.session.name, "claimed": claimed, "remarks": remarks});
+                terminal.report(&facts, [outcome].into_iter().chain(remarks));
+                Ok(())
+            }
+        }
+    }
+}
+
+fn refusal(blockers: &[Blocker]) -> Error {
+    let mut wanted: Vec<String> =
+        blockers.iter().map(|blocker| format!("`{}`", blocker.wanted)).collect();
+    wanted.dedup();
+    let hint = match blockers.iter().find(|blocker| blocker.obstacle == Obstacle::Working) {
+        Some(Blocker { holder, .. }) => {
+            format!(
+                "claim something narrower, or ask for it with `huddle note --to {} \"<message>\"`",
+                holder.name
+            )
+        }
+        None => "the holder is idle, so `--take-over` takes it".to_owned(),
+    };
+    let error = Error::new(format!("cannot claim {}", text::list(wanted, 5)));
+    stops::who_holds(blockers)
+        .into_iter()
+        .fold(error, Error::detail)
+        .detail("nothing was claimed")
+        .hint(hint)
+}

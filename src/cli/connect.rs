@@ -1,0 +1,165 @@
+//! `huddle connect`
+
+use serde_json::{Value, json};
+
+use super::terminal::{self, GOOD, STRONG, Terminal, paint, short_path};
+use crate::agents::{self, Agent, Scope};
+use crate::connect::{self, Change, Obstacle, Skipped};
+use crate::error::{Error, ErrorKind, Result};
+use crate::git::{Git, Repo};
+use crate::text;
+
+/// Wire Huddle into your agents' config for this project
+#[derive(clap::Args)]
+pub struct Connect {
+    /// The agents to connect [default: those on PATH]
+    #[arg(value_name = "AGENT")]
+    agents: Vec<String>,
+    /// Apply the changes without asking
+    #[arg(short, long)]
+    yes: bool,
+    /// Show the changes and stop
+    #[arg(long)]
+    dry_run: bool,
+    /// Write config that is meant to be committed, so that the whole team is connected
+    #[arg(long)]
+    shared: bool,
+}
+
+impl Connect {
+    pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let named = named_agents(&self.agents)?;
+        let repo = self.find_or_make_repo(terminal)?;
+        let agents = if named.is_empty() { agents_on_path()? } else { named };
+        let mut outcome = connect::connect(
+            &repo,
+            &agents,
+            if self.shared { Scope::Shared } else { Scope::Local },
+        )?;
+        let changes = &outcome.plan.changes;
+
+        terminal.show(changes.iter().flat_map(preview));
+        let gaps: Vec<Error> = outcome.skipped.iter().map(explain).collect();
+        terminal.warn(&gaps);
+        if outcome.connected.is_empty() {
+            return Err(Error::new("no agent could be connected").detail("no files were changed"));
+        }
+        if !self.dry_run {
+            terminal.confirm("Make these changes?", self.yes || changes.is_empty())?;
+            outcome.plan.apply()?;
+        }
+        if self.shared {
+            let commit = "Commit these files. Other worktrees and clones get them that way, and need `huddle` on PATH";
+            outcome.next_steps.insert(0, commit.to_owned());
+        }
+
+        let titles = text::list(outcome.connected.iter().map(|agent| agent.title()), usize::MAX);
+        let files = text::count(changes.len(), "file");
+        let mut lines = vec![match (changes.is_empty(), self.dry_run) {
+            (true, _) => format!("Already connected: {titles}"),
+            (false, true) => {
+                format!("Would connect {titles} by changing {files}; nothing was changed")
+            }
+            (false, false) => format!(
+                "{} {titles} ({files} changed; `huddle disconnect` undoes it)",
+                paint(GOOD, "Connected")
+            ),
+        }];
+        if !self.dry_run {
+            lines.push(paint(STRONG, "\nStill to do:"));
+            let steps = outcome
+                .next_steps
+                .iter()
+                .map(String::as_str)
+                .chain(["See who is here with `huddle peers`"]);
+            lines.extend(steps.zip(1..).map(|(step, number)| format!("  {number}. {step}")));
+        }
+        let facts = json!({
+            "agents": outcome.connected.iter().map(|agent| agent.id()).collect::<Vec<_>>(),
+            "applied": !self.dry_run,
+            "changes": changes.iter().map(change_facts).collect::<Vec<_>>(),
+            "skipped": gaps.iter().map(ToString::to_string).collect::<Vec<_>>(),
+            "next_steps": outcome.next_steps,
+        });
+        terminal.report(&facts, lines);
+        Ok(())
+    }
+
+    /// Making a repository is the person's own decision, so `--yes` does not answer that.
+    fn find_or_make_repo(&self, terminal: &Terminal) -> Result<Repo> {
+        let cwd = super::cwd()?;
+        let question =
+            format!("Huddle needs a git repository. Run `git init` in {}?", cwd.display());
+        match Repo::discover(&cwd) {
+            Err(error)
+                if error.kind == ErrorKind::NoRepository
+                    && !self.yes
+                    && !self.dry_run
+                    && terminal.ask(&question)? =>
+            {
+                Git::new(&cwd, "init").run()?;
+                Repo::discover(&cwd)
+            }
+            found => found,
+        }
+    }
+}
+
+pub(super) fn named_agents(names: &[String]) -> Result<Vec<&'static dyn Agent>> {
+    let ids = names
+        .iter()
+        .map(|name| agents::require(name).map(Agent::id))
+        .collect::<Result<Vec<_>>>()?;
+    Ok(agents::ALL.iter().copied().filter(|agent| ids.contains(&agent.id())).collect())
+}
+
+fn agents_on_path() -> Result<Vec<&'static dyn Agent>> {
+    let found: Vec<_> =
+        agents::ALL.iter().copied().filter(|agent| which::which(agent.id()).is_ok()).collect();
+    if found.is_empty() {
+        return Err(Error::new(format!("found no agent on PATH (looked for {})", agents::ids()))
+            .hint(format!(
+                "install one, or name it, as in `huddle connect {}`",
+                agents::ALL[0].id()
+            )));
+    }
+    Ok(found)
+}
+
+fn explain(Skipped { agent, path, obstacle, without }: &Skipped) -> Error {
+    let (reason, hint) = match obstacle {
+        Obstacle::Tracked => (
+            "git tracks it".to_owned(),
+            format!("to change it, run `huddle connect {agent} --shared`"),
+        ),
+        Obstacle::LinksOutside(target) => (
+            format!("it links outside the repository, to `{}`", target.display()),
+            format!("replace the link with a copy, and run `huddle connect {agent}` again"),
+        ),
+    };
+    Error::new(format!("skipped `{}`: {reason}", short_path(path)))
+        .detail(format!("without it, {without}"))
+        .hint(hint)
+}
+
+pub(super) fn preview(change: &Change) -> Vec<String> {
+    let side = |text: &Option<String>| {
+        if text.is_some() { short_path(&change.path) } else { "/dev/null".to_owned() }
+    };
+    let header =
+        paint(STRONG, format!("--- {}\n+++ {}", side(&change.before), side(&change.after)));
+    [header]
+        .into_iter()
+        .chain(terminal::diff_lines(&change.diff()))
+        .chain([String::new()])
+        .collect()
+}
+
+pub(super) fn change_facts(change: &Change) -> Value {
+    let action = match (&change.before, &change.after) {
+        (None, _) => "create",
+        (_, None) => "delete",
+        _ => "edit",
+    };
+    json!({"path": change.path.to_string_lossy(), "action": action, "diff": change.diff()})
+}

@@ -1,0 +1,71 @@
+//! `huddle disconnect`
+
+use serde_json::json;
+
+use super::connect::{change_facts, named_agents, preview};
+use super::terminal::{Terminal, short_path};
+use crate::connect::{self, Change};
+use crate::error::Result;
+use crate::git::Repo;
+use crate::{agents, store};
+
+/// Undo `huddle connect`
+#[derive(clap::Args)]
+pub struct Disconnect {
+    /// The agents to disconnect [default: all]
+    #[arg(value_name = "AGENT")]
+    agents: Vec<String>,
+    /// Apply the changes without asking
+    #[arg(short, long)]
+    yes: bool,
+}
+
+impl Disconnect {
+    pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let agents =
+            if self.agents.is_empty() { agents::ALL.to_vec() } else { named_agents(&self.agents)? };
+        let repo = Repo::discover(&super::cwd()?)?;
+        let outcome = connect::disconnect(&repo, &agents)?;
+        let changes = &outcome.plan.changes;
+
+        if !self.yes {
+            terminal.show(changes.iter().flat_map(preview));
+        }
+        terminal.confirm("Make these changes?", self.yes || changes.is_empty())?;
+        outcome.plan.apply()?;
+
+        let mut remains = outcome.own_records;
+        remains.extend(outcome.committed.iter().map(|path| {
+            format!(
+                "`{}` has Huddle's entries from a commit; edit it to disconnect the whole team",
+                short_path(path)
+            )
+        }));
+        if self.agents.is_empty() && repo.room_dir().join(store::FILE_NAME).exists() {
+            let room = short_path(&repo.room_dir());
+            remains.push(format!(
+                "`{room}` keeps the notes, the screen and the journal; delete it to forget them"
+            ));
+        }
+        let mut lines: Vec<String> = changes.iter().map(outcome_of).collect();
+        lines.push(
+            if changes.is_empty() {
+                "Nothing to disconnect"
+            } else {
+                "Sessions that are open keep Huddle until they restart"
+            }
+            .to_owned(),
+        );
+        lines.extend(remains.iter().map(|remain| format!("Left: {remain}")));
+        terminal.report(&json!({"changes": changes.iter().map(change_facts).collect::<Vec<_>>(), "left": remains}), lines);
+        Ok(())
+    }
+}
+
+fn outcome_of(change: &Change) -> String {
+    let path = short_path(&change.path);
+    match change.after {
+        Some(_) => format!("Removed Huddle's entries from `{path}`"),
+        None => format!("Deleted `{path}`, which held only Huddle's entries"),
+    }
+}

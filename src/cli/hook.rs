@@ -1,0 +1,98 @@
+//! `huddle hook`. Whatever goes wrong here, it exits 0 in time and the agent carries on.
+
+use std::io::Write as _;
+use std::sync::mpsc;
+
+use crate::agents::{self, Agent, HookCall};
+use crate::error::{Error, Result};
+use crate::git::Repo;
+use crate::time::Timestamp;
+use crate::{files, hook, settings};
+
+/// A payload holds the whole of a file that is being written.
+const LARGEST_PAYLOAD: usize = 64 << 20;
+const LOG_FILE: &str = "hooks.log";
+
+/// Answer one of an agent's hooks, given its payload on standard input (agents run this)
+#[derive(clap::Args)]
+pub struct Hook {
+    /// The agent whose hook this is
+    agent: String,
+    /// The event, where the payload does not name it
+    event: Option<String>,
+}
+
+impl Hook {
+    /// Reads the process's arguments if they are `hook ...`, forgiving any mistake in them.
+    pub fn from_arguments() -> Option<Self> {
+        let mut words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+        words.next().filter(|command| command == "hook")?;
+        let hook = Self { agent: words.next().unwrap_or_default(), event: words.next() };
+        (!matches!(hook.agent.as_str(), "-h" | "--help")).then_some(hook)
+    }
+
+    pub fn run(self) {
+        // The work is on a thread of its own, so that neither a hang nor a panic can hold us up.
+        let (send, receive) = mpsc::channel();
+        let worker = std::thread::Builder::new()
+            .spawn(move || self.respond(&|output| drop(send.send(output))));
+        let deadline = std::time::Instant::now() + hook::DEADLINE;
+        // Each message replaces the one before, and the last to come in time is the answer.
+        let mut output = None;
+        while worker.is_ok()
+            && let Ok(newer) =
+                receive.recv_timeout(deadline.saturating_duration_since(std::time::Instant::now()))
+        {
+            output = newer;
+        }
+        if let Some(output) = output {
+            drop(writeln!(std::io::stdout(), "{output}"));
+        }
+    }
+
+    fn respond(&self, offer: &dyn Fn(Option<String>)) {
+        let (agent, call) = match self.read() {
+            Ok(read) => read,
+            Err(error) => return log(None, &format!("{}: ignored: {error}", self.agent)),
+        };
+        let Some(repo) = hook::repo_of(&call) else { return };
+        let too_slow = Error::new("it took too long")
+            .hint("if this keeps happening, see `.git/huddle/hooks.log` with HUDDLE_DEBUG=1");
+        offer(agent.write_answer(&call, &hook::on_failure(&call, &too_slow)));
+
+        let answer = hook::answer(agent, &call, repo.clone());
+        log(
+            Some(&repo),
+            &format!(
+                "{} {:?} {}: {answer:?}",
+                self.agent, call.caller.identity.key, call.event_name
+            ),
+        );
+        offer(
+            agent.write_answer(
+                &call,
+                &answer.unwrap_or_else(|error| hook::on_failure(&call, &error)),
+            ),
+        );
+    }
+
+    fn read(&self) -> Result<(&'static dyn Agent, HookCall)> {
+        let agent = agents::require(&self.agent)?;
+        let payload = files::read_up_to(std::io::stdin().lock(), LARGEST_PAYLOAD)?;
+        Ok((agent, agent.read_hook(&crate::text::decode(&payload), self.event.as_deref())?))
+    }
+}
+
+/// The wiring discards standard error, so what hooks decide also goes to a file in the room.
+fn log(repo: Option<&Repo>, line: &str) {
+    if !settings::debugging() {
+        return;
+    }
+    let line = format!("{:?} {line}\n", Timestamp::now());
+    drop(std::io::stderr().write_all(line.as_bytes()));
+    if let Some(repo) = repo {
+        let file =
+            std::fs::File::options().create(true).append(true).open(repo.room_dir().join(LOG_FILE));
+        drop(file.and_then(|mut file| file.write_all(line.as_bytes())));
+    }
+}

@@ -1,0 +1,130 @@
+//! The command line: one file per command, and the only code that prints.
+
+mod add;
+mod claim;
+mod connect;
+mod contract;
+mod ctx;
+mod demo;
+mod disconnect;
+mod hook;
+mod note;
+mod notes;
+mod peers;
+mod release;
+mod terminal;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::terminal::Terminal;
+use crate::agents;
+use crate::error::{Error, ErrorKind, Result};
+use crate::git::Repo;
+use crate::room::{self, Room};
+
+/// Lets coding agents share one repository without overwriting each other
+#[derive(Parser)]
+#[command(
+    name = "huddle",
+    version,
+    after_help = "New here? Try `huddle demo`, then `huddle connect` in your project."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the same facts as JSON
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Connect(connect::Connect),
+    Disconnect(disconnect::Disconnect),
+    Demo(demo::Demo),
+    Peers(peers::Peers),
+    Claim(claim::Claim),
+    Release(release::Release),
+    Note(note::Note),
+    Notes(notes::Notes),
+    Contract(contract::Contract),
+    Add(add::Add),
+    Ctx(ctx::Ctx),
+    /// Serve the Plug, Huddle's MCP server, on standard input and output (agents start this)
+    Mcp,
+    Hook(hook::Hook),
+}
+
+/// Runs the `huddle` command with this process's arguments.
+#[must_use]
+pub fn run() -> ExitCode {
+    // Ahead of clap, whose exit code for misuse is the one that agents read as "block".
+    if let Some(hook) = hook::Hook::from_arguments() {
+        hook.run();
+        return ExitCode::SUCCESS;
+    }
+    let Cli { command, json } = Cli::parse();
+    let terminal = Terminal::new(json);
+    let tool = command.plug_tool();
+    let Err(mut error) = command.run(&terminal) else { return ExitCode::SUCCESS };
+    if error.kind == ErrorKind::RoomReadOnly && !agents::shell_callers().is_empty() {
+        error = error.detail("this shell is probably in its agent's sandbox").hint(match tool {
+            Some(tool) => format!("use the {tool} tool instead"),
+            None => "ask the user to run this in their own terminal".to_owned(),
+        });
+    }
+    terminal.error(&error);
+    ExitCode::from(if error.kind == ErrorKind::Misuse { 2 } else { 1 })
+}
+
+impl Command {
+    fn run(self, terminal: &Terminal) -> Result<()> {
+        match self {
+            Self::Connect(command) => command.run(terminal),
+            Self::Disconnect(command) => command.run(terminal),
+            Self::Demo(command) => command.run(terminal),
+            Self::Peers(command) => command.run(terminal),
+            Self::Claim(command) => command.run(terminal),
+            Self::Release(command) => command.run(terminal),
+            Self::Note(command) => command.run(terminal),
+            Self::Notes(command) => command.run(terminal),
+            Self::Contract(command) => command.run(terminal),
+            Self::Add(command) => command.run(terminal),
+            Self::Ctx(command) => command.run(terminal),
+            Self::Mcp => crate::mcp::serve(cwd()?),
+            Self::Hook(command) => {
+                command.run();
+                Ok(())
+            }
+        }
+    }
+
+    /// The Plug tool that does the same, for an agent whose shell cannot reach the room.
+    fn plug_tool(&self) -> Option<&'static str> {
+        match self {
+            Self::Peers(_) | Self::Notes(_) => Some("huddle_check_in"),
+            Self::Claim(_) => Some("huddle_claim"),
+            Self::Release(_) => Some("huddle_release"),
+            Self::Note(_) => Some("huddle_note"),
+            Self::Contract(_) | Self::Ctx(_) => Some("huddle_context_read"),
+            _ => None,
+        }
+    }
+}
+
+fn cwd() -> Result<PathBuf> {
+    std::env::current_dir().map_err(|error| {
+        Error::new(format!("cannot find the current folder: {error}"))
+            .hint("go to your project's folder")
+    })
+}
+
+/// The room of the repository that the command is run in.
+fn open_room(terminal: &Terminal) -> Result<Room> {
+    let room = Room::open(Repo::discover(&cwd()?)?, room::PATIENCE)?;
+    terminal.warn(&room.settings.problems);
+    Ok(room)
+}

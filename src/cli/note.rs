@@ -1,0 +1,51 @@
+//! `huddle note`
+
+use serde_json::json;
+
+use super::terminal::Terminal;
+use crate::error::Result;
+use crate::room::{Draft, Sent};
+use crate::text;
+
+/// Send a note to one session, or to all
+#[derive(clap::Args)]
+pub struct Note {
+    /// What to say
+    #[arg(value_name = "TEXT", required = true)]
+    words: Vec<String>,
+    /// The session to send it to [default: everyone]
+    #[arg(long, value_name = "NAME")]
+    to: Option<String>,
+    /// The note that this answers, such as `note-12`
+    #[arg(long, value_name = "ID")]
+    reply_to: Option<String>,
+}
+
+impl Note {
+    pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let room = super::open_room(terminal)?;
+        let reply_to = self.reply_to.as_deref().map(str::parse).transpose()?;
+        let draft =
+            Draft { text: &self.words.join(" "), to: self.to.as_deref(), reply_to, pin: None };
+        report(terminal, &room.admit_from_shell()?.send(&draft)?);
+        Ok(())
+    }
+}
+
+pub(super) fn report(terminal: &Terminal, Sent { id, queued_for }: &Sent) {
+    let recipients = queued_for.iter().map(|session| {
+        let name = &session.name;
+        if session.state.is_working() {
+            name.to_string()
+        } else {
+            format!("{name} (idle: it hears at its next prompt)")
+        }
+    });
+    let line = if queued_for.is_empty() {
+        format!("{id} is queued for sessions that join within the hour; none is here now")
+    } else {
+        format!("{id} is queued for {}", text::list(recipients, 20))
+    };
+    let names: Vec<_> = queued_for.iter().map(|session| &session.name).collect();
+    terminal.report(&json!({"id": id.to_string(), "queued_for": names}), [line]);
+}

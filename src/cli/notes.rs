@@ -1,0 +1,84 @@
+//! `huddle notes`
+
+use serde_json::{Value, json};
+
+use super::terminal::{FAINT, STRONG, Terminal, paint};
+use crate::error::Result;
+use crate::notes::Note;
+use crate::notes::inbox::Receipt;
+use crate::sessions::State;
+use crate::text;
+
+/// Show the latest notes, and who has had each
+#[derive(clap::Args)]
+pub struct Notes {
+    /// How many to show
+    #[arg(short = 'n', long, value_name = "N", default_value_t = 50)]
+    last: u32,
+}
+
+impl Notes {
+    pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let room = super::open_room(terminal)?;
+        let notes = room.admit_from_shell()?.read_notes(self.last)?;
+        let mut lines: Vec<String> =
+            notes.iter().map(|(note, receipts)| describe(note, receipts)).collect();
+        lines.extend(notes.is_empty().then(|| "No notes yet".to_owned()));
+        let facts: Vec<Value> =
+            notes.iter().map(|(note, receipts)| facts(note, receipts)).collect();
+        terminal.report(&json!({"notes": facts}), lines);
+        Ok(())
+    }
+}
+
+fn describe(note: &Note, receipts: &[Receipt]) -> String {
+    let recipient = note.recipient.as_ref().map_or("everyone", |name| name.as_str());
+    let mut facts = vec![format!("{} ago", note.sent_at.age())];
+    facts.extend(note.reply_to.map(|id| format!("answers {id}")));
+    facts.extend(note.pin.map(|pin| format!("on {pin}")));
+    let (delivered, queued): (Vec<&Receipt>, Vec<&Receipt>) =
+        receipts.iter().partition(|receipt| receipt.delivered);
+    if !delivered.is_empty() {
+        facts.push(format!(
+            "delivered to {}",
+            text::list(delivered.iter().map(|receipt| &receipt.session), 6)
+        ));
+    }
+    if !queued.is_empty() {
+        let names = queued.iter().map(|Receipt { session, state, .. }| {
+            if *state == State::Ended { format!("{session} (ended)") } else { session.to_string() }
+        });
+        facts.push(format!("queued for {}", text::list(names, 6)));
+    }
+    let route = paint(STRONG, format!("{} to {recipient}", note.sender));
+    format!(
+        "{}  {route}  {}\n{}",
+        note.id,
+        paint(FAINT, facts.join("; ")),
+        text::block_quote(&note.text)
+    )
+}
+
+fn facts(note: &Note, receipts: &[Receipt]) -> Value {
+    let names = |delivered| {
+        receipts
+            .iter()
+            .filter(|receipt| receipt.delivered == delivered)
+            .map(|receipt| &receipt.session)
+            .collect::<Vec<_>>()
+    };
+    let is_delivered = !receipts.is_empty() && names(false).is_empty();
+    json!({
+        "id": note.id.to_string(),
+        "from": note.sender,
+        "to": note.recipient,
+        "text": note.text,
+        "reply_to": note.reply_to.map(|id| id.to_string()),
+        "on": note.pin.map(|pin| pin.item.to_string()),
+        "line": note.pin.and_then(|pin| pin.line),
+        "sent_at": note.sent_at,
+        "state": if is_delivered { "delivered" } else { "queued" },
+        "had_by": names(true),
+        "awaited_by": names(false),
+    })
+}

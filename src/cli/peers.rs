@@ -1,0 +1,100 @@
+//! `huddle peers`
+
+use serde_json::{Value, json};
+
+use super::terminal::{CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
+use crate::error::Result;
+use crate::room::{Member, Peer};
+use crate::{agents, text};
+
+const MOST_CLAIMS: usize = 12;
+
+/// Show who is here, what they are on and what they hold
+#[derive(clap::Args)]
+pub struct Peers {}
+
+impl Peers {
+    #[expect(clippy::unused_self, reason = "every command has this shape")]
+    pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let room = super::open_room(terminal)?;
+        let viewer = room.admit_from_shell()?;
+        let peers = room.peers()?;
+
+        let width = peers.iter().map(|peer| peer.session.name.as_str().len()).max().unwrap_or(0);
+        let mut lines: Vec<String> =
+            peers.iter().flat_map(|peer| describe(peer, &viewer, width)).collect();
+        if peers.is_empty() {
+            lines.push("No sessions are here".to_owned());
+        }
+        terminal.report(
+            &json!({"peers": peers.iter().map(|peer| facts(peer, &viewer)).collect::<Vec<_>>()}),
+            lines,
+        );
+        if peers.is_empty() {
+            terminal.hint("run `huddle connect` if you have not, then open an agent; some show up only at their first prompt");
+        }
+        if let unread @ 1.. = viewer.unread_notes()? {
+            terminal.hint(&format!(
+                "{} for you: read with `huddle notes`",
+                text::count(unread as usize, "unread note")
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// Where a session has given no task, its latest prompt stands in, for the person alone.
+fn prompt<'a>(peer: &'a Peer, viewer: &Member<'_>) -> Option<&'a str> {
+    peer.session
+        .prompt
+        .as_deref()
+        .filter(|_| peer.session.task.is_none() && viewer.session.is_person())
+}
+
+fn describe(peer: &Peer, viewer: &Member<'_>, width: usize) -> Vec<String> {
+    let session = &peer.session;
+    let mut headline = vec![paint(STRONG, format!("{:width$}", session.name))];
+    let mut details = Vec::new();
+    if !session.is_person() {
+        headline.push(if session.state.is_working() {
+            paint(GOOD, format!("{:8}", "working"))
+        } else {
+            paint(FAINT, format!("{:8}", format!("idle {}", session.seen_at.age())))
+        });
+        headline.extend(session.task.clone());
+        headline.extend(prompt(peer, viewer).map(|prompt| paint(FAINT, format!("> {prompt}"))));
+        headline.extend(session.progress.as_ref().map(|progress| format!("({progress})")));
+        headline.extend((session.id == viewer.session.id).then(|| paint(FAINT, "(this session)")));
+        details.extend((!session.checkout.is_main()).then(|| format!("in {}", session.checkout)));
+    }
+    if !peer.claims.is_empty() {
+        if session.is_person() { &mut headline } else { &mut details }.push(format!(
+            "holds {}",
+            text::list(peer.claims.iter().map(|claim| &claim.target), MOST_CLAIMS)
+        ));
+    }
+    if !session.guarded && !session.is_person() {
+        let fix = agents::find(session.agent.as_str())
+            .map_or("it has no hooks, so only its own claims protect anyone", |agent| {
+                agent.how_to_guard()
+            });
+        details.push(format!("{} {fix}", paint(CAUTION, "unguarded:")));
+    }
+    let details = details.into_iter().map(|detail| format!("{:width$}  {detail}", ""));
+    [headline.join("  ").trim_end().to_owned()].into_iter().chain(details).collect()
+}
+
+fn facts(peer: &Peer, viewer: &Member<'_>) -> Value {
+    let session = &peer.session;
+    let checkout = viewer.room.repo.checkout(&session.checkout);
+    json!({
+        "name": session.name,
+        "agent": session.agent,
+        "state": session.state.word(),
+        "task": session.task.as_deref().or(prompt(peer, viewer)),
+        "progress": session.progress,
+        "checkout": checkout.as_ref().map(|checkout| checkout.root.to_string_lossy()),
+        "guarded": session.guarded,
+        "claims": peer.claims.iter().map(|claim| claim.target.to_string()).collect::<Vec<_>>(),
+    })
+}

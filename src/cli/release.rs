@@ -1,0 +1,48 @@
+//! `huddle release`
+
+use serde_json::json;
+
+use super::terminal::Terminal;
+use crate::error::Result;
+
+/// Let go of claims: your own, or anyone's if you are not an agent
+#[derive(clap::Args)]
+pub struct Release {
+    /// What to release [default: all that you hold]
+    #[arg(value_name = "PATH")]
+    paths: Vec<String>,
+    /// Release this session's claims
+    #[arg(long, value_name = "NAME")]
+    session: Option<String>,
+}
+
+impl Release {
+    pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let room = super::open_room(terminal)?;
+        let targets = room.targets(&self.paths, &[], &super::cwd()?)?;
+        let member = room.admit_from_shell()?;
+        let released = member.release(&targets, self.session.as_deref())?;
+
+        let mut lines = Vec::new();
+        let mut facts = Vec::new();
+        for (holder, claim) in &released {
+            let whose = if holder.id == member.session.id {
+                String::new()
+            } else {
+                format!(" from {}", holder.name)
+            };
+            lines.push(format!("Released {}{whose}", claim.target));
+            facts.push(json!({"session": holder.name, "claim": claim.target.to_string()}));
+        }
+        lines.extend(released.is_empty().then(|| "Nothing to release".to_owned()));
+        terminal.report(&json!({"released": facts}), lines);
+        if released.is_empty()
+            && self.paths.is_empty()
+            && self.session.is_none()
+            && member.session.is_person()
+        {
+            terminal.hint("to release an agent's claims, name the paths or give `--session NAME`");
+        }
+        Ok(())
+    }
+}

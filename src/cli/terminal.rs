@@ -1,0 +1,147 @@
+//! Output and questions. Answers go to standard output, and all else to standard error.
+
+use std::fmt::Display;
+use std::io::{IsTerminal as _, Write as _};
+use std::path::Path;
+
+use anstyle::{AnsiColor, Style};
+use serde_json::{Value, json};
+
+use crate::error::{Error, Result};
+use crate::{settings, text};
+
+pub const STRONG: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const CAUTION: Style = AnsiColor::Yellow.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default();
+pub const ACCENT: Style = AnsiColor::Cyan.on_default();
+
+pub struct Terminal {
+    json: bool,
+}
+
+impl Terminal {
+    pub fn new(json: bool) -> Self {
+        Self { json }
+    }
+
+    /// Prints a command's answer, as JSON or as lines for a person.
+    pub fn report(&self, facts: &Value, lines: impl IntoIterator<Item = String>) {
+        if self.json {
+            print(&format!("{facts:#}"));
+        } else {
+            self.show(lines);
+        }
+    }
+
+    /// Prints lines for a person, which `--json` leaves out.
+    pub fn show(&self, lines: impl IntoIterator<Item = String>) {
+        let lines: Vec<String> = lines.into_iter().collect();
+        if !self.json && !lines.is_empty() {
+            print(&lines.join("\n"));
+        }
+    }
+
+    pub fn hint(&self, hint: &str) {
+        if !self.json {
+            aside(&format!("{} {}", paint(ACCENT, "hint:"), text::plain(hint)));
+        }
+    }
+
+    #[expect(clippy::unused_self, reason = "all output goes through a `Terminal`")]
+    pub fn warn(&self, problems: &[Error]) {
+        for problem in problems {
+            complain(&paint(CAUTION.bold(), "warning:"), problem);
+        }
+    }
+
+    pub fn error(&self, error: &Error) {
+        if self.json {
+            let facts = json!({"error": {"message": error.message, "details": error.details, "hint": error.hint}});
+            print(&format!("{facts:#}"));
+        }
+        complain(&paint(BAD.bold(), "error:"), error);
+    }
+
+    pub fn can_ask(&self) -> bool {
+        !self.json && std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+    }
+
+    /// Goes on only with a yes, from the person or from `--yes`.
+    pub fn confirm(&self, question: &str, already_yes: bool) -> Result<()> {
+        if already_yes {
+            return Ok(());
+        }
+        if !self.can_ask() {
+            return Err(Error::new("there is no terminal to ask on")
+                .detail("nothing was changed")
+                .hint("run it again with `--yes`"));
+        }
+        if self.ask(question)? {
+            Ok(())
+        } else {
+            Err(Error::new("cancelled, and nothing was changed"))
+        }
+    }
+
+    /// Anything but a yes is a no.
+    pub fn ask(&self, question: &str) -> Result<bool> {
+        let mut answer = String::new();
+        if self.can_ask() {
+            write!(anstream::stderr(), "{} [y/N] ", paint(STRONG, question))?;
+            std::io::stdin().read_line(&mut answer)?;
+        }
+        Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    }
+}
+
+pub fn paint(style: Style, text: impl Display) -> String {
+    format!("{style}{text}{style:#}")
+}
+
+/// A path as short as it can be from the current folder.
+pub fn short_path(path: &Path) -> String {
+    let cwd = std::env::current_dir().map(|cwd| crate::files::resolve(&cwd)).unwrap_or_default();
+    text::plain(&path.strip_prefix(cwd).unwrap_or(path).to_string_lossy())
+}
+
+/// The lines of a unified diff, in colour.
+pub fn diff_lines(diff: &str) -> Vec<String> {
+    let colour = |line: &str| match line.chars().next() {
+        Some('+') => paint(GOOD, line),
+        Some('-') => paint(BAD, line),
+        Some('@') => paint(ACCENT, line),
+        _ => line.to_owned(),
+    };
+    diff.lines().map(|line| colour(&text::plain(&line.replace('\r', "")))).collect()
+}
+
+fn complain(label: &str, error: &Error) {
+    let mut lines = vec![format!("{label} {}", text::plain(&error.message))];
+    for detail in &error.details {
+        lines.extend(text::plain(detail).lines().map(|line| format!("  {line}")));
+    }
+    if settings::debugging() {
+        let causes =
+            std::iter::successors(std::error::Error::source(error), |cause| cause.source());
+        lines.extend(causes.map(|cause| format!("  caused by: {cause:?}")));
+    }
+    lines.extend(
+        error
+            .hint
+            .as_deref()
+            .map(|hint| format!("{} {}", paint(ACCENT, "hint:"), text::plain(hint))),
+    );
+    aside(&lines.join("\n"));
+}
+
+// A failure to print means a closed pipe, whose reader has had all that it wanted.
+
+fn print(text: &str) {
+    drop(writeln!(anstream::stdout().lock(), "{text}"));
+}
+
+fn aside(text: &str) {
+    drop(writeln!(anstream::stderr().lock(), "{text}"));
+}

@@ -1,0 +1,43 @@
+//! Adds Huddle's entries to a file's text and takes them out again, leaving the rest as it was.
+
+mod excludes;
+mod json;
+mod toml;
+
+use crate::agents::Content;
+use crate::text::Encoding;
+
+/// Why a file could not be edited, with the line where there is one.
+pub type Fault = String;
+
+/// The text with the entries in it. If they are there already, it comes back unchanged.
+pub fn install(saved: &str, content: &Content) -> Result<String, Fault> {
+    edit(saved, |text| match content {
+        Content::Json(entries) => json::install(text, entries),
+        Content::Toml(entries) => toml::install(text, entries),
+        Content::Excludes(patterns) => Ok(excludes::install(text, patterns)),
+    })
+}
+
+/// The text without the entries, or any container that only they needed. `original` is the file
+/// from before they were installed.
+pub fn uninstall(saved: &str, content: &Content, original: &str) -> Result<String, Fault> {
+    let (_, original) = Encoding::strip(original);
+    edit(saved, |text| match content {
+        Content::Json(entries) => json::uninstall(text, entries, &original),
+        Content::Toml(entries) => toml::uninstall(text, entries),
+        Content::Excludes(_) => Ok(excludes::uninstall(text)),
+    })
+}
+
+/// Whether a config says nothing at all.
+pub fn is_empty(saved: &str) -> bool {
+    saved.chars().all(|c| c.is_whitespace() || "{}\u{feff}".contains(c))
+}
+
+/// The parsers reject a byte-order mark or lose CRLF, so they get neither.
+fn edit(saved: &str, change: impl FnOnce(&str) -> Result<String, Fault>) -> Result<String, Fault> {
+    let (encoding, text) = Encoding::strip(saved);
+    let changed = change(&text)?;
+    Ok(if changed == text { saved.to_owned() } else { encoding.apply(&changed) })
+}

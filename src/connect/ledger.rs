@@ -1,0 +1,151 @@
+//! What `connect` has changed, with a backup of each file as it was.
+//!
+//! These are plain files beside the database, so that `disconnect` works when that is broken.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::agents::{Content, Scope};
+use crate::digest::Digest;
+use crate::error::{Error, Result};
+use crate::files;
+use crate::git::{CheckoutId, Location, Repo, RepoPath};
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ledger {
+    /// The connected agents, by id.
+    pub agents: BTreeMap<String, Connection>,
+    pub files: Vec<Record>,
+    /// Folders that were made for the files, and go when they are empty again.
+    pub folders: BTreeSet<Spot>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Connection {
+    pub scope: Scope,
+    /// What the agent keeps in its own files, for `disconnect` to name.
+    pub own_records: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub spot: Spot,
+    /// `None` for git's exclude file, which serves all agents.
+    pub agent: Option<String>,
+    pub content: Content,
+    /// The file without Huddle's entries, or `None` if there was no file.
+    pub original: Option<Fingerprint>,
+    /// Each content that `connect` has left on top of that original.
+    pub written: BTreeSet<Fingerprint>,
+}
+
+/// A file's address, which still holds after the repository has been moved or copied.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Spot {
+    Checkout { id: CheckoutId, path: RepoPath },
+    GitDir { path: RepoPath },
+}
+
+/// Names a content, and is its backup's file name.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Fingerprint(String);
+
+impl Ledger {
+    pub fn load(repo: &Repo) -> Result<Self> {
+        let path = ledger_file(repo);
+        let Some(bytes) = files::if_present(fs_err::read(&path))? else {
+            return Ok(Self::default());
+        };
+        serde_json::from_slice(&bytes).map_err(|error| {
+            Error::new(format!("cannot read `{}`: {error}", path.display()))
+                .detail("no files were changed")
+                .hint("delete that file and try again; `huddle disconnect` then removes Huddle's entries by name")
+        })
+    }
+
+    /// Saves the ledger. An empty one takes its folder and the backups with it.
+    pub fn save(&self, repo: &Repo) -> Result<()> {
+        if self.files.is_empty() {
+            files::if_present(fs_err::remove_dir_all(folder(repo)))?;
+            // This fails, as it should, if the room has been used.
+            drop(std::fs::remove_dir(repo.room_dir()));
+            return Ok(());
+        }
+        files::create_private_folder(&folder(repo))?;
+        files::replace_private(&ledger_file(repo), &serde_json::to_vec_pretty(self)?)
+    }
+
+    pub fn record(&self, spot: &Spot) -> Option<&Record> {
+        self.files.iter().find(|record| record.spot == *spot)
+    }
+}
+
+impl Record {
+    /// For entries that the ledger does not know of, and so has no backup for.
+    pub fn assumed(spot: Spot, content: Content) -> Self {
+        Self { spot, agent: None, content, original: None, written: BTreeSet::new() }
+    }
+}
+
+impl Fingerprint {
+    pub fn of(text: &str) -> Self {
+        Self(Digest::of(text).short())
+    }
+
+    /// The backup with this content, unless it has been lost or damaged.
+    pub fn backup(&self, repo: &Repo) -> Option<String> {
+        std::fs::read_to_string(self.backup_file(repo)).ok().filter(|text| Self::of(text) == *self)
+    }
+
+    fn backup_file(&self, repo: &Repo) -> PathBuf {
+        folder(repo).join("backups").join(&self.0)
+    }
+}
+
+/// Configs can hold credentials, so only the owner may read a backup.
+pub fn back_up(repo: &Repo, text: &str) -> Result<()> {
+    files::create_private_folder(&folder(repo).join("backups"))?;
+    files::replace_private(&Fingerprint::of(text).backup_file(repo), text.as_bytes())
+}
+
+impl Spot {
+    pub fn of(location: &Location) -> Self {
+        Self::Checkout { id: location.checkout.id.clone(), path: location.path.clone() }
+    }
+
+    pub fn in_git_dir(path: &str) -> Self {
+        Self::GitDir { path: RepoPath::from_git(path) }
+    }
+
+    /// Where the file is now, unless its checkout has been removed.
+    pub fn path(&self, repo: &Repo) -> Option<PathBuf> {
+        match self {
+            Self::Checkout { .. } => Some(self.location(repo)?.absolute()),
+            Self::GitDir { path } => Some(repo.common_dir().join(path.as_str())),
+        }
+    }
+
+    pub fn location(&self, repo: &Repo) -> Option<Location> {
+        let Self::Checkout { id, path } = self else { return None };
+        Some(repo.checkout(id)?.at(path.clone()))
+    }
+
+    pub fn folders_above(&self) -> impl Iterator<Item = Self> {
+        let (Self::Checkout { path, .. } | Self::GitDir { path }) = self;
+        path.folders_above().skip(1).map(move |path| match self {
+            Self::Checkout { id, .. } => Self::Checkout { id: id.clone(), path },
+            Self::GitDir { .. } => Self::GitDir { path },
+        })
+    }
+}
+
+fn folder(repo: &Repo) -> PathBuf {
+    repo.room_dir().join("connect")
+}
+
+fn ledger_file(repo: &Repo) -> PathBuf {
+    folder(repo).join("ledger.json")
+}

@@ -1,0 +1,209 @@
+//! Wires Huddle into the agents' project config, and takes it out again without a trace.
+
+mod formats;
+mod ledger;
+mod plan;
+mod project;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use self::ledger::{Connection, Record, Spot};
+pub use self::plan::{Change, Plan};
+use self::project::{Project, Standing};
+use crate::agents::{Agent, Config, Content, Scope};
+use crate::error::Result;
+use crate::git::Repo;
+
+const EXCLUDE_FILE: &str = "info/exclude";
+
+pub struct Connecting<'a> {
+    pub plan: Plan<'a>,
+    pub skipped: Vec<Skipped>,
+    pub next_steps: Vec<String>,
+    /// The agents for which at least one file is wired.
+    pub connected: Vec<&'static dyn Agent>,
+}
+
+pub struct Disconnecting<'a> {
+    pub plan: Plan<'a>,
+    /// What the agents keep in their own files.
+    pub own_records: Vec<String>,
+    /// Tracked files with wiring that somebody else committed.
+    pub committed: BTreeSet<PathBuf>,
+}
+
+/// A file that an agent needs and `connect` may not change.
+pub struct Skipped {
+    pub agent: &'static str,
+    pub path: PathBuf,
+    pub obstacle: Obstacle,
+    /// What sessions lack as a result.
+    pub without: &'static str,
+}
+
+pub enum Obstacle {
+    Tracked,
+    LinksOutside(PathBuf),
+}
+
+/// Plans the wiring of `agents`. Only when `asked` for [`Scope::Shared`] may a tracked file change.
+pub fn connect<'a>(
+    repo: &'a Repo,
+    agents: &[&'static dyn Agent],
+    asked: Scope,
+) -> Result<Connecting<'a>> {
+    let project = Project::new(repo)?;
+    let mut outcome = Connecting {
+        plan: Plan::new(repo)?,
+        skipped: Vec::new(),
+        next_steps: Vec::new(),
+        connected: Vec::new(),
+    };
+    for agent in agents {
+        outcome.add(&project, *agent, asked)?;
+    }
+    let configs = outcome.plan.changes.len();
+    update_excludes(&mut outcome.plan)?;
+    // The excludes go first, so that no wiring ever shows in `git status`.
+    outcome.plan.changes.rotate_left(configs);
+    Ok(outcome)
+}
+
+/// Plans the removal of `agents`' wiring, whether or not the ledger knows of it.
+pub fn disconnect<'a>(repo: &'a Repo, agents: &[&'static dyn Agent]) -> Result<Disconnecting<'a>> {
+    let project = Project::new(repo)?;
+    let mut outcome = Disconnecting {
+        plan: Plan::new(repo)?,
+        own_records: Vec::new(),
+        committed: BTreeSet::new(),
+    };
+    for agent in agents {
+        let connection = outcome.plan.after.agents.remove(agent.id());
+        outcome.own_records.extend(connection.and_then(|connection| connection.own_records));
+        for record in records_of(&outcome.plan, *agent) {
+            outcome.plan.unwire(&record)?;
+        }
+        for config in project.possible_configs(*agent) {
+            outcome.remove_unrecorded(&project, &config)?;
+        }
+    }
+    update_excludes(&mut outcome.plan)?;
+    Ok(outcome)
+}
+
+impl Connecting<'_> {
+    fn add(
+        &mut self,
+        project: &Project<'_>,
+        agent: &'static dyn Agent,
+        asked: Scope,
+    ) -> Result<()> {
+        let was_shared =
+            self.plan.before.agents.get(agent.id()).is_some_and(|was| was.scope == Scope::Shared);
+        let scope =
+            if was_shared || project.is_wired_by_commit(agent)? { Scope::Shared } else { asked };
+        let wiring = project.wiring(agent, scope);
+
+        let mut wired = BTreeSet::new();
+        for config in &wiring.configs {
+            for file in project.files(config, scope)? {
+                let obstacle = match &file.standing {
+                    Standing::LinksOutside(target) => Obstacle::LinksOutside(target.clone()),
+                    Standing::Tracked(spot)
+                        if asked == Scope::Local && file.has_all_of(&config.content) =>
+                    {
+                        wired.insert(spot.clone());
+                        continue;
+                    }
+                    Standing::Tracked(_) if asked == Scope::Local => Obstacle::Tracked,
+                    Standing::Tracked(spot) | Standing::Untracked(spot) => {
+                        if wired.insert(spot.clone()) {
+                            self.plan.wire(
+                                spot.clone(),
+                                Some(agent.id()),
+                                config.content.clone(),
+                            )?;
+                        }
+                        continue;
+                    }
+                };
+                self.skipped.push(Skipped {
+                    agent: agent.id(),
+                    path: file.path,
+                    obstacle,
+                    without: config.without,
+                });
+            }
+        }
+        // An earlier connect may have gone another way, and its files would double the hooks.
+        for record in
+            records_of(&self.plan, agent).iter().filter(|record| !wired.contains(&record.spot))
+        {
+            let is_tracked =
+                record.spot.location(project.repo).map(|file| file.is_tracked()).transpose()?;
+            if asked == Scope::Shared || is_tracked != Some(true) {
+                self.plan.unwire(record)?;
+            }
+        }
+        if !wired.is_empty() {
+            let connection =
+                Connection { scope, own_records: wiring.own_records.map(str::to_owned) };
+            self.plan.after.agents.insert(agent.id().to_owned(), connection);
+            self.next_steps.extend(wiring.next_steps);
+            self.connected.push(agent);
+        }
+        Ok(())
+    }
+}
+
+impl Disconnecting<'_> {
+    fn remove_unrecorded(&mut self, project: &Project<'_>, config: &Config) -> Result<()> {
+        for file in project
+            .files(config, Scope::Local)?
+            .into_iter()
+            .filter(|file| file.has_any_of(&config.content))
+        {
+            match file.standing {
+                Standing::Untracked(spot) if self.plan.before.record(&spot).is_none() => {
+                    self.plan.after.folders.extend(spot.folders_above());
+                    self.plan.unwire(&Record::assumed(spot, config.content.clone()))?;
+                }
+                Standing::Tracked(spot) if self.plan.before.record(&spot).is_none() => {
+                    self.committed.insert(file.path);
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+fn records_of(plan: &Plan<'_>, agent: &dyn Agent) -> Vec<Record> {
+    plan.before
+        .files
+        .iter()
+        .filter(|record| record.agent.as_deref() == Some(agent.id()))
+        .cloned()
+        .collect()
+}
+
+/// Keeps out of git exactly the files of the agents that are wired for this clone alone.
+fn update_excludes(plan: &mut Plan<'_>) -> Result<()> {
+    let is_local = |record: &&Record| {
+        let connection = record.agent.as_ref().and_then(|agent| plan.after.agents.get(agent));
+        connection.is_some_and(|connection| connection.scope == Scope::Local)
+    };
+    let patterns =
+        plan.after.files.iter().filter(is_local).filter_map(|record| match &record.spot {
+            Spot::Checkout { path, .. } => Some(format!("/{path}")),
+            Spot::GitDir { .. } => None,
+        });
+    let patterns: Vec<String> = patterns.collect::<BTreeSet<_>>().into_iter().collect();
+    let spot = Spot::in_git_dir(EXCLUDE_FILE);
+    if !patterns.is_empty() {
+        return plan.wire(spot, None, Content::Excludes(patterns));
+    }
+    let recorded = plan.before.record(&spot).cloned();
+    plan.unwire(&recorded.unwrap_or_else(|| Record::assumed(spot, Content::Excludes(patterns))))
+}

@@ -1,0 +1,214 @@
+//! A plan is every file's exact next content. It is worked out in full, shown, and only then
+//! applied, so the preview is the real change and a bad config stops everything.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::formats;
+use super::ledger::{self, Fingerprint, Ledger, Record, Spot};
+use crate::agents::Content;
+use crate::error::{Error, Result};
+use crate::git::Repo;
+use crate::{files, text};
+
+pub struct Plan<'a> {
+    repo: &'a Repo,
+    pub(super) before: Ledger,
+    pub(super) after: Ledger,
+    backups: Vec<String>,
+    pub changes: Vec<Change>,
+}
+
+/// `None` stands for no file.
+pub struct Change {
+    pub path: PathBuf,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+impl Change {
+    pub fn diff(&self) -> String {
+        text::diff(
+            self.before.as_deref().unwrap_or_default(),
+            self.after.as_deref().unwrap_or_default(),
+        )
+    }
+}
+
+impl<'a> Plan<'a> {
+    pub(super) fn new(repo: &'a Repo) -> Result<Self> {
+        let ledger = Ledger::load(repo)?;
+        Ok(Self {
+            repo,
+            before: ledger.clone(),
+            after: ledger,
+            backups: Vec::new(),
+            changes: Vec::new(),
+        })
+    }
+
+    /// Plans for a file to hold Huddle's entries.
+    pub(super) fn wire(&mut self, spot: Spot, agent: Option<&str>, content: Content) -> Result<()> {
+        let Some(path) = spot.path(self.repo) else { return Ok(()) };
+        let current = read(&path)?;
+        let earlier = self.before.record(&spot);
+        let original = match earlier {
+            Some(record) => self.without_huddle(record, &path, current.as_deref())?,
+            None => current.clone(),
+        };
+        let base = if earlier.is_some_and(|record| record.content == content) {
+            &current
+        } else {
+            &original
+        };
+        let wired = formats::install(base.as_deref().unwrap_or_default(), &content)
+            .map_err(|fault| unreadable(&path, &fault))?;
+
+        let fingerprint = original.as_deref().map(Fingerprint::of);
+        let mut written = BTreeSet::from([Fingerprint::of(&wired)]);
+        written.extend(
+            earlier
+                .filter(|record| record.original == fingerprint)
+                .into_iter()
+                .flat_map(|record| record.written.clone()),
+        );
+        self.after.folders.extend(
+            spot.folders_above()
+                .filter(|folder| folder.path(self.repo).is_some_and(|path| !path.exists())),
+        );
+        self.after.files.retain(|record| record.spot != spot);
+        self.after.files.push(Record {
+            spot,
+            agent: agent.map(str::to_owned),
+            content,
+            original: fingerprint,
+            written,
+        });
+        self.backups.extend(original);
+        self.change(path, current, Some(wired));
+        Ok(())
+    }
+
+    /// Plans for a file to be rid of Huddle's entries.
+    pub(super) fn unwire(&mut self, record: &Record) -> Result<()> {
+        self.after.files.retain(|kept| kept.spot != record.spot);
+        let Some(path) = record.spot.path(self.repo) else { return Ok(()) };
+        // One file may be unwired of several things in turn.
+        let planned = self
+            .changes
+            .iter()
+            .position(|change| change.path == path)
+            .map(|at| self.changes.remove(at));
+        let (current, so_far) = match planned {
+            Some(change) => (change.before, change.after),
+            None => read(&path).map(|current| (current.clone(), current))?,
+        };
+        let restored = self.without_huddle(record, &path, so_far.as_deref())?;
+        self.change(path, current, restored);
+        Ok(())
+    }
+
+    /// The original bytes where the file is as `connect` left it, and otherwise the file with only
+    /// Huddle's entries taken out.
+    fn without_huddle(
+        &self,
+        record: &Record,
+        path: &Path,
+        current: Option<&str>,
+    ) -> Result<Option<String>> {
+        let Some(current) = current else { return Ok(None) };
+        let backup = record.original.as_ref().and_then(|original| original.backup(self.repo));
+        let is_backup_lost = record.original.is_some() && backup.is_none();
+        if record.written.contains(&Fingerprint::of(current)) && !is_backup_lost
+            || backup.as_deref() == Some(current)
+        {
+            return Ok(backup);
+        }
+        let rest = formats::uninstall(current, &record.content, &backup.unwrap_or_default())
+            .map_err(|fault| unreadable(path, &fault))?;
+        let was_only_huddles =
+            record.original.is_none() && rest != current && formats::is_empty(&rest);
+        Ok((!was_only_huddles).then_some(rest))
+    }
+
+    fn change(&mut self, path: PathBuf, before: Option<String>, after: Option<String>) {
+        if before != after {
+            self.changes.push(Change { path, before, after });
+        }
+    }
+
+    /// Changes all of the files or none.
+    pub fn apply(&self) -> Result<()> {
+        for change in &self.changes {
+            if read(&change.path)? != change.before {
+                return Err(Error::new(format!(
+                    "`{}` changed while you were deciding",
+                    change.path.display()
+                ))
+                .detail("no files were changed")
+                .hint("run the command again"));
+            }
+        }
+        // Until the last file is written, the ledger covers both states, so `disconnect` can
+        // finish after a crash at any step.
+        let mut during = self.after.clone();
+        during.files.extend(
+            self.before.files.iter().filter(|old| self.after.record(&old.spot).is_none()).cloned(),
+        );
+        self.backups.iter().try_for_each(|text| ledger::back_up(self.repo, text))?;
+        during.save(self.repo)?;
+
+        for (done, change) in self.changes.iter().enumerate() {
+            if let Err(error) = write(&change.path, change.after.as_deref()) {
+                return Err(match self.roll_back(&self.changes[..done], &during) {
+                    Ok(()) => error.detail("no files were changed"),
+                    Err(_) => {
+                        error.detail("some files were changed; `huddle disconnect` restores them")
+                    }
+                });
+            }
+        }
+        self.tidy(&during, self.after.clone())
+    }
+
+    fn roll_back(&self, done: &[Change], during: &Ledger) -> Result<()> {
+        done.iter().rev().try_for_each(|change| write(&change.path, change.before.as_deref()))?;
+        self.tidy(during, self.before.clone())
+    }
+
+    /// Removes what is left over of all that was `touched`, and saves the `outcome`.
+    fn tidy(&self, touched: &Ledger, mut outcome: Ledger) -> Result<()> {
+        for path in touched.files.iter().filter_map(|record| record.spot.path(self.repo)) {
+            files::sweep_scratch(path.parent().unwrap_or(&path));
+        }
+        // Innermost first. One that still holds anything stays.
+        for folder in touched.folders.iter().rev() {
+            if folder.path(self.repo).is_none_or(|path| std::fs::remove_dir(path).is_ok()) {
+                outcome.folders.remove(folder);
+            }
+        }
+        outcome.save(self.repo)
+    }
+}
+
+pub(super) fn read(path: &Path) -> Result<Option<String>> {
+    let bytes = files::if_present(fs_err::read(path))
+        .map_err(|error| Error::from(error).detail("no files were changed"))?;
+    bytes
+        .map(String::from_utf8)
+        .transpose()
+        .map_err(|_| unreadable(path, "it is not saved as UTF-8"))
+}
+
+fn write(path: &Path, text: Option<&str>) -> Result<()> {
+    match text {
+        Some(text) => files::replace(path, text.as_bytes()),
+        None => Ok(fs_err::remove_file(path)?),
+    }
+}
+
+fn unreadable(path: &Path, fault: &str) -> Error {
+    Error::new(format!("cannot edit `{}`: {fault}", path.display()))
+        .detail("no files were changed")
+        .hint("fix that file and run the command again")
+}

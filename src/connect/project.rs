@@ -1,0 +1,137 @@
+//! Where an agent's config files are in this repository, and which of them `connect` may change.
+
+use std::path::{Path, PathBuf};
+
+use super::ledger::Spot;
+use super::{formats, plan};
+use crate::agents::{Agent, Config, Content, Place, Scope, Site, Wiring};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::git::{Checkout, Repo};
+
+/// [`Place::Room`], from the git directory.
+const ROOM_FILES: &str = "huddle/plugins";
+const PROGRAM: &str = "huddle";
+
+pub(super) struct Project<'a> {
+    pub repo: &'a Repo,
+    checkouts: Vec<Checkout>,
+    /// This binary, by absolute path: an agent's PATH need not be the person's.
+    program: String,
+}
+
+/// One copy of a config file.
+pub(super) struct ConfigFile {
+    /// Where the agent looks for it.
+    pub path: PathBuf,
+    pub standing: Standing,
+}
+
+/// A [`Spot`] here is where the file really is, after any symbolic link.
+pub(super) enum Standing {
+    Untracked(Spot),
+    Tracked(Spot),
+    LinksOutside(PathBuf),
+}
+
+impl<'a> Project<'a> {
+    pub fn new(repo: &'a Repo) -> Result<Self> {
+        let binary = files::resolve(&std::env::current_exe()?);
+        // Its name on PATH outlasts an upgrade, where a package manager's versioned folder does not.
+        let on_path = which::which(PROGRAM)
+            .ok()
+            .filter(|found| found.is_absolute() && files::resolve(found) == binary);
+        let program = on_path.unwrap_or(binary).into_os_string().into_string().map_err(|_| {
+            Error::new("Huddle's own path is not valid Unicode")
+                .hint("move the binary to a plainer folder")
+        })?;
+        Ok(Self { repo, checkouts: repo.checkouts(), program })
+    }
+
+    /// The wiring that the agent needs here.
+    pub fn wiring(&self, agent: &dyn Agent, scope: Scope) -> Wiring {
+        self.wiring_if(agent, scope, &|path| {
+            let mut copies = self.checkouts.iter().map(|checkout| self.file_in(checkout, path));
+            copies
+                .all(|file| matches!(file, Ok(ConfigFile { standing: Standing::Untracked(_), .. })))
+        })
+    }
+
+    /// Every config that the agent's wiring could have, whatever stood in its way.
+    pub fn possible_configs(&self, agent: &dyn Agent) -> Vec<Config> {
+        let ways = [(Scope::Local, true), (Scope::Local, false), (Scope::Shared, true)];
+        ways.into_iter()
+            .flat_map(|(scope, can_edit)| self.wiring_if(agent, scope, &|_| can_edit).configs)
+            .collect()
+    }
+
+    /// Whether somebody has connected the agent with `--shared` and committed that.
+    pub fn is_wired_by_commit(&self, agent: &dyn Agent) -> Result<bool> {
+        for config in self.wiring(agent, Scope::Shared).configs {
+            let file = self.file_in(self.repo.here(), config.path)?;
+            if !matches!(file.standing, Standing::Tracked(_)) || !file.has_any_of(&config.content) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The copies of a config that the agent reads.
+    pub fn files(&self, config: &Config, scope: Scope) -> Result<Vec<ConfigFile>> {
+        let has_main = self.checkouts.first().is_some_and(|first| first.id.is_main());
+        let checkouts = match (config.place, scope) {
+            (Place::Room, _) => {
+                let path = format!("{ROOM_FILES}/{}", config.path);
+                let standing = Standing::Untracked(Spot::in_git_dir(&path));
+                return Ok(vec![ConfigFile { path: self.repo.common_dir().join(path), standing }]);
+            }
+            // The other checkouts get it with the commit, which an untracked copy would block.
+            (_, Scope::Shared) => std::slice::from_ref(self.repo.here()),
+            (Place::MainCheckout, _) if has_main => &self.checkouts[..1],
+            _ => &self.checkouts,
+        };
+        checkouts.iter().map(|checkout| self.file_in(checkout, config.path)).collect()
+    }
+
+    fn wiring_if(
+        &self,
+        agent: &dyn Agent,
+        scope: Scope,
+        can_edit: &dyn Fn(&str) -> bool,
+    ) -> Wiring {
+        let program = if scope == Scope::Shared { PROGRAM } else { &self.program };
+        agent.wiring(&Site {
+            scope,
+            program,
+            room_files: &self.repo.common_dir().join(ROOM_FILES),
+            can_edit,
+        })
+    }
+
+    fn file_in(&self, checkout: &Checkout, path: &str) -> Result<ConfigFile> {
+        let path = checkout.root.join(path);
+        let resolved = files::resolve(&path);
+        let standing = match self.repo.locate(&resolved) {
+            Some(file) if file.is_tracked()? => Standing::Tracked(Spot::of(&file)),
+            Some(file) => Standing::Untracked(Spot::of(&file)),
+            None => Standing::LinksOutside(resolved),
+        };
+        Ok(ConfigFile { path, standing })
+    }
+}
+
+impl ConfigFile {
+    pub fn has_all_of(&self, content: &Content) -> bool {
+        text_of(&self.path).is_some_and(|text| formats::install(&text, content) == Ok(text))
+    }
+
+    pub fn has_any_of(&self, content: &Content) -> bool {
+        text_of(&self.path).is_some_and(|text| {
+            formats::uninstall(&text, content, "").is_ok_and(|rest| rest != text)
+        })
+    }
+}
+
+fn text_of(path: &Path) -> Option<String> {
+    plan::read(path).ok().flatten()
+}

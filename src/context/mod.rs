@@ -1,0 +1,138 @@
+//! The screen: logs and other text that the person shares once and every session can read.
+
+mod intake;
+mod pages;
+mod search;
+
+use std::fmt;
+use std::str::FromStr;
+
+use rusqlite::{Row, params};
+use serde::Serialize;
+
+pub use self::pages::{Line, Page, lines};
+pub use self::search::{Matches, search};
+use crate::digest::Digest;
+use crate::error::{Error, Result};
+use crate::events::{self, Event};
+use crate::sessions::{SessionId, SessionName};
+use crate::store::{Db, Tx, sql_newtype};
+use crate::text;
+use crate::time::Timestamp;
+
+macro_rules! select_items {
+    ($rest:literal) => {
+        concat!(
+            "SELECT items.id, title, lines, bytes, name, added_at FROM items JOIN sessions ON sessions.id = added_by ",
+            $rest
+        )
+    };
+}
+
+/// An item's entry in the index. Its text is read separately.
+#[derive(Clone, Debug)]
+pub struct Item {
+    pub id: ItemId,
+    pub title: String,
+    pub lines: u32,
+    pub bytes: u32,
+    pub added_by: SessionName,
+    pub added_at: Timestamp,
+}
+
+/// Shown as `ctx-1`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct ItemId(i64);
+sql_newtype!(ItemId: rowid);
+
+pub struct NewItem {
+    pub title: String,
+    pub text: String,
+}
+
+pub fn add(tx: &Tx<'_>, by: SessionId, item: &NewItem) -> Result<Item> {
+    let size = |size: usize| u32::try_from(size).unwrap_or(u32::MAX);
+    let NewItem { title, text } = item;
+    let id = tx.insert(
+        "INSERT INTO items (digest, title, lines, bytes, added_by, added_at, text) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        params![Digest::of(text), title, size(lines(text).count()), size(text.len()), by, tx.now, text],
+    )?;
+    events::record(tx, by, &Event::AddedItem { item: id })?;
+    require(tx, id)
+}
+
+/// The item that holds the same content already.
+pub fn twin_of(db: &Db, item: &NewItem) -> Result<Option<Item>> {
+    db.row(select_items!("WHERE digest = ?"), [Digest::of(&item.text)], Item::from_row)
+}
+
+/// Every item, oldest first.
+pub fn index(db: &Db) -> Result<Vec<Item>> {
+    db.rows(select_items!("ORDER BY items.id"), [], Item::from_row)
+}
+
+pub fn require(db: &Db, id: ItemId) -> Result<Item> {
+    if let Some(item) = db.row(select_items!("WHERE items.id = ?"), [id], Item::from_row)? {
+        return Ok(item);
+    }
+    let hint = match text::list(index(db)?.iter().rev().map(|item| item.id), 10) {
+        ids if ids.is_empty() => {
+            "the screen is empty; `huddle add FILE` puts something on it".to_owned()
+        }
+        ids => format!("choose from {ids}"),
+    };
+    Err(Error::new(format!("{id} is not on the screen")).hint(hint))
+}
+
+pub fn text_of(db: &Db, item: &Item) -> Result<String> {
+    db.value("SELECT text FROM items WHERE id = ?", [item.id])
+}
+
+pub fn total_bytes(db: &Db) -> Result<usize> {
+    let total: i64 = db.value("SELECT coalesce(sum(bytes), 0) FROM items", [])?;
+    Ok(usize::try_from(total).unwrap_or(usize::MAX))
+}
+
+impl Item {
+    fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
+        Ok(Self {
+            id: row.get("id")?,
+            title: row.get("title")?,
+            lines: row.get("lines")?,
+            bytes: row.get("bytes")?,
+            added_by: row.get("name")?,
+            added_at: row.get("added_at")?,
+        })
+    }
+}
+
+/// `ctx-1 "err.log" (212 lines)`
+impl fmt::Display for Item {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{} {} ({})",
+            self.id,
+            text::in_quotes(&self.title),
+            text::count(self.lines as usize, "line")
+        )
+    }
+}
+
+impl fmt::Display for ItemId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("ctx-{}", self.0))
+    }
+}
+
+impl FromStr for ItemId {
+    type Err = Error;
+
+    fn from_str(word: &str) -> Result<Self> {
+        let number = word.trim().trim_start_matches("ctx-").parse();
+        number.map(Self).map_err(|_| {
+            Error::misuse(format!("`{word}` is not a screen item's id"))
+                .hint("ids look like `ctx-1`")
+        })
+    }
+}

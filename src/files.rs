@@ -1,0 +1,137 @@
+//! The file system: one canonical form for paths, and the one safe writer.
+
+use std::io::{self, Read, Write as _};
+use std::path::{Component, Path, PathBuf};
+
+use crate::error::{Error, Result};
+
+/// Marks the files that [`replace`] leaves behind when it is killed.
+const SCRATCH_PREFIX: &str = ".huddle-tmp-";
+/// As many symbolic links as Linux follows for one path.
+const MAX_LINKS: u32 = 40;
+
+/// Resolves `.`, `..` and symbolic links in an absolute path, whether or not it exists yet.
+pub fn resolve(path: &Path) -> PathBuf {
+    let mut links_left = MAX_LINKS;
+    resolve_within(path, &mut links_left)
+}
+
+/// As [`resolve`], but a final symbolic link stands for itself, as it does for `rm` and `mv`.
+pub fn resolve_entry(path: &Path) -> PathBuf {
+    match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => resolve(parent).join(name),
+        _ => resolve(path),
+    }
+}
+
+fn resolve_within(path: &Path, links_left: &mut u32) -> PathBuf {
+    let existing = path.ancestors().find_map(|ancestor| {
+        Some((dunce::canonicalize(ancestor).ok()?, path.strip_prefix(ancestor).ok()?))
+    });
+    let (mut resolved, missing) = existing.unwrap_or((PathBuf::new(), path));
+    for component in missing.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(resolved.pop()),
+            name => match std::fs::read_link(resolved.join(name)) {
+                Ok(target) if *links_left > 0 => {
+                    *links_left -= 1;
+                    resolved = resolve_within(&resolved.join(target), links_left);
+                }
+                _ => resolved.push(name),
+            },
+        }
+    }
+    resolved
+}
+
+/// Turns "there is no such file" into `None`.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error)
+            if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
+        {
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}
+
+/// Reads one byte more than `most` at the most: enough to see that a limit was passed.
+pub fn read_up_to(source: impl Read, most: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.take((most as u64).saturating_add(1)).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Swaps new content in by rename, so that a crash leaves the old file or the new one.
+/// A symbolic link is written through, and the file keeps its permissions.
+pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
+    let path = resolve(path);
+    let kept = if_present(fs_err::metadata(&path))?.map(|metadata| metadata.permissions());
+    swap_in(&path, content, kept.as_ref())
+}
+
+/// As [`replace`], for a file that only its owner may read.
+pub fn replace_private(path: &Path, content: &[u8]) -> Result<()> {
+    swap_in(path, content, permissions(0o600).as_ref())
+}
+
+fn swap_in(path: &Path, content: &[u8], exact: Option<&std::fs::Permissions>) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let folder = path.parent().unwrap_or(path);
+        std::fs::create_dir_all(folder)?;
+        let mut builder = tempfile::Builder::new();
+        // The umask narrows these, as it does for any new file.
+        if let Some(initial) = exact.cloned().or_else(|| permissions(0o666)) {
+            builder.permissions(initial);
+        }
+        let mut scratch = builder.prefix(SCRATCH_PREFIX).tempfile_in(folder)?;
+        scratch.write_all(content)?;
+        if let Some(exact) = exact.cloned() {
+            scratch.as_file().set_permissions(exact)?;
+        }
+        scratch.as_file().sync_all()?;
+        scratch.persist(path)?;
+        Ok(())
+    };
+    write().map_err(|error| {
+        Error::new(format!("cannot write `{}`: {}", path.display(), error.kind()))
+            .hint("check that its folder is writable and the disk has room, then try again")
+            .cause(error)
+    })
+}
+
+/// Removes what an interrupted [`replace`] left in a folder.
+pub fn sweep_scratch(folder: &Path) {
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(SCRATCH_PREFIX) {
+            drop(std::fs::remove_file(entry.path()));
+        }
+    }
+}
+
+/// Makes a folder, and any above it, that only the owner can enter.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+/// Unix permission bits, where the system has them.
+#[cfg_attr(unix, expect(clippy::unnecessary_wraps))]
+fn permissions(mode: u32) -> Option<std::fs::Permissions> {
+    cfg_select! {
+        unix => Some(std::os::unix::fs::PermissionsExt::from_mode(mode)),
+        _ => { let _ = mode; None }
+    }
+}
+
+/// A file's Unix permission bits, or the usual ones where the system has none.
+pub fn mode(metadata: &std::fs::Metadata) -> u32 {
+    cfg_select! {
+        unix => std::os::unix::fs::MetadataExt::mode(metadata) & 0o777,
+        _ => { let _ = metadata; 0o644 }
+    }
+}

@@ -1,0 +1,11 @@
+//! What Huddle knows of git: where things are, read from its files, and what has changed, asked
+//! of the `git` program.
+
+mod command;
+mod layout;
+mod path;
+mod status;
+
+pub use self::command::Git;
+pub use self::layout::{Checkout, CheckoutId, Location, Repo};
+pub use self::path::{Case, RepoPath};

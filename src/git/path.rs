@@ -1,0 +1,97 @@
+//! Paths inside a checkout, in the one form in which they are compared.
+
+use std::fmt::{self, Write as _};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::store::sql_newtype;
+use crate::text;
+
+/// A path from a checkout's root, with `/` between its names and no `.`, `..` or symbolic link
+/// on the way. The root itself is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RepoPath(String);
+sql_newtype!(RepoPath);
+
+/// Whether a volume takes `README` and `readme` for one file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Case {
+    Exact,
+    Folded,
+}
+
+impl Case {
+    pub fn fold(self, text: &str) -> String {
+        match self {
+            Self::Exact => text.to_owned(),
+            Self::Folded => text.to_lowercase(),
+        }
+    }
+}
+
+impl RepoPath {
+    /// Takes a path that is in this form already, as those that git prints are.
+    pub fn from_git(path: impl Into<String>) -> Self {
+        Self(path.into())
+    }
+
+    /// Takes what is left of a resolved path once its checkout's root is stripped.
+    pub(super) fn from_relative(path: &Path) -> Self {
+        Self(path.iter().map(|name| name.to_string_lossy()).collect::<Vec<_>>().join("/"))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn file_name(&self) -> &str {
+        self.0.rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn join(&self, rest: &str) -> Self {
+        Self(if self.is_root() { rest.to_owned() } else { format!("{}/{rest}", self.0) })
+    }
+
+    pub fn folded(&self, case: Case) -> Self {
+        Self(case.fold(&self.0))
+    }
+
+    /// Whether `other` is this path or lies below it. `src/a` does not contain `src/ab`.
+    pub fn contains(&self, other: &Self) -> bool {
+        other.below(self).is_some()
+    }
+
+    /// The rest of this path after `folder`.
+    pub fn below(&self, folder: &Self) -> Option<&str> {
+        let rest = self.0.strip_prefix(&folder.0)?;
+        if folder.is_root() || rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+    }
+
+    /// The folders above this path, from the root down.
+    pub fn folders_above(&self) -> impl Iterator<Item = Self> {
+        let root = (!self.is_root()).then_some(0);
+        let ends = root.into_iter().chain(self.0.match_indices('/').map(|(slash, _)| slash));
+        ends.map(|end| Self(self.0[..end].to_owned()))
+    }
+}
+
+/// A file's name is somebody's text too, so control characters are spelled out.
+impl fmt::Display for RepoPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_root() {
+            return f.write_char('.');
+        }
+        self.0.chars().try_for_each(|c| {
+            if text::is_invisible_command(c) {
+                write!(f, "{}", c.escape_default())
+            } else {
+                f.write_char(c)
+            }
+        })
+    }
+}

@@ -1,0 +1,92 @@
+//! A file's content at one moment, stored once per distinct content.
+
+use rusqlite::{Row, params};
+
+use crate::digest::Digest;
+use crate::error::Result;
+use crate::files;
+use crate::git::Location;
+use crate::settings::Limit;
+use crate::store::{Tx, sql_newtype};
+
+/// What a path held. Where there was no file, there is no version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Version {
+    pub mode: Mode,
+    pub digest: Digest,
+}
+
+/// Permission bits, or [`Mode::SYMLINK`], in which case the content is the link's target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mode(u32);
+sql_newtype!(Mode);
+
+impl Mode {
+    const SYMLINK: Self = Self(0o120_000);
+}
+
+/// A version that has been read from disk and not yet stored.
+#[derive(Default)]
+pub struct Snapshot {
+    pub version: Option<Version>,
+    /// Absent too for a file that is too large or unreadable. Its digest is of its size and time.
+    content: Option<Vec<u8>>,
+}
+
+impl Snapshot {
+    pub fn take(file: &Location, limit: Limit) -> Result<Self> {
+        let path = file.absolute();
+        let Some(metadata) = files::if_present(fs_err::symlink_metadata(&path))? else {
+            return Ok(Self::default());
+        };
+        let mode = Mode(files::mode(&metadata));
+        if metadata.is_symlink() {
+            Ok(Self::of(
+                Mode::SYMLINK,
+                fs_err::read_link(&path)?.into_os_string().into_encoded_bytes(),
+            ))
+        } else if !metadata.is_file() {
+            Ok(Self::default())
+        } else if metadata.len() <= limit.most() as u64
+            && let Ok(content) = fs_err::read(&path)
+        {
+            Ok(Self::of(mode, content))
+        } else {
+            let digest =
+                Digest::of(format!("{} bytes at {:?}", metadata.len(), metadata.modified()?));
+            Ok(Self { version: Some(Version { mode, digest }), content: None })
+        }
+    }
+
+    fn of(mode: Mode, content: Vec<u8>) -> Self {
+        Self {
+            version: Some(Version { mode, digest: Digest::of(&content) }),
+            content: Some(content),
+        }
+    }
+
+    pub(super) fn store(&self, tx: &Tx<'_>) -> Result<Option<Version>> {
+        if let (Some(version), Some(content)) = (self.version, &self.content) {
+            tx.execute(
+                "INSERT OR IGNORE INTO blobs (digest, content) VALUES (?, ?)",
+                params![version.digest, content],
+            )?;
+        }
+        Ok(self.version)
+    }
+}
+
+impl Version {
+    pub(super) fn from_columns(
+        row: &Row<'_>,
+        mode: &str,
+        digest: &str,
+    ) -> rusqlite::Result<Option<Self>> {
+        let columns = Option::zip(row.get(mode)?, row.get(digest)?);
+        Ok(columns.map(|(mode, digest)| Self { mode, digest }))
+    }
+
+    pub(super) fn into_columns(version: Option<Self>) -> (Option<Mode>, Option<Digest>) {
+        version.map(|version| (version.mode, version.digest)).unzip()
+    }
+}

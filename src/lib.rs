@@ -1,0 +1,39 @@
+//! Huddle lets coding agents share one repository without overwriting each other.
+//!
+//! The product is the `huddle` binary, so [`run`] is the only public item.
+//! `docs/architecture.md` describes the layers, which are listed here from the top down.
+
+// Front ends: convert, call the room, convert back.
+mod cli;
+mod hook;
+mod mcp;
+mod voice;
+
+// Whole operations.
+mod connect;
+mod room;
+
+// One subject each, with its own SQL.
+mod claims;
+mod context;
+mod contract;
+mod events;
+mod journal;
+mod notes;
+mod sessions;
+
+// One adapter per vendor.
+mod agents;
+
+// Foundations.
+mod digest;
+mod error;
+mod files;
+mod git;
+mod process;
+mod settings;
+mod store;
+mod text;
+mod time;
+
+pub use cli::run;

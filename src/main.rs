@@ -1,0 +1,5 @@
+//! The `huddle` binary.
+
+fn main() -> std::process::ExitCode {
+    huddle::run()
+}

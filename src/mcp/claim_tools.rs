@@ -1,0 +1,200 @@
+//! The tools for a task's start and end, and for claims.
+
+use std::time::Duration;
+
+use rmcp::handler::server::wrapper::Parameters;
+use rmcp::model::CallToolResult;
+use rmcp::{tool, tool_router};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::dispatch::Request;
+use super::{Plug, schema};
+use crate::claims::{Claim, Target};
+use crate::error::{Error, Result};
+use crate::room::{ClaimRequest, Claiming, Waited};
+use crate::sessions::Session;
+use crate::text;
+use crate::voice::{briefing, stops};
+
+/// Codex hands control back to the model after 30 s.
+const LONGEST_WAIT: Duration = Duration::from_secs(25);
+const MOST_NAMED: usize = 20;
+
+#[derive(Deserialize, JsonSchema)]
+struct CheckIn {
+    /// One line on what you are doing
+    task: Option<String>,
+    /// How far along, such as 40%
+    #[serde(default, deserialize_with = "schema::text_or_number")]
+    progress: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ClaimArguments {
+    /// Files, folders or globs
+    #[serde(default, deserialize_with = "schema::list")]
+    paths: Vec<String>,
+    /// Such as port:3000
+    #[serde(default, deserialize_with = "schema::list")]
+    resources: Vec<String>,
+    reason: Option<String>,
+    /// Take it from an idle session
+    take_over: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Release {
+    #[serde(default, deserialize_with = "schema::list")]
+    paths: Vec<String>,
+    #[serde(default, deserialize_with = "schema::list")]
+    resources: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Wait {
+    #[serde(default, deserialize_with = "schema::list")]
+    paths: Vec<String>,
+    /// At most 25, the default
+    seconds: Option<f64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Done {
+    /// One line on what you changed
+    summary: String,
+}
+
+#[tool_router(router = claim_tools, vis = "pub(super)")]
+impl Plug {
+    #[tool(
+        description = "Call at the start of each task. Says what you are on, and returns your name, \
+                          the other sessions and their claims, the contract version, the screen and unread notes."
+    )]
+    async fn huddle_check_in(
+        &self,
+        request: Request,
+        Parameters(arguments): Parameters<CheckIn>,
+    ) -> CallToolResult {
+        self.run(request, move |call| {
+            call.member.check_in(arguments.task.as_deref(), arguments.progress.as_deref())?;
+            Ok(briefing::check_in(&call.member.session, &call.member.room.overview()?))
+        })
+        .await
+    }
+
+    #[tool(
+        description = "Reserve paths or resources ahead of work on them, all or nothing, until you \
+                          release them. Editing a file claims it anyway."
+    )]
+    async fn huddle_claim(
+        &self,
+        request: Request,
+        Parameters(arguments): Parameters<ClaimArguments>,
+    ) -> CallToolResult {
+        self.run(request, move |call| {
+            let targets = &call.targets(&arguments.paths, &arguments.resources)?;
+            if targets.is_empty() {
+                return Err(
+                    Error::misuse("there is nothing to claim").hint("give `paths` or `resources`")
+                );
+            }
+            let (reason, take_over) =
+                (arguments.reason.as_deref(), arguments.take_over == Some(true));
+            match call.member.claim(&ClaimRequest { targets, reason, take_over })? {
+                Claiming::Granted { remarks } => Ok(claimed(targets, &remarks)),
+                Claiming::Refused(blockers) => Err(Error::new(stops::refusal(&blockers))),
+            }
+        })
+        .await
+    }
+
+    #[tool(
+        description = "Let go of files you edited or claimed, so that others can edit them. With no \
+                          arguments, of all."
+    )]
+    async fn huddle_release(
+        &self,
+        request: Request,
+        Parameters(arguments): Parameters<Release>,
+    ) -> CallToolResult {
+        self.run(request, move |call| {
+            let targets = call.targets(&arguments.paths, &arguments.resources)?;
+            Ok(released(&call.member.release(&targets, None)?))
+        })
+        .await
+    }
+
+    #[tool(
+        description = "Wait until paths that another session holds are free, and claim them. Returns \
+                          early on news. With no paths, waits for news, such as an answer to your note."
+    )]
+    async fn huddle_wait(
+        &self,
+        request: Request,
+        Parameters(arguments): Parameters<Wait>,
+    ) -> CallToolResult {
+        self.run(request, move |call| {
+            let targets = call.targets(&arguments.paths, &[])?;
+            let asked = arguments
+                .seconds
+                .and_then(|seconds| Duration::try_from_secs_f64(seconds.max(0.0)).ok());
+            let limit = asked.unwrap_or(LONGEST_WAIT).min(LONGEST_WAIT);
+            waited(&targets, call.member.wait(&targets, limit, || call.is_cancelled())?)
+        })
+        .await
+    }
+
+    #[tool(
+        description = "Call when your task is finished. Releases all your claims and tells the others."
+    )]
+    async fn huddle_done(
+        &self,
+        request: Request,
+        Parameters(arguments): Parameters<Done>,
+    ) -> CallToolResult {
+        self.run(request, move |call| {
+            Ok(format!("Done. {}", released(&call.member.finish(&arguments.summary)?)))
+        })
+        .await
+    }
+}
+
+fn claimed(targets: &[Target], remarks: &[String]) -> String {
+    let outcome = format!("Claimed {}.", text::list(targets, MOST_NAMED));
+    [&outcome]
+        .into_iter()
+        .chain(remarks.iter().take(MOST_NAMED))
+        .cloned()
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+fn released(claims: &[(Session, Claim)]) -> String {
+    if claims.is_empty() {
+        return "There was nothing to release.".to_owned();
+    }
+    format!("Released {}.", text::list(claims.iter().map(|(_, claim)| &claim.target), MOST_NAMED))
+}
+
+fn waited(targets: &[Target], waited: Waited) -> Result<String> {
+    match waited {
+        Waited::Claimed { remarks } => Ok(claimed(targets, &remarks)),
+        Waited::Unfinished { blockers, has_news } if blockers.is_empty() => {
+            Ok(if has_news { "There is news." } else { "No news yet. Wait again, or carry on." }
+                .to_owned())
+        }
+        Waited::Unfinished { blockers, .. } => Ok(stops::refusal(&blockers)),
+        Waited::Futile(blockers) => Err(Error::new(stops::refusal(&blockers))),
+        Waited::Deadlock { blockers, awaited } => {
+            let holders = stops::who_holds(&blockers).join("; ");
+            let yours = serde_json::json!(
+                awaited.iter().map(|claim| claim.target.to_string()).collect::<Vec<_>>()
+            );
+            Err(Error::new(format!(
+                "This wait would never end: {holders}, and is itself waiting on what you hold."
+            ))
+            .hint(format!("huddle_release(paths: {yours}), then wait again")))
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! What every tool call shares: find out who is calling, act as that session, add the news.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rmcp::RoleServer;
+use rmcp::model::{CallToolResult, ContentBlock};
+use rmcp::service::RequestContext;
+
+use super::Plug;
+use crate::agents::{self, AgentName, Caller, Identity, Speaker};
+use crate::claims::Target;
+use crate::error::{Error, Result};
+use crate::git::Repo;
+use crate::room::{self, Channel, Member, Room};
+use crate::sessions::PlugLock;
+use crate::voice::CONTEXT_BYTES;
+
+pub(super) type Request = RequestContext<RoleServer>;
+
+pub(super) struct Dispatcher {
+    cwd: PathBuf,
+    /// Kept open between calls. A call that finds it in use, as during a wait, opens another.
+    idle_room: Mutex<Option<Room>>,
+    /// For a client that is not a known agent, this process is the session.
+    lock: Mutex<Option<PlugLock>>,
+    is_closed: AtomicBool,
+}
+
+/// One tool call in progress.
+pub(super) struct Call<'a> {
+    pub member: Member<'a>,
+    dispatcher: &'a Dispatcher,
+    request: &'a Request,
+}
+
+impl Plug {
+    /// Runs a tool's body off the async thread. An error becomes a result that the model can act
+    /// on, because clients often hide protocol errors.
+    pub(super) async fn run(
+        &self,
+        request: Request,
+        body: impl FnOnce(&mut Call<'_>) -> Result<String> + Send + 'static,
+    ) -> CallToolResult {
+        let dispatcher = Arc::clone(&self.dispatcher);
+        let finished =
+            tokio::task::spawn_blocking(move || dispatcher.dispatch(&request, body)).await;
+        let crashed =
+            || Error::new("this tool crashed").hint("carry on without it, and tell the user");
+        finished.unwrap_or_else(|_| Err(crashed())).unwrap_or_else(|error| result(Err(error), None))
+    }
+}
+
+impl Dispatcher {
+    pub fn new(cwd: PathBuf) -> Self {
+        Self {
+            cwd,
+            idle_room: Mutex::default(),
+            lock: Mutex::default(),
+            is_closed: AtomicBool::new(false),
+        }
+    }
+
+    /// The client has gone, so no call should go on waiting.
+    pub fn close(&self) {
+        self.is_closed.store(true, Ordering::Relaxed);
+    }
+
+    fn dispatch(
+        &self,
+        request: &Request,
+        body: impl FnOnce(&mut Call<'_>) -> Result<String>,
+    ) -> Result<CallToolResult> {
+        let idle = self.idle_room.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let room = match idle {
+            Some(room) => room,
+            None => Room::open(Repo::discover(&self.cwd)?, room::PATIENCE)?,
+        };
+        let member = room.admit(&self.caller(request, &room)?, Channel::Plug)?;
+        let mut call = Call { member, dispatcher: self, request };
+        call.member.start_working()?;
+        let outcome = body(&mut call);
+        // Nobody reads a cancelled call's result, so news put there would be lost.
+        let news = if request.ct.is_cancelled() {
+            None
+        } else {
+            call.member.take_news(CONTEXT_BYTES).unwrap_or_default()
+        };
+        *self.idle_room.lock().unwrap_or_else(PoisonError::into_inner) = Some(room);
+        Ok(result(outcome, news))
+    }
+
+    /// Asked on each call: the stateless protocol has no handshake, and Codex names its session
+    /// only here.
+    fn caller(&self, request: &Request, room: &Room) -> Result<Caller> {
+        let client = request.client_info().map(|client| client.name).unwrap_or_default();
+        if let Some(caller) = agents::plug_caller(&client, &request.meta) {
+            return Ok(caller);
+        }
+        let mut held = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = match &*held {
+            Some(lock) => lock.key(),
+            None => held.insert(PlugLock::acquire(&room.repo.room_dir())?).key(),
+        };
+        let identity =
+            Identity { agent: AgentName::new(&client), key, host: None, conversation: None };
+        Ok(Caller { identity, speaker: Speaker::Session })
+    }
+}
+
+impl Call<'_> {
+    pub fn is_cancelled(&self) -> bool {
+        self.request.ct.is_cancelled() || self.dispatcher.is_closed.load(Ordering::Relaxed)
+    }
+
+    pub fn targets(&self, paths: &[String], resources: &[String]) -> Result<Vec<Target>> {
+        self.member.room.targets(paths, resources, &self.base_of(paths))
+    }
+
+    /// Where relative paths start: where the session was opened, unless it has moved to another
+    /// checkout, or the paths only make sense from the root, as those in Huddle's messages do.
+    pub fn base_of(&self, paths: &[String]) -> PathBuf {
+        let (repo, cwd) = (&self.member.room.repo, &self.dispatcher.cwd);
+        let checkout =
+            repo.checkout(&self.member.session.checkout).unwrap_or_else(|| repo.here().clone());
+        let tops = || {
+            paths
+                .iter()
+                .map(Path::new)
+                .filter(|path| path.is_relative())
+                .filter_map(|path| path.iter().next())
+        };
+        let any_start_in = |base: &Path| tops().any(|top| base.join(top).exists());
+        if checkout != *repo.here() || any_start_in(&checkout.root) && !any_start_in(cwd) {
+            checkout.root
+        } else {
+            cwd.clone()
+        }
+    }
+}
+
+fn result(outcome: Result<String>, news: Option<String>) -> CallToolResult {
+    let content = |text: String| {
+        vec![ContentBlock::text([text].into_iter().chain(news).collect::<Vec<_>>().join("\n\n"))]
+    };
+    match outcome {
+        Ok(text) => CallToolResult::success(content(text)),
+        Err(error) => CallToolResult::error(content(error.to_string())),
+    }
+}

@@ -1,0 +1,65 @@
+//! The Plug: Huddle's MCP server, over stdio. This is the only module that knows rmcp or tokio.
+
+mod claim_tools;
+mod dispatch;
+mod schema;
+mod talk_tools;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rmcp::handler::server::router::tool::ToolRouter;
+use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
+use rmcp::service::ServerInitializeError;
+use rmcp::{ServerHandler, ServiceExt as _, tool_handler};
+
+use self::dispatch::Dispatcher;
+use crate::error::{Error, Result};
+use crate::voice::briefing;
+
+struct Plug {
+    tools: ToolRouter<Self>,
+    dispatcher: Arc<Dispatcher>,
+}
+
+/// Serves one client until it closes standard input.
+pub fn serve(cwd: PathBuf) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    let served = runtime.block_on(serve_stdio(Arc::new(Dispatcher::new(cwd))));
+    // Dropping it would wait for a read of standard input that may never return.
+    runtime.shutdown_background();
+    served
+}
+
+async fn serve_stdio(dispatcher: Arc<Dispatcher>) -> Result<()> {
+    let mut tools = Plug::claim_tools() + Plug::talk_tools();
+    tools.map.values_mut().for_each(|route| schema::simplify(&mut route.attr));
+
+    // Input comes by way of a pipe of our own, because rmcp tells a running call nothing of its end.
+    let (requests, mut feed) = tokio::io::duplex(64 << 10);
+    let watcher = Arc::clone(&dispatcher);
+    tokio::spawn(async move {
+        drop(tokio::io::copy(&mut tokio::io::stdin(), &mut feed).await);
+        watcher.close();
+    });
+
+    match (Plug { tools, dispatcher }).serve((requests, tokio::io::stdout())).await {
+        Ok(service) => service
+            .waiting()
+            .await
+            .map(drop)
+            .map_err(|error| Error::new("the Plug crashed").cause(error)),
+        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+        Err(error) => Err(Error::new(format!("the MCP handshake failed: {error}"))
+            .hint("`huddle mcp` is for agents to start; wire it in with `huddle connect`")),
+    }
+}
+
+#[tool_handler(router = self.tools)]
+impl ServerHandler for Plug {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("huddle", env!("CARGO_PKG_VERSION")))
+            .with_instructions(briefing::INSTRUCTIONS)
+    }
+}

@@ -1,0 +1,127 @@
+//! News that waits for a session's next hook or Plug call: notes, and Huddle's own notices.
+
+use std::time::Duration;
+
+use rusqlite::params;
+
+use super::{Note, NoteId};
+use crate::error::Result;
+use crate::sessions::{self, SessionId, SessionName, State};
+use crate::store::{Db, Tx};
+
+/// A note to everyone also reaches those who join this soon after it, as Codex does only at its
+/// first prompt.
+const CATCH_UP_TIME: Duration = Duration::from_hours(1);
+const CATCH_UP_NOTES: u32 = 5;
+
+pub struct Queued {
+    id: i64,
+    pub news: News,
+}
+
+pub enum News {
+    Note(Note),
+    Notice(String),
+}
+
+/// Whether a note has been handed to one of those whom it is for.
+pub struct Receipt {
+    pub session: SessionName,
+    pub state: State,
+    pub delivered: bool,
+}
+
+pub fn queue_note(tx: &Tx<'_>, session: SessionId, note: NoteId) -> Result<()> {
+    tx.execute("INSERT INTO inbox (session, note) VALUES (?, ?)", params![session, note])?;
+    Ok(())
+}
+
+/// Notices are written for models, so the person gets none.
+pub fn notify(tx: &Tx<'_>, session: SessionId, notice: &str) -> Result<()> {
+    if session != SessionId::PERSON {
+        tx.execute("INSERT INTO inbox (session, notice) VALUES (?, ?)", params![session, notice])?;
+    }
+    Ok(())
+}
+
+pub fn notify_all_but(tx: &Tx<'_>, author: SessionId, notice: &str) -> Result<()> {
+    let mut others = sessions::live(tx)?.into_iter().filter(|session| session.id != author);
+    others.try_for_each(|session| notify(tx, session.id, notice))
+}
+
+/// Queues for a newcomer what those still present have lately said to everyone.
+pub fn catch_up(tx: &Tx<'_>, session: SessionId) -> Result<()> {
+    tx.execute(
+        "INSERT INTO inbox (session, note)
+         SELECT ?1, recent.id FROM (SELECT * FROM notes WHERE recipient IS NULL ORDER BY id DESC LIMIT ?2) recent
+         JOIN sessions ON sessions.id = recent.sender AND sessions.state != 'ended'
+         WHERE recent.sent_at > ?3 AND recent.sender != ?1
+             AND NOT EXISTS (SELECT * FROM inbox WHERE note = recent.id AND session = ?1)
+         ORDER BY recent.id",
+        params![session, CATCH_UP_NOTES, tx.now - CATCH_UP_TIME],
+    )?;
+    Ok(())
+}
+
+/// What is waiting, oldest first.
+pub fn queued(db: &Db, session: SessionId) -> Result<Vec<Queued>> {
+    let sql =
+        "SELECT id, note, notice FROM inbox WHERE session = ? AND delivered_at IS NULL ORDER BY id";
+    let rows: Vec<(i64, Option<NoteId>, Option<String>)> =
+        db.rows(sql, [session], |row| row.try_into())?;
+    rows.into_iter()
+        .map(|(id, note, notice)| {
+            let news = match note {
+                Some(note) => News::Note(super::require(db, note)?),
+                None => News::Notice(notice.unwrap_or_default()),
+            };
+            Ok(Queued { id, news })
+        })
+        .collect()
+}
+
+pub fn has_news(db: &Db, session: SessionId) -> Result<bool> {
+    db.value(
+        "SELECT EXISTS (SELECT * FROM inbox WHERE session = ? AND delivered_at IS NULL)",
+        [session],
+    )
+}
+
+/// How many notes addressed to this session alone are waiting.
+pub fn direct_notes(db: &Db, session: SessionId) -> Result<u32> {
+    db.value(
+        "SELECT count(*) FROM inbox JOIN notes ON notes.id = inbox.note
+         WHERE session = ?1 AND delivered_at IS NULL AND recipient = ?1",
+        [session],
+    )
+}
+
+/// A note's row stays as its receipt. A notice has served its purpose.
+pub fn hand_over(tx: &Tx<'_>, queued: &Queued) -> Result<()> {
+    match queued.news {
+        News::Note(_) => tx.execute(
+            "UPDATE inbox SET delivered_at = ? WHERE id = ?",
+            params![tx.now, queued.id],
+        )?,
+        News::Notice(_) => tx.execute("DELETE FROM inbox WHERE id = ?", [queued.id])?,
+    };
+    Ok(())
+}
+
+/// Notices would be stale by the time that an ended session is resumed. Notes keep waiting.
+pub fn drop_notices(tx: &Tx<'_>, session: SessionId) -> Result<()> {
+    tx.execute(
+        "DELETE FROM inbox WHERE session = ? AND delivered_at IS NULL AND note IS NULL",
+        [session],
+    )?;
+    Ok(())
+}
+
+pub fn receipts(db: &Db, note: NoteId) -> Result<Vec<Receipt>> {
+    db.rows(
+        "SELECT name, state, delivered_at IS NOT NULL FROM inbox JOIN sessions ON sessions.id = inbox.session
+         WHERE note = ? ORDER BY sessions.id",
+        [note],
+        |row| Ok(Receipt { session: row.get(0)?, state: row.get(1)?, delivered: row.get(2)? }),
+    )
+}

@@ -1,0 +1,131 @@
+//! Notes: messages from one session to another, or to everyone.
+
+pub mod inbox;
+
+use std::fmt;
+use std::str::FromStr;
+
+use rusqlite::{Row, params};
+use serde::Serialize;
+
+use crate::context::ItemId;
+use crate::error::{Error, Result};
+use crate::events::{self, Event};
+use crate::sessions::{SessionId, SessionName};
+use crate::store::{Db, Tx, sql_newtype};
+use crate::time::Timestamp;
+
+/// Every query of notes reads from this, which adds the sessions' names.
+macro_rules! select_notes {
+    ($rest:literal) => {
+        concat!(
+            "SELECT notes.*, sender.name AS sender_name, recipient.name AS recipient_name FROM notes
+             JOIN sessions sender ON sender.id = notes.sender
+             LEFT JOIN sessions recipient ON recipient.id = notes.recipient ",
+            $rest
+        )
+    };
+}
+
+#[derive(Clone, Debug)]
+pub struct Note {
+    pub id: NoteId,
+    pub sender: SessionName,
+    /// `None` for everyone.
+    pub recipient: Option<SessionName>,
+    pub reply_to: Option<NoteId>,
+    pub pin: Option<Pin>,
+    pub text: String,
+    pub sent_at: Timestamp,
+}
+
+/// Shown as `note-12`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct NoteId(i64);
+sql_newtype!(NoteId: rowid);
+
+/// A place on the screen.
+#[derive(Clone, Copy, Debug)]
+pub struct Pin {
+    pub item: ItemId,
+    pub line: Option<u32>,
+}
+
+pub struct NewNote<'a> {
+    pub sender: SessionId,
+    pub recipient: Option<SessionId>,
+    pub reply_to: Option<NoteId>,
+    pub pin: Option<Pin>,
+    pub text: &'a str,
+}
+
+pub fn add(tx: &Tx<'_>, note: &NewNote<'_>) -> Result<NoteId> {
+    let NewNote { sender, recipient, reply_to, pin, text } = *note;
+    let id = tx.insert(
+        "INSERT INTO notes (sender, recipient, reply_to, item, line, text, sent_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        params![sender, recipient, reply_to, pin.map(|pin| pin.item), pin.and_then(|pin| pin.line), text, tx.now],
+    )?;
+    events::record(tx, sender, &Event::SentNote { note: id })?;
+    Ok(id)
+}
+
+pub fn require(db: &Db, id: NoteId) -> Result<Note> {
+    db.row(select_notes!("WHERE notes.id = ?"), [id], Note::from_row)?.ok_or_else(|| {
+        Error::new(format!("there is no {id}")).hint("use the id in the note's label")
+    })
+}
+
+/// The latest notes that a session sent or could hear, oldest first. The person sees them all.
+pub fn recent(db: &Db, viewer: SessionId, most: u32) -> Result<Vec<Note>> {
+    let sql = select_notes!(
+        "WHERE ?1 = 0 OR notes.recipient IS NULL OR ?1 IN (notes.sender, notes.recipient) ORDER BY notes.id DESC LIMIT ?2"
+    );
+    let mut notes = db.rows(sql, params![viewer, most], Note::from_row)?;
+    notes.reverse();
+    Ok(notes)
+}
+
+pub fn pinned_on(db: &Db, item: ItemId) -> Result<Vec<Note>> {
+    db.rows(select_notes!("WHERE item = ? ORDER BY notes.id"), [item], Note::from_row)
+}
+
+impl Note {
+    fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
+        let line = row.get("line")?;
+        Ok(Self {
+            id: row.get("id")?,
+            sender: row.get("sender_name")?,
+            recipient: row.get("recipient_name")?,
+            reply_to: row.get("reply_to")?,
+            pin: row.get::<_, Option<ItemId>>("item")?.map(|item| Pin { item, line }),
+            text: row.get("text")?,
+            sent_at: row.get("sent_at")?,
+        })
+    }
+}
+
+impl fmt::Display for NoteId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "note-{}", self.0)
+    }
+}
+
+impl FromStr for NoteId {
+    type Err = Error;
+
+    fn from_str(word: &str) -> Result<Self> {
+        let number = word.trim().trim_start_matches("note-").parse();
+        number.map(Self).map_err(|_| {
+            Error::misuse(format!("`{word}` is not a note's id")).hint("ids look like `note-12`")
+        })
+    }
+}
+
+impl fmt::Display for Pin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "{} line {line}", self.item),
+            None => self.item.fmt(f),
+        }
+    }
+}

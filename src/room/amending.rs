@@ -1,0 +1,88 @@
+//! Keeps the contract's versions in step with its file, and tells everyone of each change.
+
+use super::{Member, Room, notices};
+use crate::contract::{self, Amendment, ContractFile, Version};
+use crate::error::{Error, Result};
+use crate::git::RepoPath;
+use crate::journal::{self, Snapshot};
+use crate::notes::inbox;
+use crate::sessions::SessionId;
+use crate::store::Tx;
+use crate::text;
+
+const REASON_WIDTH: usize = 200;
+
+impl Room {
+    /// The current version, which is a new one if the file has been edited by hand.
+    pub fn contract(&self) -> Result<Option<Version>> {
+        let latest = contract::latest(&self.store)?;
+        if is_current(latest.as_ref(), &self.contract_file()?) {
+            return Ok(latest);
+        }
+        self.store.write(|tx| self.adopt_hand_edit(tx, &self.contract_file()?))
+    }
+
+    /// Every version, newest first.
+    pub fn contract_log(&self) -> Result<Vec<Version>> {
+        self.contract()?;
+        contract::log(&self.store)
+    }
+
+    /// A version, and what it changed.
+    pub fn contract_change(&self, number: u32) -> Result<(Version, String)> {
+        let version = contract::require(&self.store, number)?;
+        version.diff(&self.store).map(|diff| (version, diff))
+    }
+
+    fn contract_file(&self) -> Result<ContractFile> {
+        ContractFile::read(&self.repo, self.settings.limits.contract)
+    }
+
+    /// Takes a file that was read under the write lock, which an amendment holds while it writes.
+    fn adopt_hand_edit(&self, tx: &Tx<'_>, file: &ContractFile) -> Result<Option<Version>> {
+        let latest = contract::latest(tx)?;
+        if is_current(latest.as_ref(), file) {
+            return Ok(latest);
+        }
+        let location = self.repo.leading_checkout().at(RepoPath::from_git(contract::FILE_NAME));
+        let on_disk = Snapshot::take(&location, self.settings.limits.journal_file)?.version;
+        let by_tool = journal::latest(tx, &location)?.filter(|edit| edit.after == on_disk);
+        let reason = match (&latest, on_disk) {
+            (None, _) => "found in the checkout",
+            (Some(_), None) => "the file was removed",
+            (Some(_), Some(_)) => "edited by hand",
+        };
+        publish(tx, by_tool.map_or(SessionId::PERSON, |edit| edit.session), reason, &file.text)
+            .map(Some)
+    }
+}
+
+impl Member<'_> {
+    pub fn amend_contract(&self, amendment: &Amendment<'_>) -> Result<Version> {
+        let reason = text::headline(amendment.why, REASON_WIDTH).ok_or_else(|| {
+            Error::misuse("an amendment needs a reason").hint("say in `why` what it is for")
+        })?;
+        self.store().write(|tx| {
+            let file = self.room.contract_file()?;
+            let current = self.room.adopt_hand_edit(tx, &file)?;
+            let amended = amendment.apply(&file.text)?;
+            if let Some(unchanged) = current.filter(|current| current.text == amended) {
+                return Ok(unchanged);
+            }
+            // Last, so that a failure to write leaves no version. A crash now reads as a hand edit.
+            let version = publish(tx, self.id(), &reason, &amended)?;
+            file.write(&amended)?;
+            Ok(version)
+        })
+    }
+}
+
+fn is_current(latest: Option<&Version>, file: &ContractFile) -> bool {
+    latest.map_or("", |version| &version.text) == file.text
+}
+
+fn publish(tx: &Tx<'_>, author: SessionId, reason: &str, text: &str) -> Result<Version> {
+    let version = contract::add_version(tx, author, reason, text)?;
+    inbox::notify_all_but(tx, author, &notices::amended(&version, &version.diff(tx)?))?;
+    Ok(version)
+}

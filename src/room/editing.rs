@@ -1,0 +1,163 @@
+//! The guard around an edit: claim or stop before it, and journal it after.
+
+use super::{Blocker, Member, notices};
+use crate::agents::CallId;
+use crate::claims::rules::{Insistence, Obstacle};
+use crate::claims::{Origin, Target};
+use crate::error::Result;
+use crate::git::Location;
+use crate::journal::flights::{self, Clearance, Flight, NewFlight, Outcome};
+use crate::journal::{self, Snapshot, ownership};
+use crate::sessions::marks::{self, Mark};
+use crate::settings::OnConflict;
+use crate::store::Tx;
+use crate::{contract, sessions};
+
+pub enum EditRuling {
+    /// The edit goes ahead, past any claims that the `warn` setting lets it.
+    Proceed {
+        despite: Vec<Blocker>,
+        remarks: Vec<String>,
+    },
+    Ask(Vec<Blocker>),
+    Deny(Vec<Blocker>),
+}
+
+impl Member<'_> {
+    /// Rules on a tool call that is about to change `files`: all of them, or none.
+    pub fn before_edit(
+        &self,
+        call: &CallId,
+        files: &[Location],
+        can_ask: bool,
+    ) -> Result<EditRuling> {
+        self.land_edits(|flight| files.iter().any(|file| flight.is_for(file)), Outcome::Unknown)?;
+        let snapshots = files.iter().map(|file| self.snapshot(file)).collect::<Result<Vec<_>>>()?;
+        let wanted: Vec<Target> =
+            files.iter().filter(|file| !is_contract(file)).map(Target::file).collect();
+
+        let mut ruling = self.contest(&wanted, Insistence::None, |tx, contest| {
+            let blockers = contest.blockers();
+            let mut ruling = rule(blockers, self.room.settings.on_conflict, can_ask);
+            let contested = match &mut ruling {
+                EditRuling::Proceed { remarks, .. } => {
+                    *remarks = contest.prevail(tx, Origin::Automatic)?;
+                    &[][..]
+                }
+                EditRuling::Ask(blockers) => {
+                    contest.record_stop(tx)?;
+                    blockers
+                }
+                EditRuling::Deny(_) => return contest.record_stop(tx).map(|()| ruling),
+            };
+            for (file, before) in files.iter().zip(&snapshots) {
+                let target = Target::file(file);
+                let is_contested = contested.iter().any(|blocker| blocker.wanted == target);
+                if !is_contested && self.claims_by_editing(file) {
+                    contest.hold_for_edit(tx, &target)?;
+                }
+                let clearance = if is_contested { Clearance::Asked } else { Clearance::Cleared };
+                flights::begin(
+                    tx,
+                    &NewFlight { session: self.id(), call, file, clearance, before },
+                )?;
+            }
+            Ok(ruling)
+        })?;
+
+        if let EditRuling::Proceed { remarks, .. } = &mut ruling {
+            for file in files {
+                remarks.extend(self.work_left_in(file)?);
+            }
+        }
+        Ok(ruling)
+    }
+
+    /// Journals what these tool calls changed.
+    pub fn after_tools(&self, calls: &[CallId], outcome: Outcome) -> Result<()> {
+        self.land_edits(|flight| calls.contains(&flight.call), outcome)
+    }
+
+    pub(super) fn land_edits(
+        &self,
+        is_over: impl Fn(&Flight) -> bool,
+        outcome: Outcome,
+    ) -> Result<()> {
+        let mut landing = Vec::new();
+        for flight in flights::of(self.store(), self.id())?.into_iter().filter(is_over) {
+            let file = self
+                .room
+                .repo
+                .checkout(&flight.checkout)
+                .map(|checkout| checkout.at(flight.path.clone()));
+            let found = file.and_then(|file| Some((self.snapshot(&file).ok()?, file)));
+            landing.push((flight, found));
+        }
+        if landing.is_empty() {
+            return Ok(());
+        }
+        self.store().write(|tx| {
+            for (flight, found) in &landing {
+                let Some((now, file)) = found else {
+                    flight.cancel(tx)?;
+                    continue;
+                };
+                flight.land(tx, file, now, outcome)?;
+                if flight.clearance == Clearance::Asked && outcome == Outcome::Ran {
+                    self.take_with_consent(tx, file)?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// The edit has run, so the person said yes, and the claim moves.
+    fn take_with_consent(&self, tx: &Tx<'_>, file: &Location) -> Result<()> {
+        let wanted = [Target::file(file)];
+        let contest = self.judge(tx, &wanted, Insistence::None)?;
+        contest.prevail(tx, Origin::Automatic)?;
+        if self.claims_by_editing(file) { contest.hold_for_edit(tx, &wanted[0]) } else { Ok(()) }
+    }
+
+    /// Git-ignored files are claimed too, which spares each edit a run of git: such a claim
+    /// lapses before anyone can see it or be stopped by it.
+    fn claims_by_editing(&self, file: &Location) -> bool {
+        !is_contract(file) && !self.room.settings.is_shared(&file.path)
+    }
+
+    /// Says, once, that a file holds the uncommitted work of a session that has ended.
+    fn work_left_in(&self, file: &Location) -> Result<Option<String>> {
+        let db = self.store();
+        let Some(last) = journal::latest(db, file)?.filter(|edit| edit.session != self.id()) else {
+            return Ok(None);
+        };
+        let editor = sessions::get(db, last.session)?;
+        let told = Mark::Told { about: editor.id, topic: &format!("left {}", file.path) };
+        let is_news = !self.room.is_still_there(&editor)?
+            && !marks::has(db, self.id(), told)?
+            && file.is_dirty().unwrap_or(false)
+            && ownership::last_editor(db, file, self.room.settings.limits.journal_file)?
+                == Some(editor.id)
+            && db.write(|tx| marks::set(tx, self.id(), told))?;
+        Ok(is_news.then(|| notices::left_behind(&editor, &file.path)))
+    }
+
+    fn snapshot(&self, file: &Location) -> Result<Snapshot> {
+        Snapshot::take(file, self.room.settings.limits.journal_file)
+    }
+}
+
+fn rule(blockers: Vec<Blocker>, on_conflict: OnConflict, can_ask: bool) -> EditRuling {
+    let needs_take_over = blockers.iter().any(|blocker| blocker.obstacle == Obstacle::IdleClaim);
+    if blockers.is_empty() || on_conflict == OnConflict::Warn {
+        EditRuling::Proceed { despite: blockers, remarks: Vec::new() }
+    } else if on_conflict == OnConflict::Ask && can_ask && !needs_take_over {
+        EditRuling::Ask(blockers)
+    } else {
+        EditRuling::Deny(blockers)
+    }
+}
+
+fn is_contract(file: &Location) -> bool {
+    file.path.as_str() == contract::FILE_NAME
+}

@@ -1,0 +1,110 @@
+//! Sending notes, and looking back over them.
+
+use super::Member;
+use crate::error::{Error, Result};
+use crate::notes::inbox::{self, News, Receipt};
+use crate::notes::{self, NewNote, Note, NoteId, Pin};
+use crate::sessions::Session;
+use crate::{context, text};
+
+pub struct Draft<'a> {
+    pub text: &'a str,
+    /// A session's name. A reply goes to the note's sender, and anything else to everyone.
+    pub to: Option<&'a str>,
+    pub reply_to: Option<NoteId>,
+    pub pin: Option<Pin>,
+}
+
+pub struct Sent {
+    pub id: NoteId,
+    pub queued_for: Vec<Session>,
+}
+
+impl Member<'_> {
+    pub fn send(&self, draft: &Draft<'_>) -> Result<Sent> {
+        let limit = self.room.settings.limits.note;
+        limit.check(
+            draft.text.len(),
+            "the note",
+            "put long text on the screen with `huddle add`",
+        )?;
+        let text = text::plain(draft.text);
+        if text.trim().is_empty() {
+            return Err(Error::misuse("the note is empty").hint("give it some text"));
+        }
+        if let Some(pin) = draft.pin {
+            self.check_pin(pin)?;
+        }
+        let recipient = self.recipient(draft)?;
+        let mut queued_for = match &recipient {
+            Some(recipient) => vec![recipient.clone()],
+            None => self.room.live_sessions()?,
+        };
+        queued_for.retain(|session| session.id != self.id());
+        let note = NewNote {
+            sender: self.id(),
+            recipient: recipient.map(|recipient| recipient.id),
+            reply_to: draft.reply_to,
+            pin: draft.pin,
+            text: text.trim_end(),
+        };
+        let id = self.store().write(|tx| {
+            let id = notes::add(tx, &note)?;
+            queued_for.iter().try_for_each(|session| inbox::queue_note(tx, session.id, id))?;
+            Ok(id)
+        })?;
+        Ok(Sent { id, queued_for })
+    }
+
+    /// The latest notes, each with who has had it. Reading them here counts as having had them.
+    pub fn read_notes(&self, most: u32) -> Result<Vec<(Note, Vec<Receipt>)>> {
+        self.room.live_sessions()?;
+        self.store().write(|tx| {
+            let notes = notes::recent(tx, self.id(), most)?;
+            for queued in inbox::queued(tx, self.id())? {
+                let is_shown = matches!(&queued.news, News::Note(note) if notes.iter().any(|shown| shown.id == note.id));
+                if is_shown && !self.is_subagent {
+                    inbox::hand_over(tx, &queued)?;
+                }
+            }
+            notes.into_iter().map(|note| inbox::receipts(tx, note.id).map(|receipts| (note, receipts))).collect()
+        })
+    }
+
+    pub fn unread_notes(&self) -> Result<u32> {
+        inbox::direct_notes(self.store(), self.id())
+    }
+
+    pub fn note(&self, id: NoteId) -> Result<Note> {
+        notes::require(self.store(), id)
+    }
+
+    fn recipient(&self, draft: &Draft<'_>) -> Result<Option<Session>> {
+        let answered = draft.reply_to.map(|id| self.note(id)).transpose()?;
+        let name = draft.to.map(str::trim).filter(|name| !name.is_empty());
+        let recipient = match name.or(answered.as_ref().map(|note| note.sender.as_str())) {
+            None | Some("all" | "everyone") => return Ok(None),
+            Some("user" | "the user") => self.room.person()?.session,
+            Some(name) => self
+                .room
+                .require_present(name)
+                .map_err(|error| error.detail("the note was not sent"))?,
+        };
+        if recipient.id == self.id() {
+            return Err(Error::new(format!("`{}` is your own name", recipient.name))
+                .hint("name another session, or nobody to reach everyone"));
+        }
+        Ok(Some(recipient))
+    }
+
+    fn check_pin(&self, pin: Pin) -> Result<()> {
+        let item = context::require(self.store(), pin.item)?;
+        match pin.line {
+            Some(line) if line == 0 || line > item.lines => {
+                Err(Error::new(format!("{} has no line {line}", item.id))
+                    .hint(format!("choose a line from 1 to {}", item.lines)))
+            }
+            _ => Ok(()),
+        }
+    }
+}

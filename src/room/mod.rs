@@ -1,0 +1,75 @@
+//! The room: one repository's shared state, and every whole operation on it.
+//!
+//! The room owns each transaction. Whatever is slow, such as asking git or reading files, it does
+//! before it takes the write lock.
+
+mod amending;
+mod claiming;
+mod contest;
+mod editing;
+mod lapsing;
+mod messaging;
+mod news;
+mod notices;
+mod overview;
+mod presence;
+mod screen;
+mod waiting;
+
+use std::time::Duration;
+
+pub use self::claiming::{ClaimRequest, Claiming};
+pub use self::contest::Blocker;
+pub use self::editing::EditRuling;
+pub use self::messaging::{Draft, Sent};
+pub use self::overview::{Overview, Peer};
+pub use self::presence::Channel;
+pub use self::screen::Added;
+pub use self::waiting::Waited;
+use crate::error::Result;
+use crate::git::{Case, Repo};
+use crate::sessions::{self, Session, SessionId};
+use crate::settings::Settings;
+use crate::store::Store;
+
+/// How long a command or a Plug call waits for another process's write.
+pub const PATIENCE: Duration = Duration::from_secs(5);
+
+pub struct Room {
+    pub repo: Repo,
+    pub settings: Settings,
+    case: Case,
+    store: Store,
+}
+
+/// A session in the room, and what it can do there.
+pub struct Member<'a> {
+    pub room: &'a Room,
+    pub session: Session,
+    /// Whether one of the session's subagents is the one acting.
+    is_subagent: bool,
+}
+
+impl Room {
+    /// Opens the repository's room, making it if this is the first visit.
+    pub fn open(repo: Repo, patience: Duration) -> Result<Self> {
+        let store = Store::open(&repo.room_dir(), patience)?;
+        Ok(Self { settings: Settings::load(&repo), case: repo.case(), repo, store })
+    }
+
+    pub fn person(&self) -> Result<Member<'_>> {
+        let mut session = sessions::get(&self.store, SessionId::PERSON)?;
+        session.checkout = self.repo.here().id.clone();
+        Ok(Member { room: self, session, is_subagent: false })
+    }
+}
+
+impl Member<'_> {
+    fn id(&self) -> SessionId {
+        self.session.id
+    }
+
+    fn store(&self) -> &Store {
+        &self.room.store
+    }
+}

@@ -1,0 +1,300 @@
+//! Joining, working, idling and leaving.
+
+use std::time::Duration;
+
+use super::{Member, Room};
+use crate::agents::{self, CallId, Caller, Identity, SessionKey, Speaker};
+use crate::error::{Error, Result};
+use crate::events::{self, Event};
+use crate::journal::flights::Outcome;
+use crate::notes::inbox;
+use crate::sessions::marks::{self, Mark};
+use crate::sessions::{self, Session, SessionId, State};
+use crate::store::{Db, Tx};
+use crate::{claims, process, text};
+
+/// "Last seen" is only ever shown, so it need not cost a write on every call.
+const SEEN_RESOLUTION: Duration = Duration::from_secs(5);
+/// How many turns notes may extend between two prompts from the person, so that sessions that
+/// keep acknowledging each other come to rest.
+const MOST_EXTENSIONS: u32 = 3;
+const TASK_WIDTH: usize = 160;
+
+/// The way that a call reached Huddle.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Channel {
+    Hook,
+    Plug,
+    Shell,
+}
+
+impl Room {
+    /// Finds the caller's session. Whichever call comes first registers it, or revives it.
+    pub fn admit(&self, caller: &Caller, channel: Channel) -> Result<Member<'_>> {
+        let identity = &caller.identity;
+        let known = self.known_session(identity)?;
+        let launched_by = if known.is_some() { None } else { self.launcher_of(identity)? };
+        let session = self.store.write(|tx| {
+            let session = match sessions::find(tx, identity)? {
+                Some(session) => session,
+                None => self.register(tx, identity, launched_by)?,
+            };
+            sessions::remember_conversation(tx, session.id, identity)?;
+            // A shell may be sandboxed, and what it sees of processes is then not to be trusted.
+            let host = identity.host.filter(|_| channel != Channel::Shell).or(session.host);
+            let guarded = session.guarded || channel == Channel::Hook;
+            if (host, guarded) == (session.host, session.guarded)
+                && session.seen_at + SEEN_RESOLUTION > tx.now
+            {
+                return Ok(session);
+            }
+            sessions::update(tx, session.id, |session| {
+                (session.host, session.guarded) = (host, guarded);
+            })
+        })?;
+        self.member(session, &caller.speaker)
+    }
+
+    /// As [`Self::admit`], for calls that must not bring a session into being.
+    pub fn recognise(&self, caller: &Caller) -> Result<Option<Member<'_>>> {
+        let session = sessions::find(&self.store, &caller.identity)?;
+        session.map(|session| self.member(session, &caller.speaker)).transpose()
+    }
+
+    /// The session whose shell this process runs in, or else the person.
+    pub fn admit_from_shell(&self) -> Result<Member<'_>> {
+        let callers = agents::shell_callers();
+        match self.innermost(&callers)?.map(|(caller, _)| caller).or(callers.first()) {
+            Some(caller) => self.admit(caller, Channel::Shell),
+            None => self.person(),
+        }
+    }
+
+    /// The agents' live sessions, once those that have vanished are ended.
+    pub(super) fn live_sessions(&self) -> Result<Vec<Session>> {
+        let mut live = Vec::new();
+        for session in sessions::live(&self.store)? {
+            if self.is_still_there(&session)? {
+                live.push(session);
+            }
+        }
+        Ok(live)
+    }
+
+    /// Whether a session is live. One that has vanished is ended on the spot.
+    pub(super) fn is_still_there(&self, session: &Session) -> Result<bool> {
+        if session.state == State::Ended {
+            return Ok(false);
+        }
+        if session.has_vanished(&self.repo.room_dir()) {
+            self.member(session.clone(), &Speaker::Session)?.leave()?;
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    /// The live session, or the person, that a name means.
+    pub(super) fn require_present(&self, name: &str) -> Result<Session> {
+        let problem = match sessions::named(&self.store, name)? {
+            Some(session) if self.is_still_there(&session)? => return Ok(session),
+            Some(session) => format!("{} has ended", session.name),
+            None => {
+                format!("nobody here is called `{}`", text::headline(name, 40).unwrap_or_default())
+            }
+        };
+        let names = self.live_sessions()?.into_iter().map(|session| session.name.to_string());
+        Err(Error::new(problem)
+            .hint(format!("choose from {}", text::list(names.chain(["you".into()]), 30))))
+    }
+
+    fn member(&self, session: Session, speaker: &Speaker) -> Result<Member<'_>> {
+        let is_subagent = match speaker {
+            Speaker::Session => false,
+            Speaker::Subagent => true,
+            Speaker::MakerOf(call) => {
+                marks::has(&self.store, session.id, Mark::SubagentCall(call))?
+            }
+        };
+        Ok(Member { room: self, session, is_subagent })
+    }
+
+    /// The caller's live session. On the way, it ends a dead one whose pid or conversation the
+    /// caller has now.
+    fn known_session(&self, identity: &Identity) -> Result<Option<Session>> {
+        if let Some(session) = sessions::find(&self.store, identity)?
+            && (identity.host.is_some() && identity.host == session.host
+                || self.is_still_there(&session)?)
+        {
+            return Ok(Some(session));
+        }
+        if let Some(earlier) = sessions::of_conversation(&self.store, identity)? {
+            self.is_still_there(&earlier)?;
+        }
+        Ok(None)
+    }
+
+    fn register(
+        &self,
+        tx: &Tx<'_>,
+        identity: &Identity,
+        launched_by: Option<SessionId>,
+    ) -> Result<Session> {
+        let mut session = match sessions::of_conversation(tx, identity)? {
+            Some(resumed) if resumed.state == State::Ended => resumed,
+            _ => sessions::create(tx, identity)?,
+        };
+        session.launched_by = launched_by;
+        sessions::revive(tx, &mut session, identity, &self.repo.here().id)?;
+        inbox::catch_up(tx, session.id)?;
+        Ok(session)
+    }
+
+    /// The session from whose shell a newcomer was launched.
+    fn launcher_of(&self, newcomer: &Identity) -> Result<Option<SessionId>> {
+        let mut outer = agents::shell_callers();
+        outer.retain(|caller| caller.identity.key != newcomer.key);
+        let by_variables = self.innermost(&outer)?.map(|(_, session)| session);
+        let candidates =
+            by_variables.into_iter().chain(launchers_by_ancestry(&self.store, newcomer)?);
+        Ok(candidates.max_by_key(|session| session.joined_at).map(|session| session.id))
+    }
+
+    /// Of the sessions that nested shells' variables point to, the inner one joined last.
+    fn innermost<'c>(&self, callers: &'c [Caller]) -> Result<Option<(&'c Caller, Session)>> {
+        let mut known = Vec::new();
+        for caller in callers {
+            known.extend(
+                sessions::find(&self.store, &caller.identity)?.map(|session| (caller, session)),
+            );
+        }
+        Ok(known.into_iter().max_by_key(|(_, session)| session.joined_at))
+    }
+}
+
+/// An agent overwrites the variables of an outer copy of itself, but not its own ancestry.
+fn launchers_by_ancestry(db: &Db, newcomer: &Identity) -> Result<Vec<Session>> {
+    let mut outer = sessions::live(db)?;
+    outer.retain(|session| matches!(session.key, SessionKey::Pid(_)));
+    if !outer.is_empty() {
+        // Past the newcomer's own process, and the shell that started it.
+        let ancestors = process::ancestors().map(|ancestor| Some(ancestor.process));
+        let above: Vec<_> =
+            ancestors.skip_while(|process| *process != newcomer.host).skip(2).collect();
+        outer.retain(|session| above.contains(&session.host));
+    }
+    Ok(outer)
+}
+
+impl Member<'_> {
+    /// A tool call shows that the session is at work.
+    pub fn start_working(&mut self) -> Result<()> {
+        match (self.session.state, self.is_subagent) {
+            (State::Idle, true) => self.change(|session| session.state = State::Background),
+            (State::Idle | State::Background, false) => {
+                self.change(|session| session.state = State::Working)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Follows the session into the checkout that this call came from.
+    pub fn settle_here(&mut self) -> Result<()> {
+        let here = &self.room.repo.here().id;
+        if self.session.checkout == *here {
+            Ok(())
+        } else {
+            self.change(|session| session.checkout = here.clone())
+        }
+    }
+
+    /// Starts a turn. `prompt` is absent where the turn is not the person's doing.
+    pub fn begin_turn(&mut self, prompt: Option<&str>) -> Result<()> {
+        if !self.is_subagent
+            && let Some(prompt) = prompt
+        {
+            let headline = text::headline(prompt, TASK_WIDTH);
+            self.change(|session| (session.prompt, session.extensions) = (headline, 0))?;
+        }
+        self.start_working()
+    }
+
+    /// Ends the turn, unless a direct note is unread: then the turn goes on, with this news.
+    pub fn end_turn(
+        &mut self,
+        already_extended: bool,
+        news_bytes: usize,
+    ) -> Result<Option<String>> {
+        let may_extend = !already_extended && self.session.extensions < MOST_EXTENSIONS;
+        if may_extend && inbox::direct_notes(self.store(), self.id())? > 0 {
+            self.land_edits(|_| true, Outcome::Unknown)?;
+            self.change(|session| session.extensions += 1)?;
+            return self.take_news(news_bytes);
+        }
+        self.go_idle()?;
+        Ok(None)
+    }
+
+    pub fn go_idle(&mut self) -> Result<()> {
+        self.land_edits(|_| true, Outcome::Unknown)?;
+        self.change(|session| session.state = State::Idle)
+    }
+
+    /// The person has pressed Esc or said no, or the turn has failed.
+    pub fn interrupt(&mut self) -> Result<()> {
+        self.store().write(|tx| marks::forget_stops_of(tx, self.id()))?;
+        self.go_idle()
+    }
+
+    pub fn finish_subagent(&mut self) -> Result<()> {
+        if self.session.state == State::Background { self.go_idle() } else { Ok(()) }
+    }
+
+    /// Remembers a subagent's tool call, for a Plug that is told only the call's id.
+    pub fn note_call(&self, call: &CallId) -> Result<()> {
+        if self.is_subagent {
+            self.store().write(|tx| marks::set(tx, self.id(), Mark::SubagentCall(call)))?;
+        }
+        Ok(())
+    }
+
+    /// Says what the session is on. What is not given stays as it was.
+    pub fn check_in(&mut self, task: Option<&str>, progress: Option<&str>) -> Result<()> {
+        let [task, progress] = [task, progress].map(|words| text::headline(words?, TASK_WIDTH));
+        if task.is_none() && progress.is_none() {
+            return Ok(());
+        }
+        self.session = self.store().write(|tx| {
+            let event = Event::CheckedIn { task: task.as_deref(), progress: progress.as_deref() };
+            events::record(tx, self.id(), &event)?;
+            sessions::update(tx, self.id(), |session| {
+                if task.is_some() && task != session.task {
+                    (session.task, session.progress) = (task, None);
+                }
+                session.progress = progress.or(session.progress.take());
+            })
+        })?;
+        Ok(())
+    }
+
+    /// Ends the session, which frees all that it holds at once.
+    pub fn leave(self) -> Result<()> {
+        self.land_edits(|_| true, Outcome::Unknown)?;
+        self.store().write(|tx| {
+            // It may have been resumed, in another process, since it was found to have vanished.
+            if sessions::get(tx, self.id())?.joined_at != self.session.joined_at {
+                return Ok(());
+            }
+            for claim in claims::held_by(tx, self.id())? {
+                claims::release(tx, &claim, self.id())?;
+            }
+            marks::forget_all_of(tx, self.id())?;
+            inbox::drop_notices(tx, self.id())?;
+            sessions::update(tx, self.id(), |session| session.state = State::Ended).map(drop)
+        })
+    }
+
+    fn change(&mut self, change: impl FnOnce(&mut Session)) -> Result<()> {
+        self.session = self.room.store.write(|tx| sessions::update(tx, self.session.id, change))?;
+        Ok(())
+    }
+}

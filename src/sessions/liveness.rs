@@ -1,0 +1,62 @@
+//! Whether a session is still there. No timer ends one, and "cannot tell" counts as alive.
+
+use std::fs::File;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use super::Session;
+use crate::agents::SessionKey;
+use crate::error::Result;
+use crate::files;
+use crate::process::Process;
+
+/// Shows that a Plug is alive, for a client that offers no other sign. The system frees the lock
+/// however the process ends.
+pub struct PlugLock {
+    file: NamedTempFile,
+}
+
+impl PlugLock {
+    pub fn acquire(room_dir: &Path) -> Result<Self> {
+        let folder = locks_folder(room_dir);
+        files::create_private_folder(&folder)?;
+        // A fresh name each time: a recreated file would make a live owner look dead.
+        let file = tempfile::Builder::new().prefix("plug-").rand_bytes(12).tempfile_in(folder)?;
+        fs2::FileExt::lock_exclusive(file.as_file())?;
+        Ok(Self { file })
+    }
+
+    pub fn key(&self) -> SessionKey {
+        SessionKey::Lock(
+            self.file.path().file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        )
+    }
+}
+
+impl Session {
+    /// Whether its agent has certainly gone without saying so.
+    pub fn has_vanished(&self, room_dir: &Path) -> bool {
+        match &self.key {
+            SessionKey::Lock(name) => clear_if_abandoned(&locks_folder(room_dir).join(name)),
+            _ => self.host.is_some_and(Process::is_gone),
+        }
+    }
+}
+
+fn clear_if_abandoned(lock: &Path) -> bool {
+    match File::open(lock) {
+        // Shared, because two exclusive probes would each take the other for the owner.
+        Ok(file) if fs2::FileExt::try_lock_shared(&file).is_ok() => {
+            drop(std::fs::remove_file(lock));
+            true
+        }
+        Ok(_) => false,
+        Err(error) => error.kind() == ErrorKind::NotFound,
+    }
+}
+
+fn locks_folder(room_dir: &Path) -> PathBuf {
+    room_dir.join("locks")
+}

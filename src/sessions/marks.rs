@@ -1,0 +1,66 @@
+//! Small facts about a session that make something happen only once.
+
+use rusqlite::params;
+
+use super::SessionId;
+use crate::agents::CallId;
+use crate::error::Result;
+use crate::store::{Db, Tx};
+
+#[derive(Clone, Copy)]
+pub enum Mark<'a> {
+    /// It has been told something about another session.
+    Told { about: SessionId, topic: &'a str },
+    /// It was stopped from doing this for an idle session's sake, so a repeat passes.
+    Stopped { by: SessionId, doing: &'a str },
+    /// It has taken one file from an idle session, so the others follow without a stop.
+    TakingOver { from: SessionId },
+    /// One of its subagents made this tool call.
+    SubagentCall(&'a CallId),
+}
+
+impl Mark<'_> {
+    /// The kind, the other session and the subject, as stored.
+    fn columns(&self) -> (&'static str, SessionId, &str) {
+        match *self {
+            Self::Told { about, topic } => ("told", about, topic),
+            Self::Stopped { by, doing } => ("stopped", by, doing),
+            Self::TakingOver { from } => ("taking over", from, ""),
+            Self::SubagentCall(call) => ("subagent call", SessionId::PERSON, &call.0),
+        }
+    }
+}
+
+/// Sets a mark, and says whether it is new.
+pub fn set(tx: &Tx<'_>, session: SessionId, mark: Mark<'_>) -> Result<bool> {
+    let (kind, about, subject) = mark.columns();
+    let sql = "INSERT OR IGNORE INTO marks (session, kind, about, subject) VALUES (?, ?, ?, ?)";
+    Ok(tx.execute(sql, params![session, kind, about, subject])? > 0)
+}
+
+pub fn has(db: &Db, session: SessionId, mark: Mark<'_>) -> Result<bool> {
+    let (kind, about, subject) = mark.columns();
+    let sql =
+        "SELECT count(*) FROM marks WHERE session = ? AND kind = ? AND about = ? AND subject = ?";
+    db.value(sql, params![session, kind, about, subject])
+}
+
+/// Leave to go past an idle session lasts only as long as it stays idle.
+pub(super) fn forget_stops_by(tx: &Tx<'_>, holder: SessionId) -> Result<()> {
+    tx.execute(
+        "DELETE FROM marks WHERE about = ? AND kind IN ('stopped', 'taking over')",
+        [holder],
+    )?;
+    Ok(())
+}
+
+/// After the person has said no, trying again is a new attempt and not a confirmation.
+pub fn forget_stops_of(tx: &Tx<'_>, session: SessionId) -> Result<()> {
+    tx.execute("DELETE FROM marks WHERE session = ? AND kind = 'stopped'", [session])?;
+    Ok(())
+}
+
+pub fn forget_all_of(tx: &Tx<'_>, session: SessionId) -> Result<()> {
+    tx.execute("DELETE FROM marks WHERE session = ?", [session])?;
+    Ok(())
+}

@@ -1,0 +1,257 @@
+//! Sessions: the running copies of agents, and the person, who is the session `you`.
+
+mod liveness;
+pub mod marks;
+
+use std::fmt;
+
+use rusqlite::{Row, params};
+use serde::Serialize;
+
+pub use self::liveness::PlugLock;
+use crate::agents::{AgentName, Identity, SessionKey};
+use crate::error::{Error, Result};
+use crate::events::{self, Event};
+use crate::git::CheckoutId;
+use crate::process::Process;
+use crate::store::{Db, Tx, sql_enum, sql_newtype};
+use crate::time::Timestamp;
+
+#[derive(Clone, Debug)]
+pub struct Session {
+    pub id: SessionId,
+    pub name: SessionName,
+    pub agent: AgentName,
+    pub key: SessionKey,
+    pub state: State,
+    pub checkout: CheckoutId,
+    pub host: Option<Process>,
+    /// The session from whose shell this one was launched.
+    pub launched_by: Option<SessionId>,
+    /// Whether its hooks have been seen to run.
+    pub guarded: bool,
+    pub task: Option<String>,
+    pub progress: Option<String>,
+    /// The first line of the latest prompt. It is for the person's eyes only.
+    pub prompt: Option<String>,
+    /// How many turns notes have extended since the person's last prompt.
+    pub extensions: u32,
+    pub joined_at: Timestamp,
+    pub seen_at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+pub struct SessionId(i64);
+sql_newtype!(SessionId: rowid);
+
+/// `claude-1`, `codex-2` or `you`. A name is never given to a second session.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct SessionName(String);
+sql_newtype!(SessionName);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Working,
+    /// Its turn is over, but a subagent is still at work.
+    Background,
+    Idle,
+    Ended,
+}
+sql_enum!(State { Working = "working", Background = "background", Idle = "idle", Ended = "ended" });
+
+impl SessionId {
+    pub const PERSON: Self = Self(0);
+}
+
+impl State {
+    pub fn is_working(self) -> bool {
+        matches!(self, Self::Working | Self::Background)
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Working | Self::Background => "working",
+            Self::Idle => "idle",
+            Self::Ended => "ended",
+        }
+    }
+}
+
+impl SessionName {
+    /// The name for a model to read, to which "you" would mean itself.
+    pub fn to_model(&self) -> &str {
+        if self.is_person() { "the user" } else { &self.0 }
+    }
+
+    pub fn is_person(&self) -> bool {
+        self.0 == "you"
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for SessionName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+impl Session {
+    pub fn is_person(&self) -> bool {
+        self.id == SessionId::PERSON
+    }
+
+    fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
+        let host = match row.get("host_pid")? {
+            Some(pid) => Some(Process {
+                pid,
+                started: row.get("host_started")?,
+                namespace: row.get("host_namespace")?,
+            }),
+            None => None,
+        };
+        Ok(Self {
+            id: row.get("id")?,
+            name: row.get("name")?,
+            agent: row.get("agent")?,
+            key: row.get("key")?,
+            state: row.get("state")?,
+            checkout: row.get("checkout")?,
+            host,
+            launched_by: row.get("launched_by")?,
+            guarded: row.get("guarded")?,
+            task: row.get("task")?,
+            progress: row.get("progress")?,
+            prompt: row.get("prompt")?,
+            extensions: row.get("extensions")?,
+            joined_at: row.get("joined_at")?,
+            seen_at: row.get("seen_at")?,
+        })
+    }
+}
+
+pub fn get(db: &Db, id: SessionId) -> Result<Session> {
+    db.row("SELECT * FROM sessions WHERE id = ?", [id], Session::from_row)?
+        .ok_or_else(|| Error::new(format!("the room has lost session {}", id.0)))
+}
+
+pub fn named(db: &Db, name: &str) -> Result<Option<Session>> {
+    db.row("SELECT * FROM sessions WHERE name = ?", [name.trim().to_lowercase()], Session::from_row)
+}
+
+/// The agents' sessions that are not known to have ended, oldest first.
+pub fn live(db: &Db) -> Result<Vec<Session>> {
+    let sql = "SELECT * FROM sessions INDEXED BY live_sessions WHERE state != 'ended' AND id != ? ORDER BY id";
+    db.rows(sql, [SessionId::PERSON], Session::from_row)
+}
+
+/// The live session with this identity's key.
+pub fn find(db: &Db, identity: &Identity) -> Result<Option<Session>> {
+    let sql = "SELECT * FROM sessions WHERE agent = ? AND key = ? AND state != 'ended'";
+    db.row(sql, params![identity.agent, identity.key], Session::from_row)
+}
+
+/// The session that last ran this identity's conversation.
+pub fn of_conversation(db: &Db, identity: &Identity) -> Result<Option<Session>> {
+    let sql = "SELECT s.* FROM conversations c JOIN sessions s ON s.id = c.session WHERE c.agent = ? AND c.id = ?";
+    db.row(sql, params![identity.agent, identity.conversation], Session::from_row)
+}
+
+/// Gives a newcomer the agent's next name. It stays ended until it is [`revive`]d.
+pub fn create(tx: &Tx<'_>, identity: &Identity) -> Result<Session> {
+    let id = tx.insert(
+        "INSERT INTO sessions (name, agent, key, state, checkout, joined_at, seen_at)
+         SELECT ?1 || '-' || (count(*) + 1), ?1, ?2, 'ended', '', ?3, ?3 FROM sessions WHERE agent = ?1 AND id != 0",
+        params![identity.agent, identity.key, tx.now],
+    )?;
+    get(tx, id)
+}
+
+/// Makes an ended session live again under a caller's key.
+pub fn revive(
+    tx: &Tx<'_>,
+    session: &mut Session,
+    identity: &Identity,
+    checkout: &CheckoutId,
+) -> Result<()> {
+    session.key = identity.key.clone();
+    session.checkout = checkout.clone();
+    // A late call from a dead host keeps that host, and so cannot make its session immortal.
+    session.host = identity.host.or(session.host);
+    session.state = State::Working;
+    session.guarded = false;
+    session.joined_at = tx.now;
+    save(tx, session)?;
+    events::record(tx, session.id, &Event::Joined)
+}
+
+pub fn remember_conversation(tx: &Tx<'_>, session: SessionId, identity: &Identity) -> Result<()> {
+    if let Some(conversation) = &identity.conversation {
+        tx.execute(
+            "INSERT INTO conversations (agent, id, session) VALUES (?1, ?2, ?3)
+             ON CONFLICT DO UPDATE SET session = ?3 WHERE session != ?3",
+            params![identity.agent, conversation, session],
+        )?;
+    }
+    Ok(())
+}
+
+/// Applies `change` to the session as it is in this transaction, and gives the result.
+pub fn update(tx: &Tx<'_>, id: SessionId, change: impl FnOnce(&mut Session)) -> Result<Session> {
+    let mut session = get(tx, id)?;
+    let was = session.state;
+    change(&mut session);
+    save(tx, &mut session)?;
+    if session.state.word() != was.word() {
+        let event = match session.state {
+            State::Working | State::Background => Event::Working,
+            State::Idle => Event::Idle,
+            State::Ended => Event::Ended,
+        };
+        events::record(tx, id, &event)?;
+        marks::forget_stops_by(tx, id)?;
+    }
+    Ok(session)
+}
+
+fn save(tx: &Tx<'_>, session: &mut Session) -> Result<()> {
+    session.seen_at = tx.now;
+    let host = session.host;
+    tx.execute(
+        "UPDATE sessions SET key = ?, state = ?, checkout = ?, host_pid = ?, host_started = ?, host_namespace = ?,
+             launched_by = ?, guarded = ?, task = ?, progress = ?, prompt = ?, extensions = ?, joined_at = ?, seen_at = ?
+         WHERE id = ?",
+        params![
+            session.key,
+            session.state,
+            session.checkout,
+            host.map(|host| host.pid),
+            host.map(|host| host.started),
+            host.map(|host| host.namespace),
+            session.launched_by,
+            session.guarded,
+            session.task,
+            session.progress,
+            session.prompt,
+            session.extensions,
+            session.joined_at,
+            session.seen_at,
+            session.id,
+        ],
+    )?;
+    Ok(())
+}
+
+/// The sessions that launched this one, directly or not, and so are waiting for it.
+pub fn launchers(db: &Db, session: SessionId) -> Result<Vec<SessionId>> {
+    db.rows(
+        "WITH RECURSIVE outer_sessions (id) AS (
+             SELECT launched_by FROM sessions WHERE id = ?
+             UNION SELECT launched_by FROM sessions JOIN outer_sessions USING (id)
+         ) SELECT id FROM outer_sessions WHERE id IS NOT NULL",
+        [session],
+        |row| row.get(0),
+    )
+}

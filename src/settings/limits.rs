@@ -1,0 +1,101 @@
+//! The caps on what a room takes in. Each has a variable that overrides it.
+
+use std::fmt;
+
+use crate::error::{Error, Result};
+
+#[derive(Clone, Debug)]
+pub struct Limits {
+    pub note: Limit,
+    pub contract: Limit,
+    pub paths_per_call: Limit,
+    pub screen_text: Limit,
+    pub screen_total: Limit,
+    pub journal_file: Limit,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limit {
+    variable: &'static str,
+    amount: usize,
+    unit: Unit,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Unit {
+    name: &'static str,
+    size: usize,
+}
+
+const KB: Unit = Unit { name: "KB", size: 1 << 10 };
+const MB: Unit = Unit { name: "MB", size: 1 << 20 };
+const PATHS: Unit = Unit { name: "paths", size: 1 };
+
+impl Default for Limits {
+    fn default() -> Self {
+        let limit = |variable, amount, unit| Limit { variable, amount, unit };
+        Self {
+            note: limit("HUDDLE_NOTE_MAX_KB", 16, KB),
+            contract: limit("HUDDLE_CONTRACT_MAX_KB", 256, KB),
+            paths_per_call: limit("HUDDLE_MAX_PATHS", 1000, PATHS),
+            screen_text: limit("HUDDLE_CTX_MAX_TEXT_MB", 2, MB),
+            screen_total: limit("HUDDLE_CTX_MAX_TOTAL_MB", 200, MB),
+            journal_file: limit("HUDDLE_JOURNAL_MAX_FILE_MB", 5, MB),
+        }
+    }
+}
+
+impl Limits {
+    pub(super) fn from_environment(problems: &mut Vec<Error>) -> Self {
+        let mut limits = Self::default();
+        for limit in limits.each() {
+            let Ok(value) = std::env::var(limit.variable) else { continue };
+            match value.trim().parse() {
+                Ok(amount) => limit.amount = amount,
+                Err(_) => problems.push(
+                    Error::new(format!("{} is `{value}`, not a whole number", limit.variable))
+                        .hint(format!("fix or unset it; until then the limit is {limit}")),
+                ),
+            }
+        }
+        limits
+    }
+
+    pub(super) fn variables() -> impl Iterator<Item = &'static str> {
+        Self::default().each().map(|limit| limit.variable).into_iter()
+    }
+
+    fn each(&mut self) -> [&mut Limit; 6] {
+        [
+            &mut self.note,
+            &mut self.contract,
+            &mut self.paths_per_call,
+            &mut self.screen_text,
+            &mut self.screen_total,
+            &mut self.journal_file,
+        ]
+    }
+}
+
+impl Limit {
+    /// The most that is allowed, in bytes where the limit is a size.
+    pub fn most(self) -> usize {
+        self.amount.saturating_mul(self.unit.size)
+    }
+
+    /// Refuses `what` if `size` is over the limit, advising what to do `instead`.
+    pub fn check(self, size: usize, what: &str, instead: &str) -> Result<()> {
+        if size <= self.most() {
+            return Ok(());
+        }
+        Err(Error::new(format!("{what} is over the limit of {self}"))
+            .detail("nothing was changed")
+            .hint(format!("{instead}, or raise {}", self.variable)))
+    }
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.amount, self.unit.name)
+    }
+}

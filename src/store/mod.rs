@@ -1,0 +1,142 @@
+//! The room's SQLite database, which many processes share with no daemon between them.
+//!
+//! Reading takes a [`Db`]. Writing takes a [`Tx`], which exists only inside [`Store::write`], so a
+//! check and the change that depends on it always commit together.
+
+mod columns;
+mod failure;
+mod migrations;
+
+use std::ops::Deref;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use rusqlite::types::FromSql;
+use rusqlite::{
+    Connection, ErrorCode, OptionalExtension as _, Params, Row, Transaction, TransactionBehavior,
+};
+
+pub(crate) use self::columns::{sql_enum, sql_newtype};
+use crate::error::Result;
+use crate::files;
+use crate::time::Timestamp;
+
+pub const FILE_NAME: &str = "room.db";
+
+pub struct Store {
+    db: Db,
+}
+
+impl Store {
+    /// Opens the database in `folder`, making or upgrading it as needed. No wait for another
+    /// process lasts longer than `patience`.
+    pub fn open(folder: &Path, patience: Duration) -> Result<Self> {
+        files::create_private_folder(folder).map_err(|error| failure::no_folder(folder, error))?;
+        let connection = Connection::open(folder.join(FILE_NAME))?;
+        connection.busy_timeout(patience)?;
+        let store = Self { db: Db { connection } };
+        // First of all, so that a newer Huddle's room is left exactly as it is.
+        let outdated = migrations::pending(&store)?;
+        // A power cut may lose the last commits; a crash loses none.
+        store.connection.execute_batch("PRAGMA synchronous = NORMAL")?;
+        if !outdated.is_empty() {
+            store.switch_to_wal(patience)?;
+            store.write(migrations::apply)?;
+        }
+        Ok(store)
+    }
+
+    /// Runs `change` as one transaction, which commits only if it returns `Ok`.
+    pub fn write<T>(&self, change: impl FnOnce(&Tx<'_>) -> Result<T>) -> Result<T> {
+        // Immediate, because a deferred transaction that reads and then writes fails at once
+        // under contention, whatever the busy timeout.
+        let transaction =
+            Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
+        let value = change(&Tx { db: &self.db, now: Timestamp::now() })?;
+        transaction.commit()?;
+        Ok(value)
+    }
+
+    /// This pragma can ignore the busy timeout, so it does its own waiting.
+    fn switch_to_wal(&self, patience: Duration) -> Result<()> {
+        let started = Instant::now();
+        loop {
+            match self.connection.pragma_update(None, "journal_mode", "WAL") {
+                Err(error)
+                    if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+                        && started.elapsed() < patience =>
+                {
+                    std::thread::sleep(Duration::from_millis(2));
+                }
+                result => return Ok(result?),
+            }
+        }
+    }
+}
+
+impl Deref for Store {
+    type Target = Db;
+
+    fn deref(&self) -> &Db {
+        &self.db
+    }
+}
+
+/// Read access.
+pub struct Db {
+    connection: Connection,
+}
+
+impl Db {
+    pub fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        convert: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut statement = self.connection.prepare_cached(sql)?;
+        Ok(statement.query_map(params, convert)?.collect::<Result<_, _>>()?)
+    }
+
+    /// The first row, if there is one.
+    pub fn row<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        convert: impl FnOnce(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.connection.prepare_cached(sql)?.query_row(params, convert).optional()?)
+    }
+
+    /// The result of a query that always gives one value, such as a count.
+    pub fn value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<T> {
+        Ok(self.connection.prepare_cached(sql)?.query_row(params, |row| row.get(0))?)
+    }
+}
+
+/// Write access, for the length of one transaction.
+pub struct Tx<'a> {
+    db: &'a Db,
+    /// The one time that everything in this transaction is stamped with.
+    pub now: Timestamp,
+}
+
+impl Tx<'_> {
+    /// Runs a statement and says how many rows it changed.
+    pub fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
+        Ok(self.connection.prepare_cached(sql)?.execute(params)?)
+    }
+
+    /// Runs an `INSERT` and gives the new row's id.
+    pub fn insert<Id: From<i64>>(&self, sql: &str, params: impl Params) -> Result<Id> {
+        Ok(self.connection.prepare_cached(sql)?.insert(params)?.into())
+    }
+}
+
+impl Deref for Tx<'_> {
+    type Target = Db;
+
+    fn deref(&self) -> &Db {
+        self.db
+    }
+}

@@ -1,0 +1,142 @@
+//! Making other people's text safe to show, and the small grammar of Huddle's messages.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+/// Decodes UTF-8, or whatever a byte-order mark names. An invalid byte becomes U+FFFD.
+pub fn decode(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
+/// The text with LF line ends and nothing that a terminal would obey.
+pub fn plain(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    // Line by line, so that an unfinished escape sequence cannot swallow the rest.
+    for line in text.replace("\r\n", "\n").split_inclusive(is_line_break) {
+        let content = line.strip_suffix(is_line_break).unwrap_or(line);
+        let printable = anstream::adapter::strip_str(content).flat_map(str::chars);
+        plain.extend(printable.filter(|&c| !is_invisible_command(c)));
+        if content.len() < line.len() {
+            plain.push('\n');
+        }
+    }
+    plain
+}
+
+fn is_line_break(c: char) -> bool {
+    matches!(c, '\n' | '\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
+}
+
+/// Control characters but for the tab, and the marks that reorder text on screen.
+pub fn is_invisible_command(c: char) -> bool {
+    c != '\t' && c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The first line that says anything, as plain text of at most `width` characters.
+pub fn headline(text: &str, width: usize) -> Option<String> {
+    let line = text.lines().map(plain).find(|line| !line.trim().is_empty())?;
+    let line = line.split_whitespace().collect::<Vec<_>>().join(" ");
+    if line.chars().count() <= width {
+        return Some(line);
+    }
+    Some(line.chars().take(width - 1).chain(['…']).collect())
+}
+
+/// Puts `> ` before each line, so that quoted words cannot pass for Huddle's own.
+pub fn block_quote(text: &str) -> String {
+    plain(text).lines().map(|line| format!("> {line}")).collect::<Vec<_>>().join("\n")
+}
+
+/// One line in double quotes, which its content cannot close.
+pub fn in_quotes(line: &str) -> String {
+    format!("\"{}\"", line.replace('"', "'"))
+}
+
+/// The longest start of `text` that fits in `bytes`.
+pub fn cut(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// The number of the line that holds a byte offset, counting from 1.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    cut(text, offset).matches('\n').count() + 1
+}
+
+/// `1 file`, `2 files`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `a, b, c`, or `a, b and 7 more` where there are more than `most`.
+pub fn list<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let shown: Vec<String> = items.by_ref().take(most).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => shown.join(", "),
+        rest => format!("{} and {rest} more", shown.join(", ")),
+    }
+}
+
+/// The hunks of a unified diff, without file headers.
+pub fn diff(old: &str, new: &str) -> String {
+    let diff =
+        similar::TextDiff::configure().timeout(Duration::from_millis(300)).diff_lines(old, new);
+    diff.unified_diff().missing_newline_hint(false).to_string()
+}
+
+/// How a text file was saved, so that an edit can save it the same way.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Encoding {
+    byte_order_mark: bool,
+    crlf: bool,
+}
+
+impl Encoding {
+    /// Splits a file's text into how it was saved, and what it says with LF line ends.
+    pub fn strip(saved: &str) -> (Self, String) {
+        let text = saved.strip_prefix('\u{feff}').unwrap_or(saved);
+        let crlf = text.matches("\r\n").count() * 2 > text.matches('\n').count();
+        let encoding = Self { byte_order_mark: text.len() < saved.len(), crlf };
+        (encoding, if crlf { text.replace("\r\n", "\n") } else { text.to_owned() })
+    }
+
+    pub fn apply(self, text: &str) -> String {
+        let mark = if self.byte_order_mark { "\u{feff}" } else { "" };
+        if self.crlf {
+            format!("{mark}{}", text.replace('\n', "\r\n"))
+        } else {
+            format!("{mark}{text}")
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plain_text_holds_nothing_that_a_terminal_obeys() {
+        assert_eq!(plain("\x1b[31mred\x1b[0m\r\nbell\x07\tend\u{9b}\u{202e}"), "red\nbell\tend");
+        assert_eq!(plain("title\x1b]0;never closed\nnext"), "title\nnext");
+    }
+
+    #[test]
+    fn no_kind_of_line_break_escapes_a_quote() {
+        assert_eq!(block_quote("a\rb\u{2028}c\r\nd"), "> a\n> b\n> c\n> d");
+    }
+
+    #[test]
+    fn a_headline_is_the_first_line_with_words() {
+        assert_eq!(headline("\n  \n fix  the\tbug\nmore", 40).unwrap(), "fix the bug");
+        assert_eq!(headline("ééééé", 4).unwrap(), "ééé…");
+        assert_eq!(headline(" \n", 4), None);
+    }
+
+    #[test]
+    fn a_file_is_saved_the_way_it_was_found() {
+        for saved in ["a\nb\n", "\u{feff}a\r\nb\r\n", "a\r\nb\nc\n", ""] {
+            let (encoding, text) = Encoding::strip(saved);
+            assert_eq!(encoding.apply(&text), saved);
+        }
+    }
+}

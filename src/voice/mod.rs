@@ -1,0 +1,9 @@
+//! What the hooks and the Plug say to a model, who pays by the token: the outcome first, then who
+//! and why, then the next call.
+
+pub mod briefing;
+pub mod reading;
+pub mod stops;
+
+/// Both agents take this much added context whole.
+pub const CONTEXT_BYTES: usize = 8_800;

@@ -1,0 +1,79 @@
+//! The screen, the contract and long notes, as a model reads them.
+
+use crate::context::{Item, Line, Matches, Page};
+use crate::notes::Note;
+use crate::text;
+
+const MOST_LISTED: usize = 100;
+const MOST_PINS: usize = 10;
+const PIN_WIDTH: usize = 300;
+
+pub fn index(items: &[Item]) -> String {
+    if items.is_empty() {
+        return "The screen is empty.".to_owned();
+    }
+    let mut lines =
+        vec![format!("{} on the screen, newest first:", text::count(items.len(), "item"))];
+    lines.extend(items.iter().rev().take(MOST_LISTED).map(|item| {
+        format!("{item}, from {} {} ago", item.added_by.to_model(), item.added_at.age())
+    }));
+    if items.len() > MOST_LISTED {
+        lines.push("Find older ones with `query`.".to_owned());
+    }
+    lines.join("\n")
+}
+
+pub fn matches(query: &str, matches: &Matches) -> String {
+    let query = text::in_quotes(&text::headline(query, 80).unwrap_or_default());
+    let mut lines = vec![format!("{query} is on {}.", text::count(matches.total, "line"))];
+    lines.extend(
+        matches
+            .shown
+            .iter()
+            .map(|found| format!("{}:{}\t{}", found.item, found.line, found.excerpt)),
+    );
+    if matches.total > matches.shown.len() {
+        lines.push("For the rest, narrow `query` or give an `id`.".to_owned());
+    } else if matches.total > 0 {
+        lines.push("Read around one with `id` and `offset`.".to_owned());
+    }
+    lines.join("\n")
+}
+
+/// One page of a text, with how to get the next. `id` is what the model asked for.
+pub fn page(heading: &str, id: &str, text: &str, first: usize, pins: &[Note]) -> String {
+    let page = Page::of(text, first);
+    let (Some(first), Some(last)) = (page.lines.first(), page.lines.last()) else {
+        return format!(
+            "{heading} has {}, so there is nothing from line {first}.",
+            text::count(page.total, "line")
+        );
+    };
+    let mut lines =
+        vec![format!("{heading}, lines {}-{} of {}:", first.number, last.number, page.total)];
+    lines.extend(page.lines.iter().map(numbered));
+    let on_page = |note: &&Note| {
+        let line = note.pin.and_then(|pin| pin.line);
+        line.is_none_or(|line| (first.number..=last.number).contains(&(line as usize)))
+    };
+    lines.extend(pins.iter().filter(on_page).take(MOST_PINS).map(pinned));
+    lines.extend(
+        page.next().map(|next| format!("More: huddle_context_read(id: \"{id}\", offset: {next})")),
+    );
+    lines.join("\n")
+}
+
+/// A `+` marks the continuation of a line that was too long.
+pub fn numbered(line: &Line<'_>) -> String {
+    format!("{}{}\t{}", line.number, if line.continues { "+" } else { "" }, line.text)
+}
+
+fn pinned(note: &Note) -> String {
+    let place = note
+        .pin
+        .and_then(|pin| pin.line)
+        .map(|line| format!(" on line {line}"))
+        .unwrap_or_default();
+    let words = text::headline(&note.text.replace('\n', " "), PIN_WIDTH).unwrap_or_default();
+    format!("{} by {}{place}: {}", note.id, note.sender.to_model(), text::in_quotes(&words))
+}

@@ -1,0 +1,161 @@
+//! The commands, as a person reads them.
+
+use serde_json::json;
+
+use crate::fixture::{HUDDLE, Project, assert_mentions, mask_ages, run};
+
+#[test]
+fn the_demo_needs_no_agent_and_no_repository() {
+    let project = Project::without_git();
+    // As if run from an agent's shell.
+    let demo = run(
+        project.command(HUDDLE).arg("demo").env("CLAUDE_PID", "1").env("CODEX_SESSION_ID", "outer"),
+        b"",
+    );
+    insta::assert_snapshot!("demo", mask_ages(&demo.ok()));
+    assert_eq!(project.tree().len(), 0);
+}
+
+#[test]
+fn peers_reads_at_a_glance() {
+    let project = Project::new();
+    insta::assert_snapshot!(project.transcript(&project.huddle(&["peers"])), @"
+    exit 0
+    No sessions are here
+    hint: run `huddle connect` if you have not, then open an agent; some show up only at their first prompt
+    ");
+
+    let (mut a, b) =
+        (project.claude(), project.unstarted("codex", &project.worktree("../feature")).started());
+    a.call("huddle_check_in", json!({"task": "round VAT per line", "progress": "40%"}));
+    a.claim(&["src", "port:3000"]);
+    a.note("you", "which rounding mode?");
+    b.end_turn();
+    project.huddle(&["claim", "docs/**"]).ok();
+    insta::assert_snapshot!(project.transcript(&project.huddle(&["peers"])), @"
+    exit 0
+    claude-1  working   round VAT per line  (40%)
+              holds port:3000, src
+    codex-1   idle Ns   > Do the work
+              in worktree feature
+    you       holds docs/**
+    hint: 1 unread note for you: read with `huddle notes`
+    ");
+    insta::assert_snapshot!(project.transcript(&project.huddle(&["peers", "--json"])), @r#"
+    exit 0
+    {
+      "peers": [
+        {
+          "name": "claude-1",
+          "agent": "claude",
+          "state": "working",
+          "task": "round VAT per line",
+          "progress": "40%",
+          "checkout": "[TMP]/repo",
+          "guarded": true,
+          "claims": [
+            "port:3000",
+            "src"
+          ]
+        },
+        {
+          "name": "codex-1",
+          "agent": "codex",
+          "state": "idle",
+          "task": "Do the work",
+          "progress": null,
+          "checkout": "[TMP]/feature",
+          "guarded": true,
+          "claims": []
+        },
+        {
+          "name": "you",
+          "agent": "person",
+          "state": "working",
+          "task": null,
+          "progress": null,
+          "checkout": "[TMP]/repo",
+          "guarded": false,
+          "claims": [
+            "docs/**"
+          ]
+        }
+      ]
+    }
+    "#);
+    insta::assert_snapshot!(project.transcript(&project.huddle(&["notes"])), @"
+    exit 0
+    note-1  claude-1 to you  Ns ago; delivered to you
+    > which rounding mode?
+    ");
+}
+
+#[test]
+fn a_refused_claim_names_the_holder_and_the_next_step() {
+    let project = Project::new();
+    let mut a = project.codex();
+    a.call("huddle_check_in", json!({"task": "round VAT per line"}));
+    a.edit("src/app.rs", "two\n");
+    insta::assert_snapshot!(project.transcript(&project.huddle(&["claim", "src/**"])), @r#"
+    exit 1
+    error: cannot claim `src/**`
+      codex-1 holds src/app.rs overlapping src/** (held for Ns, working now, on "round VAT per line")
+      nothing was claimed
+    hint: claim something narrower, or ask for it with `huddle note --to codex-1 "<message>"`
+    "#);
+    let as_json: serde_json::Value =
+        serde_json::from_str(&project.huddle(&["claim", "src", "--json"]).stdout).unwrap();
+    assert_eq!(as_json["error"]["message"], "cannot claim `src`");
+}
+
+#[test]
+fn the_persons_claim_stops_agents_and_cannot_be_taken_over() {
+    let project = Project::new();
+    let mut a = project.codex();
+    project.huddle(&["claim", "src", "--reason", "refactoring"]).ok();
+    a.try_edit("src/app.rs").stopped(&["the user holds src", "refactoring"]);
+    a.call("huddle_claim", json!({"paths": ["src"], "take_over": true})).stopped(&["the user"]);
+    assert_mentions(
+        &project.huddle(&["release", "src/app.rs"]).refused(),
+        &["part of the claim on `src`"],
+    );
+    assert_eq!(project.huddle(&["release"]).ok(), "Released src\n");
+}
+
+#[test]
+fn only_the_person_releases_anothers_claims() {
+    let project = Project::new();
+    let (mut a, b) = (project.claude(), project.codex());
+    a.claim(&["a.rs", "b.rs"]).passed();
+    assert_mentions(&b.huddle(&["release", "a.rs"]).refused(), &["claude-1"]);
+    assert_mentions(&b.huddle(&["release", "--session", "claude-1"]).refused(), &["only the user"]);
+
+    assert_eq!(project.huddle(&["release", "a.rs"]).ok(), "Released a.rs from claude-1\n");
+    assert_eq!(
+        project.huddle(&["release", "--session", "claude-1"]).ok(),
+        "Released b.rs from claude-1\n"
+    );
+    assert_mentions(&a.news(), &["released your claim on a.rs", "b.rs"]);
+}
+
+#[test]
+fn bad_input_gets_its_cause_and_a_next_step() {
+    let nowhere = Project::without_git();
+    for args in [&["peers"][..], &["connect", "claude", "--yes"], &["add", "-"]] {
+        assert_mentions(&nowhere.huddle(args).refused(), &["not in a git repository", "git init"]);
+    }
+    assert_eq!(nowhere.tree().len(), 0);
+
+    let project = Project::new();
+    insta::assert_snapshot!(project.transcript(&project.huddle(&["claim", "a.rs", "../elsewhere"])), @"
+    exit 1
+    error: `../elsewhere` is outside this repository's files
+    hint: name a path under `[TMP]/repo`
+    ");
+    insta::assert_snapshot!(project.transcript(&project.huddle(&["connect", "emacs"])), @"
+    exit 2
+    error: Huddle has no agent called `emacs`
+    hint: choose from claude, codex
+    ");
+    assert_eq!(project.peers().len(), 0);
+}

@@ -1,0 +1,32 @@
+//! End-to-end tests of the real binary, against real git and real SQLite. Only the agents are
+//! faked, except in `real_agents`.
+
+#![cfg(unix)]
+#![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
+
+mod fixture;
+
+mod claims;
+mod cli;
+mod connect;
+mod contract;
+mod faults;
+mod notes;
+mod plug;
+mod real_agents;
+mod screen;
+mod sessions;
+
+#[test]
+fn every_test_file_is_listed_above() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/integration");
+    for entry in std::fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
+        let name = path.file_stem().unwrap().to_str().unwrap();
+        let is_listed = include_str!("main.rs").contains(&format!("mod {name};"));
+        assert!(
+            is_listed || name.starts_with('.') || ["main", "snapshots"].contains(&name),
+            "{name} is never run"
+        );
+    }
+}

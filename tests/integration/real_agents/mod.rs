@@ -1,0 +1,179 @@
+//! The real Claude Code and Codex on a scripted model. `tests/agents/run` installs and runs them.
+
+mod agent;
+mod model;
+
+use serde_json::json;
+
+use self::agent::Home;
+use self::agent::Vendor::{self, Claude, Codex};
+use crate::fixture::{HUDDLE, Project, assert_mentions, eventually, run};
+
+fn connected(project: Project) -> Project {
+    project.huddle(&["connect", "claude", "codex", "--yes"]).ok();
+    project
+}
+
+fn share_a_checkout(first: Vendor, second: Vendor) {
+    let project = Project::new();
+    let mut expected_tree = project.tree();
+    let project = connected(project);
+    let homes = [Home::new(), Home::new()];
+    let (mut a, mut b) = (
+        homes[0].open(first, &project, &project.root),
+        homes[1].open(second, &project, &project.root),
+    );
+    let [a_name, b_name] = &<[String; 2]>::try_from(project.names()).unwrap();
+    assert_mentions(&a.turn.heard, &[&format!("You are {a_name}")]);
+    assert_mentions(&b.turn.heard, &[&format!("You are {b_name}"), a_name]);
+
+    a.call("huddle_check_in", json!({"task": "count higher"}));
+    assert!(!a.edit("a.rs", "one", "two").contains("Huddle"));
+    assert_mentions(
+        &b.edit("a.rs", "two", "three"),
+        &[&format!("{a_name} holds a.rs"), "count higher", "huddle_note"],
+    );
+    assert_eq!(project.read("a.rs"), "two\n");
+
+    assert_mentions(
+        &b.call("huddle_note", json!({"to": a_name, "text": "may I have a.rs?"})),
+        &["queued"],
+    );
+    assert_mentions(&a.shell("true"), &[&format!("from {b_name}"), "may I have a.rs?"]);
+    assert_mentions(&a.call("huddle_release", json!({})), &["Released a.rs"]);
+    b.edit("a.rs", "two", "three");
+    assert_eq!(project.read("a.rs"), "three\n");
+    assert_eq!(project.claims_of(b_name), ["a.rs"]);
+
+    assert_mentions(
+        &a.call("huddle_amend_contract", json!({"new": "count in words", "why": "one style"})),
+        &["v1"],
+    );
+    assert_mentions(&b.shell("true"), &["+count in words", "one style"]);
+    b.call("huddle_amend_contract", json!({"old": "words", "new": "digits", "why": "shorter"}));
+    assert_mentions(&a.shell("false"), &["+count in digits"]);
+    run(project.command(HUDDLE).args(["add", "-"]), b"building\nerror: four is missing\n").ok();
+    for agent in [&mut a, &mut b] {
+        assert_mentions(&agent.shell("true"), &["ctx-1"]);
+        assert_mentions(
+            &agent.call("huddle_context_read", json!({"id": "ctx-1"})),
+            &["error: four is missing"],
+        );
+    }
+
+    a.call("huddle_note", json!({"to": b_name, "text": "before you go"}));
+    assert_mentions(&b.try_to_finish(), &["before you go"]);
+    assert_eq!(project.names(), [a_name.as_str(), b_name]);
+    a.finish();
+    b.finish();
+    assert_eq!(project.names(), [""; 0]);
+
+    project.huddle(&["disconnect", "--yes"]).ok();
+    expected_tree.insert("a.rs".into(), "three\\n".to_owned());
+    expected_tree
+        .insert("HUDDLE_CONTRACT.md".into(), "# Contract\\n\\ncount in digits\\n".to_owned());
+    assert_eq!(project.tree(), expected_tree);
+}
+
+#[test]
+#[ignore = "needs the real agents: run tests/agents/run"]
+fn claude_then_codex() {
+    share_a_checkout(Claude, Codex);
+}
+
+#[test]
+#[ignore = "needs the real agents: run tests/agents/run"]
+fn codex_then_claude() {
+    share_a_checkout(Codex, Claude);
+}
+
+#[test]
+#[ignore = "needs the real agents: run tests/agents/run"]
+fn claude_then_claude() {
+    share_a_checkout(Claude, Claude);
+}
+
+#[test]
+#[ignore = "needs the real agents: run tests/agents/run"]
+fn codex_then_codex() {
+    share_a_checkout(Codex, Codex);
+}
+
+#[test]
+#[ignore = "needs the real agents: run tests/agents/run"]
+fn with_a_tracked_mcp_json_claude_gets_each_repositorys_own_tools() {
+    let home = Home::new();
+    let projects = [Project::new(), Project::new()].map(|project| {
+        project.commit_files(&[(".mcp.json", "{\"mcpServers\": {}}\n")]);
+        connected(project)
+    });
+    for (project, file) in [(&projects[0], "a.rs"), (&projects[1], "b.rs")] {
+        let mut a = home.open(Claude, project, &project.root);
+        assert_mentions(&a.call("huddle_claim", json!({"paths": [file]})), &["Claimed"]);
+        assert_eq!(
+            (project.claims_of("claude-1"), project.status()),
+            (vec![file.to_owned()], String::new())
+        );
+        a.finish();
+    }
+}
+
+#[test]
+#[ignore = "needs the real agents: run tests/agents/run"]
+fn sessions_in_a_worktree_that_already_existed_are_guarded() {
+    let project = Project::new();
+    let worktree = project.worktree("../feature");
+    let project = connected(project);
+    let homes = [Home::new(), Home::new()];
+    let (mut a, mut b) =
+        (homes[0].open(Claude, &project, &worktree), homes[1].open(Codex, &project, &worktree));
+    a.edit("a.rs", "one", "two");
+    assert_mentions(&b.edit("a.rs", "two", "three"), &["NOT APPLIED", "claude-1"]);
+    assert_mentions(&a.call("huddle_check_in", json!({})), &["You are claude-1"]);
+    assert_mentions(&b.call("huddle_check_in", json!({})), &["You are codex-1"]);
+}
+
+#[test]
+#[ignore = "needs the real agents: run tests/agents/run"]
+fn a_shell_acts_as_its_session_or_names_the_tool_to_use() {
+    let project = connected(Project::new());
+    let homes = [Home::new(), Home::new()];
+    let (mut a, mut b) = (
+        homes[0].open(Claude, &project, &project.root),
+        homes[1].open(Codex, &project, &project.root),
+    );
+    a.shell(&format!("{HUDDLE} claim a.rs"));
+    assert_eq!(project.claims_of("claude-1"), ["a.rs"]);
+    assert_mentions(&b.shell(&format!("{HUDDLE} claim b.rs")), &["use the huddle_claim tool"]);
+}
+
+#[test]
+#[ignore = "needs the real agents: run tests/agents/run"]
+fn codex_with_unreviewed_hooks_shows_as_unguarded() {
+    let project = connected(Project::new());
+    let mut home = Home::new();
+    home.reviews_hooks = false;
+    let mut a = home.open(Codex, &project, &project.root);
+    a.call("huddle_check_in", json!({}));
+    assert_eq!(project.peer("codex-1")["guarded"], false);
+    drop(a);
+    eventually("the killed session is gone", || project.names().is_empty());
+}
+
+#[test]
+#[ignore = "needs the real agents: run tests/agents/run"]
+fn with_the_binary_deleted_both_agents_carry_on() {
+    let project = Project::new();
+    let binary = project.outside.join("huddle");
+    run(project.command("cp").arg(HUDDLE).arg(&binary), b"").ok();
+    run(project.command(&binary).args(["connect", "claude", "codex", "--yes"]), b"").ok();
+    std::fs::remove_file(binary).unwrap();
+    for (vendor, file) in [(Claude, "a.rs"), (Codex, "b.rs")] {
+        let home = Home::new();
+        let mut agent = home.open(vendor, &project, &project.root);
+        let said = agent.edit(file, "one", "two") + &agent.log();
+        assert_eq!(project.read(file), "two\n");
+        assert!(!said.contains("hook error") && !said.contains("Failed"), "{said}");
+        agent.finish();
+    }
+}
