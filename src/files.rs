@@ -135,3 +135,18 @@ pub fn mode(metadata: &std::fs::Metadata) -> u32 {
         _ => { let _ = metadata; 0o644 }
     }
 }
+
+/// Tells a file from another that has since taken its name. Windows lets none do that to an open one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct FileId(u64);
+
+impl FileId {
+    /// Opens nothing: closing a second handle on a SQLite file would drop this process's locks.
+    pub fn of(path: &Path) -> Option<Self> {
+        let metadata = path.metadata().ok()?;
+        Some(Self(cfg_select! {
+            unix => std::os::unix::fs::MetadataExt::ino(&metadata),
+            _ => metadata.is_file().into(),
+        }))
+    }
+}

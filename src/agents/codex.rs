@@ -127,7 +127,7 @@ impl Codex {
     }
 
     fn caller(&self, session: &str, thread: Option<&str>, host: Option<Process>) -> Caller {
-        let speaker = Speaker::subagent_if(thread.is_some_and(|thread| thread != session));
+        let speaker = Speaker::of(thread.filter(|thread| *thread != session));
         Caller { identity: self.identity(session, host), speaker }
     }
 }

@@ -88,7 +88,7 @@ impl<'a> Payload<'a> {
         event: HookEvent,
         home: Option<PathBuf>,
     ) -> HookCall {
-        let caller = Caller { identity, speaker: Speaker::subagent_if(self.agent_id.is_some()) };
+        let caller = Caller { identity, speaker: Speaker::of(self.agent_id.as_deref()) };
         HookCall { caller, event, event_name: self.hook_event_name, cwd: self.cwd, home }
     }
 }

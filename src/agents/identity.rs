@@ -27,14 +27,15 @@ pub struct Identity {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Speaker {
     Session,
-    Subagent,
+    /// With the agent's id for it.
+    Subagent(String),
     /// Whichever of the two made this tool call, as a hook will have recorded.
     MakerOf(CallId),
 }
 
 impl Speaker {
-    pub(super) fn subagent_if(is_subagent: bool) -> Self {
-        if is_subagent { Self::Subagent } else { Self::Session }
+    pub(super) fn of(subagent: Option<&str>) -> Self {
+        subagent.map_or(Self::Session, |id| Self::Subagent(id.to_owned()))
     }
 }
 

@@ -39,8 +39,10 @@ pub enum Origin {
     Automatic,
     /// Asked for. It is held until it is released.
     Explicit,
+    /// Waited for. It is explicit until the edit that the wait was for makes it automatic.
+    Awaited,
 }
-sql_enum!(Origin { Automatic = "automatic", Explicit = "explicit" });
+sql_enum!(Origin { Automatic = "automatic", Explicit = "explicit", Awaited = "awaited" });
 
 #[derive(Clone, Copy)]
 enum Kind {
@@ -99,7 +101,7 @@ pub fn add(tx: &Tx<'_>, claim: &NewClaim<'_>, case: Case) -> Result<()> {
     events::record(
         tx,
         session,
-        &Event::Claimed { target: target.to_string(), explicit: origin == Origin::Explicit },
+        &Event::Claimed { target: target.to_string(), explicit: origin != Origin::Automatic },
     )
 }
 
@@ -148,7 +150,12 @@ pub fn overlapping(db: &Db, target: &Target, case: Case) -> Result<Vec<Claim>> {
 
 /// Notes that another edit has begun under the claim.
 pub fn renew(tx: &Tx<'_>, claim: &Claim) -> Result<()> {
-    tx.execute("UPDATE claims SET renewals = renewals + 1 WHERE id = ?", [claim.id])?;
+    let is_fulfilled = claim.origin == Origin::Awaited && claim.target.is_file();
+    let origin = if is_fulfilled { Origin::Automatic } else { claim.origin };
+    tx.execute(
+        "UPDATE claims SET renewals = renewals + 1, origin = ? WHERE id = ?",
+        params![origin, claim.id],
+    )?;
     Ok(())
 }
 

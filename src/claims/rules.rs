@@ -60,7 +60,9 @@ impl Clash {
             (Holder::Idle, Origin::Automatic, _) | (Holder::Idle, _, Insistence::TakeOver) => {
                 Ruling::Move
             }
-            (Holder::Idle, Origin::Explicit, _) => Ruling::Stop(Obstacle::IdleClaim),
+            (Holder::Idle, Origin::Explicit | Origin::Awaited, _) => {
+                Ruling::Stop(Obstacle::IdleClaim)
+            }
         }
     }
 }

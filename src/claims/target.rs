@@ -42,6 +42,10 @@ impl Target {
             return Self::resource(word);
         }
         let (literal, glob) = split_at_glob(word, cwd);
+        if glob.split('/').any(|name| name == "..") {
+            return Err(Error::misuse(format!("`{word}` has `..` after a wildcard"))
+                .hint("write the glob without it"));
+        }
         let resolved = files::resolve(&literal);
         let Location { checkout, path } = repo.locate(&resolved).ok_or_else(|| {
             Error::new(format!("`{word}` is outside this repository's files"))

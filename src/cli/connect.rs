@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::terminal::{self, GOOD, STRONG, Terminal, paint, short_path};
+use super::terminal::{self, CAUTION, GOOD, STRONG, Terminal, paint, short_path};
 use crate::agents::{self, Agent, Scope};
-use crate::connect::{self, Change, Obstacle, Skipped};
+use crate::connect::{self, Change, Obstacle, Rescue, Skipped};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Git, Repo};
 use crate::text;
@@ -65,7 +65,14 @@ impl Connect {
                 paint(GOOD, "Connected")
             ),
         }];
+        if !gaps.is_empty() {
+            lines.push(paint(
+                CAUTION,
+                format!("Only in part: see the {} above", text::count(gaps.len(), "warning")),
+            ));
+        }
         if !self.dry_run {
+            lines.extend(outcome.plan.rescues.iter().map(rescued));
             lines.push(paint(STRONG, "\nStill to do:"));
             let steps = outcome
                 .next_steps
@@ -140,6 +147,14 @@ fn explain(Skipped { agent, path, obstacle, without }: &Skipped) -> Error {
     Error::new(format!("skipped `{}`: {reason}", short_path(path)))
         .detail(format!("without it, {without}"))
         .hint(hint)
+}
+
+pub(super) fn rescued(Rescue { of, kept_at, .. }: &Rescue) -> String {
+    format!(
+        "`{}` has been deleted or replaced since `huddle connect`; what it held before is in `{}`",
+        short_path(of),
+        short_path(kept_at)
+    )
 }
 
 pub(super) fn preview(change: &Change) -> Vec<String> {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::connect::{change_facts, named_agents, preview};
+use super::connect::{change_facts, named_agents, preview, rescued};
 use super::terminal::{Terminal, short_path};
 use crate::connect::{self, Change};
 use crate::error::Result;
@@ -40,6 +40,10 @@ impl Disconnect {
                 "`{}` has Huddle's entries from a commit; edit it to disconnect the whole team",
                 short_path(path)
             )
+        }));
+        remains.extend(outcome.plan.rescues.iter().map(rescued));
+        remains.extend(outcome.plan.lost_checkouts.iter().map(|checkout| {
+            format!("{checkout} was not found; if it still exists, run `huddle disconnect` there")
         }));
         if self.agents.is_empty() && repo.room_dir().join(store::FILE_NAME).exists() {
             let room = short_path(&repo.room_dir());

@@ -5,12 +5,12 @@ use serde_json::json;
 use super::terminal::Terminal;
 use crate::error::Result;
 use crate::room::{Draft, Sent};
-use crate::text;
+use crate::{files, text};
 
 /// Send a note to one session, or to all
 #[derive(clap::Args)]
 pub struct Note {
-    /// What to say
+    /// What to say, or `-` for standard input
     #[arg(value_name = "TEXT", required = true)]
     words: Vec<String>,
     /// The session to send it to [default: everyone]
@@ -25,8 +25,14 @@ impl Note {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
         let reply_to = self.reply_to.as_deref().map(str::parse).transpose()?;
-        let draft =
-            Draft { text: &self.words.join(" "), to: self.to.as_deref(), reply_to, pin: None };
+        let text = &match self.words.join(" ").as_str() {
+            "-" => text::decode(&files::read_up_to(
+                std::io::stdin().lock(),
+                room.settings.limits.note.most(),
+            )?),
+            words => words.to_owned(),
+        };
+        let draft = Draft { text, to: self.to.as_deref(), reply_to, pin: None };
         report(terminal, &room.admit_from_shell()?.send(&draft)?);
         Ok(())
     }

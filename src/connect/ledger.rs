@@ -128,6 +128,13 @@ impl Spot {
         }
     }
 
+    pub fn checkout(&self) -> Option<&CheckoutId> {
+        match self {
+            Self::Checkout { id, .. } => Some(id),
+            Self::GitDir { .. } => None,
+        }
+    }
+
     pub fn location(&self, repo: &Repo) -> Option<Location> {
         let Self::Checkout { id, path } = self else { return None };
         Some(repo.checkout(id)?.at(path.clone()))

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use self::ledger::{Connection, Record, Spot};
-pub use self::plan::{Change, Plan};
+pub use self::plan::{Change, Plan, Rescue};
 use self::project::{Project, Standing};
 use crate::agents::{Agent, Config, Content, Scope};
 use crate::error::Result;

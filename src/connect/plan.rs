@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use super::formats;
 use super::ledger::{self, Fingerprint, Ledger, Record, Spot};
 use crate::agents::Content;
+use crate::digest::Digest;
 use crate::error::{Error, Result};
-use crate::git::Repo;
+use crate::git::{CheckoutId, Repo};
 use crate::{files, text};
 
 pub struct Plan<'a> {
@@ -17,6 +18,17 @@ pub struct Plan<'a> {
     pub(super) after: Ledger,
     backups: Vec<String>,
     pub changes: Vec<Change>,
+    pub rescues: Vec<Rescue>,
+    /// Checkouts with wiring that are no longer where git last saw them.
+    pub lost_checkouts: BTreeSet<CheckoutId>,
+}
+
+/// A file's content from before `connect`, kept because the file has since been deleted or
+/// replaced. Git does that to an excluded file without a word.
+pub struct Rescue {
+    pub of: PathBuf,
+    pub kept_at: PathBuf,
+    text: String,
 }
 
 /// `None` stands for no file.
@@ -44,6 +56,8 @@ impl<'a> Plan<'a> {
             after: ledger,
             backups: Vec::new(),
             changes: Vec::new(),
+            rescues: Vec::new(),
+            lost_checkouts: BTreeSet::new(),
         })
     }
 
@@ -51,7 +65,8 @@ impl<'a> Plan<'a> {
     pub(super) fn wire(&mut self, spot: Spot, agent: Option<&str>, content: Content) -> Result<()> {
         let Some(path) = spot.path(self.repo) else { return Ok(()) };
         let current = read(&path)?;
-        let earlier = self.before.record(&spot);
+        let earlier = self.before.record(&spot).cloned();
+        let earlier = earlier.as_ref();
         let original = match earlier {
             Some(record) => self.without_huddle(record, &path, current.as_deref())?,
             None => current.clone(),
@@ -92,7 +107,10 @@ impl<'a> Plan<'a> {
     /// Plans for a file to be rid of Huddle's entries.
     pub(super) fn unwire(&mut self, record: &Record) -> Result<()> {
         self.after.files.retain(|kept| kept.spot != record.spot);
-        let Some(path) = record.spot.path(self.repo) else { return Ok(()) };
+        let Some(path) = record.spot.path(self.repo) else {
+            self.lost_checkouts.extend(record.spot.checkout().cloned());
+            return Ok(());
+        };
         // One file may be unwired of several things in turn.
         let planned = self
             .changes
@@ -111,24 +129,46 @@ impl<'a> Plan<'a> {
     /// The original bytes where the file is as `connect` left it, and otherwise the file with only
     /// Huddle's entries taken out.
     fn without_huddle(
-        &self,
+        &mut self,
         record: &Record,
         path: &Path,
         current: Option<&str>,
     ) -> Result<Option<String>> {
-        let Some(current) = current else { return Ok(None) };
         let backup = record.original.as_ref().and_then(|original| original.backup(self.repo));
+        let Some(current) = current else {
+            self.rescue(path, backup);
+            return Ok(None);
+        };
         let is_backup_lost = record.original.is_some() && backup.is_none();
         if record.written.contains(&Fingerprint::of(current)) && !is_backup_lost
             || backup.as_deref() == Some(current)
         {
             return Ok(backup);
         }
-        let rest = formats::uninstall(current, &record.content, &backup.unwrap_or_default())
-            .map_err(|fault| unreadable(path, &fault))?;
+        let rest =
+            formats::uninstall(current, &record.content, backup.as_deref().unwrap_or_default())
+                .map_err(|fault| unreadable(path, &fault))?;
+        if rest == current {
+            self.rescue(path, backup);
+        }
         let was_only_huddles =
             record.original.is_none() && rest != current && formats::is_empty(&rest);
         Ok((!was_only_huddles).then_some(rest))
+    }
+
+    fn rescue(&mut self, path: &Path, backup: Option<String>) {
+        if let Some(text) = backup.filter(|text| !formats::is_empty(text)) {
+            let name = format!(
+                "{}-{}",
+                Digest::of(&text).short(),
+                path.file_name().unwrap_or_default().display()
+            );
+            self.rescues.push(Rescue {
+                of: path.to_owned(),
+                kept_at: self.repo.room_dir().join("rescued").join(name),
+                text,
+            });
+        }
     }
 
     fn change(&mut self, path: PathBuf, before: Option<String>, after: Option<String>) {
@@ -156,6 +196,9 @@ impl<'a> Plan<'a> {
             self.before.files.iter().filter(|old| self.after.record(&old.spot).is_none()).cloned(),
         );
         self.backups.iter().try_for_each(|text| ledger::back_up(self.repo, text))?;
+        self.rescues.iter().try_for_each(|rescue| {
+            files::replace_private(&rescue.kept_at, rescue.text.as_bytes())
+        })?;
         during.save(self.repo)?;
 
         for (done, change) in self.changes.iter().enumerate() {

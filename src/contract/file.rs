@@ -39,6 +39,12 @@ impl ContractFile {
     }
 
     pub fn write(&self, text: &str) -> Result<()> {
+        if self.text.contains(char::REPLACEMENT_CHARACTER) {
+            return Err(Error::new(format!(
+                "`{FILE_NAME}` has bytes that are not UTF-8, which an amendment would lose"
+            ))
+            .hint("ask the user to save it as UTF-8"));
+        }
         let saved = self.encoding.apply(text);
         self.limit.check(saved.len(), "the amended contract", "keep it to names and interfaces")?;
         files::replace(&self.path, saved.as_bytes())

@@ -57,6 +57,7 @@ pub fn on_failure(call: &HookCall, error: &Error) -> Answer {
 }
 
 fn handle(agent: &dyn Agent, call: &HookCall, mut member: Member<'_>) -> Result<Answer> {
+    let speaker = &call.caller.speaker;
     match &call.event {
         HookEvent::Start => {
             member.settle_here()?;
@@ -70,21 +71,21 @@ fn handle(agent: &dyn Agent, call: &HookCall, mut member: Member<'_>) -> Result<
             return news(&member);
         }
         HookEvent::BeforeEdit { call: id, touches } => {
-            member.start_working()?;
+            member.start_working(speaker)?;
             let files = locate(&member.room.repo, call, touches);
             return guard_edit(agent, &member, id, &files);
         }
         HookEvent::BeforeOtherTool { call: id } => {
             member.settle_here()?;
-            member.start_working()?;
+            member.start_working(speaker)?;
             member.note_call(id)?;
         }
         HookEvent::AfterTools { calls, succeeded } => {
-            member.start_working()?;
+            member.start_working(speaker)?;
             member.after_tools(calls, if *succeeded { Outcome::Ran } else { Outcome::Unknown })?;
             return news(&member);
         }
-        HookEvent::TurnEnd { extended } if call.caller.speaker == Speaker::Session => {
+        HookEvent::TurnEnd { extended } if *speaker == Speaker::Session => {
             if let Some(news) = member.end_turn(*extended, CONTEXT_BYTES)? {
                 let verdict = Verdict::Extend(format!(
                     "{news}\nAct on this or answer it if that is needed, then finish."
@@ -92,7 +93,7 @@ fn handle(agent: &dyn Agent, call: &HookCall, mut member: Member<'_>) -> Result<
                 return Ok(Answer { verdict, ..Answer::default() });
             }
         }
-        HookEvent::TurnEnd { .. } | HookEvent::SubagentEnd => member.finish_subagent()?,
+        HookEvent::TurnEnd { .. } | HookEvent::SubagentEnd => member.finish_subagent(speaker)?,
         HookEvent::Interrupted => member.interrupt()?,
         HookEvent::Exit => member.leave()?,
         HookEvent::Other => {}

@@ -55,6 +55,8 @@ struct Release {
 struct Wait {
     #[serde(default, deserialize_with = "schema::list")]
     paths: Vec<String>,
+    #[serde(default, deserialize_with = "schema::list")]
+    resources: Vec<String>,
     /// At most 25, the default
     seconds: Option<f64>,
 }
@@ -135,7 +137,7 @@ impl Plug {
         Parameters(arguments): Parameters<Wait>,
     ) -> CallToolResult {
         self.run(request, move |call| {
-            let targets = call.targets(&arguments.paths, &[])?;
+            let targets = call.targets(&arguments.paths, &arguments.resources)?;
             let asked = arguments
                 .seconds
                 .and_then(|seconds| Duration::try_from_secs_f64(seconds.max(0.0)).ok());

@@ -73,13 +73,14 @@ impl Dispatcher {
         body: impl FnOnce(&mut Call<'_>) -> Result<String>,
     ) -> Result<CallToolResult> {
         let idle = self.idle_room.lock().unwrap_or_else(PoisonError::into_inner).take();
-        let room = match idle {
+        let room = match idle.and_then(Room::refreshed) {
             Some(room) => room,
             None => Room::open(Repo::discover(&self.cwd)?, room::PATIENCE)?,
         };
-        let member = room.admit(&self.caller(request, &room)?, Channel::Plug)?;
+        let caller = self.caller(request, &room)?;
+        let member = room.admit(&caller, Channel::Plug)?;
         let mut call = Call { member, dispatcher: self, request };
-        call.member.start_working()?;
+        call.member.start_working(&caller.speaker)?;
         let outcome = body(&mut call);
         // Nobody reads a cancelled call's result, so news put there would be lost.
         let news = if request.ct.is_cancelled() {
@@ -99,7 +100,7 @@ impl Dispatcher {
             return Ok(caller);
         }
         let mut held = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = match &*held {
+        let key = match held.as_ref().filter(|lock| lock.is_in_place()) {
             Some(lock) => lock.key(),
             None => held.insert(PlugLock::acquire(&room.repo.room_dir())?).key(),
         };

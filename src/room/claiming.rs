@@ -59,7 +59,9 @@ impl Member<'_> {
         self.contest(request.targets, insistence, |tx, contest| {
             let blockers = contest.blockers();
             if blockers.is_empty() {
-                return Ok(Claiming::Granted { remarks: self.grant(tx, contest, request)? });
+                return Ok(Claiming::Granted {
+                    remarks: self.grant(tx, contest, request, Origin::Explicit)?,
+                });
             }
             contest.record_stop(tx)?;
             Ok(Claiming::Refused(blockers))
@@ -71,19 +73,15 @@ impl Member<'_> {
         tx: &Tx<'_>,
         contest: &Contest<'_>,
         request: &ClaimRequest<'_>,
+        origin: Origin,
     ) -> Result<Vec<String>> {
-        let remarks = contest.prevail(tx, Origin::Explicit)?;
+        let remarks = contest.prevail(tx)?;
         let reason = request.reason.and_then(|reason| text::headline(reason, REASON_WIDTH));
         for target in request.targets {
             if let Some(same) = contest.own_claim_on(target).filter(|own| own.target == *target) {
                 claims::supersede(tx, same)?;
             }
-            let claim = NewClaim {
-                session: self.id(),
-                target,
-                origin: Origin::Explicit,
-                reason: reason.as_deref(),
-            };
+            let claim = NewClaim { session: self.id(), target, origin, reason: reason.as_deref() };
             claims::add(tx, &claim, self.room.case)?;
         }
         Ok(remarks)

@@ -141,13 +141,13 @@ impl Contest<'_> {
     }
 
     /// Goes past every rival and tells each. Gives what the session itself should hear.
-    pub fn prevail(&self, tx: &Tx<'_>, origin: Origin) -> Result<Vec<String>> {
+    pub fn prevail(&self, tx: &Tx<'_>) -> Result<Vec<String>> {
         let mut remarks = Vec::new();
         for rival in &self.rivals {
             match rival.ruling {
                 Ruling::Lend => {}
                 Ruling::Mention => remarks.extend(self.mention(tx, rival)?),
-                Ruling::Move | Ruling::Stop(_) => self.take(tx, rival, origin)?,
+                Ruling::Move | Ruling::Stop(_) => self.take(tx, rival)?,
             }
         }
         Ok(remarks)
@@ -185,15 +185,10 @@ impl Contest<'_> {
         Ok(is_news.then(|| notices::also_elsewhere(holder, &claim.target)))
     }
 
-    fn take(
-        &self,
-        tx: &Tx<'_>,
-        Rival { wanted, claim, holder, .. }: &Rival,
-        origin: Origin,
-    ) -> Result<()> {
+    fn take(&self, tx: &Tx<'_>, Rival { wanted, claim, holder, .. }: &Rival) -> Result<()> {
         let session = &self.member.session;
-        // An edit takes one file out of a wider claim. A claim on purpose takes the whole.
-        let taken = if claim.target.is_file() || origin == Origin::Explicit {
+        // A wider claim stays, and the newer one takes only its own part out of it.
+        let taken = if wanted.includes(&claim.target, self.member.room.case) {
             claims::supersede(tx, claim)?;
             &claim.target
         } else {

@@ -2,8 +2,8 @@
 
 use super::{Blocker, Member, notices};
 use crate::agents::CallId;
+use crate::claims::Target;
 use crate::claims::rules::{Insistence, Obstacle};
-use crate::claims::{Origin, Target};
 use crate::error::Result;
 use crate::git::Location;
 use crate::journal::flights::{self, Clearance, Flight, NewFlight, Outcome};
@@ -41,7 +41,7 @@ impl Member<'_> {
             let mut ruling = rule(blockers, self.room.settings.on_conflict, can_ask);
             let contested = match &mut ruling {
                 EditRuling::Proceed { remarks, .. } => {
-                    *remarks = contest.prevail(tx, Origin::Automatic)?;
+                    *remarks = contest.prevail(tx)?;
                     &[][..]
                 }
                 EditRuling::Ask(blockers) => {
@@ -68,6 +68,9 @@ impl Member<'_> {
         if let EditRuling::Proceed { remarks, .. } = &mut ruling {
             for file in files {
                 remarks.extend(self.work_left_in(file)?);
+                let is_a_copy =
+                    is_contract(file) && file.checkout != self.room.repo.leading_checkout();
+                remarks.extend(is_a_copy.then(notices::contract_copy));
             }
         }
         Ok(ruling)
@@ -115,7 +118,7 @@ impl Member<'_> {
     fn take_with_consent(&self, tx: &Tx<'_>, file: &Location) -> Result<()> {
         let wanted = [Target::file(file)];
         let contest = self.judge(tx, &wanted, Insistence::None)?;
-        contest.prevail(tx, Origin::Automatic)?;
+        contest.prevail(tx)?;
         if self.claims_by_editing(file) { contest.hold_for_edit(tx, &wanted[0]) } else { Ok(()) }
     }
 

@@ -56,14 +56,15 @@ impl Member<'_> {
         Ok(Sent { id, queued_for })
     }
 
-    /// The latest notes, each with who has had it. Reading them here counts as having had them.
+    /// The latest notes, each with who has had it. Only for the person does reading them here count
+    /// as having had them, since a session's shell may be a subagent's.
     pub fn read_notes(&self, most: u32) -> Result<Vec<(Note, Vec<Receipt>)>> {
         self.room.live_sessions()?;
         self.store().write(|tx| {
             let notes = notes::recent(tx, self.id(), most)?;
             for queued in inbox::queued(tx, self.id())? {
                 let is_shown = matches!(&queued.news, News::Note(note) if notes.iter().any(|shown| shown.id == note.id));
-                if is_shown && !self.is_subagent {
+                if is_shown && self.session.is_person() {
                     inbox::hand_over(tx, &queued)?;
                 }
             }

@@ -57,6 +57,11 @@ impl Room {
         Ok(Self { settings: Settings::load(&repo), case: repo.case(), repo, store })
     }
 
+    /// Brings a room that has been kept open up to date, unless it must be opened anew.
+    pub fn refreshed(self) -> Option<Self> {
+        self.store.is_current().then(|| Self { settings: Settings::load(&self.repo), ..self })
+    }
+
     pub fn person(&self) -> Result<Member<'_>> {
         let mut session = sessions::get(&self.store, SessionId::PERSON)?;
         session.checkout = self.repo.here().id.clone();

@@ -57,3 +57,7 @@ pub fn amended(version: &Version, diff: &str) -> String {
     let (author, reason) = (version.author.to_model(), text::in_quotes(&version.reason));
     format!("{author} changed the contract to v{}: {reason}\n{fitted}{rest}", version.number)
 }
+
+pub fn contract_copy() -> String {
+    "This is only a copy of the contract, and nobody else sees your edit. Use huddle_amend_contract.".to_owned()
+}

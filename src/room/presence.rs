@@ -110,7 +110,7 @@ impl Room {
     fn member(&self, session: Session, speaker: &Speaker) -> Result<Member<'_>> {
         let is_subagent = match speaker {
             Speaker::Session => false,
-            Speaker::Subagent => true,
+            Speaker::Subagent(_) => true,
             Speaker::MakerOf(call) => {
                 marks::has(&self.store, session.id, Mark::SubagentCall(call))?
             }
@@ -187,10 +187,13 @@ fn launchers_by_ancestry(db: &Db, newcomer: &Identity) -> Result<Vec<Session>> {
 
 impl Member<'_> {
     /// A tool call shows that the session is at work.
-    pub fn start_working(&mut self) -> Result<()> {
-        match (self.session.state, self.is_subagent) {
-            (State::Idle, true) => self.change(|session| session.state = State::Background),
-            (State::Idle | State::Background, false) => {
+    pub fn start_working(&mut self, speaker: &Speaker) -> Result<()> {
+        match (self.session.state, speaker) {
+            (State::Idle | State::Background, Speaker::Subagent(id)) => {
+                self.store().write(|tx| marks::set(tx, self.id(), Mark::BackgroundWork(id)))?;
+                self.change(|session| session.state = State::Background)
+            }
+            (State::Idle | State::Background, _) if !self.is_subagent => {
                 self.change(|session| session.state = State::Working)
             }
             _ => Ok(()),
@@ -215,7 +218,7 @@ impl Member<'_> {
             let headline = text::headline(prompt, TASK_WIDTH);
             self.change(|session| (session.prompt, session.extensions) = (headline, 0))?;
         }
-        self.start_working()
+        self.start_working(&Speaker::Session)
     }
 
     /// Ends the turn, unless a direct note is unread: then the turn goes on, with this news.
@@ -236,6 +239,7 @@ impl Member<'_> {
 
     pub fn go_idle(&mut self) -> Result<()> {
         self.land_edits(|_| true, Outcome::Unknown)?;
+        self.store().write(|tx| marks::forget_subagents_of(tx, self.id()))?;
         self.change(|session| session.state = State::Idle)
     }
 
@@ -245,8 +249,13 @@ impl Member<'_> {
         self.go_idle()
     }
 
-    pub fn finish_subagent(&mut self) -> Result<()> {
-        if self.session.state == State::Background { self.go_idle() } else { Ok(()) }
+    /// A session whose turn is over goes idle with the last of its subagents.
+    pub fn finish_subagent(&mut self, speaker: &Speaker) -> Result<()> {
+        let (State::Background, Speaker::Subagent(id)) = (self.session.state, speaker) else {
+            return Ok(());
+        };
+        self.store().write(|tx| marks::clear(tx, self.id(), Mark::BackgroundWork(id)))?;
+        if marks::has_background_work(self.store(), self.id())? { Ok(()) } else { self.go_idle() }
     }
 
     /// Remembers a subagent's tool call, for a Plug that is told only the call's id.

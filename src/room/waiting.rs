@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::{Blocker, ClaimRequest, Member};
 use crate::claims::rules::{Insistence, Obstacle};
-use crate::claims::{Claim, Target, waits};
+use crate::claims::{Claim, Origin, Target, waits};
 use crate::error::Result;
 use crate::events;
 use crate::time::Timestamp;
@@ -68,7 +68,9 @@ impl Member<'_> {
             let blockers = contest.blockers();
             if blockers.is_empty() {
                 let request = ClaimRequest { targets, reason: None, take_over: false };
-                return Ok(Waited::Claimed { remarks: self.grant(tx, contest, &request)? });
+                return Ok(Waited::Claimed {
+                    remarks: self.grant(tx, contest, &request, Origin::Awaited)?,
+                });
             }
             if blockers.iter().all(|blocker| blocker.obstacle == Obstacle::IdleWork) {
                 contest.record_stop(tx)?;

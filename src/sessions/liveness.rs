@@ -28,6 +28,11 @@ impl PlugLock {
         Ok(Self { file })
     }
 
+    /// False once the room has been deleted.
+    pub fn is_in_place(&self) -> bool {
+        self.file.path().exists()
+    }
+
     pub fn key(&self) -> SessionKey {
         SessionKey::Lock(
             self.file.path().file_name().unwrap_or_default().to_string_lossy().into_owned(),

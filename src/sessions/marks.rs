@@ -17,6 +17,8 @@ pub enum Mark<'a> {
     TakingOver { from: SessionId },
     /// One of its subagents made this tool call.
     SubagentCall(&'a CallId),
+    /// The subagent with this id has been at work since the session's turn ended.
+    BackgroundWork(&'a str),
 }
 
 impl Mark<'_> {
@@ -26,6 +28,7 @@ impl Mark<'_> {
             Self::Told { about, topic } => ("told", about, topic),
             Self::Stopped { by, doing } => ("stopped", by, doing),
             Self::TakingOver { from } => ("taking over", from, ""),
+            Self::BackgroundWork(id) => ("background work", SessionId::PERSON, id),
             Self::SubagentCall(call) => ("subagent call", SessionId::PERSON, &call.0),
         }
     }
@@ -43,6 +46,25 @@ pub fn has(db: &Db, session: SessionId, mark: Mark<'_>) -> Result<bool> {
     let sql =
         "SELECT count(*) FROM marks WHERE session = ? AND kind = ? AND about = ? AND subject = ?";
     db.value(sql, params![session, kind, about, subject])
+}
+
+pub fn clear(tx: &Tx<'_>, session: SessionId, mark: Mark<'_>) -> Result<()> {
+    let (kind, about, subject) = mark.columns();
+    let sql = "DELETE FROM marks WHERE session = ? AND kind = ? AND about = ? AND subject = ?";
+    tx.execute(sql, params![session, kind, about, subject]).map(drop)
+}
+
+pub fn has_background_work(db: &Db, session: SessionId) -> Result<bool> {
+    db.value("SELECT count(*) FROM marks WHERE session = ? AND kind = 'background work'", [session])
+}
+
+/// A subagent that is interrupted never reports its end. One that carries on is marked again.
+pub fn forget_subagents_of(tx: &Tx<'_>, session: SessionId) -> Result<()> {
+    tx.execute(
+        "DELETE FROM marks WHERE session = ? AND kind IN ('background work', 'subagent call')",
+        [session],
+    )
+    .map(drop)
 }
 
 /// Leave to go past an idle session lasts only as long as it stays idle.

@@ -8,7 +8,7 @@ mod failure;
 mod migrations;
 
 use std::ops::Deref;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rusqlite::types::FromSql;
@@ -18,13 +18,15 @@ use rusqlite::{
 
 pub(crate) use self::columns::{sql_enum, sql_newtype};
 use crate::error::Result;
-use crate::files;
+use crate::files::{self, FileId};
 use crate::time::Timestamp;
 
 pub const FILE_NAME: &str = "room.db";
 
 pub struct Store {
     db: Db,
+    path: PathBuf,
+    opened: Option<FileId>,
 }
 
 impl Store {
@@ -32,9 +34,10 @@ impl Store {
     /// process lasts longer than `patience`.
     pub fn open(folder: &Path, patience: Duration) -> Result<Self> {
         files::create_private_folder(folder).map_err(|error| failure::no_folder(folder, error))?;
-        let connection = Connection::open(folder.join(FILE_NAME))?;
+        let path = folder.join(FILE_NAME);
+        let connection = Connection::open(&path)?;
         connection.busy_timeout(patience)?;
-        let store = Self { db: Db { connection } };
+        let store = Self { db: Db { connection }, opened: FileId::of(&path), path };
         // First of all, so that a newer Huddle's room is left exactly as it is.
         let outdated = migrations::pending(&store)?;
         // A power cut may lose the last commits; a crash loses none.
@@ -44,6 +47,12 @@ impl Store {
             store.write(migrations::apply)?;
         }
         Ok(store)
+    }
+
+    /// Whether a connection that has stayed open is still to the database that others use, in a
+    /// schema that this Huddle knows.
+    pub fn is_current(&self) -> bool {
+        FileId::of(&self.path) == self.opened && migrations::pending(self).is_ok()
     }
 
     /// Runs `change` as one transaction, which commits only if it returns `Ok`.

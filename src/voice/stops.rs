@@ -21,7 +21,7 @@ pub fn who_holds(blockers: &[Blocker]) -> Vec<String> {
 fn one_holder(held: &[&Blocker]) -> String {
     let Blocker { holder, claim, .. } = held[0];
     let what = held.iter().map(|Blocker { wanted, claim, .. }| {
-        if *wanted == claim.target {
+        if wanted.to_string() == claim.target.to_string() {
             wanted.to_string()
         } else {
             format!("{} overlapping {wanted}", claim.target)

@@ -420,3 +420,25 @@ pub fn until_someone_waits(project: &Project) {
         project.database().query_row("SELECT count(*) FROM waits", [], |row| row.get(0)).unwrap()
     });
 }
+
+#[test]
+fn taking_over_one_file_leaves_the_rest_of_a_folder_claim() {
+    let project = Project::new();
+    let (mut a, mut b) = (project.claude(), project.codex());
+    a.claim(&["src"]).passed();
+    a.end_turn();
+    b.call("huddle_claim", json!({"paths": ["src/new.rs"], "take_over": true})).passed();
+    b.edit("src/new.rs", "new\n").silent();
+    b.try_edit("src/app.rs").stopped(&["claude-1 holds src"]);
+}
+
+#[test]
+fn a_file_gained_by_waiting_is_held_until_its_edit_is_committed() {
+    let project = Project::new();
+    let mut a = project.codex();
+    a.call("huddle_wait", json!({"paths": ["a.rs"]})).passed();
+    assert_eq!(project.claims_of("codex-1"), ["a.rs"]);
+    a.edit("a.rs", "two\n").silent();
+    project.git(&["commit", "-am", "Work"]);
+    assert_eq!(project.claims_of("codex-1"), NOTHING);
+}

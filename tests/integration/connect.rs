@@ -482,3 +482,35 @@ fn disconnect_works_without_its_records_and_in_a_moved_repository() {
     project.huddle(DISCONNECT).ok();
     assert_eq!(project.tree(), before);
 }
+
+#[test]
+fn a_config_that_git_destroyed_while_it_was_excluded_is_rescued() {
+    let project = Project::new();
+    project.write(SERVERS, "{\"mine\": true}\n");
+    project.huddle(CONNECT).ok();
+    project.git(&["clean", "-fdx"]);
+    assert_mentions(
+        &project.huddle(DISCONNECT).ok(),
+        &["`.mcp.json` has been deleted or replaced", "rescued"],
+    );
+    let rescued = files_under(&project.path(".git/huddle/rescued"));
+    assert!(rescued.len() == 1 && rescued.values().all(|text| text.contains("mine")));
+}
+
+#[test]
+fn another_server_called_huddle_is_not_removed_and_comes_back() {
+    let project = Project::new();
+    project.write(SERVERS, r#"{"mcpServers": {"huddle": {"command": "chat"}}}"#);
+    project.write(CODEX_CONFIG, "[mcp_servers.huddle]\ncommand = \"chat\"\n");
+    assert_eq!(project.huddle(DISCONNECT).ok(), "Nothing to disconnect\n");
+
+    project.huddle(CONNECT).ok();
+    project.write(SERVERS, project.read(SERVERS) + "\n");
+    project.write(CODEX_CONFIG, format!("model = \"x\"\n{}", project.read(CODEX_CONFIG)));
+    project.huddle(DISCONNECT).ok();
+    assert_eq!(json_of(&project, SERVERS), json!({"mcpServers": {"huddle": {"command": "chat"}}}));
+    assert_eq!(
+        project.read(CODEX_CONFIG),
+        "model = \"x\"\n\n[mcp_servers.huddle]\ncommand = \"chat\"\n"
+    );
+}

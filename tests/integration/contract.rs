@@ -21,6 +21,7 @@ fn an_amendment_from_any_checkout_is_a_version_whose_diff_everyone_gets() {
 
     assert_eq!(project.read(FILE), "# Contract\n\n- listItems()\n");
     assert!(!worktree.join(FILE).exists());
+    assert_mentions(&b.try_edit(FILE).passed(), &["only a copy", "huddle_amend_contract"]);
     insta::assert_snapshot!(a.news(), @r#"
     [Huddle] codex-1 changed the contract to v2: "it lists"
     > @@ -1,3 +1,3 @@

@@ -151,3 +151,13 @@ fn each_change_is_in_the_event_log() {
         "joined idle working joined idle working claimed edited stopped sent_note done released ended"
     );
 }
+
+#[test]
+fn an_open_plug_follows_the_room_when_it_is_started_afresh() {
+    let project = Project::new();
+    let (a, mut b) = (project.claude(), project.codex());
+    b.call("huddle_check_in", json!({})).passed();
+    std::fs::remove_dir_all(project.path(".git/huddle")).unwrap();
+    a.edit("a.rs", "two\n").silent();
+    b.claim(&["a.rs"]).stopped(&["claude-1"]);
+}

@@ -209,7 +209,10 @@ fn a_subagent_that_outlasts_the_turn_keeps_its_session_working() {
     a.end_turn();
     a.subagent = Some("helper");
     a.edit("a.rs", "two\n").silent();
+    a.subagent = Some("another");
+    a.hook("SubagentStop", json!({}));
     assert_eq!(project.peer("codex-1")["state"], "working");
+    a.subagent = Some("helper");
     a.hook("SubagentStop", json!({}));
     assert_eq!(project.peer("codex-1")["state"], "idle");
 }

@@ -7,7 +7,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
-use super::Fault;
+use super::{Fault, is_anothers_server};
 use crate::agents::{is_huddle_hook, is_huddle_name};
 
 /// JSON with comments. The parser's defaults would also pass what no agent can read.
@@ -86,6 +86,15 @@ fn unmerge(object: &CstObject, entries: &Value, original: &Value) {
         let Some(member) = object.get(key) else { continue };
         let was = &original[key];
         let is_spent = match (installed, member.object_value(), member.array_value()) {
+            _ if is_huddle_name(key)
+                && is_anothers_server(&member.to_serde_value().unwrap_or_default()) =>
+            {
+                false
+            }
+            _ if is_huddle_name(key) && is_anothers_server(was) => {
+                member.set_value(input(was));
+                false
+            }
             _ if is_huddle_name(key) => true,
             (Value::Object(_), Some(inner), _) => {
                 let had_any = !inner.properties().is_empty();

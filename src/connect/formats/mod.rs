@@ -25,7 +25,7 @@ pub fn uninstall(saved: &str, content: &Content, original: &str) -> Result<Strin
     let (_, original) = Encoding::strip(original);
     edit(saved, |text| match content {
         Content::Json(entries) => json::uninstall(text, entries, &original),
-        Content::Toml(entries) => toml::uninstall(text, entries),
+        Content::Toml(entries) => toml::uninstall(text, entries, &original),
         Content::Excludes(_) => Ok(excludes::uninstall(text)),
     })
 }
@@ -33,6 +33,12 @@ pub fn uninstall(saved: &str, content: &Content, original: &str) -> Result<Strin
 /// Whether a config says nothing at all.
 pub fn is_empty(saved: &str) -> bool {
     saved.chars().all(|c| c.is_whitespace() || "{}\u{feff}".contains(c))
+}
+
+/// Whether an entry under one of Huddle's names starts some other program.
+fn is_anothers_server(entry: &serde_json::Value) -> bool {
+    entry.get("url").is_some()
+        || entry.get("command").is_some() && entry["args"] != serde_json::json!(["mcp"])
 }
 
 /// The parsers reject a byte-order mark or lose CRLF, so they get neither.

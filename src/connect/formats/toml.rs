@@ -3,18 +3,17 @@
 //! The entries are one table with one of Huddle's names, inside any number of the user's.
 
 use serde::Serialize as _;
-use serde_json::Value;
+use serde_json::{Value, json};
 use toml_edit::{DocumentMut, Item, Table};
 
-use super::Fault;
+use super::{Fault, is_anothers_server};
 use crate::agents::is_huddle_name;
 use crate::text;
 
 pub fn install(text: &str, entries: &Value) -> Result<String, Fault> {
     let mut document = parse(text)?;
     let (parents, name, wanted) = unnest(entries)?;
-    let present: Value = toml_edit::de::from_document(document.clone()).unwrap_or_default();
-    if parents.iter().fold(&present, |table, key| &table[key])[name] == *wanted {
+    if entry(text, &parents, name) == *wanted {
         return Ok(text.to_owned());
     }
     let value = wanted
@@ -52,9 +51,19 @@ pub fn install(text: &str, entries: &Value) -> Result<String, Fault> {
     Ok(document.to_string())
 }
 
-pub fn uninstall(text: &str, entries: &Value) -> Result<String, Fault> {
+pub fn uninstall(text: &str, entries: &Value, original: &str) -> Result<String, Fault> {
     let mut document = parse(text)?;
     let (parents, name, _) = unnest(entries)?;
+    if is_anothers_server(&entry(text, &parents, name)) {
+        return Ok(text.to_owned());
+    }
+    let displaced = entry(original, &parents, name);
+    if is_anothers_server(&displaced) {
+        return install(
+            text,
+            &parents.iter().rfold(json!({name: displaced}), |inner, key| json!({*key: inner})),
+        );
+    }
     let parent = parents
         .iter()
         .try_fold(document.as_item_mut(), |item, key| item.as_table_like_mut()?.get_mut(key));
@@ -82,6 +91,11 @@ fn parse(text: &str) -> Result<DocumentMut, Fault> {
             text::line_at(text, error.span().map_or(0, |span| span.start))
         )
     })
+}
+
+fn entry(text: &str, parents: &[&str], name: &str) -> Value {
+    let whole: Value = toml_edit::de::from_str(text).unwrap_or_default();
+    parents.iter().fold(&whole, |table, key| &table[key])[name].clone()
 }
 
 /// The keys that lead to Huddle's table, its name and its content.
