@@ -74,7 +74,27 @@ pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
 
 /// As [`replace`], for a file that only its owner may read.
 pub fn replace_private(path: &Path, content: &[u8]) -> Result<()> {
-    swap_in(path, content, permissions(0o600).as_ref())
+    replace_entry(path, content, 0o600)
+}
+
+/// Puts a file with this mode in the place of whatever has the name, even a symbolic link.
+pub fn replace_entry(path: &Path, content: &[u8], mode: u32) -> Result<()> {
+    swap_in(path, content, permissions(mode).as_ref())
+}
+
+/// Puts a symbolic link in the place of whatever has the name.
+pub fn replace_with_link(path: &Path, target: &[u8]) -> Result<()> {
+    cfg_select! {
+        unix => {
+            let target: &std::ffi::OsStr = std::os::unix::ffi::OsStrExt::from_bytes(target);
+            let folder = path.parent().unwrap_or(path);
+            fs_err::create_dir_all(folder)?;
+            let link = tempfile::Builder::new().prefix(SCRATCH_PREFIX).make_in(folder, |link| fs_err::os::unix::fs::symlink(target, link))?;
+            Ok(link.persist(path).map_err(io::Error::from)?)
+        }
+        // As git does where there are no links.
+        _ => replace_entry(path, target, 0o644),
+    }
 }
 
 fn swap_in(path: &Path, content: &[u8], exact: Option<&std::fs::Permissions>) -> Result<()> {
@@ -137,16 +157,34 @@ pub fn mode(metadata: &std::fs::Metadata) -> u32 {
 }
 
 /// Tells a file from another that has since taken its name. Windows lets none do that to an open one.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct FileId(u64);
 
 impl FileId {
     /// Opens nothing: closing a second handle on a SQLite file would drop this process's locks.
     pub fn of(path: &Path) -> Option<Self> {
-        let metadata = path.metadata().ok()?;
-        Some(Self(cfg_select! {
-            unix => std::os::unix::fs::MetadataExt::ino(&metadata),
-            _ => metadata.is_file().into(),
-        }))
+        path.metadata().ok().as_ref().map(Self::from)
     }
+}
+
+impl From<&std::fs::Metadata> for FileId {
+    fn from(metadata: &std::fs::Metadata) -> Self {
+        Self(cfg_select! {
+            unix => std::os::unix::fs::MetadataExt::ino(metadata),
+            _ => metadata.is_file().into(),
+        })
+    }
+}
+
+/// The regular files at or below a path, in order, but for git's own and those that git ignores.
+pub fn walk(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let mut walk = ignore::WalkBuilder::new(path);
+    walk.hidden(false)
+        .ignore(false)
+        .sort_by_file_name(Ord::cmp)
+        .filter_entry(|entry| entry.file_name() != ".git");
+    walk.build()
+        .flatten()
+        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
+        .map(ignore::DirEntry::into_path)
 }

@@ -21,6 +21,7 @@ mod events;
 mod journal;
 mod notes;
 mod sessions;
+mod shell;
 
 // One adapter per vendor.
 mod agents;

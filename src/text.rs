@@ -84,6 +84,12 @@ pub fn diff(old: &str, new: &str) -> String {
     diff.unified_diff().missing_newline_hint(false).to_string()
 }
 
+/// As [`diff`], for files that may not be text.
+pub fn diff_bytes(old: &[u8], new: &[u8]) -> String {
+    let (old, new) = (decode(old), decode(new));
+    if old.contains('\0') || new.contains('\0') { "(binary)".to_owned() } else { diff(&old, &new) }
+}
+
 /// How a text file was saved, so that an edit can save it the same way.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Encoding {

@@ -1,6 +1,5 @@
 //! Codex. A session is its id, because all its terminals share one daemon.
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::dialect::{self, Payload};
@@ -16,11 +15,6 @@ const HOOKS: &str = include_str!("../../hooks/codex.json");
 const CONFIG_FILE: &str = ".codex/config.toml";
 
 pub struct Codex;
-
-#[derive(Deserialize)]
-struct CommandInput {
-    command: String,
-}
 
 impl Agent for Codex {
     fn id(&self) -> &'static str {
@@ -136,7 +130,7 @@ fn touches(payload: &Payload<'_>) -> Result<Option<Vec<Touch>>> {
     if payload.tool_name != "apply_patch" {
         return Ok(None);
     }
-    Ok(Some(patch::touches(&payload.tool_input::<CommandInput>()?.command)))
+    Ok(Some(patch::touches(&payload.command()?)))
 }
 
 fn launch_with_plug(site: &Site<'_>) -> String {

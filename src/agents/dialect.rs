@@ -9,6 +9,8 @@ use serde_json::value::RawValue;
 use super::{Answer, CallId, Caller, HookCall, HookEvent, Identity, Speaker, Touch, Verdict};
 use crate::error::Result;
 
+const SHELL_TOOL: &str = "Bash";
+
 #[derive(Deserialize)]
 pub(super) struct Payload<'a> {
     pub session_id: String,
@@ -42,6 +44,11 @@ struct BatchedCall {
     tool_use_id: CallId,
 }
 
+#[derive(Deserialize)]
+struct CommandInput {
+    command: String,
+}
+
 impl<'a> Payload<'a> {
     pub fn read(payload: &'a str, event: Option<&str>) -> Result<Self> {
         let mut payload: Self = serde_json::from_str(payload)?;
@@ -55,6 +62,10 @@ impl<'a> Payload<'a> {
         Ok(serde_json::from_str(self.tool_input.map_or("null", RawValue::get))?)
     }
 
+    pub fn command(&self) -> Result<String> {
+        Ok(self.tool_input::<CommandInput>()?.command)
+    }
+
     /// The event, given a way to tell which files a tool touches, if it is one that edits.
     pub fn event(&self, touches: impl FnOnce() -> Result<Option<Vec<Touch>>>) -> Result<HookEvent> {
         let call = self.tool_use_id.clone();
@@ -62,17 +73,21 @@ impl<'a> Payload<'a> {
             "SessionStart" if self.source.as_deref() == Some("compact") => HookEvent::Compacted,
             "SessionStart" => HookEvent::Start,
             "UserPromptSubmit" => HookEvent::Prompt(self.prompt.clone()),
+            "PreToolUse" if self.tool_name == SHELL_TOOL => {
+                HookEvent::BeforeShell { call, command: self.command()? }
+            }
             "PreToolUse" => match touches()? {
                 Some(touches) => HookEvent::BeforeEdit { call, touches },
                 None => HookEvent::BeforeOtherTool { call },
             },
-            "PostToolUse" => HookEvent::AfterTools { calls: vec![call], succeeded: true },
+            "PostToolUse" => HookEvent::AfterTools { calls: vec![call], run: true },
+            // A command that fails has still run.
             "PostToolUseFailure" if !self.is_interrupt => {
-                HookEvent::AfterTools { calls: vec![call], succeeded: false }
+                HookEvent::AfterTools { calls: vec![call], run: self.tool_name == SHELL_TOOL }
             }
             "PostToolBatch" => HookEvent::AfterTools {
                 calls: self.tool_calls.iter().map(|call| call.tool_use_id.clone()).collect(),
-                succeeded: false,
+                run: false,
             },
             "Stop" => HookEvent::TurnEnd { extended: self.stop_hook_active },
             "Interrupt" | "StopFailure" | "PostToolUseFailure" => HookEvent::Interrupted,

@@ -29,13 +29,17 @@ pub enum HookEvent {
         call: CallId,
         touches: Vec<Touch>,
     },
+    BeforeShell {
+        call: CallId,
+        command: String,
+    },
     BeforeOtherTool {
         call: CallId,
     },
-    /// Tool calls are over. Unless `succeeded`, they may have failed or been refused.
+    /// Tool calls are over. Unless they are known to have `run`, they may have been refused.
     AfterTools {
         calls: Vec<CallId>,
-        succeeded: bool,
+        run: bool,
     },
     /// The model has finished. `extended` if a hook has already made this turn go on.
     TurnEnd {

@@ -2,7 +2,7 @@
 //! and the real Plug what the real agents send.
 
 use std::io::{BufRead as _, BufReader, Write as _};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
@@ -90,7 +90,20 @@ impl<'a> StandIn<'a> {
                 json!({"command": format!("*** Begin Patch\n*** Update File: {path}\n*** End Patch\n")}),
             )
         };
-        self.use_tool(tool, &input, |_| Ok(fs_err::write(&file, content)?))
+        self.calls += 1;
+        let call =
+            json!({"tool_name": tool, "tool_input": input, "tool_use_id": self.calls.to_string()});
+        let before = self.hook("PreToolUse", call.clone())?;
+        if before.was_stopped {
+            return Ok(before);
+        }
+        fs_err::write(&file, content)?;
+        self.hook("PostToolUse", call)
+    }
+
+    /// Announces a shell command that the story expects to be stopped, so it is never run.
+    pub fn try_shell(&self, command: &str) -> Result<Heard> {
+        self.hook("PreToolUse", json!({"tool_name": "Bash", "tool_input": {"command": command}}))
     }
 
     pub fn call(&mut self, tool: &str, arguments: &Value) -> Result<Heard> {
@@ -110,24 +123,6 @@ impl<'a> StandIn<'a> {
         let result = &serde_json::from_str::<Value>(&reply)?["result"];
         let text = result["content"][0]["text"].as_str().ok_or_else(plug_is_gone)?;
         Ok(Heard { was_stopped: result["isError"] == true, text: Some(text.to_owned()) })
-    }
-
-    fn use_tool(
-        &mut self,
-        tool: &str,
-        input: &Value,
-        run: impl FnOnce(&Path) -> Result<()>,
-    ) -> Result<Heard> {
-        self.calls += 1;
-        let call =
-            json!({"tool_name": tool, "tool_input": input, "tool_use_id": self.calls.to_string()});
-        let before = self.hook("PreToolUse", call.clone())?;
-        if before.was_stopped {
-            return Ok(before);
-        }
-        run(&self.stage.repo)?;
-        let after = self.hook("PostToolUse", call)?;
-        Ok(Heard { text: after.text.or(before.text), ..after })
     }
 
     fn hook(&self, event: &str, mut payload: Value) -> Result<Heard> {

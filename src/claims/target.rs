@@ -47,10 +47,7 @@ impl Target {
                 .hint("write the glob without it"));
         }
         let resolved = files::resolve(&literal);
-        let Location { checkout, path } = repo.locate(&resolved).ok_or_else(|| {
-            Error::new(format!("`{word}` is outside this repository's files"))
-                .hint(format!("name a path under `{}`", repo.here().root.display()))
-        })?;
+        let Location { checkout, path } = repo.require_location(&resolved, word)?;
         let pattern = if glob.is_empty() {
             // What does not exist yet is taken for a folder unless its name has a dot.
             let may_be_folder = word.ends_with('/') || !path.file_name().contains('.');

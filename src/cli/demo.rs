@@ -49,9 +49,10 @@ impl Demo {
         )]);
         let [mut first, mut second] = stage.cast()?;
         narrator.hand_over(&stage, &mut first, &mut second)?;
+        narrator.shell_and_undo(&stage, &first, &second)?;
 
         let closing = format!(
-            "\nNothing was overwritten. For your own agents, run {} in your project.",
+            "\nNothing was lost. For your own agents, run {} in your project.",
             paint(STRONG, "huddle connect")
         );
         terminal.report(&json!({"steps": narrator.steps}), [closing]);
@@ -117,6 +118,29 @@ impl Narrator<'_> {
         self.person(stage, &["peers"])
     }
 
+    fn shell_and_undo(
+        &mut self,
+        stage: &Stage,
+        first: &StandIn<'_>,
+        second: &StandIn<'_>,
+    ) -> Result<()> {
+        self.scene("The shell is guarded too");
+        for (session, command) in
+            [(second, "git reset --hard"), (first, "sed -i s/0.21/0.19/ src/tax.rs")]
+        {
+            self.step(
+                &session.name(),
+                &format!("runs `{command}`"),
+                Expect::Stopped,
+                session.try_shell(command)?,
+            )?;
+        }
+
+        self.scene("Each session has its own undo");
+        self.person(stage, &["changes"])?;
+        self.person(stage, &["undo", &second.name(), "--yes"])
+    }
+
     fn scene(&self, title: &str) {
         self.terminal.show([format!("\n{}", paint(STRONG.underline(), title))]);
     }
@@ -154,7 +178,7 @@ impl Narrator<'_> {
 
 fn make_repository(stage: &Stage) -> Result<()> {
     files::replace(&stage.repo.join(FILE), START.as_bytes())?;
-    fs_err::create_dir(stage.repo.join("tests"))?;
+    files::replace(&stage.repo.join("tests/tax.rs"), b"")?;
     // The person's own git config could ask for a signature or run hooks.
     let no_config = stage.home.join("gitconfig");
     let mut variables = vec![

@@ -11,6 +11,8 @@ use crate::{files, hook, settings};
 
 /// A payload holds the whole of a file that is being written.
 const LARGEST_PAYLOAD: usize = 64 << 20;
+/// Enough for the deepest command that the shell reader follows.
+const STACK_BYTES: usize = 16 << 20;
 const LOG_FILE: &str = "hooks.log";
 
 /// Answer one of an agent's hooks, given its payload on standard input (agents run this)
@@ -35,6 +37,7 @@ impl Hook {
         // The work is on a thread of its own, so that neither a hang nor a panic can hold us up.
         let (send, receive) = mpsc::channel();
         let worker = std::thread::Builder::new()
+            .stack_size(STACK_BYTES)
             .spawn(move || self.respond(&|output| drop(send.send(output))));
         let deadline = std::time::Instant::now() + hook::DEADLINE;
         // Each message replaces the one before, and the last to come in time is the answer.
@@ -60,7 +63,9 @@ impl Hook {
             .hint("if this keeps happening, see `.git/huddle/hooks.log` with HUDDLE_DEBUG=1");
         offer(agent.write_answer(&call, &hook::on_failure(&call, &too_slow)));
 
-        let answer = hook::answer(agent, &call, repo.clone());
+        let answer = hook::answer(agent, &call, repo.clone(), &|answer| {
+            offer(agent.write_answer(&call, &answer));
+        });
         log(
             Some(&repo),
             &format!(

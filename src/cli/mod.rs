@@ -1,7 +1,9 @@
 //! The command line: one file per command, and the only code that prints.
 
 mod add;
+mod changes;
 mod claim;
+mod commit;
 mod connect;
 mod contract;
 mod ctx;
@@ -12,18 +14,20 @@ mod note;
 mod notes;
 mod peers;
 mod release;
+mod restore;
 mod terminal;
+mod undo;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
 use self::terminal::Terminal;
-use crate::agents;
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::Repo;
+use crate::git::{Location, Repo};
 use crate::room::{self, Room};
+use crate::{agents, files, text};
 
 /// Lets coding agents share one repository without overwriting each other
 #[derive(Parser)]
@@ -53,6 +57,10 @@ enum Command {
     Contract(contract::Contract),
     Add(add::Add),
     Ctx(ctx::Ctx),
+    Changes(changes::Changes),
+    Commit(commit::Commit),
+    Undo(undo::Undo),
+    Restore(restore::Restore),
     /// Serve the Plug, Huddle's MCP server, on standard input and output (agents start this)
     Mcp,
     Hook(hook::Hook),
@@ -94,6 +102,10 @@ impl Command {
             Self::Contract(command) => command.run(terminal),
             Self::Add(command) => command.run(terminal),
             Self::Ctx(command) => command.run(terminal),
+            Self::Changes(command) => command.run(terminal),
+            Self::Commit(command) => command.run(terminal),
+            Self::Undo(command) => command.run(terminal),
+            Self::Restore(command) => command.run(terminal),
             Self::Mcp => crate::mcp::serve(cwd()?),
             Self::Hook(command) => {
                 command.run();
@@ -126,5 +138,19 @@ fn cwd() -> Result<PathBuf> {
 fn open_room(terminal: &Terminal) -> Result<Room> {
     let room = Room::open(Repo::discover(&cwd()?)?, room::PATIENCE)?;
     terminal.warn(&room.settings.problems);
+    let mut missing = crate::connect::excluded_files(&room.repo);
+    missing.retain(|file| !file.absolute().exists());
+    if !missing.is_empty() {
+        let files =
+            text::list(missing.iter().map(|file| terminal::short_path(&file.absolute())), 4);
+        terminal.warn(&[Error::new(format!("Huddle's wiring is missing: {files}"))
+            .detail("new sessions are not guarded; `git clean -x` deletes these files")
+            .hint("run `huddle connect`")]);
+    }
     Ok(room)
+}
+
+/// Places a path that the person typed. A symbolic link stands for itself.
+fn locate(room: &Room, path: &Path) -> Result<Location> {
+    room.repo.require_location(&files::resolve_entry(&cwd()?.join(path)), &path.to_string_lossy())
 }

@@ -78,6 +78,17 @@ impl Ledger {
         files::replace_private(&ledger_file(repo), &serde_json::to_vec_pretty(self)?)
     }
 
+    /// The files of the agents that are wired for this clone alone.
+    pub fn excluded(&self) -> impl Iterator<Item = &Spot> {
+        let is_local = |agent: &String| {
+            self.agents.get(agent).is_some_and(|connection| connection.scope == Scope::Local)
+        };
+        self.files
+            .iter()
+            .filter(move |record| record.agent.as_ref().is_some_and(is_local))
+            .map(|record| &record.spot)
+    }
+
     pub fn record(&self, spot: &Spot) -> Option<&Record> {
         self.files.iter().find(|record| record.spot == *spot)
     }

@@ -8,12 +8,12 @@ mod project;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use self::ledger::{Connection, Record, Spot};
+use self::ledger::{Connection, Ledger, Record, Spot};
 pub use self::plan::{Change, Plan, Rescue};
 use self::project::{Project, Standing};
 use crate::agents::{Agent, Config, Content, Scope};
 use crate::error::Result;
-use crate::git::Repo;
+use crate::git::{Location, Repo};
 
 const EXCLUDE_FILE: &str = "info/exclude";
 
@@ -90,6 +90,12 @@ pub fn disconnect<'a>(repo: &'a Repo, agents: &[&'static dyn Agent]) -> Result<D
     }
     update_excludes(&mut outcome.plan)?;
     Ok(outcome)
+}
+
+/// The config files that are kept out of git, and so are at the mercy of `git clean -x`.
+pub fn excluded_files(repo: &Repo) -> Vec<Location> {
+    let ledger = Ledger::load(repo).unwrap_or_default();
+    ledger.excluded().filter_map(|spot| spot.location(repo)).collect()
 }
 
 impl Connecting<'_> {
@@ -190,15 +196,10 @@ fn records_of(plan: &Plan<'_>, agent: &dyn Agent) -> Vec<Record> {
 
 /// Keeps out of git exactly the files of the agents that are wired for this clone alone.
 fn update_excludes(plan: &mut Plan<'_>) -> Result<()> {
-    let is_local = |record: &&Record| {
-        let connection = record.agent.as_ref().and_then(|agent| plan.after.agents.get(agent));
-        connection.is_some_and(|connection| connection.scope == Scope::Local)
-    };
-    let patterns =
-        plan.after.files.iter().filter(is_local).filter_map(|record| match &record.spot {
-            Spot::Checkout { path, .. } => Some(format!("/{path}")),
-            Spot::GitDir { .. } => None,
-        });
+    let patterns = plan.after.excluded().filter_map(|spot| match spot {
+        Spot::Checkout { path, .. } => Some(format!("/{path}")),
+        Spot::GitDir { .. } => None,
+    });
     let patterns: Vec<String> = patterns.collect::<BTreeSet<_>>().into_iter().collect();
     let spot = Spot::in_git_dir(EXCLUDE_FILE);
     if !patterns.is_empty() {

@@ -143,6 +143,14 @@ impl Repo {
         (!is_gits).then(|| Location { path: RepoPath::from_relative(relative), checkout })
     }
 
+    /// As [`Self::locate`], for a path that somebody `named`.
+    pub fn require_location(&self, resolved: &Path, named: &str) -> Result<Location> {
+        self.locate(resolved).ok_or_else(|| {
+            Error::new(format!("`{named}` is outside this repository's files"))
+                .hint(format!("name a path under `{}`", self.here.root.display()))
+        })
+    }
+
     fn own_checkout_at(&self, root: &Path) -> Option<Checkout> {
         if root == self.here.root {
             return Some(self.here.clone());
@@ -150,7 +158,7 @@ impl Repo {
         Self::at(root).filter(|other| other.common_dir == self.common_dir).map(|other| other.here)
     }
 
-    fn git_dir(&self, id: &CheckoutId) -> PathBuf {
+    pub(super) fn git_dir(&self, id: &CheckoutId) -> PathBuf {
         if id.is_main() {
             self.common_dir.clone()
         } else {
@@ -193,6 +201,16 @@ impl std::fmt::Display for CheckoutId {
 impl Location {
     pub fn absolute(&self) -> PathBuf {
         self.checkout.root.join(self.path.as_str())
+    }
+
+    /// The files at or below here that are not git-ignored, found without running git.
+    pub fn walk(self) -> impl Iterator<Item = Self> {
+        files::walk(&self.absolute()).filter_map(move |file| {
+            Some(
+                self.checkout
+                    .at(RepoPath::from_relative(file.strip_prefix(&self.checkout.root).ok()?)),
+            )
+        })
     }
 }
 

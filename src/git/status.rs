@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::command::records;
-use super::{Checkout, Git, Location, RepoPath};
+use super::{Checkout, CommitId, Git, Location, RepoPath};
 use crate::error::Result;
 use crate::text;
 use crate::time::Timestamp;
@@ -65,7 +65,7 @@ impl Checkout {
         Ok(selected)
     }
 
-    fn innermost_repository<'a>(&self, path: &'a RepoPath) -> (RepoPath, &'a str) {
+    pub(super) fn innermost_repository<'a>(&self, path: &'a RepoPath) -> (RepoPath, &'a str) {
         let has_git = |folder: &RepoPath| self.root.join(folder.as_str()).join(".git").exists();
         let repository = path.folders_above().skip(1).filter(has_git).last().unwrap_or_default();
         let inside = path.below(&repository).unwrap_or(path.as_str());
@@ -85,8 +85,21 @@ impl Location {
 
     /// The file as a checkout of `HEAD` would write it.
     pub fn committed(&self) -> Result<Option<Vec<u8>>> {
+        self.committed_at(None)
+    }
+
+    /// As [`Self::committed`], in an earlier `HEAD` if there is one.
+    pub fn committed_at(&self, commit: Option<&CommitId>) -> Result<Option<Vec<u8>>> {
         let (git, path) = self.git("cat-file");
-        git.args(["--filters", &format!("HEAD:{path}")]).ask()
+        let is_in_submodule = path != self.path.as_str();
+        let commit = commit.filter(|_| !is_in_submodule).map_or("HEAD", |commit| &commit.0);
+        git.args(["--filters", &format!("{commit}:{path}")]).ask()
+    }
+
+    /// The file as the index has it.
+    pub fn staged(&self) -> Result<Option<Vec<u8>>> {
+        let (git, path) = self.git("cat-file");
+        git.args(["--filters", &format!(":0:{path}")]).ask()
     }
 
     /// The last time that the file is known to have matched a commit.

@@ -1,14 +1,15 @@
 //! The hook front end: one event from an agent goes in, and at most one answer comes out.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
-use crate::agents::{Agent, Answer, CallId, HookCall, HookEvent, Speaker, Touch, Verdict};
+use crate::agents::{Agent, Answer, HookCall, HookEvent, Speaker, Verdict};
 use crate::error::{Error, Result};
-use crate::git::{Location, Repo};
+use crate::git::Repo;
 use crate::journal::flights::Outcome;
-use crate::room::{Channel, EditRuling, Member, Room};
-use crate::voice::{CONTEXT_BYTES, briefing, stops};
+use crate::room::{Channel, Member, Room, ShellCall};
+use crate::shell::Script;
+use crate::voice::stops::{self, Tool};
+use crate::voice::{CONTEXT_BYTES, briefing};
 
 /// A hook is gone by then whatever happens, and the agent carries on.
 pub const DEADLINE: Duration = Duration::from_millis(1_800);
@@ -29,7 +30,13 @@ pub fn repo_of(call: &HookCall) -> Option<Repo> {
     Some(at_cwd.filter(|repo| repo.common_dir() == chosen.common_dir()).unwrap_or(chosen))
 }
 
-pub fn answer(agent: &dyn Agent, call: &HookCall, repo: Repo) -> Result<Answer> {
+/// Answers a hook. Along the way, `if_cut_short` is given what to answer should time run out.
+pub fn answer(
+    agent: &dyn Agent,
+    call: &HookCall,
+    repo: Repo,
+    if_cut_short: &dyn Fn(Answer),
+) -> Result<Answer> {
     if call.event == HookEvent::Other {
         return Ok(Answer::default());
     }
@@ -41,7 +48,7 @@ pub fn answer(agent: &dyn Agent, call: &HookCall, repo: Repo) -> Result<Answer> 
         }
         _ => Some(room.admit(&call.caller, Channel::Hook)?),
     };
-    member.map_or_else(|| Ok(Answer::default()), |member| handle(agent, call, member))
+    member.map_or_else(|| Ok(Answer::default()), |member| handle(agent, call, member, if_cut_short))
 }
 
 /// Lets the person know that Huddle is out of action, at the moments when that matters.
@@ -56,7 +63,12 @@ pub fn on_failure(call: &HookCall, error: &Error) -> Answer {
     }
 }
 
-fn handle(agent: &dyn Agent, call: &HookCall, mut member: Member<'_>) -> Result<Answer> {
+fn handle(
+    agent: &dyn Agent,
+    call: &HookCall,
+    mut member: Member<'_>,
+    if_cut_short: &dyn Fn(Answer),
+) -> Result<Answer> {
     let speaker = &call.caller.speaker;
     match &call.event {
         HookEvent::Start => {
@@ -72,17 +84,32 @@ fn handle(agent: &dyn Agent, call: &HookCall, mut member: Member<'_>) -> Result<
         }
         HookEvent::BeforeEdit { call: id, touches } => {
             member.start_working(speaker)?;
-            let files = locate(&member.room.repo, call, touches);
-            return guard_edit(agent, &member, id, &files);
+            let files = member.room.locate(touches, &call.cwd);
+            return Ok(stops::answer(
+                &member.before_edit(id, &files, agent.can_ask())?,
+                Tool::Edit,
+            ));
+        }
+        HookEvent::BeforeShell { call: id, command } => {
+            member.start_working(speaker)?;
+            let script = &Script::read(command, &call.cwd);
+            if !script.is_harmless() {
+                let shell =
+                    ShellCall { id, command, cwd: &call.cwd, script, can_ask: agent.can_ask() };
+                let decision = member.before_command(&shell, |decision| {
+                    if_cut_short(stops::answer(&decision, Tool::Shell));
+                })?;
+                return Ok(stops::answer(&decision, Tool::Shell));
+            }
         }
         HookEvent::BeforeOtherTool { call: id } => {
             member.settle_here()?;
             member.start_working(speaker)?;
             member.note_call(id)?;
         }
-        HookEvent::AfterTools { calls, succeeded } => {
+        HookEvent::AfterTools { calls, run } => {
             member.start_working(speaker)?;
-            member.after_tools(calls, if *succeeded { Outcome::Ran } else { Outcome::Unknown })?;
+            member.after_tools(calls, if *run { Outcome::Ran } else { Outcome::Unknown })?;
             return news(&member);
         }
         HookEvent::TurnEnd { extended } if *speaker == Speaker::Session => {
@@ -92,6 +119,7 @@ fn handle(agent: &dyn Agent, call: &HookCall, mut member: Member<'_>) -> Result<
                 ));
                 return Ok(Answer { verdict, ..Answer::default() });
             }
+            member.room.trim_journal()?;
         }
         HookEvent::TurnEnd { .. } | HookEvent::SubagentEnd => member.finish_subagent(speaker)?,
         HookEvent::Interrupted => member.interrupt()?,
@@ -113,32 +141,4 @@ fn brief(member: &Member<'_>) -> Result<Answer> {
 
 fn news(member: &Member<'_>) -> Result<Answer> {
     Ok(Answer { context: member.take_news(CONTEXT_BYTES)?, ..Answer::default() })
-}
-
-/// Paths outside the repository are none of Huddle's business.
-fn locate(repo: &Repo, call: &HookCall, touches: &[Touch]) -> Vec<Location> {
-    let files = touches.iter().filter_map(|touch| repo.locate(&touch.resolve(&call.cwd)));
-    files.filter(|file| !file.absolute().is_dir()).collect::<BTreeSet<_>>().into_iter().collect()
-}
-
-fn guard_edit(
-    agent: &dyn Agent,
-    member: &Member<'_>,
-    call: &CallId,
-    files: &[Location],
-) -> Result<Answer> {
-    let (verdict, context) = match member.before_edit(call, files, agent.can_ask())? {
-        EditRuling::Deny(blockers) => (Verdict::Deny(stops::denial(&blockers)), None),
-        EditRuling::Ask(blockers) => {
-            (Verdict::Ask(stops::question(&blockers)), Some(stops::if_declined(&blockers)))
-        }
-        EditRuling::Proceed { despite, mut remarks } => {
-            remarks.extend((!despite.is_empty()).then(|| stops::warning(&despite)));
-            let lines: Vec<String> =
-                remarks.iter().map(|remark| format!("[Huddle] {remark}")).collect();
-            let context = crate::text::cut(&lines.join("\n"), CONTEXT_BYTES).to_owned();
-            (Verdict::Neutral, Some(context).filter(|context| !context.is_empty()))
-        }
-    };
-    Ok(Answer { verdict, context, warning: None })
 }

@@ -2,17 +2,17 @@
 
 use rusqlite::{Row, params};
 
-use super::{EditId, NewEdit, Snapshot, Version};
+use super::{EditId, Kind, Operation, Snapshot, Version};
 use crate::agents::CallId;
 use crate::error::Result;
-use crate::git::{CheckoutId, Location, RepoPath};
+use crate::git::{CheckoutId, CommitId, Location, RepoPath};
 use crate::sessions::SessionId;
 use crate::store::{Db, Tx, sql_enum};
 use crate::time::Timestamp;
 
 pub struct Flight {
     id: i64,
-    session: SessionId,
+    pub session: SessionId,
     pub call: CallId,
     pub checkout: CheckoutId,
     pub path: RepoPath,
@@ -20,6 +20,7 @@ pub struct Flight {
     before: Option<Version>,
     last_edit: EditId,
     at: Timestamp,
+    head: Option<CommitId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,15 +46,16 @@ pub struct NewFlight<'a> {
     pub file: &'a Location,
     pub clearance: Clearance,
     pub before: &'a Snapshot,
+    pub head: Option<CommitId>,
 }
 
 pub fn begin(tx: &Tx<'_>, flight: &NewFlight<'_>) -> Result<()> {
-    let NewFlight { session, call, file, clearance, before } = *flight;
+    let NewFlight { session, call, file, clearance, before, head } = flight;
     let (mode, digest) = Version::into_columns(before.store(tx)?);
     tx.execute(
-        "INSERT INTO flights (session, call, checkout, path, clearance, before_mode, before_digest, at, last_edit)
-         SELECT ?, ?, ?, ?, ?, ?, ?, ?, coalesce(max(id), 0) FROM edits",
-        params![session, call, file.checkout.id, file.path, clearance, mode, digest, tx.now],
+        "INSERT INTO flights (session, call, checkout, path, clearance, before_mode, before_digest, at, head, last_edit)
+         SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce(max(id), 0) FROM edits",
+        params![session, call, file.checkout.id, file.path, clearance, mode, digest, tx.now, head],
     )?;
     Ok(())
 }
@@ -62,14 +64,22 @@ pub fn of(db: &Db, session: SessionId) -> Result<Vec<Flight>> {
     db.rows("SELECT * FROM flights WHERE session = ? ORDER BY id", [session], Flight::from_row)
 }
 
-pub fn is_under_way(db: &Db, session: SessionId, file: &Location) -> Result<bool> {
-    let sql = "SELECT count(*) FROM flights WHERE session = ? AND checkout = ? AND path = ?";
-    db.value(sql, params![session, file.checkout.id, file.path])
+pub fn on(db: &Db, file: &Location) -> Result<Vec<Flight>> {
+    db.rows(
+        "SELECT * FROM flights WHERE checkout = ? AND path = ?",
+        params![file.checkout.id, file.path],
+        Flight::from_row,
+    )
 }
 
 impl Flight {
     pub fn is_for(&self, file: &Location) -> bool {
         self.checkout == file.checkout.id && self.path == file.path
+    }
+
+    /// The flight's session, if the file's present content may be its doing.
+    pub(super) fn author_of(&self, now: Option<Version>) -> Option<SessionId> {
+        (self.clearance == Clearance::Cleared && self.before != now).then_some(self.session)
     }
 
     /// Ends the flight, and journals it if it changed the file.
@@ -94,7 +104,13 @@ impl Flight {
         if before == now.version {
             return Ok(());
         }
-        super::record(tx, &NewEdit { session: self.session, file, before, after: now, at: self.at })
+        let operation = Operation {
+            session: self.session,
+            kind: Kind::Edit,
+            at: self.at,
+            head: self.head.clone(),
+        };
+        super::record(tx, &operation, file, before, now).map(drop)
     }
 
     /// Ends the flight with no record. Says whether it was still under way.
@@ -113,6 +129,7 @@ impl Flight {
             before: Version::from_columns(row, "before_mode", "before_digest")?,
             last_edit: row.get("last_edit")?,
             at: row.get("at")?,
+            head: row.get("head")?,
         })
     }
 }

@@ -1,73 +1,174 @@
 //! The journal: who changed which file, with its content before and after.
 
+pub mod commands;
 pub mod flights;
-pub mod ownership;
+mod merge;
+mod ownership;
+pub mod retention;
+pub mod sightings;
 mod snapshot;
 
 use rusqlite::{Row, params};
 
+pub use self::merge::{Conflict, take_back};
+pub use self::ownership::Ownership;
 pub use self::snapshot::{Snapshot, Version};
 use crate::error::Result;
 use crate::events::{self, Event};
-use crate::git::Location;
+use crate::git::{CheckoutId, CommitId, Location, RepoPath};
 use crate::sessions::SessionId;
-use crate::store::{Db, Tx, sql_newtype};
+use crate::store::{Db, Tx, sql_enum, sql_newtype};
 use crate::time::Timestamp;
 
 #[derive(Clone, Debug)]
 pub struct Edit {
     pub id: EditId,
     pub session: SessionId,
+    pub kind: Kind,
+    pub checkout: CheckoutId,
+    pub path: RepoPath,
     pub before: Option<Version>,
     pub after: Option<Version>,
-    /// When the edit was about to begin.
+    /// When the edit was about to begin. All the files of one operation have the same time.
     pub at: Timestamp,
+    /// The commit that was checked out then.
+    head: Option<CommitId>,
+    undone_by: Option<EditId>,
 }
 
 /// Later edits have greater ids.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct EditId(i64);
 sql_newtype!(EditId: rowid);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// The session changed the file, which makes the file its own.
+    Edit,
+    /// Another session's file changed while this one ran a command. The file stays the other's.
+    Noticed,
+    /// No change: the content was saved ahead of something destructive.
+    Saved,
+    Undo,
+    Restore,
+}
+sql_enum!(Kind { Edit = "edit", Noticed = "noticed", Saved = "saved", Undo = "undo", Restore = "restore" });
+
+/// Who is changing files, how, and from when.
+#[derive(Clone, Debug)]
+pub struct Operation {
+    pub session: SessionId,
+    pub kind: Kind,
+    pub at: Timestamp,
+    pub head: Option<CommitId>,
+}
 
 impl Edit {
     fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         Ok(Self {
             id: row.get("id")?,
             session: row.get("session")?,
+            kind: row.get("kind")?,
+            checkout: row.get("checkout")?,
+            path: row.get("path")?,
             before: Version::from_columns(row, "before_mode", "before_digest")?,
             after: Version::from_columns(row, "after_mode", "after_digest")?,
             at: row.get("at")?,
+            head: row.get("head")?,
+            undone_by: row.get("undone_by")?,
         })
     }
 }
 
-pub struct NewEdit<'a> {
-    pub session: SessionId,
-    pub file: &'a Location,
-    pub before: Option<Version>,
-    pub after: &'a Snapshot,
-    pub at: Timestamp,
-}
-
-pub fn record(tx: &Tx<'_>, edit: &NewEdit<'_>) -> Result<()> {
-    let NewEdit { session, file, at, .. } = *edit;
-    let (before_mode, before_digest) = Version::into_columns(edit.before);
-    let (after_mode, after_digest) = Version::into_columns(edit.after.store(tx)?);
-    tx.execute(
-        "INSERT INTO edits (session, checkout, path, before_mode, before_digest, after_mode, after_digest, at)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        params![session, file.checkout.id, file.path, before_mode, before_digest, after_mode, after_digest, at],
+/// Records that a file went from `before`, whose content is stored already, to `after`.
+pub fn record(
+    tx: &Tx<'_>,
+    operation: &Operation,
+    file: &Location,
+    before: Option<Version>,
+    after: &Snapshot,
+) -> Result<EditId> {
+    let Operation { session, kind, at, head } = operation;
+    let (before_mode, before_digest) = Version::into_columns(before);
+    let (after_mode, after_digest) = Version::into_columns(after.store(tx)?);
+    let path = &file.path;
+    events::record(
+        tx,
+        *session,
+        &match kind {
+            Kind::Edit | Kind::Noticed => Event::Edited { path },
+            Kind::Saved => Event::Saved { path },
+            Kind::Undo => Event::Undid { path },
+            Kind::Restore => Event::Restored { path },
+        },
     )?;
-    events::record(tx, session, &Event::Edited { path: &file.path })
+    tx.insert(
+        "INSERT INTO edits (session, kind, checkout, path, before_mode, before_digest, after_mode, after_digest, at, head)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        params![session, kind, file.checkout.id, path, before_mode, before_digest, after_mode, after_digest, at, head],
+    )
 }
 
-/// The file's edits, newest first.
+/// Keeps a file's content, ahead of something that may destroy it.
+pub fn save(
+    tx: &Tx<'_>,
+    session: SessionId,
+    at: Timestamp,
+    file: &Location,
+    content: &Snapshot,
+) -> Result<()> {
+    if content.version.is_some() {
+        record(
+            tx,
+            &Operation { session, kind: Kind::Saved, at, head: None },
+            file,
+            content.version,
+            content,
+        )?;
+    }
+    Ok(())
+}
+
+pub fn mark_undone(tx: &Tx<'_>, edit: EditId, by: EditId) -> Result<()> {
+    tx.execute("UPDATE edits SET undone_by = ? WHERE id = ?", [by, edit]).map(drop)
+}
+
+/// All that the journal has on a file, newest first.
 pub fn history(db: &Db, file: &Location) -> Result<Vec<Edit>> {
     let sql = "SELECT * FROM edits WHERE checkout = ? AND path = ? ORDER BY id DESC";
     db.rows(sql, params![file.checkout.id, file.path], Edit::from_row)
 }
 
+/// The last change to a file.
 pub fn latest(db: &Db, file: &Location) -> Result<Option<Edit>> {
-    let sql = "SELECT * FROM edits WHERE checkout = ? AND path = ? ORDER BY id DESC LIMIT 1";
+    let sql = "SELECT * FROM edits WHERE checkout = ? AND path = ? AND kind != 'saved' ORDER BY id DESC LIMIT 1";
     db.row(sql, params![file.checkout.id, file.path], Edit::from_row)
+}
+
+/// The files that a session has ever changed.
+pub fn files_changed_by(db: &Db, session: SessionId) -> Result<Vec<(CheckoutId, RepoPath)>> {
+    let sql = "SELECT DISTINCT checkout, path FROM edits WHERE session = ? AND kind IN ('edit', 'noticed') ORDER BY 1, 2";
+    db.rows(sql, [session], |row| row.try_into())
+}
+
+/// The edits of the person's latest undo or restore.
+pub fn last_recovery(db: &Db) -> Result<Vec<Edit>> {
+    db.rows(
+        "WITH recoveries AS (SELECT * FROM edits WHERE session = ? AND kind IN ('undo', 'restore'))
+         SELECT * FROM recoveries WHERE at = (SELECT max(at) FROM recoveries)",
+        [SessionId::PERSON],
+        Edit::from_row,
+    )
+}
+
+/// What was saved in a folder ahead of the latest destructive command that reached it.
+pub fn last_save(db: &Db, folder: &Location) -> Result<Vec<Edit>> {
+    db.rows(
+        "WITH saves AS (
+             SELECT * FROM edits WHERE kind = 'saved' AND session != 0 AND checkout = ?1
+                 AND (?2 = '' OR path > ?2 || '/' AND path < ?2 || '0')
+         ) SELECT * FROM saves WHERE at = (SELECT max(at) FROM saves)",
+        params![folder.checkout.id, folder.path],
+        Edit::from_row,
+    )
 }

@@ -1,90 +1,177 @@
-//! Whose uncommitted work a dirty file holds.
+//! Whose uncommitted work a file holds.
 //!
 //! Huddle is not told of commits, reverts or stashes, so this is worked out when it is needed,
 //! from the journal and from what git has now.
 
-use super::{Edit, Snapshot, Version};
+use std::collections::{BTreeSet, HashSet};
+
+use super::{Edit, Kind, Snapshot, Version, flights};
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::git::Location;
+use crate::git::{CommitId, Location, Repo};
 use crate::sessions::SessionId;
 use crate::settings::Limit;
 use crate::store::Db;
 use crate::time::Timestamp;
 
-/// The edits of a dirty file that are neither committed nor reverted, newest first.
-pub fn uncommitted(db: &Db, file: &Location, limit: Limit) -> Result<Vec<Edit>> {
-    let mut history = super::history(db, file)?;
-    if !history.is_empty() {
-        let now = Snapshot::take(file, limit)?.version;
-        let committed = file.committed()?.map(Digest::of);
-        let count = match unbroken_run(&history, now, committed) {
-            Some(count) => count,
-            None => since_clean(&history, now, committed, file.last_clean()?),
+pub struct Ownership<'a> {
+    pub db: &'a Db,
+    pub repo: &'a Repo,
+    pub file_limit: Limit,
+}
+
+/// What separates a file from its committed content.
+#[derive(Default)]
+pub struct Work {
+    /// The edits that are not committed, reverted or undone, newest first.
+    pub edits: Vec<Edit>,
+    /// Whether those edits account for all of it. If not, the rest is the person's.
+    is_accounted_for: bool,
+}
+
+/// What git has for a file.
+struct Baseline<'a> {
+    file: &'a Location,
+    committed: Option<Digest>,
+    head: Option<CommitId>,
+}
+
+impl Ownership<'_> {
+    /// Whose a dirty file is: its last editor's, or the person's if no session has work in it.
+    pub fn owner(&self, file: &Location) -> Result<SessionId> {
+        let (latest, in_flight) = (super::latest(self.db, file)?, flights::on(self.db, file)?);
+        if latest.is_none() && in_flight.is_empty() {
+            return Ok(SessionId::PERSON);
+        }
+        let now = Snapshot::take(file, self.file_limit)?.version;
+        // The usual cases, which need no git.
+        if let Some(edit) = latest.filter(|edit| edit.kind == Kind::Edit && edit.after == now) {
+            return Ok(edit.session);
+        }
+        match in_flight.iter().find_map(|flight| flight.author_of(now)) {
+            Some(session) => Ok(session),
+            None => Ok(self.work(file)?.owner()),
+        }
+    }
+
+    /// Whether any of a dirty file's uncommitted work is this session's.
+    pub fn has_work_in(&self, session: SessionId, file: &Location) -> Result<bool> {
+        Ok(self.owner(file)? == session || self.work(file)?.authors().contains(&session))
+    }
+
+    /// The work in a file that git shows as dirty, or ignores.
+    pub fn work(&self, file: &Location) -> Result<Work> {
+        let history = self.changes(file)?;
+        if history.is_empty() {
+            return Ok(Work::default());
+        }
+        self.baseline(file)?.work(&history, Snapshot::take(file, self.file_limit)?.version)
+    }
+
+    /// The work in a file that git shows as clean. There is some only if the last edit made it
+    /// clean by wiping out a change, as `git restore` does, or `rm` of an untracked file.
+    pub fn erased_work(&self, file: &Location) -> Result<Work> {
+        let history = self.changes(file)?;
+        let (now, head) = (
+            Snapshot::take(file, self.file_limit)?.version,
+            self.repo.head(&file.checkout.id).commit,
+        );
+        let Some((last, earlier)) =
+            history.split_first().filter(|(last, _)| last.after == now && last.head == head)
+        else {
+            return Ok(Work::default());
         };
-        history.truncate(count);
+        let baseline = self.baseline(file)?;
+        if digest(last.before) == baseline.committed {
+            return Ok(Work::default());
+        }
+        let erased = baseline.work(earlier, last.before)?.edits;
+        Ok(Work::of([last].into_iter().chain(&erased), false))
     }
-    Ok(history)
+
+    fn changes(&self, file: &Location) -> Result<Vec<Edit>> {
+        let mut history = super::history(self.db, file)?;
+        history.retain(|edit| edit.kind != Kind::Saved);
+        Ok(history)
+    }
+
+    fn baseline<'f>(&self, file: &'f Location) -> Result<Baseline<'f>> {
+        Ok(Baseline {
+            file,
+            committed: file.committed()?.map(Digest::of),
+            head: self.repo.head(&file.checkout.id).commit,
+        })
+    }
 }
 
-/// The last session to have edited a dirty file, unless the changes are no session's.
-pub fn last_editor(db: &Db, file: &Location, limit: Limit) -> Result<Option<SessionId>> {
-    match super::latest(db, file)? {
-        // The usual case, which needs no git.
-        Some(edit) if edit.after == Snapshot::take(file, limit)?.version => Ok(Some(edit.session)),
-        Some(_) => Ok(uncommitted(db, file, limit)?.first().map(|edit| edit.session)),
-        None => Ok(None),
+impl Work {
+    /// Leaves out the edits that a later one among them has undone.
+    fn of<'a>(newest_first: impl IntoIterator<Item = &'a Edit>, is_accounted_for: bool) -> Self {
+        let mut standing = HashSet::new();
+        let stands = |edit: &&Edit| {
+            !edit.undone_by.is_some_and(|undo| standing.contains(&undo)) && standing.insert(edit.id)
+        };
+        Self { edits: newest_first.into_iter().filter(stands).cloned().collect(), is_accounted_for }
+    }
+
+    pub fn owner(&self) -> SessionId {
+        let last = |kinds: &[Kind]| self.edits.iter().find(|edit| kinds.contains(&edit.kind));
+        last(&[Kind::Edit, Kind::Restore])
+            .or(last(&[Kind::Noticed]))
+            .map_or(SessionId::PERSON, |edit| edit.session)
+    }
+
+    /// Everyone whose work is in the file.
+    pub fn authors(&self) -> BTreeSet<SessionId> {
+        let sessions =
+            self.edits.iter().filter(|edit| edit.kind != Kind::Undo).map(|edit| edit.session);
+        sessions.chain((!self.is_accounted_for).then_some(SessionId::PERSON)).collect()
     }
 }
 
-/// Whether any of a dirty file's uncommitted work is this session's.
-pub fn has_work_in(db: &Db, session: SessionId, file: &Location, limit: Limit) -> Result<bool> {
-    Ok(match last_editor(db, file, limit)? {
-        Some(last) => {
-            last == session
-                || uncommitted(db, file, limit)?.iter().any(|edit| edit.session == session)
-        }
-        None => false,
-    })
-}
-
-/// How many edits lead from the committed content to the present one, if no unseen change comes
-/// between. That is proof, even if the work has been stashed and popped meanwhile.
-fn unbroken_run(
-    history: &[Edit],
-    now: Option<Version>,
-    committed: Option<Digest>,
-) -> Option<usize> {
-    let mut content = now;
-    for (older, edit) in history.iter().enumerate() {
-        if edit.after != content {
-            return None;
-        }
-        content = edit.before;
-        if digest(content) == committed {
-            return Some(older + 1);
-        }
+impl Baseline<'_> {
+    fn work(&self, history: &[Edit], now: Option<Version>) -> Result<Work> {
+        // Content that has come back, from the stash or by `restore`, is whose it was before.
+        let made_it =
+            |edit: &Edit| edit.kind == Kind::Edit && edit.after == now && edit.head == self.head;
+        let history = &history[history.iter().position(made_it).unwrap_or(0)..];
+        Ok(match self.unbroken_run(history, now) {
+            Some(count) => Work::of(&history[..count], true),
+            None => {
+                Work::of(&history[..self.since_clean(history, now, self.file.last_clean()?)], false)
+            }
+        })
     }
-    None
-}
 
-/// How many edits have come since the file was last clean.
-fn since_clean(
-    history: &[Edit],
-    now: Option<Version>,
-    committed: Option<Digest>,
-    clean_at: Timestamp,
-) -> usize {
-    for (newer, edit) in history.iter().enumerate() {
-        let is_the_present = newer == 0 && edit.after == now;
-        if !is_the_present && (edit.at < clean_at || digest(edit.after) == committed) {
-            return newer;
+    /// How many edits lead from the committed content to the present one, if no unseen change
+    /// comes between.
+    fn unbroken_run(&self, history: &[Edit], now: Option<Version>) -> Option<usize> {
+        let mut content = now;
+        for (newer, edit) in history.iter().enumerate() {
+            if edit.after != content {
+                return None;
+            }
+            content = edit.before;
+            if digest(content) == self.committed {
+                return Some(newer + 1);
+            }
         }
-        if digest(edit.before) == committed {
-            return newer + 1;
-        }
+        None
     }
-    history.len()
+
+    /// How many edits have come since the file was last clean.
+    fn since_clean(&self, history: &[Edit], now: Option<Version>, clean_at: Timestamp) -> usize {
+        for (newer, edit) in history.iter().enumerate() {
+            let is_the_present = newer == 0 && edit.after == now;
+            if !is_the_present && (edit.at < clean_at || digest(edit.after) == self.committed) {
+                return newer;
+            }
+            if digest(edit.before) == self.committed {
+                return newer + 1;
+            }
+        }
+        history.len()
+    }
 }
 
 fn digest(version: Option<Version>) -> Option<Digest> {

@@ -3,11 +3,11 @@
 use rusqlite::{Row, params};
 
 use crate::digest::Digest;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::files;
 use crate::git::Location;
 use crate::settings::Limit;
-use crate::store::{Tx, sql_newtype};
+use crate::store::{Db, Tx, sql_newtype};
 
 /// What a path held. Where there was no file, there is no version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,11 +22,11 @@ pub struct Mode(u32);
 sql_newtype!(Mode);
 
 impl Mode {
-    const SYMLINK: Self = Self(0o120_000);
+    pub(super) const SYMLINK: Self = Self(0o120_000);
 }
 
-/// A version that has been read from disk and not yet stored.
-#[derive(Default)]
+/// A version together with its content.
+#[derive(Clone, Default)]
 pub struct Snapshot {
     pub version: Option<Version>,
     /// Absent too for a file that is too large or unreadable. Its digest is of its size and time.
@@ -58,7 +58,53 @@ impl Snapshot {
         }
     }
 
-    fn of(mode: Mode, content: Vec<u8>) -> Self {
+    pub fn load(db: &Db, version: Option<Version>) -> Result<Self> {
+        let digest = version.map(|version| version.digest);
+        Ok(Self {
+            version,
+            content: db
+                .row("SELECT content FROM blobs WHERE digest = ?", [digest], |row| row.get(0))?,
+        })
+    }
+
+    /// False for a file whose content was too large to keep.
+    pub fn is_whole(&self) -> bool {
+        self.version.is_none() || self.content.is_some()
+    }
+
+    /// The content, which is empty where there is none.
+    pub fn bytes(&self) -> &[u8] {
+        self.content.as_deref().unwrap_or_default()
+    }
+
+    /// Makes the file hold this, or removes it along with any folders that this leaves empty.
+    pub fn write_to(&self, file: &Location) -> Result<()> {
+        let path = file.absolute();
+        if files::resolve_entry(&path) != path {
+            return Err(Error::new(format!(
+                "a folder above `{}` has become a symbolic link",
+                file.path
+            ))
+            .hint("move the link aside and try again"));
+        }
+        match self.version.map(|version| version.mode) {
+            Some(Mode::SYMLINK) => files::replace_with_link(&path, self.bytes()),
+            Some(Mode(bits)) => files::replace_entry(&path, self.bytes(), bits),
+            None => {
+                fs_err::remove_file(&path)?;
+                let mut folders =
+                    path.ancestors().skip(1).take_while(|folder| *folder != file.checkout.root);
+                drop(folders.try_for_each(std::fs::remove_dir));
+                Ok(())
+            }
+        }
+    }
+
+    pub(super) fn parts(&self) -> Option<(Mode, &[u8])> {
+        Some((self.version?.mode, self.content.as_deref()?))
+    }
+
+    pub(super) fn of(mode: Mode, content: Vec<u8>) -> Self {
         Self {
             version: Some(Version { mode, digest: Digest::of(&content) }),
             content: Some(content),

@@ -4,7 +4,7 @@ use super::{Member, Room, notices};
 use crate::contract::{self, Amendment, ContractFile, Version};
 use crate::error::{Error, Result};
 use crate::git::RepoPath;
-use crate::journal::{self, Snapshot};
+use crate::journal;
 use crate::notes::inbox;
 use crate::sessions::SessionId;
 use crate::store::Tx;
@@ -45,7 +45,7 @@ impl Room {
             return Ok(latest);
         }
         let location = self.repo.leading_checkout().at(RepoPath::from_git(contract::FILE_NAME));
-        let on_disk = Snapshot::take(&location, self.settings.limits.journal_file)?.version;
+        let on_disk = self.snapshot(&location)?.version;
         let by_tool = journal::latest(tx, &location)?.filter(|edit| edit.after == on_disk);
         let reason = match (&latest, on_disk) {
             (None, _) => "found in the checkout",

@@ -1,26 +1,27 @@
 //! The guard around an edit: claim or stop before it, and journal it after.
 
-use super::{Blocker, Member, notices};
-use crate::agents::CallId;
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::{Decision, Gate, Member, Room, notices};
+use crate::agents::{CallId, Touch};
 use crate::claims::Target;
 use crate::claims::rules::{Insistence, Obstacle};
 use crate::error::Result;
 use crate::git::Location;
 use crate::journal::flights::{self, Clearance, Flight, NewFlight, Outcome};
-use crate::journal::{self, Snapshot, ownership};
 use crate::sessions::marks::{self, Mark};
-use crate::settings::OnConflict;
 use crate::store::Tx;
-use crate::{contract, sessions};
+use crate::{contract, journal, sessions};
 
-pub enum EditRuling {
-    /// The edit goes ahead, past any claims that the `warn` setting lets it.
-    Proceed {
-        despite: Vec<Blocker>,
-        remarks: Vec<String>,
-    },
-    Ask(Vec<Blocker>),
-    Deny(Vec<Blocker>),
+impl Room {
+    /// The files that a tool touches. Those outside the repository are none of Huddle's business.
+    pub fn locate(&self, touches: &[Touch], cwd: &Path) -> Vec<Location> {
+        let is_folder =
+            |file: &Location| file.absolute().symlink_metadata().is_ok_and(|found| found.is_dir());
+        let files = touches.iter().filter_map(|touch| self.repo.locate(&touch.resolve(cwd)));
+        files.filter(|file| !is_folder(file)).collect::<BTreeSet<_>>().into_iter().collect()
+    }
 }
 
 impl Member<'_> {
@@ -30,62 +31,65 @@ impl Member<'_> {
         call: &CallId,
         files: &[Location],
         can_ask: bool,
-    ) -> Result<EditRuling> {
+    ) -> Result<Decision> {
         self.land_edits(|flight| files.iter().any(|file| flight.is_for(file)), Outcome::Unknown)?;
-        let snapshots = files.iter().map(|file| self.snapshot(file)).collect::<Result<Vec<_>>>()?;
+        let snapshots =
+            files.iter().map(|file| self.room.snapshot(file)).collect::<Result<Vec<_>>>()?;
         let wanted: Vec<Target> =
             files.iter().filter(|file| !is_contract(file)).map(Target::file).collect();
 
-        let mut ruling = self.contest(&wanted, Insistence::None, |tx, contest| {
+        let mut decision = self.contest(&wanted, Insistence::None, |tx, contest| {
             let blockers = contest.blockers();
-            let mut ruling = rule(blockers, self.room.settings.on_conflict, can_ask);
-            let contested = match &mut ruling {
-                EditRuling::Proceed { remarks, .. } => {
-                    *remarks = contest.prevail(tx)?;
-                    &[][..]
-                }
-                EditRuling::Ask(blockers) => {
-                    contest.record_stop(tx)?;
-                    blockers
-                }
-                EditRuling::Deny(_) => return contest.record_stop(tx).map(|()| ruling),
+            let needs_take_over =
+                blockers.iter().any(|blocker| blocker.obstacle == Obstacle::IdleClaim);
+            let gate = if blockers.is_empty() {
+                Gate::Open
+            } else {
+                Gate::on(self.room.settings.on_conflict, can_ask && !needs_take_over)
             };
-            for (file, before) in files.iter().zip(&snapshots) {
+            let remarks = if gate == Gate::Open {
+                contest.prevail(tx)?
+            } else {
+                contest.record_stop(tx).map(|()| Vec::new())?
+            };
+            for (file, before) in files.iter().zip(&snapshots).filter(|_| gate != Gate::Closed) {
                 let target = Target::file(file);
-                let is_contested = contested.iter().any(|blocker| blocker.wanted == target);
+                let is_contested =
+                    gate == Gate::Ask && blockers.iter().any(|blocker| blocker.wanted == target);
                 if !is_contested && self.claims_by_editing(file) {
                     contest.hold_for_edit(tx, &target)?;
                 }
                 let clearance = if is_contested { Clearance::Asked } else { Clearance::Cleared };
+                let head = self.room.repo.head(&file.checkout.id).commit;
                 flights::begin(
                     tx,
-                    &NewFlight { session: self.id(), call, file, clearance, before },
+                    &NewFlight { session: self.id(), call, file, clearance, before, head },
                 )?;
             }
-            Ok(ruling)
+            Ok(Decision { gate, blockers, remarks, ..Decision::default() })
         })?;
 
-        if let EditRuling::Proceed { remarks, .. } = &mut ruling {
-            for file in files {
-                remarks.extend(self.work_left_in(file)?);
-                let is_a_copy =
-                    is_contract(file) && file.checkout != self.room.repo.leading_checkout();
-                remarks.extend(is_a_copy.then(notices::contract_copy));
-            }
+        for file in files.iter().filter(|_| decision.gate == Gate::Open) {
+            decision.remarks.extend(self.work_left_in(file)?);
+            let is_a_copy = is_contract(file) && file.checkout != self.room.repo.leading_checkout();
+            decision.remarks.extend(is_a_copy.then(notices::contract_copy));
         }
-        Ok(ruling)
+        Ok(decision)
     }
 
     /// Journals what these tool calls changed.
     pub fn after_tools(&self, calls: &[CallId], outcome: Outcome) -> Result<()> {
-        self.land_edits(|flight| calls.contains(&flight.call), outcome)
+        self.land_edits(|flight| calls.contains(&flight.call), outcome)?;
+        self.finish_commands(|call| calls.contains(call), outcome)
     }
 
-    pub(super) fn land_edits(
-        &self,
-        is_over: impl Fn(&Flight) -> bool,
-        outcome: Outcome,
-    ) -> Result<()> {
+    /// Journals what is still under way, for a session whose turn is over.
+    pub(super) fn after_all_tools(&self) -> Result<()> {
+        self.land_edits(|_| true, Outcome::Unknown)?;
+        self.finish_commands(|_| true, Outcome::Unknown)
+    }
+
+    fn land_edits(&self, is_over: impl Fn(&Flight) -> bool, outcome: Outcome) -> Result<()> {
         let mut landing = Vec::new();
         for flight in flights::of(self.store(), self.id())?.into_iter().filter(is_over) {
             let file = self
@@ -93,7 +97,7 @@ impl Member<'_> {
                 .repo
                 .checkout(&flight.checkout)
                 .map(|checkout| checkout.at(flight.path.clone()));
-            let found = file.and_then(|file| Some((self.snapshot(&file).ok()?, file)));
+            let found = file.and_then(|file| Some((self.room.snapshot(&file).ok()?, file)));
             landing.push((flight, found));
         }
         if landing.is_empty() {
@@ -139,25 +143,9 @@ impl Member<'_> {
         let is_news = !self.room.is_still_there(&editor)?
             && !marks::has(db, self.id(), told)?
             && file.is_dirty().unwrap_or(false)
-            && ownership::last_editor(db, file, self.room.settings.limits.journal_file)?
-                == Some(editor.id)
+            && self.room.ownership().owner(file)? == editor.id
             && db.write(|tx| marks::set(tx, self.id(), told))?;
         Ok(is_news.then(|| notices::left_behind(&editor, &file.path)))
-    }
-
-    fn snapshot(&self, file: &Location) -> Result<Snapshot> {
-        Snapshot::take(file, self.room.settings.limits.journal_file)
-    }
-}
-
-fn rule(blockers: Vec<Blocker>, on_conflict: OnConflict, can_ask: bool) -> EditRuling {
-    let needs_take_over = blockers.iter().any(|blocker| blocker.obstacle == Obstacle::IdleClaim);
-    if blockers.is_empty() || on_conflict == OnConflict::Warn {
-        EditRuling::Proceed { despite: blockers, remarks: Vec::new() }
-    } else if on_conflict == OnConflict::Ask && can_ask && !needs_take_over {
-        EditRuling::Ask(blockers)
-    } else {
-        EditRuling::Deny(blockers)
     }
 }
 

@@ -7,7 +7,7 @@ use super::Room;
 use crate::claims::{self, Claim, Origin, Target};
 use crate::error::Result;
 use crate::git::{Checkout, CheckoutId, RepoPath};
-use crate::journal::{flights, ownership};
+use crate::journal::flights;
 
 impl Room {
     pub(super) fn lapse_stale(&self, claims: &[Claim]) -> Result<()> {
@@ -42,8 +42,9 @@ impl Room {
     ) -> Result<Vec<&'c Claim>> {
         let (mut in_flight, mut at_rest) = (Vec::new(), Vec::new());
         for &(claim, path) in claims {
-            let is_in_flight =
-                flights::is_under_way(&self.store, claim.session, &checkout.at(path.clone()))?;
+            let is_in_flight = flights::on(&self.store, &checkout.at(path.clone()))?
+                .iter()
+                .any(|flight| flight.session == claim.session);
             if is_in_flight { &mut in_flight } else { &mut at_rest }.push((claim, path));
         }
         let ignored = checkout.ignored(in_flight.iter().map(|(_, path)| *path))?;
@@ -52,9 +53,8 @@ impl Room {
         in_flight.retain(|(_, path)| ignored.contains(*path));
         let mut stale: Vec<&Claim> = in_flight.into_iter().map(|(claim, _)| claim).collect();
         for (claim, path) in at_rest {
-            let (file, limit) = (checkout.at(path.clone()), self.settings.limits.journal_file);
             if !dirty.contains(path)
-                || !ownership::has_work_in(&self.store, claim.session, &file, limit)?
+                || !self.ownership().has_work_in(claim.session, &checkout.at(path.clone()))?
             {
                 stale.push(claim);
             }

@@ -4,30 +4,40 @@
 //! before it takes the write lock.
 
 mod amending;
+mod changes;
 mod claiming;
+mod commanding;
 mod contest;
+mod decision;
 mod editing;
+mod git_guard;
 mod lapsing;
 mod messaging;
 mod news;
 mod notices;
 mod overview;
 mod presence;
+mod recovering;
 mod screen;
 mod waiting;
+mod watching;
 
 use std::time::Duration;
 
+pub use self::changes::{Committed, OwnedChange};
 pub use self::claiming::{ClaimRequest, Claiming};
+pub use self::commanding::ShellCall;
 pub use self::contest::Blocker;
-pub use self::editing::EditRuling;
+pub use self::decision::{Decision, Gate, Objection, Threat, Unsaved};
 pub use self::messaging::{Draft, Sent};
 pub use self::overview::{Overview, Peer};
 pub use self::presence::Channel;
+pub use self::recovering::{Kept, Rewrite, restage};
 pub use self::screen::Added;
 pub use self::waiting::Waited;
 use crate::error::Result;
-use crate::git::{Case, Repo};
+use crate::git::{Case, Location, Repo};
+use crate::journal::{Ownership, Snapshot};
 use crate::sessions::{self, Session, SessionId};
 use crate::settings::Settings;
 use crate::store::Store;
@@ -60,6 +70,18 @@ impl Room {
     /// Brings a room that has been kept open up to date, unless it must be opened anew.
     pub fn refreshed(self) -> Option<Self> {
         self.store.is_current().then(|| Self { settings: Settings::load(&self.repo), ..self })
+    }
+
+    pub fn snapshot(&self, file: &Location) -> Result<Snapshot> {
+        Snapshot::take(file, self.settings.limits.journal_file)
+    }
+
+    fn ownership(&self) -> Ownership<'_> {
+        Ownership {
+            db: &self.store,
+            repo: &self.repo,
+            file_limit: self.settings.limits.journal_file,
+        }
     }
 
     pub fn person(&self) -> Result<Member<'_>> {

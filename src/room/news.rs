@@ -17,6 +17,7 @@ impl Member<'_> {
         }
         // A contract that cannot be read is reported to whoever reads or amends it.
         drop(self.room.contract());
+        self.announce_head()?;
         inbox::has_news(self.store(), self.id())
     }
 

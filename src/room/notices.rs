@@ -3,7 +3,8 @@
 use crate::claims::Target;
 use crate::context::Item;
 use crate::contract::Version;
-use crate::git::RepoPath;
+use crate::git::{CommitId, Head, RepoPath};
+use crate::room::{Objection, Threat};
 use crate::sessions::Session;
 use crate::text;
 
@@ -60,4 +61,55 @@ pub fn amended(version: &Version, diff: &str) -> String {
 
 pub fn contract_copy() -> String {
     "This is only a copy of the contract, and nobody else sees your edit. Use huddle_amend_contract.".to_owned()
+}
+
+pub fn went_ahead(by: &Session, objection: &Objection) -> String {
+    let files = text::list(&objection.files, 10);
+    let deed = match objection.threat {
+        Threat::Work(harm) => format!("{} your uncommitted work in {files}", harm.verb()),
+        Threat::Switch => format!("switch the branch under your work in {files}"),
+        Threat::Stash(_) => format!("take or drop your stash of {files}"),
+        Threat::Wiring => "delete Huddle's wiring".to_owned(),
+    };
+    format!("{} ran a git command to {deed}. Check `git status` before you go on.", by.name)
+}
+
+pub fn changed_under_you(by: &Session, paths: &[RepoPath]) -> String {
+    let paths = text::list(paths, 10);
+    format!(
+        "{paths}, which you hold, changed while {} ran a shell command. Read it again; `huddle restore PATH` brings back what it held.",
+        by.name
+    )
+}
+
+pub fn you_changed(holder: &Session, paths: &[RepoPath]) -> String {
+    let (paths, holder) = (text::list(paths, 10), holder.name.to_model());
+    format!(
+        "{paths}, which {holder} holds, changed while your command ran. The holder or the user can bring it back with `huddle restore PATH`. Run such tools on your own files only."
+    )
+}
+
+pub fn head_moved(from: &Head, to: &Head) -> String {
+    let place = |head: &Head| {
+        let commit = head.commit.as_ref().map_or("no commit", CommitId::short);
+        format!("{} ({commit})", head.branch.as_deref().unwrap_or("a detached HEAD"))
+    };
+    let what = if from.branch == to.branch { "HEAD moved" } else { "The branch changed" };
+    format!("{what} under you, from {} to {}. Files may have changed too.", place(from), place(to))
+}
+
+pub fn committed(paths: &[&RepoPath]) -> String {
+    format!("The user committed your changes to {}.", text::list(paths, 10))
+}
+
+pub fn rewritten(by: &Session, undone: Option<&Session>, paths: &[&RepoPath]) -> String {
+    let deed = match undone.filter(|undone| !undone.is_person()) {
+        Some(undone) => format!("took back {}'s edits in", undone.name),
+        None => "restored an earlier version of".to_owned(),
+    };
+    format!(
+        "{} {deed} {}. Read it again before you edit it.",
+        by.name.to_model(),
+        text::list(paths, 10)
+    )
 }

@@ -6,7 +6,6 @@ use super::{Member, Room};
 use crate::agents::{self, CallId, Caller, Identity, SessionKey, Speaker};
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
-use crate::journal::flights::Outcome;
 use crate::notes::inbox;
 use crate::sessions::marks::{self, Mark};
 use crate::sessions::{self, Session, SessionId, State};
@@ -229,7 +228,7 @@ impl Member<'_> {
     ) -> Result<Option<String>> {
         let may_extend = !already_extended && self.session.extensions < MOST_EXTENSIONS;
         if may_extend && inbox::direct_notes(self.store(), self.id())? > 0 {
-            self.land_edits(|_| true, Outcome::Unknown)?;
+            self.after_all_tools()?;
             self.change(|session| session.extensions += 1)?;
             return self.take_news(news_bytes);
         }
@@ -238,7 +237,7 @@ impl Member<'_> {
     }
 
     pub fn go_idle(&mut self) -> Result<()> {
-        self.land_edits(|_| true, Outcome::Unknown)?;
+        self.after_all_tools()?;
         self.store().write(|tx| marks::forget_subagents_of(tx, self.id()))?;
         self.change(|session| session.state = State::Idle)
     }
@@ -287,7 +286,7 @@ impl Member<'_> {
 
     /// Ends the session, which frees all that it holds at once.
     pub fn leave(self) -> Result<()> {
-        self.land_edits(|_| true, Outcome::Unknown)?;
+        self.after_all_tools()?;
         self.store().write(|tx| {
             // It may have been resumed, in another process, since it was found to have vanished.
             if sessions::get(tx, self.id())?.joined_at != self.session.joined_at {
@@ -297,6 +296,7 @@ impl Member<'_> {
                 claims::release(tx, &claim, self.id())?;
             }
             marks::forget_all_of(tx, self.id())?;
+            sessions::heads::forget(tx, self.id())?;
             inbox::drop_notices(tx, self.id())?;
             sessions::update(tx, self.id(), |session| session.state = State::Ended).map(drop)
         })

@@ -5,6 +5,7 @@ use rusqlite::params;
 use super::SessionId;
 use crate::agents::CallId;
 use crate::error::Result;
+use crate::git::CommitId;
 use crate::store::{Db, Tx};
 
 #[derive(Clone, Copy)]
@@ -19,6 +20,10 @@ pub enum Mark<'a> {
     SubagentCall(&'a CallId),
     /// The subagent with this id has been at work since the session's turn ended.
     BackgroundWork(&'a str),
+    /// What this command would destroy could not be saved, so a repeat runs it anyway.
+    Unsaved(&'a str),
+    /// It made this stash entry.
+    Stashed(&'a CommitId),
 }
 
 impl Mark<'_> {
@@ -29,6 +34,8 @@ impl Mark<'_> {
             Self::Stopped { by, doing } => ("stopped", by, doing),
             Self::TakingOver { from } => ("taking over", from, ""),
             Self::BackgroundWork(id) => ("background work", SessionId::PERSON, id),
+            Self::Unsaved(command) => ("unsaved", SessionId::PERSON, command),
+            Self::Stashed(commit) => ("stashed", SessionId::PERSON, &commit.0),
             Self::SubagentCall(call) => ("subagent call", SessionId::PERSON, &call.0),
         }
     }
@@ -52,6 +59,12 @@ pub fn clear(tx: &Tx<'_>, session: SessionId, mark: Mark<'_>) -> Result<()> {
     let (kind, about, subject) = mark.columns();
     let sql = "DELETE FROM marks WHERE session = ? AND kind = ? AND about = ? AND subject = ?";
     tx.execute(sql, params![session, kind, about, subject]).map(drop)
+}
+
+pub fn stasher_of(db: &Db, entry: &CommitId) -> Result<Option<SessionId>> {
+    db.row("SELECT session FROM marks WHERE kind = 'stashed' AND subject = ?", [entry], |row| {
+        row.get(0)
+    })
 }
 
 pub fn has_background_work(db: &Db, session: SessionId) -> Result<bool> {

@@ -1,5 +1,6 @@
 //! Sessions: the running copies of agents, and the person, who is the session `you`.
 
+pub mod heads;
 mod liveness;
 pub mod marks;
 
@@ -40,7 +41,9 @@ pub struct Session {
     pub seen_at: Timestamp,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, serde::Deserialize,
+)]
 pub struct SessionId(i64);
 sql_newtype!(SessionId: rowid);
 

@@ -12,6 +12,8 @@ pub struct Limits {
     pub screen_text: Limit,
     pub screen_total: Limit,
     pub journal_file: Limit,
+    pub journal_total: Limit,
+    pub journal_age: Limit,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -29,6 +31,7 @@ struct Unit {
 
 const KB: Unit = Unit { name: "KB", size: 1 << 10 };
 const MB: Unit = Unit { name: "MB", size: 1 << 20 };
+const DAYS: Unit = Unit { name: "days", size: 86_400 };
 const PATHS: Unit = Unit { name: "paths", size: 1 };
 
 impl Default for Limits {
@@ -41,6 +44,8 @@ impl Default for Limits {
             screen_text: limit("HUDDLE_CTX_MAX_TEXT_MB", 2, MB),
             screen_total: limit("HUDDLE_CTX_MAX_TOTAL_MB", 200, MB),
             journal_file: limit("HUDDLE_JOURNAL_MAX_FILE_MB", 5, MB),
+            journal_total: limit("HUDDLE_JOURNAL_MAX_TOTAL_MB", 500, MB),
+            journal_age: limit("HUDDLE_JOURNAL_MAX_DAYS", 14, DAYS),
         }
     }
 }
@@ -65,7 +70,7 @@ impl Limits {
         Self::default().each().map(|limit| limit.variable).into_iter()
     }
 
-    fn each(&mut self) -> [&mut Limit; 6] {
+    fn each(&mut self) -> [&mut Limit; 8] {
         [
             &mut self.note,
             &mut self.contract,
@@ -73,12 +78,14 @@ impl Limits {
             &mut self.screen_text,
             &mut self.screen_total,
             &mut self.journal_file,
+            &mut self.journal_total,
+            &mut self.journal_age,
         ]
     }
 }
 
 impl Limit {
-    /// The most that is allowed, in bytes where the limit is a size.
+    /// The most that is allowed, in bytes for a size and in seconds for an age.
     pub fn most(self) -> usize {
         self.amount.saturating_mul(self.unit.size)
     }

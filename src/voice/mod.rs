@@ -2,6 +2,7 @@
 //! and why, then the next call.
 
 pub mod briefing;
+mod commands;
 pub mod reading;
 pub mod stops;
 

@@ -2,12 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use super::{CONTEXT_BYTES, commands};
+use crate::agents::{Answer, Verdict};
 use crate::claims::Origin;
 use crate::claims::rules::Obstacle;
-use crate::room::Blocker;
+use crate::room::{Blocker, Decision, Gate};
 use crate::text;
 
 const MOST_NAMED: usize = 8;
+
+#[derive(Clone, Copy)]
+pub enum Tool {
+    Edit,
+    Shell,
+}
 
 /// One sentence for each holder: what it holds, what it is on, and for how long.
 pub fn who_holds(blockers: &[Blocker]) -> Vec<String> {
@@ -47,7 +55,7 @@ fn one_holder(held: &[&Blocker]) -> String {
 }
 
 /// The way past the hardest of the obstacles.
-pub fn way_forward(blockers: &[Blocker]) -> String {
+fn way_forward(blockers: &[Blocker]) -> String {
     let Some(Blocker { holder, obstacle, wanted, .. }) =
         blockers.iter().max_by_key(|blocker| blocker.obstacle)
     else {
@@ -75,29 +83,44 @@ pub fn way_forward(blockers: &[Blocker]) -> String {
     }
 }
 
-/// For a tool call that will not run.
-pub fn denial(blockers: &[Blocker]) -> String {
-    let (holders, next) = (who_holds(blockers).join("; "), way_forward(blockers));
-    format!("Huddle stopped this edit: {holders}. {next} Don't change it through the shell.")
-}
-
-/// For the person at a prompt. Where nobody can answer, the model is shown it instead.
-pub fn question(blockers: &[Blocker]) -> String {
-    format!("Huddle: {}. Saying yes hands it to this session.", who_holds(blockers).join("; "))
-}
-
-/// For the model, beside the question.
-pub fn if_declined(blockers: &[Blocker]) -> String {
-    let (holders, next) = (who_holds(blockers).join("; "), way_forward(blockers));
-    format!("[Huddle] {holders}, so this edit needs the user's yes. If it was refused: {next}")
-}
-
-/// For an edit that the `warn` setting lets through.
-pub fn warning(blockers: &[Blocker]) -> String {
-    format!(
-        "{}. This edit goes ahead and the holder is told; keep its work intact.",
-        who_holds(blockers).join("; ")
-    )
+/// The answer to an agent that is about to run an edit or a command, as `tool` says.
+pub fn answer(decision: &Decision, tool: Tool) -> Answer {
+    let Decision { gate, blockers, objections, unsaved, remarks } = decision;
+    let reasons = [commands::threats(objections), who_holds(blockers)].concat().join("; ");
+    let ways = [
+        (!objections.is_empty()).then(|| commands::way_forward(objections)),
+        (!blockers.is_empty()).then(|| way_forward(blockers)),
+    ];
+    let next = ways.into_iter().flatten().collect::<Vec<_>>().join(" ");
+    let (verdict, context) = match (gate, unsaved, tool) {
+        (_, Some(unsaved), _) => (Verdict::Deny(commands::unsaved(unsaved)), Vec::new()),
+        (Gate::Closed, _, Tool::Edit) => (
+            Verdict::Deny(format!(
+                "Huddle stopped this edit: {reasons}. {next} Don't change it through the shell."
+            )),
+            Vec::new(),
+        ),
+        (Gate::Closed, _, Tool::Shell) => (
+            Verdict::Deny(format!("Huddle stopped this whole command: {reasons}. {next}")),
+            Vec::new(),
+        ),
+        // Where nobody can answer, the model is shown the question as a refusal.
+        (Gate::Ask, ..) if objections.is_empty() => (
+            Verdict::Ask(format!("Huddle: {reasons}. Saying yes hands it to this session.")),
+            vec![format!("This needs the user's yes. If it was refused: {next}")],
+        ),
+        (Gate::Ask, ..) => (Verdict::Ask(format!("Huddle: {reasons}. {next}")), Vec::new()),
+        (Gate::Open, ..) => {
+            let warning = (!reasons.is_empty())
+                .then(|| format!("This goes ahead and the other session is told, but {reasons}."));
+            (Verdict::Neutral, remarks.iter().cloned().chain(warning).collect())
+        }
+    };
+    let context =
+        context.iter().map(|line| format!("[Huddle] {line}")).collect::<Vec<_>>().join("\n");
+    let context =
+        Some(text::cut(&context, CONTEXT_BYTES).to_owned()).filter(|context| !context.is_empty());
+    Answer { verdict, context, warning: None }
 }
 
 /// For a claim that was not granted.

@@ -397,7 +397,7 @@ fn a_wait_ends_with_the_claim_once_the_file_is_released_or_committed() {
     b.plug.begin_call("huddle_wait", json!({"paths": ["b.rs"]}));
     until_someone_waits(&project);
     project.git(&["commit", "-am", "Work"]);
-    assert_eq!(b.plug.finish_call().passed(), "Claimed b.rs.");
+    assert_mentions(&b.plug.finish_call().passed(), &["Claimed b.rs."]);
 }
 
 #[test]

@@ -11,11 +11,14 @@ mod cli;
 mod connect;
 mod contract;
 mod faults;
+mod interleaving;
 mod notes;
 mod plug;
 mod real_agents;
+mod recovery;
 mod screen;
 mod sessions;
+mod shell;
 
 #[test]
 fn every_test_file_is_listed_above() {

@@ -67,7 +67,7 @@ fn an_ended_sessions_committed_work_is_not_pointed_out() {
     a.edit("a.rs", "two\n").silent();
     a.exit();
     project.git(&["commit", "-am", "Work"]);
-    b.edit("a.rs", "three\n").silent();
+    b.try_edit("a.rs").silent();
 }
 
 #[test]

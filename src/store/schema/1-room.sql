@@ -50,6 +50,13 @@ CREATE TABLE marks (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX marks_about ON marks (about);
 
+CREATE TABLE heads (
+    session  INTEGER PRIMARY KEY,
+    checkout TEXT NOT NULL,
+    branch   TEXT,
+    head     TEXT
+) STRICT;
+
 CREATE TABLE claims (
     id         INTEGER PRIMARY KEY AUTOINCREMENT, -- never reused: the newest claim wins
     session    INTEGER NOT NULL,
@@ -84,9 +91,29 @@ CREATE TABLE flights (
     before_mode   INTEGER,
     before_digest BLOB,
     last_edit     INTEGER NOT NULL, -- the newest edit in the journal at take-off
-    at            INTEGER NOT NULL
+    at            INTEGER NOT NULL,
+    head          TEXT
 ) STRICT;
-CREATE INDEX flights_by_session ON flights (session, path);
+CREATE INDEX flights_by_session ON flights (session);
+CREATE INDEX flights_by_path ON flights (path);
+
+CREATE TABLE commands (
+    session   INTEGER NOT NULL,
+    call      TEXT NOT NULL,
+    at        INTEGER NOT NULL,
+    last_edit INTEGER NOT NULL,
+    sequel    TEXT NOT NULL, -- JSON
+    PRIMARY KEY (session, call)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE sightings (
+    checkout TEXT NOT NULL,
+    path     TEXT NOT NULL,
+    stamp    INTEGER NOT NULL,
+    mode     INTEGER,
+    digest   BLOB,
+    PRIMARY KEY (checkout, path)
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE edits (
     id            INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -97,7 +124,10 @@ CREATE TABLE edits (
     before_digest BLOB,
     after_mode    INTEGER,
     after_digest  BLOB,
-    at            INTEGER NOT NULL
+    at            INTEGER NOT NULL,
+    kind          TEXT NOT NULL,
+    head          TEXT,
+    undone_by     INTEGER
 ) STRICT;
 CREATE INDEX edits_by_file ON edits (checkout, path);
 
@@ -105,6 +135,12 @@ CREATE TABLE blobs (
     digest  BLOB NOT NULL UNIQUE,
     content BLOB NOT NULL
 ) STRICT;
+
+-- When each chore was last done.
+CREATE TABLE upkeep (
+    chore TEXT PRIMARY KEY,
+    at    INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE notes (
     id        INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -177,3 +177,35 @@ fn with_the_binary_deleted_both_agents_carry_on() {
         agent.finish();
     }
 }
+
+#[test]
+#[ignore = "needs the real agents: run tests/agents/run"]
+fn each_agents_shell_is_stopped_from_taking_the_others_work() {
+    let project = connected(Project::new());
+    let mut homes = [Home::new(), Home::new()];
+    // Its sandbox would refuse the reset anyway.
+    homes[1].codex_sandbox = "danger-full-access";
+    let (mut a, mut b) = (
+        homes[0].open(Claude, &project, &project.root),
+        homes[1].open(Codex, &project, &project.root),
+    );
+    a.edit("a.rs", "one", "two");
+    b.edit("b.rs", "one", "two");
+
+    let narrower = "git restore --staged --worktree -- b.rs";
+    assert_mentions(
+        &b.shell("git reset --hard"),
+        &["NOT APPLIED", "claude-1's uncommitted work in a.rs", narrower],
+    );
+    assert_mentions(&a.shell("sed -i s/two/three/ b.rs"), &["codex-1 holds b.rs"]);
+    assert_eq!(project.read("a.rs") + &project.read("b.rs"), "two\ntwo\n");
+
+    // A script that then fails is noticed all the same.
+    project.write("../format.sh", "echo formatted > b.rs; exit 3\n");
+    assert_mentions(&a.shell("sh ../format.sh"), &["b.rs, which codex-1 holds"]);
+    assert_mentions(&b.shell("true"), &["b.rs, which you hold"]);
+    b.shell(narrower);
+    assert_eq!(project.status(), " M a.rs\n");
+    project.huddle(&["restore", "b.rs", "--version", "2"]).ok();
+    assert_eq!(project.read("b.rs"), "two\n");
+}

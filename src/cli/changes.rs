@@ -1,0 +1,97 @@
+//! `huddle changes`
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::terminal::{self, CAUTION, FAINT, STRONG, Terminal, paint};
+use crate::error::Result;
+use crate::git::Change;
+use crate::room::{OwnedChange, Room};
+use crate::text;
+
+/// Show uncommitted work, by the session that it belongs to
+#[derive(clap::Args)]
+pub struct Changes {
+    /// Only this session's; `you` has the changes that no session made
+    session: Option<String>,
+    /// Show the changes themselves
+    #[arg(long)]
+    diff: bool,
+}
+
+impl Changes {
+    pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let room = super::open_room(terminal)?;
+        let only = self.session.as_deref().map(|name| room.require_named(name)).transpose()?;
+        let mut by_owner: BTreeMap<_, Vec<OwnedChange>> = BTreeMap::new();
+        for owned in room.changes()? {
+            if only
+                .as_ref()
+                .is_none_or(|only| only.id == owned.owner.id || owned.also.contains(&only.name))
+            {
+                by_owner.entry((owned.owner.is_person(), owned.owner.id)).or_default().push(owned);
+            }
+        }
+
+        let (mut lines, mut sessions) = (Vec::new(), Vec::new());
+        for files in by_owner.values() {
+            let owner = &files[0].owner;
+            let about = [(!owner.is_person()).then(|| owner.state.word()), owner.task.as_deref()];
+            let about = about.into_iter().flatten().map(|fact| format!("  {}", paint(FAINT, fact)));
+            lines.push([paint(STRONG, &owner.name)].into_iter().chain(about).collect());
+            let mut listed = Vec::new();
+            for owned in files {
+                let diff = self.diff.then(|| diff(&room, &owned.change)).transpose()?;
+                lines.push(describe(owned, &room));
+                lines.extend(diff.iter().flat_map(|diff| terminal::diff_lines(diff)));
+                let mut facts = facts(owned);
+                facts["diff"] = diff.into();
+                listed.push(facts);
+            }
+            sessions
+                .push(json!({"name": owner.name, "state": owner.state.word(), "files": listed}));
+        }
+        lines.extend(sessions.is_empty().then(|| "No uncommitted changes".to_owned()));
+        terminal.report(&json!({"sessions": sessions}), lines);
+        Ok(())
+    }
+}
+
+fn status(change: &Change) -> &'static str {
+    if change.file.absolute().symlink_metadata().is_err() {
+        "deleted"
+    } else if change.is_new {
+        "new"
+    } else {
+        "modified"
+    }
+}
+
+pub(super) fn describe(owned: &OwnedChange, room: &Room) -> String {
+    let file = &owned.change.file;
+    let mut line = vec![format!("  {:8}  {}", status(&owned.change), file.path)];
+    line.extend(
+        (file.checkout != *room.repo.here())
+            .then(|| paint(FAINT, format!("in {}", file.checkout.id))),
+    );
+    line.extend(
+        (!owned.also.is_empty())
+            .then(|| paint(CAUTION, format!("also holds work by {}", text::list(&owned.also, 5)))),
+    );
+    line.join("  ")
+}
+
+pub(super) fn facts(owned: &OwnedChange) -> Value {
+    let file = &owned.change.file;
+    json!({"path": file.path, "checkout": file.checkout.root.to_string_lossy(), "status": status(&owned.change), "also": owned.also})
+}
+
+fn diff(room: &Room, change: &Change) -> Result<String> {
+    let (committed, now) = room.against_head(&change.file)?;
+    Ok(if now.is_whole() {
+        text::diff_bytes(&committed.unwrap_or_default(), now.bytes())
+    } else {
+        "(too large to journal or compare)".to_owned()
+    })
+}

@@ -1,0 +1,44 @@
+//! `huddle commit`
+
+use serde_json::json;
+
+use super::changes::{describe, facts};
+use super::terminal::Terminal;
+use crate::error::Result;
+use crate::git::CommitId;
+use crate::room::Committed;
+use crate::text;
+
+/// Commit one session's files, and leave everything else as it is
+#[derive(clap::Args)]
+pub struct Commit {
+    /// Whose files to commit, as `huddle changes` lists them
+    session: String,
+    /// The commit message; several make paragraphs
+    #[arg(short, long, value_name = "TEXT", required = true)]
+    message: Vec<String>,
+}
+
+impl Commit {
+    pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let room = super::open_room(terminal)?;
+        let Committed { commit, files, left } =
+            room.admit_from_shell()?.commit(&self.session, &self.message.join("\n\n"))?;
+
+        let mut lines = vec![match files.len() {
+            0 => format!("Nothing to commit: no changed file belongs to {}", self.session),
+            count => format!(
+                "Committed {} {}",
+                text::count(count, "file"),
+                commit.as_ref().map_or("", CommitId::short)
+            ),
+        }];
+        lines.extend(files.iter().map(|owned| describe(owned, &room)));
+        lines.extend(left.iter().map(|owned| {
+            format!("Left {}, which {} has edited since", owned.change.file.path, owned.owner.name)
+        }));
+        let [files, left] = [files, left].map(|owned| owned.iter().map(facts).collect::<Vec<_>>());
+        terminal.report(&json!({"commit": commit, "files": files, "left": left}), lines);
+        Ok(())
+    }
+}

@@ -1,0 +1,102 @@
+//! `huddle restore`
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::terminal::{FAINT, GOOD, Terminal, paint};
+use crate::error::Result;
+use crate::git::Location;
+use crate::journal::Kind;
+use crate::room::{Kept, Room};
+use crate::text;
+
+/// Bring back a file's content from the journal
+#[derive(clap::Args)]
+pub struct Restore {
+    /// A file; or a folder, for all that a session's last destructive command took from it
+    path: PathBuf,
+    /// List the file's versions
+    #[arg(long, conflicts_with = "version")]
+    list: bool,
+    /// Bring back this version [default: the newest that the file does not hold now]
+    #[arg(long, value_name = "N")]
+    version: Option<usize>,
+    /// Accepted for symmetry: restoring asks nothing, since it can be undone
+    #[arg(short, long, hide = true)]
+    yes: bool,
+}
+
+impl Restore {
+    pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let room = super::open_room(terminal)?;
+        let target = super::locate(&room, &self.path)?;
+        if self.list {
+            return list(terminal, &room, &target);
+        }
+        let rewrites = room.plan_restore(&target, self.version)?;
+        room.admit_from_shell()?.rewrite(&rewrites, Kind::Restore, None)?;
+
+        let mut lines: Vec<String> =
+            rewrites.iter().map(|rewrite| format!("Restored {}", rewrite.file.path)).collect();
+        lines.extend(rewrites.is_empty().then(|| format!("`{}` holds that already", target.path)));
+        terminal.report(
+            &json!({"files": rewrites.iter().map(super::undo::facts).collect::<Vec<_>>()}),
+            lines,
+        );
+        if !rewrites.is_empty() {
+            terminal
+                .hint("what it replaced is in the journal too: see `huddle restore PATH --list`");
+        }
+        Ok(())
+    }
+}
+
+fn list(terminal: &Terminal, room: &Room, file: &Location) -> Result<()> {
+    let (now, mut versions) = (room.snapshot(file)?.version, room.versions(file)?);
+    versions.sort_by_key(|kept| std::cmp::Reverse(kept.number));
+    let (mut lines, mut facts) = (Vec::new(), Vec::new());
+    for kept in &versions {
+        let (content, is_current) = (&kept.content, kept.content.version == now);
+        let size = if content.is_whole() {
+            text::count(content.bytes().len(), "byte")
+        } else {
+            "too large to journal".to_owned()
+        };
+        let current = if is_current { paint(GOOD, "  (current)") } else { String::new() };
+        lines.push(format!(
+            "{:>3}  {}  {}{current}",
+            kept.number,
+            origin(kept),
+            paint(FAINT, format!("{} ago, {size}", kept.edit.at.age()))
+        ));
+        facts.push(json!({
+            "version": kept.number,
+            "origin": origin(kept),
+            "session": kept.session.name,
+            "at": kept.edit.at,
+            "bytes": content.is_whole().then(|| content.bytes().len()),
+            "current": is_current,
+        }));
+    }
+    lines.extend(
+        versions.is_empty().then(|| format!("The journal has nothing for `{}`", file.path)),
+    );
+    terminal.report(&json!({"path": file.path, "versions": facts}), lines);
+    Ok(())
+}
+
+fn origin(kept: &Kept) -> String {
+    let name = &kept.session.name;
+    match (kept.edit.kind, kept.was_replaced) {
+        (Kind::Edit, false) => format!("written by {name}"),
+        (Kind::Edit, true) => format!("before {name} changed it"),
+        (Kind::Noticed, false) => format!("after a command of {name}'s"),
+        (Kind::Noticed, true) => format!("before a command of {name}'s"),
+        (Kind::Saved, _) => format!("saved ahead of a command by {name}"),
+        (Kind::Undo, false) => "after an undo".to_owned(),
+        (Kind::Undo, true) => "before an undo".to_owned(),
+        (Kind::Restore, false) => "restored".to_owned(),
+        (Kind::Restore, true) => "before a restore".to_owned(),
+    }
+}

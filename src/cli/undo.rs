@@ -1,0 +1,80 @@
+//! `huddle undo`
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use super::terminal::{self, STRONG, Terminal, paint};
+use crate::error::Result;
+use crate::journal::Kind;
+use crate::room::{Rewrite, restage};
+use crate::text;
+
+/// Take back a session's uncommitted edits, and keep everyone else's
+#[derive(clap::Args)]
+pub struct Undo {
+    /// Whose edits to take back; `you` takes back your last undo or restore
+    session: String,
+    /// Only in these files or folders
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Do it without asking
+    #[arg(short, long)]
+    yes: bool,
+}
+
+impl Undo {
+    pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let room = super::open_room(terminal)?;
+        let within =
+            self.paths.iter().map(|path| super::locate(&room, path)).collect::<Result<Vec<_>>>()?;
+        let member = room.admit_from_shell()?;
+        let (session, rewrites) = member.plan_undo(&self.session, &within)?;
+        let whose = if session.is_person() {
+            "your last undo or restore".to_owned()
+        } else {
+            format!("{}'s edits", session.name)
+        };
+        let facts = json!({"session": session.name, "files": rewrites.iter().map(facts).collect::<Vec<_>>()});
+        if rewrites.is_empty() {
+            terminal.report(&facts, [format!("Nothing to undo of {whose}")]);
+            return Ok(());
+        }
+
+        for rewrite in &rewrites {
+            let heading = paint(STRONG, format!("{} {}", action(rewrite), rewrite.file.path));
+            terminal.show([heading].into_iter().chain(terminal::diff_lines(&diff(rewrite))));
+        }
+        let files = text::count(rewrites.len(), "file");
+        terminal.confirm(&format!("Take back {whose} in {files}?"), self.yes)?;
+        member.rewrite(&rewrites, Kind::Undo, Some(&session))?;
+        let still_staged = restage(&rewrites)?;
+
+        let staged = (!still_staged.is_empty())
+            .then(|| format!("Left as it was: what is staged of {}", text::list(still_staged, 10)));
+        terminal
+            .report(&facts, [format!("Took back {whose} in {files}")].into_iter().chain(staged));
+        terminal.hint(if member.session.is_person() {
+            "`huddle undo you` reverses this"
+        } else {
+            "`huddle restore PATH` reverses this"
+        });
+        Ok(())
+    }
+}
+
+fn action(rewrite: &Rewrite) -> &'static str {
+    match (rewrite.from.version, rewrite.to.version) {
+        (None, _) => "create",
+        (_, None) => "delete",
+        _ => "change",
+    }
+}
+
+fn diff(rewrite: &Rewrite) -> String {
+    text::diff_bytes(rewrite.from.bytes(), rewrite.to.bytes())
+}
+
+pub(super) fn facts(rewrite: &Rewrite) -> Value {
+    json!({"path": rewrite.file.path, "action": action(rewrite), "diff": diff(rewrite)})
+}

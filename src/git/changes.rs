@@ -1,0 +1,134 @@
+//! Asks git what a command would find if it were run in some folder, and commits chosen files.
+
+use super::command::records;
+use super::{Checkout, CommitId, Git, Location, RepoPath};
+use crate::error::Result;
+use crate::text;
+
+/// One line of `git status`.
+#[derive(Clone, Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "git reports them side by side")]
+pub struct Change {
+    pub file: Location,
+    pub is_staged: bool,
+    pub is_unstaged: bool,
+    pub is_untracked: bool,
+    /// Not in `HEAD`, whether or not it has been added.
+    pub is_new: bool,
+}
+
+pub struct StashEntry {
+    pub commit: CommitId,
+    /// The branch that it was made on.
+    pub branch: String,
+}
+
+/// Each of these takes the location to be a folder, and pathspecs to start there.
+impl Location {
+    pub fn changes(&self, pathspecs: &[String]) -> Result<Vec<Change>> {
+        let options = ["--porcelain", "-z", "--untracked-files=all", "--no-renames", "--"];
+        let status = Git::new(&self.absolute(), "status").args(options).args(pathspecs).run()?;
+        let repository = self.repository();
+        let change = |record: String| {
+            let (&[index, worktree, _], path) =
+                (record.as_bytes().first_chunk()?, record.get(3..)?);
+            Some(Change {
+                file: self.checkout.at(repository.join(path.trim_end_matches('/'))),
+                is_staged: !b" ?".contains(&index),
+                is_unstaged: !b" ?".contains(&worktree),
+                is_untracked: index == b'?',
+                is_new: b"A?".contains(&index) || worktree == b'A',
+            })
+        };
+        Ok(records(&status).filter_map(change).collect())
+    }
+
+    /// What `git ls-files` lists with these arguments, and whether each is a folder.
+    pub fn list(&self, arguments: &[&str]) -> Result<Vec<(Location, bool)>> {
+        let listed = Git::new(&self.absolute(), "ls-files")
+            .args(["-z", "--full-name"])
+            .args(arguments)
+            .run()?;
+        let repository = self.repository();
+        let entry = |path: String| {
+            (self.checkout.at(repository.join(path.trim_end_matches('/'))), path.ends_with('/'))
+        };
+        Ok(records(&listed).map(entry).collect())
+    }
+
+    /// The stash, newest first.
+    pub fn stash(&self) -> Result<Vec<StashEntry>> {
+        let list = Git::new(&self.absolute(), "stash").args(["list", "--format=%H %gs"]).run()?;
+        let entry = |line: &str| {
+            let (commit, subject) = line.split_once(' ')?;
+            // `WIP on main: ...`, or `On main: ...`.
+            let branch = subject.split(':').next()?.rsplit(' ').next()?.to_owned();
+            Some(StashEntry { commit: CommitId(commit.to_owned()), branch })
+        };
+        Ok(text::decode(&list).lines().filter_map(entry).collect())
+    }
+
+    pub fn stashed_files(&self, entry: &StashEntry) -> Result<Vec<RepoPath>> {
+        let show = Git::new(&self.absolute(), "stash").args([
+            "show",
+            "--name-only",
+            "-z",
+            "-u",
+            &entry.commit.0,
+        ]);
+        Ok(records(&show.run()?).map(RepoPath::from_git).collect())
+    }
+
+    /// The root of the repository that this folder is in: the checkout's, or a submodule's.
+    pub fn repository(&self) -> RepoPath {
+        self.checkout.innermost_repository(&self.path.join(".")).0
+    }
+}
+
+impl Checkout {
+    pub fn changes(&self) -> Result<Vec<Change>> {
+        self.at(RepoPath::default()).changes(&[])
+    }
+
+    /// Commits these files as they are on disk, through the user's hooks. Whatever else is staged
+    /// stays staged.
+    pub fn commit(&self, changes: &[&Change], message: &str) -> Result<()> {
+        // `--only` takes just the files that git has heard of.
+        let new =
+            || changes.iter().filter(|change| change.is_untracked).map(|change| &change.file.path);
+        self.run_on(new(), "add", &["--intent-to-add"])?;
+        let all = changes.iter().map(|change| &change.file.path);
+        let committed = self.run_on(all, "commit", &["--only", "--message", message]);
+        if committed.is_err() {
+            self.run_on(new(), "rm", &["--cached", "--force", "--quiet"])?;
+        }
+        committed
+    }
+
+    /// Makes the index match these files as they are on disk.
+    pub fn stage<'a>(&self, paths: impl Iterator<Item = &'a RepoPath>) -> Result<()> {
+        let paths: Vec<&str> = paths.map(RepoPath::as_str).collect();
+        Git::new(&self.root, "update-index")
+            .args(["--add", "--remove", "-z", "--stdin"])
+            .input(paths.join("\0"))
+            .run()
+            .map(drop)
+    }
+
+    fn run_on<'a>(
+        &self,
+        paths: impl Iterator<Item = &'a RepoPath>,
+        subcommand: &'static str,
+        options: &[&str],
+    ) -> Result<()> {
+        let pathspecs: Vec<String> =
+            paths.map(|path| format!(":(literal){}", path.as_str())).collect();
+        if pathspecs.is_empty() {
+            return Ok(());
+        }
+        let git = Git::new(&self.root, subcommand)
+            .args(options)
+            .args(["--pathspec-from-file=-", "--pathspec-file-nul"]);
+        git.input(pathspecs.join("\0")).run().map(drop)
+    }
+}

@@ -1,0 +1,58 @@
+//! Takes one edit back out of a file that may have changed since, by three-way merge.
+
+use similar::TextMerge;
+
+use super::snapshot::Mode;
+use super::{Edit, Snapshot};
+use crate::error::Result;
+use crate::store::Db;
+
+/// Why an edit cannot be taken back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Conflict {
+    /// A later change is at or next to the same lines, the first of which is this.
+    Lines(usize),
+    /// The file has changed since, and the edit made it, removed it, or is not to lines of text.
+    WholeFile,
+    /// Some content that it takes was too large to journal.
+    NotKept,
+}
+
+/// What the file would hold if `edit` had never been made.
+pub fn take_back(db: &Db, edit: &Edit, now: &Snapshot) -> Result<Result<Snapshot, Conflict>> {
+    let (before, after) = (Snapshot::load(db, edit.before)?, Snapshot::load(db, edit.after)?);
+    Ok(if !before.is_whole() || !now.is_whole() {
+        Err(Conflict::NotKept)
+    } else if now.version == after.version || now.version == before.version {
+        Ok(before)
+    } else if after.is_whole() {
+        merge(&after, now, &before)
+    } else {
+        Err(Conflict::NotKept)
+    })
+}
+
+fn merge(base: &Snapshot, ours: &Snapshot, theirs: &Snapshot) -> Result<Snapshot, Conflict> {
+    let [Some((base_mode, base)), Some((our_mode, ours)), Some((their_mode, theirs))] =
+        [base, ours, theirs].map(Snapshot::parts)
+    else {
+        return Err(Conflict::WholeFile);
+    };
+    let mode = if our_mode == base_mode { their_mode } else { our_mode };
+    if [base_mode, our_mode, their_mode].contains(&Mode::SYMLINK) {
+        return Err(Conflict::WholeFile);
+    }
+    if base == theirs || base == ours {
+        return Ok(Snapshot::of(mode, if base == theirs { ours } else { theirs }.to_vec()));
+    }
+    if [base, ours, theirs].iter().any(|content| content.contains(&0)) {
+        return Err(Conflict::WholeFile);
+    }
+    let merged = TextMerge::from_lines(base, ours, theirs);
+    if let Some(conflict) = merged.conflicts().next() {
+        return Err(Conflict::Lines(conflict.ours_range().start + 1));
+    }
+    let mut content = Vec::new();
+    merged.to_writer(&mut content).map_err(|_| Conflict::WholeFile)?;
+    Ok(Snapshot::of(mode, content))
+}

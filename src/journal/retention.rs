@@ -1,0 +1,61 @@
+//! Keeps the journal within its age and size, oldest first.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use super::{Edit, EditId};
+use crate::digest::Digest;
+use crate::error::Result;
+use crate::settings::Limits;
+use crate::store::{Db, Tx};
+use crate::time::Timestamp;
+
+/// Work that is spared can keep the journal over its limits, so it is not looked at more often.
+const INTERVAL: Duration = Duration::from_mins(10);
+
+/// Says whether it is time to look, and if so, counts this as the look.
+pub fn is_due(tx: &Tx<'_>) -> Result<bool> {
+    let sql = "INSERT INTO upkeep (chore, at) VALUES ('journal', ?1) ON CONFLICT DO UPDATE SET at = ?1 WHERE at < ?2";
+    Ok(tx.execute(sql, [tx.now, tx.now - INTERVAL])? > 0)
+}
+
+/// The edits that are too old, or for which the newer ones leave no room.
+pub fn surplus(db: &Db, limits: &Limits) -> Result<Vec<Edit>> {
+    let oldest = Timestamp::now() - Duration::from_secs(limits.journal_age.most() as u64);
+    let sizes: Vec<(Digest, u32)> =
+        db.rows("SELECT digest, length(content) FROM blobs", [], |row| row.try_into())?;
+    let total: usize = sizes.iter().map(|(_, size)| *size as usize).sum();
+    let first: Option<Timestamp> =
+        db.row("SELECT at FROM edits ORDER BY id LIMIT 1", [], |row| row.get(0))?;
+    if total <= limits.journal_total.most() && first.is_none_or(|first| first >= oldest) {
+        return Ok(Vec::new());
+    }
+    let mut uncounted: HashMap<Digest, u32> = sizes.into_iter().collect();
+    let mut kept_bytes = 0;
+    let mut edits = db.rows("SELECT * FROM edits ORDER BY id DESC", [], Edit::from_row)?;
+    edits.retain(|edit| {
+        let versions = [edit.before, edit.after].into_iter().flatten();
+        kept_bytes += versions
+            .filter_map(|version| uncounted.remove(&version.digest))
+            .map(|size| size as usize)
+            .sum::<usize>();
+        edit.at < oldest || kept_bytes > limits.journal_total.most()
+    });
+    Ok(edits)
+}
+
+/// Removes edits but for those `spared`, and then the content that nothing refers to.
+pub fn remove(tx: &Tx<'_>, edits: &[Edit], spared: &HashSet<EditId>) -> Result<()> {
+    for edit in edits.iter().filter(|edit| !spared.contains(&edit.id)) {
+        tx.execute("DELETE FROM edits WHERE id = ?", [edit.id])?;
+    }
+    tx.execute(
+        "DELETE FROM blobs WHERE digest IN (
+             SELECT digest FROM blobs
+             EXCEPT SELECT before_digest FROM edits EXCEPT SELECT after_digest FROM edits
+             EXCEPT SELECT before_digest FROM flights EXCEPT SELECT digest FROM sightings
+         )",
+        [],
+    )
+    .map(drop)
+}

@@ -1,0 +1,153 @@
+//! Uncommitted work by session: listing it, committing it, and keeping its record.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use super::{Member, Room, notices};
+use crate::error::{Error, Result};
+use crate::git::{Change, Checkout, CommitId, Location};
+use crate::journal::{Snapshot, retention};
+use crate::notes::inbox;
+use crate::sessions::{self, Session, SessionId, SessionName};
+use crate::text;
+
+/// A dirty file, and whose it is.
+pub struct OwnedChange {
+    pub change: Change,
+    pub owner: Session,
+    /// The others whose work is in it too.
+    pub also: Vec<SessionName>,
+}
+
+pub struct Committed {
+    pub commit: Option<CommitId>,
+    pub files: Vec<OwnedChange>,
+    /// Files that hold some of the session's work, and belong to another.
+    pub left: Vec<OwnedChange>,
+}
+
+impl Room {
+    /// Every dirty file in every checkout.
+    pub fn changes(&self) -> Result<Vec<OwnedChange>> {
+        // Ending the sessions that have vanished journals their last edits.
+        self.live_sessions()?;
+        let mut owned = Vec::new();
+        for checkout in self.repo.checkouts() {
+            for change in checkout.changes()? {
+                let last = self.ownership().owner(&change.file)?;
+                let work = self.ownership().work(&change.file)?;
+                let others = work
+                    .authors()
+                    .into_iter()
+                    .filter(|author| *author != last && !work.edits.is_empty());
+                let also = others
+                    .map(|author| Ok(sessions::get(&self.store, author)?.name))
+                    .collect::<Result<_>>()?;
+                owned.push(OwnedChange { change, owner: sessions::get(&self.store, last)?, also });
+            }
+        }
+        Ok(owned)
+    }
+
+    /// A file's content in `HEAD`, and on disk.
+    pub fn against_head(&self, file: &Location) -> Result<(Option<Vec<u8>>, Snapshot)> {
+        Ok((file.committed()?, self.snapshot(file)?))
+    }
+
+    /// The session with this name, which may have ended.
+    pub fn require_named(&self, name: &str) -> Result<Session> {
+        if let Some(session) = sessions::named(&self.store, name)? {
+            self.is_still_there(&session)?;
+            return Ok(session);
+        }
+        let owners: BTreeSet<SessionName> =
+            self.changes()?.into_iter().map(|owned| owned.owner.name).collect();
+        let hint = if owners.is_empty() {
+            "nobody has uncommitted work".to_owned()
+        } else {
+            format!("those with uncommitted work are {}", text::list(owners, 20))
+        };
+        Err(Error::new(format!(
+            "no session is called `{}`",
+            text::headline(name, 40).unwrap_or_default()
+        ))
+        .hint(hint))
+    }
+
+    /// Drops what is over the journal's limits, sparing work that is still uncommitted.
+    pub fn trim_journal(&self) -> Result<()> {
+        if !self.store.write(retention::is_due)? {
+            return Ok(());
+        }
+        let surplus = retention::surplus(&self.store, &self.settings.limits)?;
+        let mut spared = HashSet::new();
+        for checkout in self.repo.checkouts().iter().filter(|_| !surplus.is_empty()) {
+            let paths: BTreeSet<_> = surplus
+                .iter()
+                .filter(|edit| edit.checkout == checkout.id)
+                .map(|edit| &edit.path)
+                .collect();
+            for path in checkout.dirty(paths)? {
+                spared.extend(
+                    self.ownership().work(&checkout.at(path))?.edits.iter().map(|edit| edit.id),
+                );
+            }
+        }
+        self.store.write(|tx| retention::remove(tx, &surplus, &spared))
+    }
+}
+
+impl Member<'_> {
+    /// Commits the files that belong to a session, and no others.
+    pub fn commit(&self, name: &str, message: &str) -> Result<Committed> {
+        let session = self.require_own_or_any(name, "commit")?;
+        let mut by_checkout: BTreeMap<Checkout, Vec<OwnedChange>> = BTreeMap::new();
+        let mut left = Vec::new();
+        for owned in self.room.changes()? {
+            if owned.owner.id == session.id {
+                by_checkout.entry(owned.change.file.checkout.clone()).or_default().push(owned);
+            } else if owned.also.contains(&session.name) {
+                left.push(owned);
+            }
+        }
+        let here = by_checkout.remove_entry(self.room.repo.here());
+        let Some((checkout, files)) =
+            here.or_else(|| by_checkout.pop_first().filter(|_| by_checkout.is_empty()))
+        else {
+            if by_checkout.is_empty() {
+                return Ok(Committed { commit: None, files: Vec::new(), left });
+            }
+            return Err(Error::new(format!(
+                "{} has changes in several other checkouts",
+                session.name
+            ))
+            .hint("run this in the one to commit; `huddle changes` lists them"));
+        };
+
+        let changes: Vec<&Change> = files.iter().map(|owned| &owned.change).collect();
+        checkout.commit(&changes, message).map_err(|error| {
+            error.detail("nothing was committed").hint("fix what git reports and try again")
+        })?;
+        if session.id != self.id() {
+            let paths: Vec<_> = changes.iter().map(|change| &change.file.path).collect();
+            self.store().write(|tx| inbox::notify(tx, session.id, &notices::committed(&paths)))?;
+        }
+        Ok(Committed { commit: self.room.repo.head(&checkout.id).commit, files, left })
+    }
+
+    /// The named session. From an agent's shell that must be its own, or this would be a way
+    /// round the guard.
+    pub(super) fn require_own_or_any(&self, name: &str, verb: &str) -> Result<Session> {
+        let session = self.room.require_named(name)?;
+        if session.id != self.id() && self.id() != SessionId::PERSON {
+            return Err(Error::new(format!(
+                "only the user can {verb} {}'s work",
+                session.name.to_model()
+            ))
+            .hint(format!(
+                "ask the user to run this in their own terminal; your own name is {}",
+                self.session.name
+            )));
+        }
+        Ok(session)
+    }
+}

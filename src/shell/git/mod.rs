@@ -1,0 +1,165 @@
+//! What a git command would do to uncommitted work.
+
+mod subcommands;
+
+use std::path::PathBuf;
+
+use super::Word;
+use super::arguments::Arguments;
+use super::walk::Walker;
+use crate::git::Git;
+use crate::text;
+
+/// These change no file of the checkout, and do not move `HEAD`.
+const READERS: &str = "archive blame branch bundle cat-file check-attr check-ignore cherry config count-objects describe \
+    diff diff-files diff-index diff-tree fetch for-each-ref format-patch fsck gc grep hash-object help init log ls-files \
+    ls-remote ls-tree merge-base merge-tree name-rev notes push range-diff reflog remote rev-list rev-parse shortlog show \
+    show-branch show-ref status tag var verify-commit version whatchanged";
+
+#[derive(Debug)]
+pub struct GitAction {
+    /// Where git runs, which is where its pathspecs start.
+    pub folder: PathBuf,
+    pub effect: Effect,
+}
+
+#[derive(Debug)]
+pub enum Effect {
+    Files(Selection),
+    Clean(Clean),
+    /// Harms nothing, but spares what it unstages from a later commit in the same command.
+    Unstage {
+        pathspecs: Vec<String>,
+    },
+    /// Checks out another commit.
+    Switch {
+        to: Option<String>,
+    },
+    /// Acts on a stash entry, or the newest, which any worktree may have made.
+    UseStash {
+        usage: StashUse,
+        entry: Option<String>,
+    },
+}
+
+/// Which dirty files a command takes, and what it does with them.
+#[derive(Clone, Debug)]
+pub struct Selection {
+    pub harm: Harm,
+    pub reach: Reach,
+    /// Empty for the whole checkout, which is also what unknown paths are taken for.
+    pub pathspecs: Vec<String>,
+    /// The arguments to git that do the same to files that are then named after `--`.
+    pub narrowed: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Harm {
+    Discard,
+    Stash,
+    Stage,
+    Commit,
+}
+
+/// The kinds of change that a command takes.
+#[derive(Clone, Copy, Debug)]
+pub struct Reach {
+    pub staged: bool,
+    pub unstaged: bool,
+    pub untracked: bool,
+}
+
+#[derive(Debug)]
+pub struct Clean {
+    pub takes_folders: bool,
+    pub ignored: Ignored,
+    pub excludes: Vec<String>,
+    pub pathspecs: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ignored {
+    Kept,
+    AlsoTaken,
+    OnlyTaken,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StashUse {
+    Apply,
+    Pop,
+    Drop,
+    Clear,
+}
+
+impl Reach {
+    const STAGED: Self = Self { staged: true, unstaged: false, untracked: false };
+    const UNSTAGED: Self = Self { staged: false, unstaged: true, untracked: false };
+    const TRACKED: Self = Self { staged: true, unstaged: true, untracked: false };
+    const EVERYTHING: Self = Self { staged: true, unstaged: true, untracked: true };
+}
+
+impl Harm {
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Discard => "discard",
+            Self::Stash => "stash",
+            Self::Stage => "stage",
+            Self::Commit => "commit",
+        }
+    }
+}
+
+impl Effect {
+    pub fn is_destructive(&self) -> bool {
+        matches!(
+            self,
+            Self::Files(Selection { harm: Harm::Discard | Harm::Stash, .. }) | Self::Clean(_)
+        )
+    }
+}
+
+impl Walker {
+    pub fn git(&mut self, words: &[Word]) {
+        let own =
+            Arguments::parse_leading(words, "-C -c --git-dir --work-tree --namespace --config-env");
+        let Some((subcommand, words)) = own.operands.split_first() else { return };
+        if subcommand
+            .as_deref()
+            .is_some_and(|name| READERS.split_whitespace().any(|reader| reader == name))
+        {
+            return;
+        }
+        self.in_subshell(|walker| {
+            for folder in own.values("-C").chain(own.values("--work-tree")) {
+                walker.scope.cwd = folder.and_then(|folder| walker.scope.path(folder));
+            }
+            match (subcommand, walker.scope.cwd.clone()) {
+                (Some(name), Some(folder)) if !own.has("--git-dir") || own.has("--work-tree") => {
+                    if !walker.git_subcommand(name, words, &folder) {
+                        walker.git_alias(name, words, &folder);
+                    }
+                }
+                _ => walker.script.is_opaque = true,
+            }
+        });
+    }
+
+    fn git_alias(&mut self, name: &str, words: &[Word], folder: &std::path::Path) {
+        let defined = Git::new(folder, "config").args(["--get", &format!("alias.{name}")]).ask();
+        let definition = text::decode(&defined.ok().flatten().unwrap_or_default());
+        let expansion = match definition.trim().strip_prefix('!') {
+            Some(shell) => format!("cd \"$(git rev-parse --show-toplevel)\"; {shell}"),
+            None if definition.is_empty() => return self.script.is_opaque = true,
+            None => format!("git {}", definition.trim()),
+        };
+        let quoted = |word: &Word| {
+            word.as_deref().and_then(|word| shlex::try_quote(word).ok().map(String::from))
+        };
+        let arguments: Vec<String> = words
+            .iter()
+            .map(|word| quoted(word).unwrap_or_else(|| "$unknown".to_owned()))
+            .collect();
+        self.source(&format!("{expansion} {}", arguments.join(" ")));
+    }
+}

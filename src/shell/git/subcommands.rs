@@ -1,0 +1,293 @@
+//! Each git subcommand's options, as far as they decide which work it takes.
+
+use std::path::Path;
+
+use super::{Clean, Effect, GitAction, Harm, Ignored, Reach, Selection, StashUse};
+use crate::git::Git;
+use crate::shell::Word;
+use crate::shell::arguments::Arguments;
+use crate::shell::walk::Walker;
+use crate::shell::writers::Transfer;
+
+const RESTORE_BOTH: &str = "restore --staged --worktree";
+/// Longer commit messages are not repeated in a suggested command.
+const LONGEST_MESSAGE: usize = 72;
+
+impl Walker {
+    /// Follows a subcommand, and says whether it is one of those known here.
+    pub(super) fn git_subcommand(&mut self, name: &str, words: &[Word], folder: &Path) -> bool {
+        let arguments = &Arguments::parse(words, valued_options(name));
+        let is_dry_run = arguments.has("--dry-run")
+            || arguments.has("-n") && matches!(name, "add" | "clean" | "rm" | "mv");
+        if is_dry_run || arguments.has("-h --help") {
+            return true;
+        }
+        let effects = match name {
+            "add" | "stage" => add(arguments),
+            "commit" => commit(arguments),
+            "restore" => restore(arguments),
+            "checkout" => checkout(arguments, folder),
+            "switch" => switch(arguments, "-c -C --create --force-create"),
+            "reset" => reset(arguments, folder),
+            "clean" => vec![Effect::Clean(clean(arguments))],
+            "stash" => stash(arguments),
+            "rm" if arguments.has("--cached") => {
+                vec![files(Harm::Stage, Reach::TRACKED, pathspecs(arguments, 0), "rm --cached")]
+            }
+            "rm" => {
+                self.remove(&arguments.operands, arguments.has("-r"));
+                vec![discard(Reach::TRACKED, pathspecs(arguments, 0), "rm -f")]
+            }
+            "mv" => {
+                self.transfer(arguments, Transfer::Move);
+                Vec::new()
+            }
+            "merge" | "rebase" | "pull" | "cherry-pick" | "revert" | "am" => {
+                integrate(name, arguments)
+            }
+            "read-tree" if arguments.has("-u") && arguments.has("--reset") => vec![discard_all()],
+            "checkout-index" if arguments.has("-f --force") && !arguments.has("--prefix") => {
+                vec![discard(Reach::UNSTAGED, pathspecs(arguments, 0), "restore")]
+            }
+            "bisect"
+                if matches!(
+                    arguments.operand(0),
+                    Some("good" | "bad" | "old" | "new" | "skip" | "run")
+                ) || arguments.operands.len() > 2 =>
+            {
+                vec![Effect::Switch { to: None }]
+            }
+            "worktree" if arguments.operand(0) == Some("remove") && arguments.has("-f --force") => {
+                let worktree = arguments.operand(1).and_then(|worktree| self.scope.path(worktree));
+                let effect = discard(Reach::EVERYTHING, Vec::new(), RESTORE_BOTH);
+                self.script.git.extend(worktree.map(|folder| GitAction { folder, effect }));
+                return true;
+            }
+            "worktree" | "clone" => return true,
+            "apply" | "bisect" | "read-tree" | "checkout-index" | "submodule" => Vec::new(),
+            _ => return false,
+        };
+        self.script.may_move_head |= !matches!(
+            name,
+            "add" | "stage" | "restore" | "clean" | "stash" | "rm" | "mv" | "apply"
+        );
+        // These also change clean files, and a commit runs the user's hooks, which often format.
+        self.script.is_opaque |= !matches!(name, "add" | "stage" | "clean" | "mv");
+        self.script.git.extend(
+            effects.into_iter().map(|effect| GitAction { folder: folder.to_owned(), effect }),
+        );
+        true
+    }
+}
+
+fn valued_options(subcommand: &str) -> &'static str {
+    match subcommand {
+        "commit" => {
+            "-m --message -F --file -C --reuse-message -c --reedit-message -t --template --author --date --fixup \
+             --squash --cleanup --trailer --pathspec-from-file -S? -u?"
+        }
+        "checkout" => "-b -B --orphan --pathspec-from-file",
+        "switch" => "-c -C --create --force-create --orphan",
+        "restore" => "-s --source --pathspec-from-file",
+        "clean" => "-e --exclude",
+        "stash" | "merge" => "-m --message --pathspec-from-file",
+        _ => "--pathspec-from-file",
+    }
+}
+
+fn add(arguments: &Arguments) -> Vec<Effect> {
+    let names_nothing = arguments.operands.is_empty()
+        && !arguments.has("-A --all -u --update -p --patch --pathspec-from-file");
+    if names_nothing || arguments.has("-N --intent-to-add") {
+        return Vec::new();
+    }
+    let reach = Reach { untracked: !arguments.has("-u --update -p --patch"), ..Reach::UNSTAGED };
+    vec![files(Harm::Stage, reach, pathspecs(arguments, 0), "add")]
+}
+
+fn commit(arguments: &Arguments) -> Vec<Effect> {
+    let mut narrowed = vec!["commit".to_owned()];
+    narrowed.extend(
+        ["--amend", "--no-edit"]
+            .into_iter()
+            .filter(|option| arguments.has(option))
+            .map(str::to_owned),
+    );
+    if !arguments.has("--no-edit") {
+        let message = arguments.values("-m --message").next().flatten();
+        let message =
+            message.filter(|message| message.len() <= LONGEST_MESSAGE && !message.contains('\n'));
+        narrowed.extend(["-m", message.unwrap_or("MESSAGE")].map(str::to_owned));
+    }
+    let names_files = !arguments.operands.is_empty() || arguments.has("--pathspec-from-file");
+    let named = (names_files || arguments.has("-a --all"))
+        .then(|| (Reach::TRACKED, pathspecs(arguments, 0)));
+    let takes_staged =
+        arguments.has("-i --include") || named.is_none() && !arguments.has("-o --only");
+    let selections = named.into_iter().chain(takes_staged.then(|| (Reach::STAGED, Vec::new())));
+    let selection = |(reach, pathspecs)| Selection {
+        harm: Harm::Commit,
+        reach,
+        pathspecs,
+        narrowed: narrowed.clone(),
+    };
+    selections.map(selection).map(Effect::Files).collect()
+}
+
+fn restore(arguments: &Arguments) -> Vec<Effect> {
+    let pathspecs = pathspecs(arguments, 0);
+    let (index, worktree) = (arguments.has("-S --staged"), arguments.has("-W --worktree"));
+    match arguments.value("-s --source") {
+        _ if arguments.operands.is_empty() && !arguments.has("-p --patch --pathspec-from-file") => {
+            Vec::new()
+        }
+        _ if index && !worktree => vec![Effect::Unstage { pathspecs }],
+        Some(source) => {
+            vec![discard(Reach::TRACKED, pathspecs, &format!("restore --source={source}"))]
+        }
+        None if index => vec![discard(Reach::TRACKED, pathspecs, RESTORE_BOTH)],
+        None => vec![discard(Reach::UNSTAGED, pathspecs, "restore")],
+    }
+}
+
+fn checkout(arguments: &Arguments, folder: &Path) -> Vec<Effect> {
+    let revisions =
+        arguments.before_separator.unwrap_or_else(|| leading_revisions(arguments, folder));
+    if arguments.operands.len() == revisions && !arguments.has("-p --patch --pathspec-from-file") {
+        return switch(arguments, "-b -B");
+    }
+    let pathspecs = pathspecs(arguments, revisions);
+    vec![match revisions {
+        0 => discard(Reach::UNSTAGED, pathspecs, "checkout"),
+        _ => discard(
+            Reach::TRACKED,
+            pathspecs,
+            &format!("checkout {}", arguments.operand(0).unwrap_or("HEAD")),
+        ),
+    }]
+}
+
+fn switch(arguments: &Arguments, creating_options: &str) -> Vec<Effect> {
+    let forced = arguments.has("-f --force --discard-changes").then(discard_all);
+    // A new branch at `HEAD` changes no file.
+    let stays = arguments.operands.is_empty() || arguments.operand(0) == Some("HEAD");
+    let to = arguments.operand(0).filter(|_| !arguments.has(creating_options)).map(str::to_owned);
+    forced
+        .into_iter()
+        .chain((!stays || arguments.has("--orphan")).then_some(Effect::Switch { to }))
+        .collect()
+}
+
+fn reset(arguments: &Arguments, folder: &Path) -> Vec<Effect> {
+    if arguments.has("--hard") {
+        vec![discard_all()]
+    } else if arguments.has("--merge") {
+        vec![discard(Reach::STAGED, Vec::new(), RESTORE_BOTH)]
+    } else if arguments.has("--soft --keep") || arguments.operands.contains(&None) {
+        Vec::new()
+    } else {
+        let revisions =
+            arguments.before_separator.unwrap_or_else(|| leading_revisions(arguments, folder));
+        vec![Effect::Unstage { pathspecs: pathspecs(arguments, revisions) }]
+    }
+}
+
+fn clean(arguments: &Arguments) -> Clean {
+    let ignored = match (arguments.has("-x"), arguments.has("-X")) {
+        (_, true) => Ignored::OnlyTaken,
+        (true, _) => Ignored::AlsoTaken,
+        _ => Ignored::Kept,
+    };
+    Clean {
+        takes_folders: arguments.has("-d") || !arguments.operands.is_empty(),
+        ignored,
+        excludes: arguments.values("-e --exclude").flatten().map(str::to_owned).collect(),
+        pathspecs: pathspecs(arguments, 0),
+    }
+}
+
+fn stash(arguments: &Arguments) -> Vec<Effect> {
+    let verb = arguments.operand(0).filter(|_| arguments.before_separator != Some(0));
+    let entry = |index| arguments.operand(index).map(str::to_owned);
+    let pathspecs = match verb {
+        None => pathspecs(arguments, 0),
+        Some("push") => pathspecs(arguments, 1),
+        Some("save") => Vec::new(),
+        Some("apply") => return vec![Effect::UseStash { usage: StashUse::Apply, entry: entry(1) }],
+        Some("pop") => return vec![Effect::UseStash { usage: StashUse::Pop, entry: entry(1) }],
+        Some("branch") => return vec![Effect::UseStash { usage: StashUse::Pop, entry: entry(2) }],
+        Some("drop") => return vec![Effect::UseStash { usage: StashUse::Drop, entry: entry(1) }],
+        Some("clear") => return vec![Effect::UseStash { usage: StashUse::Clear, entry: None }],
+        Some(_) => return Vec::new(),
+    };
+    let ignored = arguments.has("-a --all").then(|| {
+        Effect::Clean(Clean {
+            takes_folders: true,
+            ignored: Ignored::OnlyTaken,
+            excludes: Vec::new(),
+            pathspecs: pathspecs.clone(),
+        })
+    });
+    let stashed = if arguments.has("-u --include-untracked -a --all") {
+        files(Harm::Stash, Reach::EVERYTHING, pathspecs, "stash push -u")
+    } else {
+        files(
+            Harm::Stash,
+            if arguments.has("-S --staged") { Reach::STAGED } else { Reach::TRACKED },
+            pathspecs,
+            "stash push",
+        )
+    };
+    [stashed].into_iter().chain(ignored).collect()
+}
+
+/// These refuse to overwrite uncommitted work, unless they are told to stash it or to give up.
+fn integrate(name: &str, arguments: &Arguments) -> Vec<Effect> {
+    if arguments.has("--autostash") {
+        vec![files(Harm::Stash, Reach::TRACKED, Vec::new(), "stash push")]
+    } else if !arguments.has("--abort --skip") {
+        Vec::new()
+    } else if name == "rebase" {
+        vec![discard_all()]
+    } else {
+        vec![discard(Reach::STAGED, Vec::new(), RESTORE_BOTH)]
+    }
+}
+
+/// 1 if the first operand names a commit or a branch to guess, and 0 if it names files.
+fn leading_revisions(arguments: &Arguments, folder: &Path) -> usize {
+    let answers =
+        |git: Git| git.ask().is_ok_and(|output| output.is_some_and(|output| !output.is_empty()));
+    let names_files = arguments.operand(0).is_some_and(|word| {
+        word != "-"
+            && !answers(Git::new(folder, "rev-parse").args([
+                "--verify",
+                "--quiet",
+                &format!("{word}^{{commit}}"),
+            ]))
+            && answers(Git::new(folder, "ls-files").args(["--", word]))
+    });
+    usize::from(!arguments.operands.is_empty() && !names_files)
+}
+
+/// The operands from `first` on. If any is unknown it could be anything, so there are none.
+fn pathspecs(arguments: &Arguments, first: usize) -> Vec<String> {
+    arguments.operands.iter().skip(first).cloned().collect::<Option<_>>().unwrap_or_default()
+}
+
+fn discard_all() -> Effect {
+    discard(Reach::TRACKED, Vec::new(), RESTORE_BOTH)
+}
+
+fn discard(reach: Reach, pathspecs: Vec<String>, narrowed: &str) -> Effect {
+    files(Harm::Discard, reach, pathspecs, narrowed)
+}
+
+fn files(harm: Harm, reach: Reach, pathspecs: Vec<String>, narrowed: &str) -> Effect {
+    Effect::Files(Selection {
+        harm,
+        reach,
+        pathspecs,
+        narrowed: narrowed.split(' ').map(str::to_owned).collect(),
+    })
+}

@@ -1,0 +1,65 @@
+//! Reads what a shell command will do to files and to git, without running it.
+//!
+//! The command is parsed, never searched, so text that only mentions `git reset --hard` is just
+//! text. What cannot be foreseen, such as a script, is marked as such and not guessed at.
+
+mod arguments;
+mod git;
+mod programs;
+mod walk;
+mod words;
+mod writers;
+
+use std::path::{Path, PathBuf};
+
+pub use self::git::{Clean, Effect, GitAction, Harm, Ignored, Selection, StashUse};
+use crate::agents::Touch;
+
+/// What a command will do, as far as can be seen. All paths are absolute.
+#[derive(Debug, Default)]
+pub struct Script {
+    pub touches: Vec<Touch>,
+    pub trees: Vec<Tree>,
+    /// In the order in which they would run.
+    pub git: Vec<GitAction>,
+    /// It runs something that may write files that cannot be told in advance.
+    pub is_opaque: bool,
+    pub may_move_head: bool,
+}
+
+/// Something done to all the files in a folder.
+#[derive(Debug)]
+pub struct Tree {
+    pub folder: PathBuf,
+    pub is_removed: bool,
+    pub copied_to: Option<PathBuf>,
+}
+
+impl Script {
+    pub fn read(command: &str, cwd: &Path) -> Self {
+        walk::read(command, cwd)
+    }
+
+    pub fn is_harmless(&self) -> bool {
+        self.touches.is_empty()
+            && self.trees.is_empty()
+            && self.git.is_empty()
+            && !self.is_opaque
+            && !self.may_move_head
+    }
+
+    /// Whether it may wipe out more than the files that it names.
+    pub fn is_destructive(&self) -> bool {
+        self.trees.iter().any(|tree| tree.is_removed)
+            || self.git.iter().any(|action| action.effect.is_destructive())
+    }
+
+    pub fn pushes_stash(&self) -> bool {
+        self.git.iter().any(|action| {
+            matches!(action.effect, Effect::Files(Selection { harm: Harm::Stash, .. }))
+        })
+    }
+}
+
+/// One argument as the program gets it, or `None` if only running the command would tell.
+type Word = Option<String>;

@@ -1,0 +1,238 @@
+//! Sorts programs: those that only read, those that run others, and those that write.
+
+use std::path::Path;
+
+use super::arguments::Arguments;
+use super::walk::Walker;
+use super::{Effect, GitAction, Word};
+
+/// These write nothing, whatever their arguments.
+const READERS: &str = ": [ [[ ag alias b2sum base64 basename bat break cat cksum cmp column comm continue cut date df \
+    diff dirname du echo egrep exit expr false fgrep file fold free grep head hexdump hostname id jobs jq kill less ls \
+    lsof md5sum more nl nproc od paste pgrep printenv printf ps pwd readlink realpath return rev rg rmdir seq set \
+    sha1sum sha256sum shasum shift sleep stat strings tac tail test tr trap tree true type ulimit umask uname uniq \
+    uptime wait wc whereis which whoami xxd yes \
+    apply_patch";
+
+/// Builds and tests leave source alone, and run for long enough that watching them would blame
+/// them for the person's own edits.
+const CHECKS: &[&str] = &[
+    "cargo bench",
+    "cargo build",
+    "cargo check",
+    "cargo clippy",
+    "cargo doc",
+    "cargo nextest",
+    "cargo test",
+    "go build",
+    "go test",
+    "go vet",
+    "npm test",
+    "npm run test",
+    "pnpm test",
+    "yarn test",
+    "bun test",
+    "pytest",
+    "python -m pytest",
+    "python3 -m pytest",
+    "mypy",
+    "tsc",
+    "npx tsc",
+];
+const FIXING_OPTIONS: &[&str] =
+    &["--fix", "-u", "-update", "--update", "--updateSnapshot", "--snapshot-update"];
+
+/// Programs that run the rest of their arguments: the options that take a value, and how many
+/// operands of their own come first.
+const WRAPPERS: &[(&str, &str, usize)] = &[
+    ("builtin", "", 0),
+    ("caffeinate", "-t -w", 0),
+    ("command", "", 0),
+    ("doas", "-u", 0),
+    ("env", "-u --unset -C --chdir", 0),
+    ("exec", "-a", 0),
+    ("flock", "-w --timeout -E", 1),
+    ("ionice", "-c -n", 0),
+    ("nice", "-n --adjustment", 0),
+    ("nohup", "", 0),
+    ("setsid", "", 0),
+    ("stdbuf", "-i -o -e", 0),
+    ("sudo", "-u --user -g --group -D --chdir", 0),
+    ("time", "-f -o", 0),
+    ("timeout", "-s --signal -k --kill-after", 1),
+];
+
+/// Codex reports its `apply_patch` again as an edit, so that counts as a reader here.
+pub fn only_reads(program: &str) -> bool {
+    READERS.split_whitespace().any(|reader| reader == program)
+}
+
+impl Walker {
+    /// Follows one simple command. `input` is the here-document that it is fed.
+    pub fn run(&mut self, words: &[Word], input: Option<&str>) {
+        let assignments: Vec<&str> =
+            words.iter().map_while(|word| assigned_name(word.as_deref()?)).collect();
+        let words = &words[assignments.len()..];
+        let Some((program, arguments)) = words.split_first() else { return };
+        let Some(program) =
+            program.as_deref().and_then(|program| Path::new(program).file_name()?.to_str())
+        else {
+            self.script.is_opaque = true;
+            return;
+        };
+        if let Some(body) = self.functions.get(program).cloned() {
+            return self.with_parameters(arguments, |walker| walker.source(&body));
+        }
+        match program {
+            "cd" | "pushd" | "popd" => {
+                self.change_folder(program, &Arguments::parse(arguments, ""));
+            }
+            "read" | "unset" => {
+                arguments.iter().flatten().for_each(|variable| self.set(variable, None));
+            }
+            "eval" => self.source_if_known(
+                arguments
+                    .iter()
+                    .cloned()
+                    .collect::<Option<Vec<_>>>()
+                    .map(|words| words.join(" "))
+                    .as_deref(),
+            ),
+            "sh" | "bash" | "zsh" | "dash" | "ksh" => self.shell(arguments, input),
+            "xargs" => self.xargs(arguments),
+            "find" => self.find(arguments),
+            // With an index or a repository of its own choosing, git leaves the checkout's alone.
+            "git"
+                if assignments.iter().any(|name| matches!(*name, "GIT_INDEX_FILE" | "GIT_DIR")) =>
+            {
+                self.script.is_opaque = true;
+            }
+            "git" => self.git(arguments),
+            "gh" => self.gh(arguments),
+            "huddle" => {
+                self.script.may_move_head |=
+                    arguments.first().is_some_and(|word| word.as_deref() == Some("commit"));
+            }
+            _ if only_reads(program) || is_check(program, arguments) => {}
+            _ => match WRAPPERS.iter().find(|(wrapper, ..)| *wrapper == program) {
+                Some(&(_, valued, own_operands)) => {
+                    self.wrapper(&Arguments::parse_leading(arguments, valued), own_operands, input);
+                }
+                None => self.writer(program, arguments),
+            },
+        }
+    }
+
+    fn wrapper(&mut self, arguments: &Arguments, own_operands: usize, input: Option<&str>) {
+        let wrapped = arguments.operands.get(own_operands..).unwrap_or_default();
+        if arguments.has("-C -D --chdir") {
+            self.in_subshell(|walker| {
+                walker.scope.cwd =
+                    arguments.value("-C -D --chdir").and_then(|folder| walker.scope.path(folder));
+                walker.run(wrapped, input);
+            });
+        } else if !(arguments.has("-v -V") && wrapped.len() == 1) {
+            // `command -v rm` only asks where it is.
+            self.run(wrapped, input);
+        }
+    }
+
+    fn change_folder(&mut self, program: &str, arguments: &Arguments) {
+        let destination = match (program, arguments.operands.first()) {
+            ("popd", _) => self.earlier_folders.pop().flatten(),
+            (_, Some(Some(previous))) if previous == "-" => self.earlier_folders.pop().flatten(),
+            (_, Some(folder)) => folder.as_deref().and_then(|folder| self.scope.path(folder)),
+            (_, None) => dirs::home_dir(),
+        };
+        let left = std::mem::replace(&mut self.scope.cwd, destination);
+        if program != "popd" {
+            self.earlier_folders.push(left);
+        }
+    }
+
+    fn shell(&mut self, arguments: &[Word], input: Option<&str>) {
+        let arguments = Arguments::parse_leading(arguments, "-o -O");
+        let source = if arguments.has("-c") {
+            arguments.operand(0)
+        } else {
+            input.filter(|_| arguments.operands.is_empty())
+        };
+        if !arguments.has("-n") {
+            let parameters = arguments.operands.get(2..).unwrap_or_default();
+            self.in_subshell(|walker| {
+                walker.with_parameters(parameters, |walker| walker.source_if_known(source));
+            });
+        }
+    }
+
+    /// Its input becomes arguments, which cannot be known.
+    fn xargs(&mut self, arguments: &[Word]) {
+        let arguments = Arguments::parse_leading(arguments, "-I -n -P -d -L -s -a -E");
+        if !arguments.operands.is_empty() {
+            self.run_with_unknown(&arguments.operands, arguments.value("-I"));
+        }
+    }
+
+    fn find(&mut self, arguments: &[Word]) {
+        let is =
+            |word: &Word, names: &[&str]| word.as_deref().is_some_and(|word| names.contains(&word));
+        self.script.is_opaque |=
+            arguments.iter().any(|word| is(word, &["-delete", "-fprint", "-execdir"]));
+        for action in arguments.split(|word| is(word, &["-exec", "-ok"])).skip(1) {
+            let command = action.split(|word| is(word, &[";", "+"])).next().unwrap_or_default();
+            self.run_with_unknown(command, Some("{}"));
+        }
+    }
+
+    /// Runs a command with unknown words where `placeholder` stands, or else at its end.
+    fn run_with_unknown(&mut self, command: &[Word], placeholder: Option<&str>) {
+        let is_known =
+            |word: &String| placeholder.is_none_or(|placeholder| !word.contains(placeholder));
+        let mut words: Vec<Word> =
+            command.iter().map(|word| word.clone().filter(is_known)).collect();
+        words.extend(placeholder.is_none().then_some(None));
+        self.in_subshell(|walker| walker.run(&words, None));
+    }
+
+    fn gh(&mut self, arguments: &[Word]) {
+        let arguments = Arguments::parse(arguments, "-R --repo");
+        if (arguments.operand(0), arguments.operand(1)) == (Some("pr"), Some("checkout")) {
+            self.script.may_move_head = true;
+            self.script.git.extend(
+                self.scope
+                    .cwd
+                    .clone()
+                    .map(|folder| GitAction { folder, effect: Effect::Switch { to: None } }),
+            );
+        }
+    }
+
+    fn with_parameters(&mut self, parameters: &[Word], body: impl FnOnce(&mut Self)) {
+        for position in 1..=9 {
+            self.set(&position.to_string(), parameters.get(position - 1).cloned().flatten());
+        }
+        body(self);
+        (1..=9).for_each(|position| self.set(&position.to_string(), None));
+    }
+
+    fn source_if_known(&mut self, source: Option<&str>) {
+        match source {
+            Some(source) => self.source(source),
+            None => self.script.is_opaque = true,
+        }
+    }
+}
+
+/// The `NAME` of `NAME=value`.
+fn assigned_name(word: &str) -> Option<&str> {
+    let (name, _) = word.split_once('=')?;
+    (!name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+        .then_some(name)
+}
+
+fn is_check(program: &str, arguments: &[Word]) -> bool {
+    let words = || [Some(program)].into_iter().chain(arguments.iter().map(Option::as_deref));
+    let is_start =
+        |check: &&str| check.split(' ').map(Some).eq(words().take(check.split(' ').count()));
+    CHECKS.iter().any(is_start) && !words().flatten().any(|word| FIXING_OPTIONS.contains(&word))
+}

@@ -1,0 +1,238 @@
+//! Follows a command's syntax tree in the order in which the shell would run it.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use tree_sitter::{Node, Parser};
+
+use super::words::Scope;
+use super::{Script, Word, programs};
+
+/// Beyond either of these, the rest of a command counts as opaque.
+const DEEPEST: usize = 200;
+const MOST_STEPS: usize = 50_000;
+
+pub struct Walker {
+    pub script: Script,
+    pub scope: Scope,
+    /// Where `cd -` and `popd` lead, the latest last.
+    pub earlier_folders: Vec<Option<PathBuf>>,
+    /// Folders that do not exist yet, and will by the time that later commands run.
+    pub made_folders: Vec<PathBuf>,
+    /// The source of each function's body.
+    pub functions: HashMap<String, String>,
+    depth: usize,
+    steps: usize,
+}
+
+pub fn read(command: &str, cwd: &Path) -> Script {
+    let mut walker = Walker {
+        script: Script::default(),
+        scope: Scope { cwd: Some(cwd.to_owned()), ..Scope::default() },
+        earlier_folders: Vec::new(),
+        made_folders: Vec::new(),
+        functions: HashMap::new(),
+        depth: 0,
+        steps: 0,
+    };
+    walker.source(command);
+    walker.script
+}
+
+impl Walker {
+    /// Follows shell source, as `eval` would run it.
+    pub fn source(&mut self, source: &str) {
+        let mut parser = Parser::new();
+        match parser
+            .set_language(&tree_sitter_bash::LANGUAGE.into())
+            .ok()
+            .and_then(|()| parser.parse(source, None))
+        {
+            Some(tree) => {
+                self.script.is_opaque |= tree.root_node().has_error();
+                self.visit(tree.root_node(), source);
+            }
+            None => self.script.is_opaque = true,
+        }
+    }
+
+    /// Runs `body` so that no `cd` or assignment in it outlasts it.
+    pub fn in_subshell(&mut self, body: impl FnOnce(&mut Self)) {
+        let outer = (self.scope.clone(), self.earlier_folders.clone());
+        body(self);
+        (self.scope, self.earlier_folders) = outer;
+    }
+
+    fn visit(&mut self, node: Node<'_>, source: &str) {
+        self.steps += 1;
+        if self.depth == DEEPEST || self.steps > MOST_STEPS {
+            self.script.is_opaque = true;
+            return;
+        }
+        self.depth += 1;
+        match node.kind() {
+            "command" => self.command(node, source),
+            "file_redirect" => self.redirect(node, source),
+            "redirected_statement" => self.redirected(node, source),
+            "variable_assignment" => self.assignment(node, source),
+            "for_statement" => self.for_loop(node, source),
+            "function_definition" => {
+                let text = |field| {
+                    node.child_by_field_name(field).map(|part| source[part.byte_range()].to_owned())
+                };
+                self.functions.extend(text("name").zip(text("body")));
+            }
+            "subshell" | "command_substitution" | "process_substitution" => {
+                self.in_subshell(|walker| walker.visit_children(node, source));
+            }
+            "pipeline" => {
+                for stage in node.named_children(&mut node.walk()) {
+                    self.in_subshell(|walker| walker.visit(stage, source));
+                }
+            }
+            _ => self.visit_children(node, source),
+        }
+        self.depth -= 1;
+    }
+
+    fn visit_children(&mut self, node: Node<'_>, source: &str) {
+        for child in node.named_children(&mut node.walk()) {
+            self.visit(child, source);
+        }
+    }
+
+    fn command(&mut self, node: Node<'_>, source: &str) {
+        // Its substitutions and redirections run first, and its assignments are for it alone.
+        self.in_subshell(|walker| walker.visit_children(node, source));
+        let Some(name) = node.child_by_field_name("name") else { return };
+        let name = self.scope.expand(name, source);
+        if matches!(&name[..], [Some(name)] if programs::only_reads(name) && !self.functions.contains_key(name))
+        {
+            return;
+        }
+        let redirects = redirects_of(node);
+        // The parser takes the words after a redirection's target for more targets.
+        let strays = redirects.iter().flat_map(|redirect| {
+            fields(*redirect, "destination")
+                .into_iter()
+                .skip(1)
+                .chain(fields(*redirect, "argument"))
+        });
+        let arguments = fields(node, "argument")
+            .into_iter()
+            .chain(strays)
+            .flat_map(|word| self.scope.expand(word, source));
+        let assignments = node
+            .named_children(&mut node.walk())
+            .filter(|child| child.kind() == "variable_assignment")
+            .map(|assignment| Some(source[assignment.byte_range()].to_owned()))
+            .collect::<Vec<Word>>();
+        let words: Vec<Word> = assignments.into_iter().chain(name).chain(arguments).collect();
+        let input = redirects.iter().find_map(|redirect| self.input_of(*redirect, source));
+        self.run(&words, input.as_deref());
+    }
+
+    /// The text of a here-document or a here-string.
+    fn input_of(&self, redirect: Node<'_>, source: &str) -> Word {
+        let mut cursor = redirect.walk();
+        let mut parts = redirect.named_children(&mut cursor);
+        match redirect.kind() {
+            "heredoc_redirect" => parts
+                .find(|part| part.kind() == "heredoc_body")
+                .map(|body| source[body.byte_range()].to_owned()),
+            "herestring_redirect" => self.scope.value(parts.last()?, source),
+            _ => None,
+        }
+    }
+
+    fn redirected(&mut self, node: Node<'_>, source: &str) {
+        let mut parts: Vec<Node<'_>> = node.named_children(&mut node.walk()).collect();
+        // `{ cd sub; ...; } > log` opens its file first, while `cd sub && ... > log` does so last.
+        if node.child_by_field_name("body").is_some_and(|body| body.kind() == "compound_statement")
+        {
+            parts.rotate_left(1);
+        }
+        for part in parts {
+            self.visit(part, source);
+        }
+    }
+
+    fn redirect(&mut self, node: Node<'_>, source: &str) {
+        self.visit_children(node, source);
+        let operator = node
+            .children(&mut node.walk())
+            .find(|child| !child.is_named())
+            .map(|operator| operator.kind());
+        let Some(target) = node.child_by_field_name("destination") else { return };
+        let is_descriptor = operator == Some(">&") && target.kind() == "number";
+        if matches!(operator, Some(">" | ">>" | ">|" | "&>" | "&>>" | ">&"))
+            && !is_descriptor
+            && target.kind() != "process_substitution"
+        {
+            let target = self.scope.expand(target, source);
+            self.write(&target);
+        }
+    }
+
+    fn assignment(&mut self, node: Node<'_>, source: &str) {
+        self.visit_children(node, source);
+        let Some(name) = node.child_by_field_name("name") else { return };
+        let is_plain = name.next_sibling().is_some_and(|operator| operator.kind() == "=");
+        let value = node
+            .child_by_field_name("value")
+            .map_or(Some(String::new()), |value| self.scope.value(value, source));
+        self.set(&source[name.byte_range()], value.filter(|_| is_plain));
+    }
+
+    fn for_loop(&mut self, node: Node<'_>, source: &str) {
+        let (Some(variable), Some(body)) =
+            (node.child_by_field_name("variable"), node.child_by_field_name("body"))
+        else {
+            return self.visit_children(node, source);
+        };
+        let mut values = Vec::new();
+        for word in fields(node, "value") {
+            self.visit(word, source);
+            values.extend(self.scope.expand(word, source));
+        }
+        values.extend(values.is_empty().then_some(None));
+        for value in values {
+            self.set(&source[variable.byte_range()], value);
+            self.visit(body, source);
+        }
+    }
+
+    pub fn set(&mut self, variable: &str, value: Word) {
+        match value {
+            Some(value) => self.scope.variables.insert(variable.to_owned(), value),
+            None => self.scope.variables.remove(variable),
+        };
+    }
+}
+
+/// A command's redirections. The parser hangs those at the end of `a && b > log` on the whole list.
+fn redirects_of(command: Node<'_>) -> Vec<Node<'_>> {
+    let mut redirects = fields(command, "redirect");
+    let mut node = command;
+    while let Some(parent) = node.parent() {
+        match parent.kind() {
+            "list" | "pipeline" | "negated_command" if node.next_named_sibling().is_none() => {
+                node = parent;
+            }
+            "redirected_statement" => {
+                redirects.extend(
+                    parent
+                        .named_children(&mut parent.walk())
+                        .filter(|part| part.kind().ends_with("_redirect")),
+                );
+                break;
+            }
+            _ => break,
+        }
+    }
+    redirects
+}
+
+fn fields<'tree>(node: Node<'tree>, name: &str) -> Vec<Node<'tree>> {
+    node.children_by_field_name(name, &mut node.walk()).collect()
+}

@@ -1,0 +1,215 @@
+//! The programs whose arguments say which files they will change.
+
+use std::path::{Path, PathBuf};
+
+use super::arguments::Arguments;
+use super::walk::Walker;
+use super::{Tree, Word};
+use crate::agents::Touch;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Transfer {
+    Copy,
+    Move,
+    Link,
+}
+
+impl Walker {
+    /// Follows any other program. One that is not known here is opaque.
+    pub fn writer(&mut self, program: &str, words: &[Word]) {
+        let parse = |valued| Arguments::parse(words, valued);
+        match program {
+            "rm" | "unlink" | "shred" | "trash" => {
+                let arguments = parse("-n -s");
+                self.remove(
+                    &arguments.operands,
+                    program == "trash" || arguments.has("-r -R --recursive"),
+                );
+            }
+            "mv" => self.transfer(&parse("-t --target-directory -S --suffix"), Transfer::Move),
+            "cp" | "install" => self.transfer(
+                &parse("-t --target-directory -S --suffix -m --mode -o -g"),
+                Transfer::Copy,
+            ),
+            "ln" => self.transfer(&parse("-t --target-directory -S --suffix"), Transfer::Link),
+            "tee" | "sponge" | "dos2unix" | "unix2dos" => self.write(&parse("").operands),
+            "truncate" => self.write(&parse("-s --size -r --reference").operands),
+            "touch" => self.touch(&parse("-d --date -t -r --reference")),
+            "mkdir" => {
+                let folders = self.paths(&parse("-m --mode").operands);
+                self.made_folders.extend(folders);
+            }
+            "chmod" => {
+                // A mode like `-x` looks like an option.
+                let words: Vec<Word> = words
+                    .iter()
+                    .filter(|word| !matches!(word.as_deref(), Some("-R" | "-v" | "-f" | "--")))
+                    .cloned()
+                    .collect();
+                self.write(words.get(1..).unwrap_or_default());
+            }
+            "dd" => {
+                let output = words.iter().filter_map(|word| {
+                    word.as_deref()
+                        .map_or(Some(None), |word| Some(Some(word.strip_prefix("of=")?.to_owned())))
+                });
+                self.write(&output.collect::<Vec<_>>());
+            }
+            "sed" | "gsed" => self.filter(
+                &parse("-e --expression -f --file -l -i?"),
+                "-i --in-place",
+                "-e --expression -f --file",
+            ),
+            "awk" | "gawk" => {
+                let arguments = parse("-f --file -v -F -i --include -e");
+                self.filter(
+                    &arguments,
+                    if arguments.value("-i --include") == Some("inplace") {
+                        "-i --include"
+                    } else {
+                        ""
+                    },
+                    "-f --file -e",
+                );
+            }
+            "yq" => self.filter(&parse(""), "-i --inplace --in-place", ""),
+            "perl" | "ruby" => {
+                self.script.is_opaque = true;
+                self.filter(
+                    &Arguments::parse_leading(words, "-e -E -I -r -i? -M? -m? -F?"),
+                    "-i",
+                    "-e -E",
+                );
+            }
+            "sort" => self.write_option(&parse("-o --output -k -t -S -T"), "-o --output"),
+            "curl" => {
+                self.write_option(&parse("-o --output -H -d -X -u -A -w -F -m"), "-o --output");
+            }
+            "wget" => self.write_option(&parse("-O --output-document"), "-O --output-document"),
+            "patch" => {
+                self.script.is_opaque = true;
+                let arguments = parse("-p -i --input -d -o -r");
+                if !arguments.has("--dry-run -d -o") {
+                    self.write(arguments.operands.get(..1).unwrap_or_default());
+                }
+            }
+            _ => self.script.is_opaque = true,
+        }
+    }
+
+    pub fn write(&mut self, files: &[Word]) {
+        let files = self.paths(files).into_iter().filter(|file| !file.starts_with("/dev"));
+        self.script.touches.extend(files.map(Touch::Write));
+    }
+
+    pub fn remove(&mut self, entries: &[Word], is_recursive: bool) {
+        for entry in self.paths(entries) {
+            if !is_folder(&entry) {
+                self.script.touches.push(Touch::Unlink(entry));
+            } else if is_recursive {
+                self.script.trees.push(Tree { folder: entry, is_removed: true, copied_to: None });
+            }
+        }
+    }
+
+    pub fn transfer(&mut self, arguments: &Arguments, transfer: Transfer) {
+        let named_folder = arguments
+            .has("-t --target-directory")
+            .then(|| arguments.value("-t --target-directory").map(str::to_owned));
+        let (destination, sources) = match (&named_folder, arguments.operands.split_last()) {
+            (Some(folder), _) => (folder, &arguments.operands[..]),
+            (None, Some((last, sources))) if !sources.is_empty() => (last, sources),
+            _ => return,
+        };
+        let destination = self.paths(std::slice::from_ref(destination)).pop();
+        let goes_inside = destination.as_ref().is_some_and(|path| {
+            let is_folder = path.is_dir()
+                || self.made_folders.contains(path)
+                || path.as_os_str().as_encoded_bytes().ends_with(b"/");
+            (is_folder || sources.len() > 1) && !arguments.has("-T --no-target-directory")
+        });
+        for source in sources {
+            // `cp -r from/. to` copies what is in the folder, and not the folder.
+            let is_contents =
+                source.as_deref().is_some_and(|source| source == "." || source.ends_with("/."));
+            let source = self.paths(std::slice::from_ref(source)).pop();
+            let target = match (&destination, &source) {
+                (Some(folder), source) if goes_inside && !is_contents => {
+                    source.as_ref().and_then(|source| Some(folder.join(source.file_name()?)))
+                }
+                (destination, _) => destination.clone(),
+            };
+            let is_kept = transfer != Transfer::Link && arguments.has("-n --no-clobber")
+                || transfer == Transfer::Link && !arguments.has("-f --force");
+            if !(is_kept && target.as_ref().is_some_and(|target| target.exists())) {
+                self.transfer_one(source, target, transfer);
+            }
+        }
+    }
+
+    fn transfer_one(
+        &mut self,
+        source: Option<PathBuf>,
+        target: Option<PathBuf>,
+        transfer: Transfer,
+    ) {
+        let is_removed = transfer == Transfer::Move;
+        match source {
+            Some(folder) if transfer != Transfer::Link && is_folder(&folder) => {
+                // The files of a folder that is outside the repository, or ignored, are not listed.
+                self.script.is_opaque = true;
+                self.script.trees.push(Tree { folder, is_removed, copied_to: target });
+            }
+            source => {
+                self.script.touches.extend(source.filter(|_| is_removed).map(Touch::Unlink));
+                self.script.touches.extend(target.map(if transfer == Transfer::Copy {
+                    Touch::Write
+                } else {
+                    Touch::Unlink
+                }));
+            }
+        }
+    }
+
+    /// A program like `sed`, whose first operand is its script unless an option gives that.
+    fn filter(&mut self, arguments: &Arguments, in_place_options: &str, script_options: &str) {
+        if arguments.has(in_place_options) {
+            // BSD sed's `-i ''` leaves an empty operand.
+            let operands = arguments.operands.iter().filter(|word| word.as_deref() != Some(""));
+            self.write(
+                &operands
+                    .skip(usize::from(!arguments.has(script_options)))
+                    .cloned()
+                    .collect::<Vec<_>>(),
+            );
+        }
+    }
+
+    /// Touching a file that exists changes nothing in it.
+    fn touch(&mut self, arguments: &Arguments) {
+        let new = self.paths(&arguments.operands).into_iter().filter(|file| !file.exists());
+        self.script.touches.extend(new.map(Touch::Write));
+    }
+
+    fn write_option(&mut self, arguments: &Arguments, names: &str) {
+        let files = arguments.values(names).filter(|file| *file != Some("-"));
+        self.write(&files.map(|file| file.map(str::to_owned)).collect::<Vec<_>>());
+    }
+
+    /// The paths that are known. Any other makes the command opaque.
+    fn paths(&mut self, words: &[Word]) -> Vec<PathBuf> {
+        let paths: Vec<PathBuf> = words
+            .iter()
+            .flatten()
+            .filter(|word| !word.is_empty())
+            .filter_map(|word| self.scope.path(word))
+            .collect();
+        self.script.is_opaque |= paths.len() < words.len();
+        paths
+    }
+}
+
+/// A link to a folder is only a link.
+fn is_folder(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
+}
