@@ -6,6 +6,7 @@ use serde::Serialize;
 use crate::context::ItemId;
 use crate::error::Result;
 use crate::git::RepoPath;
+use crate::memory::MemoryId;
 use crate::notes::NoteId;
 use crate::sessions::SessionId;
 use crate::store::{Db, Tx};
@@ -32,6 +33,10 @@ pub enum Event<'a> {
     SentNote { note: NoteId },
     AmendedContract { version: u32 },
     AddedItem { item: ItemId },
+    RemovedItem { item: ItemId },
+    Remembered { memory: MemoryId, replaces: Option<MemoryId> },
+    Forgot { memory: MemoryId },
+    Woken,
 }
 
 pub fn record(tx: &Tx<'_>, session: SessionId, event: &Event<'_>) -> Result<()> {

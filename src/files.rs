@@ -178,11 +178,16 @@ impl From<&std::fs::Metadata> for FileId {
 
 /// The regular files at or below a path, in order, but for git's own and those that git ignores.
 pub fn walk(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let mut walk = ignore::WalkBuilder::new(path);
-    walk.hidden(false)
-        .ignore(false)
-        .sort_by_file_name(Ord::cmp)
-        .filter_entry(|entry| entry.file_name() != ".git");
+    files_of(ignore::WalkBuilder::new(path).hidden(false).ignore(false))
+}
+
+/// As [`walk`], but as a shell's glob sees them: ignored files too, and no hidden ones.
+pub fn walk_all(path: &Path, depth: Option<usize>) -> impl Iterator<Item = PathBuf> + use<> {
+    files_of(ignore::WalkBuilder::new(path).standard_filters(false).hidden(true).max_depth(depth))
+}
+
+fn files_of(walk: &mut ignore::WalkBuilder) -> impl Iterator<Item = PathBuf> + use<> {
+    walk.sort_by_file_name(Ord::cmp).filter_entry(|entry| entry.file_name() != ".git");
     walk.build()
         .flatten()
         .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))

@@ -10,6 +10,9 @@ pub fn decode(bytes: &[u8]) -> String {
 
 /// The text with LF line ends and nothing that a terminal would obey.
 pub fn plain(text: &str) -> String {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t')) {
+        return text.to_owned();
+    }
     let mut plain = String::with_capacity(text.len());
     // Line by line, so that an unfinished escape sequence cannot swallow the rest.
     for line in text.replace("\r\n", "\n").split_inclusive(is_line_break) {

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::dialect::{self, Payload};
 use super::{
     Agent, AgentName, Answer, CallId, Caller, Config, Content, HookCall, HookEvent, Identity,
-    Place, RequestMeta, Scope, SessionKey, Site, Speaker, Touch, Wiring, variable,
+    LISTEN, Place, RequestMeta, Scope, SessionKey, Site, Speaker, Touch, WakeChannel, Wiring,
+    variable,
 };
 use crate::error::{Error, Result};
 use crate::process::Process;
@@ -37,6 +38,7 @@ impl Agent for Claude {
     fn read_hook(&self, payload: &str, event: Option<&str>) -> Result<HookCall> {
         let payload = Payload::read(payload, event)?;
         let event = match payload.event(|| touches(&payload))? {
+            _ if event == Some(LISTEN) => HookEvent::Listen,
             HookEvent::Exit if matches!(payload.reason.as_deref(), Some("clear" | "resume")) => {
                 HookEvent::Other
             }
@@ -78,6 +80,10 @@ impl Agent for Claude {
     fn shell_caller(&self) -> Option<Caller> {
         let identity = self.identity(pid_variable()?, variable("CLAUDE_CODE_SESSION_ID"));
         Some(Caller { identity, speaker: Speaker::Session })
+    }
+
+    fn wake_channel(&self, _: &SessionKey) -> Option<WakeChannel> {
+        Some(WakeChannel::Listener)
     }
 
     fn wiring(&self, site: &Site<'_>) -> Wiring {

@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::dialect::{self, Payload};
 use super::{
-    Agent, AgentName, Answer, Caller, Config, Content, HookCall, Identity, Place, RequestMeta,
-    Scope, SessionKey, Site, Speaker, Touch, Verdict, Wiring, patch, variable,
+    Agent, AgentName, Answer, Caller, Config, Content, HookCall, Identity, NUDGE, Place,
+    RequestMeta, Scope, SessionKey, Site, Speaker, Touch, Verdict, WakeChannel, Wiring, patch,
+    variable,
 };
 use crate::error::Result;
 use crate::process::{self, Process};
@@ -64,6 +65,13 @@ impl Agent for Codex {
             variable("CODEX_THREAD_ID").as_deref(),
             host.map(|host| host.process),
         ))
+    }
+
+    fn wake_channel(&self, session: &SessionKey) -> Option<WakeChannel> {
+        let SessionKey::Id(id) = session else { return None };
+        let mut command = std::process::Command::new(self.id());
+        command.args(["queue", "--thread", id, "--message", NUDGE]);
+        Some(WakeChannel::Command(command))
     }
 
     fn wiring(&self, site: &Site<'_>) -> Wiring {

@@ -6,7 +6,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Answer, CallId, Caller, HookCall, HookEvent, Identity, Speaker, Touch, Verdict};
+use super::{
+    Answer, CallId, Caller, HookCall, HookEvent, Identity, NUDGE, Speaker, Touch, Verdict,
+};
 use crate::error::Result;
 
 const SHELL_TOOL: &str = "Bash";
@@ -72,7 +74,9 @@ impl<'a> Payload<'a> {
         Ok(match self.hook_event_name.as_str() {
             "SessionStart" if self.source.as_deref() == Some("compact") => HookEvent::Compacted,
             "SessionStart" => HookEvent::Start,
-            "UserPromptSubmit" => HookEvent::Prompt(self.prompt.clone()),
+            "UserPromptSubmit" => {
+                HookEvent::Prompt(self.prompt.clone().filter(|prompt| !prompt.contains(NUDGE)))
+            }
             "PreToolUse" if self.tool_name == SHELL_TOOL => {
                 HookEvent::BeforeShell { call, command: self.command()? }
             }
@@ -142,6 +146,8 @@ pub(super) fn write_answer(
     context: Option<&str>,
 ) -> Option<String> {
     let (permission, extension) = match &answer.verdict {
+        // The listener's wiring turns any output into a wake-up.
+        Verdict::Wake => return Some(NUDGE.to_owned()),
         Verdict::Neutral => (None, None),
         Verdict::Deny(reason) => (Some(("deny", reason.as_str())), None),
         Verdict::Ask(question) => (Some(("ask", question.as_str())), None),

@@ -6,6 +6,9 @@ use super::Caller;
 use crate::files;
 use crate::store::sql_newtype;
 
+/// The event named in the wiring of a hook that waits in the background to wake its session.
+pub const LISTEN: &str = "listen";
+
 pub struct HookCall {
     pub caller: Caller,
     pub event: HookEvent,
@@ -47,6 +50,8 @@ pub enum HookEvent {
     },
     /// The turn was cut short, by the person or by a failure.
     Interrupted,
+    /// See [`LISTEN`].
+    Listen,
     SubagentEnd,
     Exit,
     /// Nothing that concerns Huddle.
@@ -96,4 +101,6 @@ pub enum Verdict {
     Ask(String),
     /// The turn goes on with this text.
     Extend(String),
+    /// The idle session starts a turn.
+    Wake,
 }

@@ -9,7 +9,7 @@ mod patch;
 pub mod scripted;
 mod wiring;
 
-pub use self::hook_call::{Answer, CallId, HookCall, HookEvent, Touch, Verdict};
+pub use self::hook_call::{Answer, CallId, HookCall, HookEvent, LISTEN, Touch, Verdict};
 pub use self::identity::{AgentName, Caller, Identity, SessionKey, Speaker};
 pub use self::wiring::{
     Config, Content, Place, Scope, Site, Wiring, is_huddle_hook, is_huddle_name,
@@ -20,7 +20,19 @@ use crate::text;
 /// What an MCP client sent in a request's `_meta`.
 pub type RequestMeta = serde_json::Map<String, serde_json::Value>;
 
+/// All that is ever sent to wake a session. Codex shows it as the user's own words, so it carries
+/// nobody else's.
+pub const NUDGE: &str = "[Huddle] A note has come for you. Read it, here or with huddle_check_in, and act on it if that is needed.";
+
 pub const ALL: &[&dyn Agent] = &[&claude::Claude, &codex::Codex];
+
+/// How an idle session is woken.
+pub enum WakeChannel {
+    /// A hook of its own waits in the background, and answers with the [`NUDGE`].
+    Listener,
+    /// This sends it the [`NUDGE`].
+    Command(std::process::Command),
+}
 
 pub trait Agent: Sync {
     /// The word for it in commands and session names, which is also its program's name.
@@ -46,6 +58,8 @@ pub trait Agent: Sync {
 
     /// The session whose shell started this process, going by inherited variables.
     fn shell_caller(&self) -> Option<Caller>;
+
+    fn wake_channel(&self, session: &SessionKey) -> Option<WakeChannel>;
 
     /// The config that connects it to Huddle.
     fn wiring(&self, site: &Site<'_>) -> Wiring;

@@ -44,8 +44,9 @@ pub enum Origin {
 }
 sql_enum!(Origin { Automatic = "automatic", Explicit = "explicit", Awaited = "awaited" });
 
+/// How a target is stored.
 #[derive(Clone, Copy)]
-enum Kind {
+pub enum Kind {
     File,
     Folder,
     Glob,
@@ -53,15 +54,30 @@ enum Kind {
 }
 sql_enum!(Kind { File = "file", Folder = "folder", Glob = "glob", Resource = "resource" });
 
+impl Pattern {
+    /// Its `kind`, `base` and `glob`.
+    pub fn columns(&self) -> (Kind, &str, &str) {
+        match self {
+            Self::File(path) => (Kind::File, path.as_str(), ""),
+            Self::Folder(path) => (Kind::Folder, path.as_str(), ""),
+            Self::Glob { base, glob } => (Kind::Glob, base.as_str(), glob),
+        }
+    }
+
+    pub fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
+        Ok(match row.get("kind")? {
+            Kind::Glob => Self::Glob { base: row.get("base")?, glob: row.get("glob")? },
+            Kind::Folder => Self::Folder(row.get("base")?),
+            Kind::File | Kind::Resource => Self::File(row.get("base")?),
+        })
+    }
+}
+
 impl Claim {
     fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
-        let paths =
-            |pattern| row.get("checkout").map(|checkout| Target::Paths { checkout, pattern });
         let target = match row.get("kind")? {
-            Kind::File => paths(Pattern::File(row.get("base")?))?,
-            Kind::Folder => paths(Pattern::Folder(row.get("base")?))?,
-            Kind::Glob => paths(Pattern::Glob { base: row.get("base")?, glob: row.get("glob")? })?,
             Kind::Resource => Target::Resource(row.get("base")?),
+            _ => Target::Paths { checkout: row.get("checkout")?, pattern: Pattern::from_row(row)? },
         };
         Ok(Self {
             id: row.get("id")?,
@@ -85,11 +101,7 @@ pub struct NewClaim<'a> {
 pub fn add(tx: &Tx<'_>, claim: &NewClaim<'_>, case: Case) -> Result<()> {
     let NewClaim { session, target, origin, reason } = *claim;
     let (kind, base, glob) = match target {
-        Target::Paths { pattern: Pattern::File(path), .. } => (Kind::File, path.as_str(), ""),
-        Target::Paths { pattern: Pattern::Folder(path), .. } => (Kind::Folder, path.as_str(), ""),
-        Target::Paths { pattern: Pattern::Glob { base, glob }, .. } => {
-            (Kind::Glob, base.as_str(), glob.as_str())
-        }
+        Target::Paths { pattern, .. } => pattern.columns(),
         Target::Resource(name) => (Kind::Resource, name.as_str(), ""),
     };
     let checkout: CheckoutId = target.checkout().cloned().unwrap_or_default();

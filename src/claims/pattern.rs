@@ -9,6 +9,7 @@
 
 use std::collections::HashSet;
 use std::fmt;
+use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobBuilder};
 use regex_automata::Anchored;
@@ -16,6 +17,7 @@ use regex_automata::dfa::{Automaton as _, StartKind, dense};
 use regex_automata::nfa::thompson;
 use regex_automata::util::{start, syntax};
 
+use crate::error::{Error, Result};
 use crate::git::{Case, RepoPath};
 
 /// Keeps a pathological glob from eating time and memory.
@@ -33,9 +35,29 @@ pub enum Pattern {
 }
 
 impl Pattern {
-    pub fn glob(base: RepoPath, glob: &str) -> Result<Self, globset::Error> {
-        compile(glob)?;
-        Ok(Self::Glob { base, glob: glob.to_owned() })
+    /// Splits a word into a literal path and the glob below it. A name that exists is literal
+    /// whatever it looks like, as `app/[id]` is in a Next.js project.
+    pub fn split_at_glob(word: &str, cwd: &Path) -> (PathBuf, String) {
+        let mut literal = cwd.to_owned();
+        let mut names = Path::new(word).iter().peekable();
+        while let Some(name) = names.next_if(|name| {
+            !name.to_string_lossy().contains(['*', '?', '[', '{']) || literal.join(name).exists()
+        }) {
+            literal.push(name);
+        }
+        let mut glob: Vec<_> = names.map(|name| name.to_string_lossy()).collect();
+        if !glob.is_empty() && word.ends_with('/') {
+            glob.push("**".into());
+        }
+        (literal, glob.join("/"))
+    }
+
+    /// Compiles the glob part of a word that somebody typed.
+    pub fn compile_word(word: &str, glob: &str) -> Result<Glob> {
+        compile(glob).map_err(|error| {
+            Error::new(format!("`{word}` is not a valid glob: {}", error.kind()))
+                .hint("fix the glob, or name the folder that holds the files")
+        })
     }
 
     /// The path that everything covered lies at or below.
@@ -188,7 +210,10 @@ mod tests {
         if let Some(special) = text.find(['*', '?', '[', '{']) {
             let split = text[..special].rfind('/');
             let base = RepoPath::from_git(&text[..split.unwrap_or(0)]);
-            return Pattern::glob(base, &text[split.map_or(0, |slash| slash + 1)..]).unwrap();
+            return Pattern::Glob {
+                base,
+                glob: text[split.map_or(0, |slash| slash + 1)..].to_owned(),
+            };
         }
         match text.strip_suffix('/') {
             Some(folder) => Pattern::Folder(RepoPath::from_git(folder)),

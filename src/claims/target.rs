@@ -1,7 +1,7 @@
 //! What a claim is on, and how a person's or a model's words become that.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::Pattern;
 use crate::error::{Error, Result};
@@ -41,7 +41,7 @@ impl Target {
         if looks_like_resource(word) && !cwd.join(word).exists() {
             return Self::resource(word);
         }
-        let (literal, glob) = split_at_glob(word, cwd);
+        let (literal, glob) = Pattern::split_at_glob(word, cwd);
         if glob.split('/').any(|name| name == "..") {
             return Err(Error::misuse(format!("`{word}` has `..` after a wildcard"))
                 .hint("write the glob without it"));
@@ -54,10 +54,8 @@ impl Target {
             let is_folder = resolved.metadata().map_or(may_be_folder, |found| found.is_dir());
             if is_folder { Pattern::Folder(path) } else { Pattern::File(path) }
         } else {
-            Pattern::glob(path, &glob).map_err(|error| {
-                Error::new(format!("`{word}` is not a valid glob: {}", error.kind()))
-                    .hint("fix the glob, or name the folder that holds the files")
-            })?
+            Pattern::compile_word(word, &glob)?;
+            Pattern::Glob { base: path, glob }
         };
         Ok(Self::Paths { checkout: checkout.id, pattern })
     }
@@ -123,21 +121,4 @@ fn looks_like_resource(word: &str) -> bool {
             && kind.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
             && !name.is_empty()
     })
-}
-
-/// Splits a word into a literal path and the glob below it. A name that exists is literal
-/// whatever it looks like, as `app/[id]` is in a Next.js project.
-fn split_at_glob(word: &str, cwd: &Path) -> (PathBuf, String) {
-    let mut literal = cwd.to_owned();
-    let mut names = Path::new(word).iter().peekable();
-    while let Some(name) = names.next_if(|name| {
-        !name.to_string_lossy().contains(['*', '?', '[', '{']) || literal.join(name).exists()
-    }) {
-        literal.push(name);
-    }
-    let mut glob: Vec<_> = names.map(|name| name.to_string_lossy()).collect();
-    if !glob.is_empty() && word.ends_with('/') {
-        glob.push("**".into());
-    }
-    (literal, glob.join("/"))
 }

@@ -1,58 +1,184 @@
 //! `huddle add`
 
+use std::collections::BTreeSet;
+use std::io::IsTerminal as _;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::terminal::Terminal;
-use crate::context::NewItem;
+use super::terminal::{CAUTION, Terminal, paint, short_path};
+use crate::claims::Pattern;
+use crate::context::{Intake, Reader};
 use crate::error::{Error, Result};
-use crate::room::Added;
-use crate::settings::Limits;
+use crate::room::{Added, Room};
+use crate::{files, text};
 
-/// Put a log or other text on the shared screen, for every session to read
+const MOST_SHOWN_SECRETS: usize = 20;
+
+/// Put logs, screenshots or PDFs on the shared screen, for every session to read
 #[derive(clap::Args)]
 pub struct Add {
-    /// A file, or `-` for standard input
-    #[arg(value_name = "FILE", required = true)]
+    /// A file, a folder, a glob, or `-` for standard input
+    #[arg(value_name = "SOURCE", required = true)]
     sources: Vec<PathBuf>,
-    /// What to call it [default: the file's name]
+    /// What to call it [default: its name and its first error]
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
+    /// Keep only the last N lines
+    #[arg(long, value_name = "N")]
+    tail: Option<std::num::NonZeroUsize>,
+    /// Leave secrets in
+    #[arg(long)]
+    no_redact: bool,
+    /// Redact secrets without asking
+    #[arg(short, long)]
+    yes: bool,
+}
+
+enum Source {
+    Input,
+    Named(PathBuf),
+    /// Found in a folder or by a glob. One that cannot be added is skipped.
+    Found(PathBuf),
 }
 
 impl Add {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
-        let items = self.sources.iter().map(|source| self.read(source, &room.settings.limits));
-        let added = room.admit_from_shell()?.add_to_screen(&items.collect::<Result<Vec<_>>>()?)?;
+        let (intakes, skipped) = self.read(&room, terminal)?;
+        let keeps_secrets = self.no_redact || !self.yes && !agrees_to_redact(&intakes, terminal)?;
+        let caveats: BTreeSet<String> =
+            intakes.iter().filter_map(|intake| intake.caveat.clone()).collect();
+        let items: Vec<_> = intakes
+            .into_iter()
+            .map(|intake| intake.into_item(self.title.as_deref(), keeps_secrets))
+            .collect();
+        let added = room.admit_from_shell()?.add_to_screen(&items)?;
 
-        let lines = added.iter().map(|Added { item, is_new }| {
-            if *is_new { format!("Added {item}") } else { format!("Already on the screen: {item}") }
-        });
-        let facts: Vec<_> = added.iter().map(|added| super::ctx::facts(&added.item)).collect();
-        terminal.report(&json!({"items": facts}), lines);
+        let mut facts = Vec::new();
+        for Added { item, is_new, redacted } in &added {
+            let mut about = super::ctx::facts(item);
+            (about["redacted"], about["new"]) = ((*redacted).into(), (*is_new).into());
+            facts.push(about);
+        }
+        terminal.report(&json!({"items": facts, "skipped": skipped}), added.iter().map(describe));
+        terminal.warn(
+            &skipped
+                .iter()
+                .map(|reason| format!("skipped: {reason}"))
+                .chain(caveats)
+                .map(Error::new)
+                .collect::<Vec<_>>(),
+        );
         Ok(())
     }
 
-    fn read(&self, source: &Path, limits: &Limits) -> Result<NewItem> {
-        if source == Path::new("-") {
-            return NewItem::read(
-                std::io::stdin().lock(),
-                "standard input",
-                self.title.as_deref(),
-                limits,
-            );
+    /// All that is to be added, and why each file that was skipped was.
+    fn read(&self, room: &Room, terminal: &Terminal) -> Result<(Vec<Intake>, Vec<String>)> {
+        let limits = &room.settings.limits;
+        let mut sources = Vec::new();
+        for named in &self.sources {
+            sources.extend(expand(named, room)?);
+            limits.paths_per_call.check(
+                sources.len(),
+                "this add",
+                "name a smaller folder or a glob",
+            )?;
         }
-        let file = fs_err::File::open(source).map_err(|error| {
-            Error::from(error).hint("check the path, or pipe the text to `huddle add -`")
-        })?;
-        let name = source.to_string_lossy();
-        NewItem::read(
-            file,
-            &format!("`{name}`"),
-            Some(self.title.as_deref().unwrap_or(&name)),
-            limits,
-        )
+        let reader = Reader { limits, tail: self.tail.map(Into::into) };
+        let (mut intakes, mut skipped, mut bytes) = (Vec::new(), Vec::new(), 0);
+        let progress = terminal.progress(sources.len());
+        for source in &sources {
+            let read = match source {
+                // A progress line would garble what the person is pasting.
+                Source::Input if std::io::stdin().is_terminal() => progress.suspend(|| {
+                    terminal.hint("paste the text, then press Ctrl-D on a line of its own");
+                    reader.stream(std::io::stdin().lock())
+                }),
+                Source::Input => {
+                    progress.set_message("reading the pipe");
+                    reader.stream(std::io::stdin().lock())
+                }
+                Source::Named(path) | Source::Found(path) => {
+                    progress.set_message(short_path(path));
+                    reader.file(path, &short_path(path))
+                }
+            };
+            match (read, source) {
+                (Err(error), Source::Found(_)) => skipped.push(error.message),
+                (read, _) => intakes.push(read.inspect(|intake| bytes += intake.size())?),
+            }
+            limits.screen_total.check(bytes, "this add", "add less")?;
+            progress.inc(1);
+        }
+        if intakes.is_empty() {
+            return Err(skipped
+                .into_iter()
+                .fold(Error::new("there is nothing to add"), Error::detail)
+                .hint("name a log, an image or a PDF"));
+        }
+        Ok((intakes, skipped))
     }
+}
+
+fn expand(named: &Path, room: &Room) -> Result<Vec<Source>> {
+    let word = named.to_string_lossy();
+    if word == "-" {
+        return Ok(vec![Source::Input]);
+    }
+    let most = room.settings.limits.paths_per_call.most().saturating_add(1);
+    let (base, glob) = Pattern::split_at_glob(&word, &super::cwd()?);
+    let found: Vec<PathBuf> = if !glob.is_empty() {
+        let (matcher, depth) = (
+            Pattern::compile_word(&word, &glob)?.compile_matcher(),
+            (!glob.contains("**")).then(|| glob.split('/').count()),
+        );
+        // As in a shell, a glob finds ignored files too: logs usually are.
+        files::walk_all(&base, depth)
+            .filter(|file| file.strip_prefix(&base).is_ok_and(|rest| matcher.is_match(rest)))
+            .take(most)
+            .collect()
+    } else if named.is_dir() {
+        files::walk(named).take(most).collect()
+    } else {
+        return Ok(vec![Source::Named(named.to_owned())]);
+    };
+    if found.is_empty() {
+        return Err(Error::new(format!("`{word}` has no files to add")).hint(
+            "check the path; a folder's git-ignored files are added only by name or by a glob",
+        ));
+    }
+    Ok(found.into_iter().map(Source::Found).collect())
+}
+
+/// Shows the secrets, masked, to a person who is there to ask. Otherwise the answer is yes.
+fn agrees_to_redact(intakes: &[Intake], terminal: &Terminal) -> Result<bool> {
+    let found = || {
+        intakes
+            .iter()
+            .flat_map(|intake| intake.secrets.iter().map(move |finding| (intake, finding)))
+    };
+    let count = found().count();
+    if count == 0 {
+        return Ok(true);
+    }
+    let listed = found().take(MOST_SHOWN_SECRETS).map(|(intake, finding)| {
+        let line = text::line_at(&intake.text, finding.range.start);
+        format!("  {}:{line}  {}  {}", intake.name(), finding.kind, finding.masked(&intake.text))
+    });
+    let heading =
+        paint(CAUTION, format!("Found what looks like {}:", text::count(count, "secret")));
+    terminal.ask_with_default_yes(
+        &[heading].into_iter().chain(listed).collect::<Vec<_>>().join("\n"),
+        "Redact before sharing?",
+    )
+}
+
+fn describe(Added { item, is_new, redacted }: &Added) -> String {
+    let redacted = if *redacted > 0 {
+        format!(", with {} redacted", text::count(*redacted, "secret"))
+    } else {
+        String::new()
+    };
+    format!("{} {item}{redacted}", if *is_new { "Added" } else { "Already on the screen:" })
 }

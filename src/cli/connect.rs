@@ -7,10 +7,12 @@ use crate::agents::{self, Agent, Scope};
 use crate::connect::{self, Change, Obstacle, Rescue, Skipped};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Git, Repo};
+use crate::settings::Settings;
 use crate::text;
 
 /// Wire Huddle into your agents' config for this project
 #[derive(clap::Args)]
+#[expect(clippy::struct_excessive_bools, reason = "they are the command's flags")]
 pub struct Connect {
     /// The agents to connect [default: those on PATH]
     #[arg(value_name = "AGENT")]
@@ -24,6 +26,9 @@ pub struct Connect {
     /// Write config that is meant to be committed, so that the whole team is connected
     #[arg(long)]
     shared: bool,
+    /// Let a direct note wake an idle session, which spends tokens
+    #[arg(long)]
+    wake: bool,
 }
 
 impl Connect {
@@ -36,6 +41,17 @@ impl Connect {
             &agents,
             if self.shared { Scope::Shared } else { Scope::Local },
         )?;
+        let is_waking = Settings::load(&repo).wake;
+        let is_offered =
+            !is_waking && !self.yes && !self.dry_run && !outcome.plan.changes.is_empty();
+        if self.wake
+            || is_offered
+                && terminal.ask("Should a direct note wake an idle session? That spends tokens.")?
+        {
+            outcome.plan.switch_on_waking()?;
+        } else if !is_waking {
+            outcome.next_steps.push("If a direct note should wake an idle session, which spends tokens, run `huddle connect --wake`".to_owned());
+        }
         let changes = &outcome.plan.changes;
 
         terminal.show(changes.iter().flat_map(preview));

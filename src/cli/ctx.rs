@@ -2,12 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::terminal::{FAINT, STRONG, Terminal, paint};
-use crate::context::Item;
-use crate::error::Result;
+use super::terminal::{ACCENT, FAINT, STRONG, Terminal, paint};
+use crate::context::{self, Format, Item, ItemId, Matches};
+use crate::error::{Error, Result};
+use crate::notes::{Note, Pin};
+use crate::room::{Draft, Shown};
 use crate::text;
 
-/// List what is on the shared screen
+/// List, read, search, annotate or clear the shared screen
 #[derive(clap::Args)]
 pub struct Ctx {
     #[command(subcommand)]
@@ -16,10 +18,40 @@ pub struct Ctx {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Print an item
+    /// Print an item, with line numbers and its pinned notes
     Show {
         /// Such as `ctx-1`
         id: String,
+        /// Print its text and nothing else
+        #[arg(long)]
+        raw: bool,
+    },
+    /// Find text in the items, whatever its case
+    Search {
+        #[arg(value_name = "TEXT", required = true)]
+        words: Vec<String>,
+    },
+    /// Pin a note on an item, for everyone to see
+    Note {
+        /// Such as `ctx-1`, or `ctx-1:42` for a line
+        id: String,
+        #[arg(value_name = "TEXT", required = true)]
+        words: Vec<String>,
+        /// The line to pin it on
+        #[arg(long, value_name = "N")]
+        line: Option<u32>,
+    },
+    /// Take items off the screen
+    Rm {
+        #[arg(value_name = "ID", required = true)]
+        ids: Vec<String>,
+        #[arg(short, long, hide = true)]
+        yes: bool,
+    },
+    /// Take everything off the screen
+    Clear {
+        #[arg(short, long, hide = true)]
+        yes: bool,
     },
 }
 
@@ -28,15 +60,39 @@ impl Ctx {
         let room = super::open_room(terminal)?;
         match self.action {
             None => list(terminal, &room.screen()?),
-            Some(Action::Show { id }) => {
-                let (item, text, _) = room.read_item(id.parse()?)?;
-                let mut facts = facts(&item);
-                facts["text"] = text.as_str().into();
-                terminal.report(&facts, text.lines().map(str::to_owned));
+            Some(Action::Show { id, raw }) => show(terminal, &room.read_item(id.parse()?)?, raw),
+            Some(Action::Search { words }) => {
+                found(terminal, &room.search_screen(&words.join(" "), None)?);
+            }
+            Some(Action::Note { id, words, line }) => {
+                let draft = Draft {
+                    text: &words.join(" "),
+                    to: None,
+                    reply_to: None,
+                    pin: Some(pin(&id, line)?),
+                };
+                super::note::report(terminal, &room.admit_from_shell()?.send(&draft)?);
+            }
+            Some(Action::Rm { ids, .. }) => {
+                let ids = ids.iter().map(|id| id.parse()).collect::<Result<Vec<ItemId>>>()?;
+                removed(terminal, &room.admit_from_shell()?.remove_from_screen(Some(&ids))?);
+            }
+            Some(Action::Clear { .. }) => {
+                removed(terminal, &room.admit_from_shell()?.remove_from_screen(None)?);
             }
         }
         Ok(())
     }
+}
+
+fn pin(place: &str, line: Option<u32>) -> Result<Pin> {
+    let Some((item, number)) = place.split_once(':') else {
+        return Ok(Pin { item: place.parse()?, line });
+    };
+    let line = number.parse().map_err(|_| {
+        Error::misuse(format!("`{number}` is not a line number")).hint("write it like `ctx-1:42`")
+    })?;
+    Ok(Pin { item: item.parse()?, line: Some(line) })
 }
 
 fn list(terminal: &Terminal, items: &[Item]) {
@@ -49,10 +105,67 @@ fn list(terminal: &Terminal, items: &[Item]) {
     }
 }
 
+fn show(terminal: &Terminal, Shown { item, text, pins, path }: &Shown, raw: bool) {
+    let line_of = |note: &Note| note.pin.and_then(|pin| pin.line).map(|line| line as usize);
+    let pinned_at = |line: Option<usize>| {
+        let here = pins.iter().filter(move |note| line_of(note) == line);
+        here.map(|note| {
+            paint(
+                ACCENT,
+                format!("       ^ {}: {}", note.sender, note.text.replace('\n', "\n         ")),
+            )
+        })
+    };
+    let mut lines = vec![describe(item, 0)];
+    lines
+        .extend(path.iter().map(|path| format!("File: {}", path.display())).chain(pinned_at(None)));
+    for line in context::lines(text) {
+        let margin = format!("{:>5}{}", line.number, if line.continues { '+' } else { ' ' });
+        lines.extend(
+            [format!("{} {}", paint(FAINT, margin), line.text)]
+                .into_iter()
+                .chain(pinned_at(Some(line.number))),
+        );
+    }
+    let mut facts = facts(item);
+    facts["text"] = text.as_str().into();
+    facts["path"] = path.as_ref().map(|path| path.to_string_lossy()).into();
+    facts["notes"] = pins.iter().map(|note| json!({"id": note.id.to_string(), "from": note.sender, "line": line_of(note), "text": note.text})).collect();
+    terminal.report(&facts, if raw { text.lines().map(str::to_owned).collect() } else { lines });
+}
+
+fn found(terminal: &Terminal, Matches { shown, total }: &Matches) {
+    let mut lines: Vec<String> = shown
+        .iter()
+        .map(|found| {
+            format!(
+                "{}  {}",
+                paint(STRONG, format!("{}:{}", found.item, found.line)),
+                found.excerpt
+            )
+        })
+        .collect();
+    lines.extend((*total == 0).then(|| "No matches".to_owned()));
+    lines.extend((*total > shown.len()).then(|| format!("and {} more", total - shown.len())));
+    let facts: Vec<Value> = shown.iter().map(|found| json!({"id": found.item.to_string(), "line": found.line, "text": found.excerpt})).collect();
+    terminal.report(&json!({"matches": facts, "total": total}), lines);
+}
+
+fn removed(terminal: &Terminal, items: &[Item]) {
+    let ids: Vec<String> = items.iter().map(|item| item.id.to_string()).collect();
+    let line = if ids.is_empty() {
+        "The screen is empty".to_owned()
+    } else {
+        format!("Removed {}", text::list(&ids, 10))
+    };
+    terminal.report(&json!({"removed": ids}), [line]);
+}
+
 fn describe(item: &Item, width: usize) -> String {
-    let size = text::count(item.lines as usize, "line");
-    let origin =
-        paint(FAINT, format!("{size}, from {} {} ago", item.added_by, item.added_at.age()));
+    let origin = paint(
+        FAINT,
+        format!("{}, from {} {} ago", item.extent(), item.added_by, item.added_at.age()),
+    );
     format!("{}  {}  {origin}", paint(STRONG, format!("{:width$}", item.id)), item.title)
 }
 
@@ -60,6 +173,7 @@ pub(super) fn facts(item: &Item) -> Value {
     json!({
         "id": item.id.to_string(),
         "title": item.title,
+        "type": item.format.map_or("text/plain", Format::media_type),
         "lines": item.lines,
         "bytes": item.bytes,
         "added_by": item.added_by,

@@ -2,6 +2,7 @@
 
 use std::io::Write as _;
 use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
 use crate::agents::{self, Agent, HookCall};
 use crate::error::{Error, Result};
@@ -13,6 +14,8 @@ use crate::{files, hook, settings};
 const LARGEST_PAYLOAD: usize = 64 << 20;
 /// Enough for the deepest command that the shell reader follows.
 const STACK_BYTES: usize = 16 << 20;
+/// A listener runs in the background, where it holds nobody up.
+const LONGEST_LISTEN: Duration = Duration::from_hours(7 * 24);
 const LOG_FILE: &str = "hooks.log";
 
 /// Answer one of an agent's hooks, given its payload on standard input (agents run this)
@@ -34,17 +37,18 @@ impl Hook {
     }
 
     pub fn run(self) {
+        let is_listener = self.event.as_deref() == Some(agents::LISTEN);
         // The work is on a thread of its own, so that neither a hang nor a panic can hold us up.
         let (send, receive) = mpsc::channel();
         let worker = std::thread::Builder::new()
             .stack_size(STACK_BYTES)
             .spawn(move || self.respond(&|output| drop(send.send(output))));
-        let deadline = std::time::Instant::now() + hook::DEADLINE;
+        let deadline = Instant::now() + if is_listener { LONGEST_LISTEN } else { hook::DEADLINE };
         // Each message replaces the one before, and the last to come in time is the answer.
         let mut output = None;
         while worker.is_ok()
             && let Ok(newer) =
-                receive.recv_timeout(deadline.saturating_duration_since(std::time::Instant::now()))
+                receive.recv_timeout(deadline.saturating_duration_since(Instant::now()))
         {
             output = newer;
         }

@@ -10,6 +10,7 @@ mod ctx;
 mod demo;
 mod disconnect;
 mod hook;
+mod memory;
 mod note;
 mod notes;
 mod peers;
@@ -24,6 +25,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use self::terminal::Terminal;
+use crate::context::pdf;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Location, Repo};
 use crate::room::{self, Room};
@@ -57,6 +59,7 @@ enum Command {
     Contract(contract::Contract),
     Add(add::Add),
     Ctx(ctx::Ctx),
+    Memory(memory::Memory),
     Changes(changes::Changes),
     Commit(commit::Commit),
     Undo(undo::Undo),
@@ -64,6 +67,8 @@ enum Command {
     /// Serve the Plug, Huddle's MCP server, on standard input and output (agents start this)
     Mcp,
     Hook(hook::Hook),
+    #[command(name = pdf::COMMAND, hide = true)]
+    PdfText,
 }
 
 /// Runs the `huddle` command with this process's arguments.
@@ -106,6 +111,8 @@ impl Command {
             Self::Commit(command) => command.run(terminal),
             Self::Undo(command) => command.run(terminal),
             Self::Restore(command) => command.run(terminal),
+            Self::Memory(command) => command.run(terminal),
+            Self::PdfText => pdf::extract().map(|text| terminal.show([text])),
             Self::Mcp => crate::mcp::serve(cwd()?),
             Self::Hook(command) => {
                 command.run();
@@ -122,6 +129,8 @@ impl Command {
             Self::Release(_) => Some("huddle_release"),
             Self::Note(_) => Some("huddle_note"),
             Self::Contract(_) | Self::Ctx(_) => Some("huddle_context_read"),
+            Self::Add(_) => Some("huddle_context_add"),
+            Self::Memory(_) => Some("huddle_memory"),
             _ => None,
         }
     }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::terminal::Terminal;
 use crate::error::Result;
-use crate::room::{Draft, Sent};
+use crate::room::{Arrival, Draft, Sent};
 use crate::{files, text};
 
 /// Send a note to one session, or to all
@@ -33,25 +33,27 @@ impl Note {
             words => words.to_owned(),
         };
         let draft = Draft { text, to: self.to.as_deref(), reply_to, pin: None };
-        report(terminal, &room.admit_from_shell()?.send(&draft)?);
-        Ok(())
+        let member = room.admit_from_shell()?;
+        report(terminal, &member.send(&draft)?);
+        // A session's own hook does this, as soon as its command is over.
+        if member.session.is_person() { room.wake_by_command() } else { Ok(()) }
     }
 }
 
-pub(super) fn report(terminal: &Terminal, Sent { id, queued_for }: &Sent) {
-    let recipients = queued_for.iter().map(|session| {
-        let name = &session.name;
-        if session.state.is_working() {
-            name.to_string()
-        } else {
-            format!("{name} (idle: it hears at its next prompt)")
-        }
+pub(super) fn report(terminal: &Terminal, Sent { id, queued_for, was_redacted }: &Sent) {
+    let recipients = queued_for.iter().map(|(name, arrival)| match arrival {
+        Arrival::NextToolCall => name.to_string(),
+        Arrival::OnWaking => format!("{name} (idle: it will be woken)"),
+        Arrival::NextPrompt => format!("{name} (idle: it hears at its next prompt)"),
     });
     let line = if queued_for.is_empty() {
         format!("{id} is queued for sessions that join within the hour; none is here now")
     } else {
         format!("{id} is queued for {}", text::list(recipients, 20))
     };
-    let names: Vec<_> = queued_for.iter().map(|session| &session.name).collect();
-    terminal.report(&json!({"id": id.to_string(), "queued_for": names}), [line]);
+    let names: Vec<_> = queued_for.iter().map(|(name, _)| name).collect();
+    terminal.report(
+        &json!({"id": id.to_string(), "queued_for": names, "redacted": was_redacted}),
+        [line].into_iter().chain(was_redacted.then(|| "A secret in it was redacted".to_owned())),
+    );
 }

@@ -1,10 +1,12 @@
 //! Output and questions. Answers go to standard output, and all else to standard error.
 
 use std::fmt::Display;
-use std::io::{IsTerminal as _, Write as _};
+use std::io::{BufRead as _, BufReader, IsTerminal as _, Write as _};
 use std::path::Path;
+use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
@@ -83,6 +85,32 @@ impl Terminal {
         } else {
             Err(Error::new("cancelled, and nothing was changed"))
         }
+    }
+
+    /// Shows `facts` and asks, even when standard input is a pipe. With nobody to ask, it is a yes.
+    pub fn ask_with_default_yes(&self, facts: &str, question: &str) -> Result<bool> {
+        let keyboard = std::fs::File::open(if cfg!(windows) { "CONIN$" } else { "/dev/tty" });
+        let mut answer = String::new();
+        if !self.json && std::io::stderr().is_terminal() {
+            write!(anstream::stderr(), "{facts}\n{} [Y/n] ", paint(STRONG, question))?;
+            match keyboard {
+                Ok(keyboard) if !std::io::stdin().is_terminal() => {
+                    BufReader::new(keyboard).read_line(&mut answer)?
+                }
+                _ => std::io::stdin().read_line(&mut answer)?,
+            };
+        }
+        Ok(!matches!(answer.trim().to_lowercase().as_str(), "n" | "no"))
+    }
+
+    /// A progress line for so many steps. It shows only on a terminal, and goes when dropped.
+    pub fn progress(&self, steps: usize) -> ProgressBar {
+        let bar = if self.json { ProgressBar::hidden() } else { ProgressBar::new(steps as u64) };
+        let style = ProgressStyle::with_template("{spinner} {pos}/{len} {wide_msg}")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);
+        bar.enable_steady_tick(Duration::from_millis(150));
+        bar
     }
 
     /// Anything but a yes is a no.

@@ -10,7 +10,7 @@ use crate::agents::Content;
 use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::git::{CheckoutId, Repo};
-use crate::{files, text};
+use crate::{files, settings, text};
 
 pub struct Plan<'a> {
     repo: &'a Repo,
@@ -101,6 +101,13 @@ impl<'a> Plan<'a> {
         });
         self.backups.extend(original);
         self.change(path, current, Some(wired));
+        Ok(())
+    }
+
+    pub fn switch_on_waking(&mut self) -> Result<()> {
+        let path = settings::connect_file(self.repo);
+        let current = read(&path)?;
+        self.change(path, current, Some("wake = true\n".to_owned()));
         Ok(())
     }
 

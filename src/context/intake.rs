@@ -1,42 +1,200 @@
-//! Turns what a person hands over into an item.
+//! Turns what somebody hands over into an item: reads it within the limits, cleans it, and finds
+//! its secrets before anything is titled or cut.
 
-use std::io::Read;
+use std::io::{Read, Seek as _, SeekFrom};
+use std::path::Path;
 
-use super::NewItem;
+use super::{Attachment, Format, NewItem, logs, pdf};
 use crate::error::{Error, Result};
+use crate::secrets::{self, Finding};
 use crate::settings::Limits;
 use crate::{files, text};
 
-const TITLE_WIDTH: usize = 100;
+const TITLE_WIDTH: usize = 120;
+/// Enough of a file's start to tell its format.
+const HEAD_BYTES: usize = 64;
+/// UTF-16, colour codes and progress bars make a log this much larger than its text, at the most.
+const RAW_PER_TEXT: usize = 4;
+/// Even with `--tail`, a pipe that has given this much is taken to be endless.
+const LONGEST_PIPE: u64 = 1 << 30;
 
-impl NewItem {
-    /// Reads text from `source`, which errors call `name`. With no title, its first line is one.
-    pub fn read(
-        source: impl Read,
-        name: &str,
-        title: Option<&str>,
-        limits: &Limits,
-    ) -> Result<Self> {
-        let bytes = files::read_up_to(source, limits.screen_text.most())?;
-        limits.screen_text.check(
-            bytes.len(),
-            name,
-            "add the part that matters, as with `tail -n 2000 FILE | huddle add -`",
-        )?;
-        let decoded = text::decode(&bytes);
-        if decoded.contains('\0') {
-            return Err(
-                Error::new(format!("{name} is not text")).hint("add a log or another text file")
-            );
+/// Something that has been read, and may still have its secrets in it.
+pub struct Intake {
+    /// Its file's name, if it came from one.
+    name: Option<String>,
+    pub text: String,
+    pub secrets: Vec<Finding>,
+    attachment: Option<Attachment>,
+    /// What whoever added it should know.
+    pub caveat: Option<String>,
+}
+
+pub struct Reader<'a> {
+    pub limits: &'a Limits,
+    /// Keep only this many lines, from the end.
+    pub tail: Option<usize>,
+}
+
+impl Reader<'_> {
+    /// Reads a file, which messages and its title call `name`.
+    pub fn file(&self, path: &Path, name: &str) -> Result<Intake> {
+        let mut file = fs_err::File::open(path)
+            .map_err(|error| Error::from(error).hint("check the path, and that you may read it"))?;
+        let head = files::read_up_to(&mut file, HEAD_BYTES - 1)?;
+        // An even distance keeps UTF-16 in step. One more window shows that something was skipped.
+        let surplus = file.metadata()?.len().saturating_sub(3 * self.window() as u64) & !1;
+        if self.tail.is_some() && Format::of(&head).is_none() && surplus > HEAD_BYTES as u64 {
+            file.seek(SeekFrom::Start(surplus))?;
         }
-        let text = text::plain(&decoded);
-        let first_line = text::headline(&text, TITLE_WIDTH).ok_or_else(|| {
-            Error::new(format!("{name} is empty"))
-                .hint("to catch a command's errors too, pipe it with `2>&1 | huddle add -`")
-        })?;
-        Ok(Self {
-            title: title.and_then(|title| text::headline(title, TITLE_WIDTH)).unwrap_or(first_line),
+        self.read(head, file, Some(name))
+    }
+
+    pub fn stream(&self, mut source: impl Read) -> Result<Intake> {
+        self.read(files::read_up_to(&mut source, HEAD_BYTES - 1)?, source, None)
+    }
+
+    fn read(&self, head: Vec<u8>, rest: impl Read, name: Option<&str>) -> Result<Intake> {
+        let label = &name.map_or("the input".to_owned(), |name| format!("`{name}`"));
+        let (text, attachment, caveat) = match Format::of(&head) {
+            None => (self.text(head, rest, label)?, None, None),
+            Some(format) => {
+                let bytes = files::read_up_to(head.chain(rest), self.limits.screen_file.most())?;
+                self.limits.screen_file.check(bytes.len(), label, "add a smaller copy")?;
+                let (text, caveat) = match format {
+                    Format::Pdf => match pdf::text_of(&bytes, self.window()) {
+                        Ok(text) => (logs::clean(&text), None),
+                        Err(reason) => (
+                            String::new(),
+                            Some(format!(
+                                "{label} gave no text ({reason}), so it was not scanned for secrets"
+                            )),
+                        ),
+                    },
+                    _ => (String::new(), Some("images are not scanned for secrets".to_owned())),
+                };
+                (text, Some(Attachment { format, bytes }), caveat)
+            }
+        };
+        let mut intake = Intake {
+            name: name.map(str::to_owned),
+            secrets: secrets::scan(&text),
             text,
-        })
+            attachment,
+            caveat,
+        };
+        if let Some(lines) = self.tail {
+            intake.keep_last(lines);
+        }
+        self.check_size(intake.text.len(), label)?;
+        Ok(intake)
+    }
+
+    fn text(&self, head: Vec<u8>, rest: impl Read, label: &str) -> Result<String> {
+        let (bytes, has_gap) = match self.tail {
+            Some(_) => self.ends_of(head, rest, label)?,
+            None => (files::read_up_to(head.chain(rest), self.window())?, false),
+        };
+        let decoded = text::decode(&bytes);
+        if text::cut(&decoded, 8_000).contains('\0') {
+            return Err(Error::new(format!("{label} is not text, an image or a PDF"))
+                .hint("the screen takes PNG, JPEG, GIF, WebP, PDF, and text in UTF-8, or in UTF-16 with a byte-order mark"));
+        }
+        if self.tail.is_none() && bytes.len() > self.window() {
+            self.check_size(usize::MAX, label)?;
+        }
+        // The first line after a gap is only part of one.
+        let cleaned = logs::clean(if has_gap {
+            decoded.split_once('\n').map_or(&decoded, |(_, whole)| whole)
+        } else {
+            &decoded
+        });
+        if cleaned.is_empty() {
+            return Err(Error::new(format!("{label} is empty"))
+                .hint("to catch a command's errors too, pipe it with `2>&1 | huddle add -`"));
+        }
+        Ok(cleaned)
+    }
+
+    /// The first two bytes, where a byte-order mark is, and the last window or two. Says whether
+    /// anything between was dropped.
+    fn ends_of(&self, mut kept: Vec<u8>, rest: impl Read, label: &str) -> Result<(Vec<u8>, bool)> {
+        let (window, mut rest, mut has_gap) = (self.window(), rest.take(LONGEST_PIPE), false);
+        while (&mut rest).take(window as u64).read_to_end(&mut kept)? > 0 {
+            if kept.len() > 2 * window + 2 {
+                kept.drain(2..2 + window);
+                has_gap = true;
+            }
+        }
+        if rest.limit() == 0 {
+            return Err(Error::new(format!("{label} has passed 1 GB and not ended"))
+                .hint("save it to a file, and add that with `--tail`"));
+        }
+        Ok((kept, has_gap))
+    }
+
+    fn window(&self) -> usize {
+        self.limits.screen_text.most().saturating_mul(RAW_PER_TEXT).max(HEAD_BYTES)
+    }
+
+    fn check_size(&self, bytes: usize, label: &str) -> Result<()> {
+        let instead = if self.tail.is_some() {
+            "give `--tail` fewer lines"
+        } else {
+            "add its last lines with `huddle add --tail N`"
+        };
+        self.limits.screen_text.check(bytes, label, instead)
+    }
+}
+
+impl Intake {
+    pub fn name(&self) -> &str {
+        self.name.as_deref().unwrap_or("the input")
+    }
+
+    pub fn size(&self) -> usize {
+        self.attachment.as_ref().map_or(self.text.len(), |attachment| attachment.bytes.len())
+    }
+
+    /// Makes the item, without the secrets unless they are to be kept.
+    pub fn into_item(self, title: Option<&str>, keeps_secrets: bool) -> NewItem {
+        let redacted = secrets::redact(&self.text, &self.secrets);
+        // Titles go out to every session unasked, so they never hold a secret.
+        let title = title
+            .and_then(|title| secrets::headline(title, TITLE_WIDTH))
+            .unwrap_or_else(|| self.title_from(&redacted));
+        if keeps_secrets || self.secrets.is_empty() {
+            return NewItem { title, text: self.text, attachment: self.attachment, redacted: 0 };
+        }
+        // The PDF itself would still have them.
+        NewItem { title, text: redacted, attachment: None, redacted: self.secrets.len() }
+    }
+
+    fn title_from(&self, text: &str) -> String {
+        let is_log = self.name.as_ref().is_none_or(|name| {
+            Path::new(name).extension().is_none_or(|extension| {
+                ["log", "txt", "out", "err"].iter().any(|log| extension == *log)
+            })
+        });
+        let error = is_log.then(|| logs::first_error(text)).flatten();
+        let title = match (&self.name, error, &self.attachment) {
+            (Some(name), Some(error), _) => &format!("{name}: {error}"),
+            (Some(name), None, _) => name,
+            (None, _, Some(attachment)) if text.is_empty() => attachment.format.noun(),
+            (None, error, _) => error.unwrap_or_else(|| {
+                text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default()
+            }),
+        };
+        secrets::headline(text::cut(title, 20 * TITLE_WIDTH), TITLE_WIDTH).unwrap_or_default()
+    }
+
+    /// A secret that the cut runs through is still one.
+    fn keep_last(&mut self, lines: usize) {
+        let start =
+            self.text.rmatch_indices('\n').nth(lines).map_or(0, |(line_break, _)| line_break + 1);
+        self.text.drain(..start);
+        self.secrets.retain(|finding| finding.range.end > start);
+        for Finding { range, .. } in &mut self.secrets {
+            *range = range.start.saturating_sub(start)..range.end - start;
+        }
     }
 }

@@ -1,15 +1,21 @@
-//! The screen: logs and other text that the person shares once and every session can read.
+//! The screen: logs, images and PDFs that the person shares once and every session can read.
 
+mod format;
 mod intake;
+mod logs;
 mod pages;
+pub mod pdf;
 mod search;
 
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use rusqlite::{Row, params};
 use serde::Serialize;
 
+pub use self::format::Format;
+pub use self::intake::{Intake, Reader};
 pub use self::pages::{Line, Page, lines};
 pub use self::search::{Matches, search};
 use crate::digest::Digest;
@@ -23,7 +29,7 @@ use crate::time::Timestamp;
 macro_rules! select_items {
     ($rest:literal) => {
         concat!(
-            "SELECT items.id, title, lines, bytes, name, added_at FROM items JOIN sessions ON sessions.id = added_by ",
+            "SELECT items.id, title, lines, bytes, format, name, added_at FROM items JOIN sessions ON sessions.id = added_by ",
             $rest
         )
     };
@@ -36,6 +42,8 @@ pub struct Item {
     pub title: String,
     pub lines: u32,
     pub bytes: u32,
+    /// `None` for plain text.
+    pub format: Option<Format>,
     pub added_by: SessionName,
     pub added_at: Timestamp,
 }
@@ -46,24 +54,46 @@ pub struct ItemId(i64);
 sql_newtype!(ItemId: rowid);
 
 pub struct NewItem {
-    pub title: String,
-    pub text: String,
+    title: String,
+    text: String,
+    pub attachment: Option<Attachment>,
+    /// How many secrets were taken out.
+    pub redacted: usize,
 }
 
+/// An image or a PDF.
+pub struct Attachment {
+    format: Format,
+    pub bytes: Vec<u8>,
+}
+
+impl NewItem {
+    fn content(&self) -> &[u8] {
+        self.attachment.as_ref().map_or(self.text.as_bytes(), |attachment| &attachment.bytes)
+    }
+}
+
+/// Adds the item's row. Its attachment is for the caller to put at [`Item::attachment_in`].
 pub fn add(tx: &Tx<'_>, by: SessionId, item: &NewItem) -> Result<Item> {
     let size = |size: usize| u32::try_from(size).unwrap_or(u32::MAX);
-    let NewItem { title, text } = item;
+    let (content, format) =
+        (item.content(), item.attachment.as_ref().map(|attachment| attachment.format));
     let id = tx.insert(
-        "INSERT INTO items (digest, title, lines, bytes, added_by, added_at, text) VALUES (?, ?, ?, ?, ?, ?, ?)",
-        params![Digest::of(text), title, size(lines(text).count()), size(text.len()), by, tx.now, text],
+        "INSERT INTO items (digest, title, lines, bytes, format, added_by, added_at, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        params![Digest::of(content), item.title, size(lines(&item.text).count()), size(content.len()), format, by, tx.now, item.text],
     )?;
     events::record(tx, by, &Event::AddedItem { item: id })?;
     require(tx, id)
 }
 
+pub fn remove(tx: &Tx<'_>, id: ItemId, by: SessionId) -> Result<()> {
+    tx.execute("DELETE FROM items WHERE id = ?", [id])?;
+    events::record(tx, by, &Event::RemovedItem { item: id })
+}
+
 /// The item that holds the same content already.
 pub fn twin_of(db: &Db, item: &NewItem) -> Result<Option<Item>> {
-    db.row(select_items!("WHERE digest = ?"), [Digest::of(&item.text)], Item::from_row)
+    db.row(select_items!("WHERE digest = ?"), [Digest::of(item.content())], Item::from_row)
 }
 
 /// Every item, oldest first.
@@ -94,12 +124,29 @@ pub fn total_bytes(db: &Db) -> Result<usize> {
 }
 
 impl Item {
+    /// Where the room keeps an image's or a PDF's file.
+    pub fn attachment_in(&self, room_dir: &Path) -> Option<PathBuf> {
+        Some(room_dir.join("screen").join(format!("{}.{}", self.id, self.format?.extension())))
+    }
+
+    /// `212 lines`, `image`, or `PDF, 40 lines`.
+    pub fn extent(&self) -> String {
+        let lines = (self.lines > 0).then(|| text::count(self.lines as usize, "line"));
+        self.format
+            .map(|format| format.noun().to_owned())
+            .into_iter()
+            .chain(lines)
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+
     fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         Ok(Self {
             id: row.get("id")?,
             title: row.get("title")?,
             lines: row.get("lines")?,
             bytes: row.get("bytes")?,
+            format: row.get("format")?,
             added_by: row.get("name")?,
             added_at: row.get("added_at")?,
         })
@@ -109,13 +156,7 @@ impl Item {
 /// `ctx-1 "err.log" (212 lines)`
 impl fmt::Display for Item {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} {} ({})",
-            self.id,
-            text::in_quotes(&self.title),
-            text::count(self.lines as usize, "line")
-        )
+        write!(f, "{} {} ({})", self.id, text::in_quotes(&self.title), self.extent())
     }
 }
 
@@ -129,10 +170,6 @@ impl FromStr for ItemId {
     type Err = Error;
 
     fn from_str(word: &str) -> Result<Self> {
-        let number = word.trim().trim_start_matches("ctx-").parse();
-        number.map(Self).map_err(|_| {
-            Error::misuse(format!("`{word}` is not a screen item's id"))
-                .hint("ids look like `ctx-1`")
-        })
+        crate::store::parse_id(word, "ctx-").map(Self)
     }
 }

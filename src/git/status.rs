@@ -83,6 +83,20 @@ impl Location {
         Ok(!git.paths([path]).run()?.is_empty())
     }
 
+    /// Whether git lists the file, as tracked or as new. If git cannot say, that is an error.
+    pub fn is_visible_to_git(&self) -> Result<bool> {
+        let (repository, _) = self.checkout.innermost_repository(&self.path);
+        let (git, path) = self.git("ls-files");
+        let is_listed = !git
+            .args(["--cached", "--others", "--exclude-standard"])
+            .paths([path])
+            .run()?
+            .is_empty();
+        // A nested repository may be ignored as a whole.
+        Ok(is_listed
+            && (repository.is_root() || self.checkout.at(repository).is_visible_to_git()?))
+    }
+
     /// The file as a checkout of `HEAD` would write it.
     pub fn committed(&self) -> Result<Option<Vec<u8>>> {
         self.committed_at(None)

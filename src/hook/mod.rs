@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::agents::{Agent, Answer, HookCall, HookEvent, Speaker, Verdict};
+use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::journal::flights::Outcome;
@@ -43,7 +44,7 @@ pub fn answer(
     let room = Room::open(repo, PATIENCE)?;
     // These can trail a session's end, and must not bring it back.
     let member = match call.event {
-        HookEvent::Exit | HookEvent::Interrupted | HookEvent::SubagentEnd => {
+        HookEvent::Exit | HookEvent::Interrupted | HookEvent::SubagentEnd | HookEvent::Listen => {
             room.recognise(&call.caller)?
         }
         _ => Some(room.admit(&call.caller, Channel::Hook)?),
@@ -94,8 +95,13 @@ fn handle(
             member.start_working(speaker)?;
             let script = &Script::read(command, &call.cwd);
             if !script.is_harmless() {
-                let shell =
-                    ShellCall { id, command, cwd: &call.cwd, script, can_ask: agent.can_ask() };
+                let shell = ShellCall {
+                    id,
+                    fingerprint: &Digest::of(command).short(),
+                    cwd: &call.cwd,
+                    script,
+                    can_ask: agent.can_ask(),
+                };
                 let decision = member.before_command(&shell, |decision| {
                     if_cut_short(stops::answer(&decision, Tool::Shell));
                 })?;
@@ -110,6 +116,7 @@ fn handle(
         HookEvent::AfterTools { calls, run } => {
             member.start_working(speaker)?;
             member.after_tools(calls, if *run { Outcome::Ran } else { Outcome::Unknown })?;
+            member.room.wake_by_command()?;
             return news(&member);
         }
         HookEvent::TurnEnd { extended } if *speaker == Speaker::Session => {
@@ -119,12 +126,16 @@ fn handle(
                 ));
                 return Ok(Answer { verdict, ..Answer::default() });
             }
+            member.room.wake_by_command()?;
             member.room.trim_journal()?;
         }
         HookEvent::TurnEnd { .. } | HookEvent::SubagentEnd => member.finish_subagent(speaker)?,
         HookEvent::Interrupted => member.interrupt()?,
         HookEvent::Exit => member.leave()?,
-        HookEvent::Other => {}
+        HookEvent::Listen if member.listen()? => {
+            return Ok(Answer { verdict: Verdict::Wake, ..Answer::default() });
+        }
+        HookEvent::Listen | HookEvent::Other => {}
     }
     Ok(Answer::default())
 }

@@ -31,6 +31,8 @@ pub(super) struct Dispatcher {
 /// One tool call in progress.
 pub(super) struct Call<'a> {
     pub member: Member<'a>,
+    /// Goes out with the result's text.
+    pub attachment: Option<ContentBlock>,
     dispatcher: &'a Dispatcher,
     request: &'a Request,
 }
@@ -79,7 +81,7 @@ impl Dispatcher {
         };
         let caller = self.caller(request, &room)?;
         let member = room.admit(&caller, Channel::Plug)?;
-        let mut call = Call { member, dispatcher: self, request };
+        let mut call = Call { member, attachment: None, dispatcher: self, request };
         call.member.start_working(&caller.speaker)?;
         let outcome = body(&mut call);
         // Nobody reads a cancelled call's result, so news put there would be lost.
@@ -88,8 +90,10 @@ impl Dispatcher {
         } else {
             call.member.take_news(CONTEXT_BYTES).unwrap_or_default()
         };
+        let mut result = result(outcome, news);
+        result.content.extend(call.attachment);
         *self.idle_room.lock().unwrap_or_else(PoisonError::into_inner) = Some(room);
-        Ok(result(outcome, news))
+        Ok(result)
     }
 
     /// Asked on each call: the stateless protocol has no handshake, and Codex names its session

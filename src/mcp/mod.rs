@@ -3,6 +3,7 @@
 mod claim_tools;
 mod dispatch;
 mod schema;
+mod screen_tools;
 mod talk_tools;
 
 use std::path::PathBuf;
@@ -32,7 +33,7 @@ pub fn serve(cwd: PathBuf) -> Result<()> {
 }
 
 async fn serve_stdio(dispatcher: Arc<Dispatcher>) -> Result<()> {
-    let mut tools = Plug::claim_tools() + Plug::talk_tools();
+    let mut tools = Plug::claim_tools() + Plug::talk_tools() + Plug::screen_tools();
     tools.map.values_mut().for_each(|route| schema::simplify(&mut route.attr));
 
     // Input comes by way of a pipe of our own, because rmcp tells a running call nothing of its end.

@@ -1,4 +1,4 @@
-//! The tools for notes, the contract and the screen.
+//! The tools for notes, the contract and memory.
 
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::CallToolResult;
@@ -7,14 +7,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Plug;
-use super::dispatch::Request;
+use super::dispatch::{Call, Request};
 use super::schema::{self, given};
 use crate::contract::Amendment;
 use crate::error::{Error, Result};
 use crate::notes::Pin;
-use crate::room::{Draft, Member, Sent};
+use crate::room::{Arrival, Decided, Draft, Recall, Sent};
 use crate::text;
 use crate::voice::reading;
+
+const MOST_RECALLED: usize = 10;
 
 #[derive(Deserialize, JsonSchema)]
 struct NoteArguments {
@@ -38,14 +40,21 @@ struct Amend {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Read {
-    /// Such as ctx-1, note-3 or contract
-    #[serde(default, deserialize_with = "schema::text_or_number")]
-    id: Option<String>,
-    /// The first line to read
-    offset: Option<usize>,
-    /// Text to search for
+struct MemoryArguments {
+    /// Words to recall by
     query: Option<String>,
+    /// A decision to record
+    remember: Option<String>,
+    why: Option<String>,
+    /// What it concerns
+    #[serde(default, deserialize_with = "schema::list")]
+    paths: Vec<String>,
+    /// The id that it supersedes
+    #[serde(default, deserialize_with = "schema::text_or_number")]
+    replaces: Option<String>,
+    /// An id to remove
+    #[serde(default, deserialize_with = "schema::text_or_number")]
+    forget: Option<String>,
 }
 
 #[tool_router(router = talk_tools, vis = "pub(super)")]
@@ -94,68 +103,59 @@ impl Plug {
     }
 
     #[tool(
-        description = "Read the shared screen, where the user puts logs and other material: list it, search \
-                       it, or read 400 lines of an item. Also reads the contract.",
-        annotations(read_only_hint = true)
+        description = "Record a decision and its reason, or recall earlier ones. They outlive sessions, \
+                          and whoever first edits one's paths is told of it."
     )]
-    async fn huddle_context_read(
+    async fn huddle_memory(
         &self,
         request: Request,
-        Parameters(arguments): Parameters<Read>,
+        Parameters(arguments): Parameters<MemoryArguments>,
     ) -> CallToolResult {
-        self.run(request, move |call| read(&call.member, &arguments)).await
+        self.run(request, move |call| memory(call, &arguments)).await
     }
 }
 
-fn queued(sent: &Sent) -> String {
-    if sent.queued_for.is_empty() {
+fn queued(Sent { id, queued_for, was_redacted }: &Sent) -> String {
+    let redacted = if *was_redacted { " A secret in it was redacted." } else { "" };
+    if queued_for.is_empty() {
         return format!(
-            "Queued {}. No other session is here; one that joins within the hour gets it.",
-            sent.id
+            "Queued {id}. No other session is here; one that joins within the hour gets it.{redacted}"
         );
     }
-    let recipients = sent.queued_for.iter().map(|session| {
-        let name = session.name.to_model();
-        if session.state.is_working() {
-            name.to_owned()
-        } else {
-            format!("{name} (idle, so not before its next prompt)")
-        }
+    let recipients = queued_for.iter().map(|(name, arrival)| match arrival {
+        Arrival::NextToolCall => name.to_model().to_owned(),
+        Arrival::OnWaking => format!("{name} (idle, and will be woken)"),
+        Arrival::NextPrompt => format!("{name} (idle, so not before its next prompt)"),
     });
-    format!("{} is queued for {}.", sent.id, text::list(recipients, 20))
+    format!("{id} is queued for {}.{redacted}", text::list(recipients, 20))
 }
 
-fn read(member: &Member<'_>, arguments: &Read) -> Result<String> {
-    let first = arguments.offset.unwrap_or(1).max(1);
-    let (heading, id, text, pins) = match given(arguments.id.as_ref()) {
-        None => {
-            return match given(arguments.query.as_ref()) {
-                Some(query) => {
-                    Ok(reading::matches(query, &member.room.search_screen(query, None)?))
-                }
-                None => Ok(reading::index(&member.room.screen()?)),
-            };
+fn memory(call: &Call<'_>, arguments: &MemoryArguments) -> Result<String> {
+    let paths = &call.targets(&arguments.paths, &[])?;
+    let [query, remember, why, replaces, forget] = [
+        &arguments.query,
+        &arguments.remember,
+        &arguments.why,
+        &arguments.replaces,
+        &arguments.forget,
+    ]
+    .map(|argument| given(argument.as_ref()));
+    match (remember, forget) {
+        (Some(decision), None) => {
+            let replaces = replaces.map(str::parse).transpose()?;
+            Ok(format!(
+                "Remembered as {}.",
+                call.member.remember(&Decided { decision, why, paths, replaces })?.id
+            ))
         }
-        Some(id @ "contract") => {
-            let version = member.room.contract()?.ok_or_else(|| {
-                Error::new("there is no contract yet").hint("start one with huddle_amend_contract")
-            })?;
-            (format!("Contract v{}", version.number), id, text::plain(&version.text), Vec::new())
-        }
-        Some(id) if id.starts_with("note-") => {
-            let note = member.note(id.parse()?)?;
-            (format!("{id} from {}", note.sender.to_model()), id, note.text, Vec::new())
-        }
-        Some(id) => {
-            if let Some(query) = given(arguments.query.as_ref()) {
-                return Ok(reading::matches(
-                    query,
-                    &member.room.search_screen(query, Some(id.parse()?))?,
-                ));
-            }
-            let (item, text, pins) = member.room.read_item(id.parse()?)?;
-            (format!("{} {}", item.id, text::in_quotes(&item.title)), id, text, pins)
-        }
-    };
-    Ok(reading::page(&heading, id, &text, first, &pins))
+        (None, Some(id)) => Ok(format!("Forgot {}.", call.member.forget(id.parse()?)?.id)),
+        (None, None) => Ok(reading::memories(
+            &call
+                .member
+                .room
+                .recall(&Recall { query, paths, with_superseded: false }, MOST_RECALLED)?,
+        )),
+        (Some(_), Some(_)) => Err(Error::misuse("nothing was changed")
+            .hint("to supersede an entry, give `replaces` and not `forget`")),
+    }
 }

@@ -114,10 +114,7 @@ impl FromStr for NoteId {
     type Err = Error;
 
     fn from_str(word: &str) -> Result<Self> {
-        let number = word.trim().trim_start_matches("note-").parse();
-        number.map(Self).map_err(|_| {
-            Error::misuse(format!("`{word}` is not a note's id")).hint("ids look like `note-12`")
-        })
+        crate::store::parse_id(word, "note-").map(Self)
     }
 }
 

@@ -10,9 +10,9 @@ use crate::claims::{self, Claim, NewClaim, Origin, Target};
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
 use crate::notes::inbox;
+use crate::secrets;
 use crate::sessions::{self, Session, SessionId};
 use crate::store::Tx;
-use crate::text;
 
 const REASON_WIDTH: usize = 160;
 
@@ -76,7 +76,7 @@ impl Member<'_> {
         origin: Origin,
     ) -> Result<Vec<String>> {
         let remarks = contest.prevail(tx)?;
-        let reason = request.reason.and_then(|reason| text::headline(reason, REASON_WIDTH));
+        let reason = request.reason.and_then(|reason| secrets::headline(reason, REASON_WIDTH));
         for target in request.targets {
             if let Some(same) = contest.own_claim_on(target).filter(|own| own.target == *target) {
                 claims::supersede(tx, same)?;
@@ -126,7 +126,7 @@ impl Member<'_> {
     /// Ends the task: releases everything, and tells the others.
     pub fn finish(&self, summary: &str) -> Result<Vec<(Session, Claim)>> {
         self.room.settings.limits.note.check(summary.len(), "the summary", "shorten it")?;
-        let summary = &text::plain(summary);
+        let summary = &secrets::scrub(summary);
         self.store().write(|tx| {
             sessions::update(tx, self.id(), |session| {
                 (session.task, session.progress) = (None, None);

@@ -28,7 +28,8 @@ const COMMITTING_STAGED: &str = "committing what is staged";
 
 pub struct ShellCall<'a> {
     pub id: &'a CallId,
-    pub command: &'a str,
+    /// Stands for the command's text, which may hold a secret and so is not stored.
+    pub fingerprint: &'a str,
     pub cwd: &'a Path,
     pub script: &'a Script,
     pub can_ask: bool,
@@ -46,7 +47,7 @@ impl Member<'_> {
             return self.rule_on(call, false);
         }
         // Marked first, so that the repeat passes however this attempt ends.
-        let attempt = Mark::Unsaved(call.command);
+        let attempt = Mark::Unsaved(call.fingerprint);
         let is_first_try = self.store().write(|tx| marks::set(tx, self.id(), attempt))?;
         if is_first_try {
             if_cut_short(Unsaved::TooSlow.into());
@@ -68,14 +69,14 @@ impl Member<'_> {
             .iter()
             .map(|objection| (objection.owner.id, notices::went_ahead(&self.session, objection)))
             .collect();
-        let objections = self.standing(call.command, std::mem::take(&mut survey.objections))?;
+        let objections = self.standing(call.fingerprint, std::mem::take(&mut survey.objections))?;
         let gate = if objections.is_empty() {
             Gate::Open
         } else {
             Gate::on(self.room.settings.on_conflict, call.can_ask)
         };
         if gate != Gate::Open {
-            self.record_stop(call.command, &objections)?;
+            self.record_stop(call.fingerprint, &objections)?;
         }
         if gate == Gate::Closed {
             return Ok(Decision { gate, objections, ..Decision::default() });

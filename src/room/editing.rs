@@ -74,6 +74,9 @@ impl Member<'_> {
             let is_a_copy = is_contract(file) && file.checkout != self.room.repo.leading_checkout();
             decision.remarks.extend(is_a_copy.then(notices::contract_copy));
         }
+        if decision.gate == Gate::Open {
+            decision.remarks.extend(self.decisions_about(files)?);
+        }
         Ok(decision)
     }
 

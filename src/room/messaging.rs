@@ -1,11 +1,11 @@
 //! Sending notes, and looking back over them.
 
-use super::Member;
+use super::{Arrival, Member};
 use crate::error::{Error, Result};
 use crate::notes::inbox::{self, News, Receipt};
 use crate::notes::{self, NewNote, Note, NoteId, Pin};
-use crate::sessions::Session;
-use crate::{context, text};
+use crate::sessions::{Session, SessionName};
+use crate::{context, secrets};
 
 pub struct Draft<'a> {
     pub text: &'a str,
@@ -17,7 +17,8 @@ pub struct Draft<'a> {
 
 pub struct Sent {
     pub id: NoteId,
-    pub queued_for: Vec<Session>,
+    pub queued_for: Vec<(SessionName, Arrival)>,
+    pub was_redacted: bool,
 }
 
 impl Member<'_> {
@@ -28,7 +29,7 @@ impl Member<'_> {
             "the note",
             "put long text on the screen with `huddle add`",
         )?;
-        let text = text::plain(draft.text);
+        let text = secrets::scrub(draft.text);
         if text.trim().is_empty() {
             return Err(Error::misuse("the note is empty").hint("give it some text"));
         }
@@ -53,7 +54,14 @@ impl Member<'_> {
             queued_for.iter().try_for_each(|session| inbox::queue_note(tx, session.id, id))?;
             Ok(id)
         })?;
-        Ok(Sent { id, queued_for })
+        let arrival = |session: &Session| {
+            (session.name.clone(), self.room.arrival(session, note.recipient.is_some()))
+        };
+        Ok(Sent {
+            id,
+            queued_for: queued_for.iter().map(arrival).collect(),
+            was_redacted: text != crate::text::plain(draft.text),
+        })
     }
 
     /// The latest notes, each with who has had it. Only for the person does reading them here count

@@ -4,6 +4,7 @@ use crate::claims::Target;
 use crate::context::Item;
 use crate::contract::Version;
 use crate::git::{CommitId, Head, RepoPath};
+use crate::memory::Memory;
 use crate::room::{Objection, Threat};
 use crate::sessions::Session;
 use crate::text;
@@ -111,5 +112,19 @@ pub fn rewritten(by: &Session, undone: Option<&Session>, paths: &[&RepoPath]) ->
         "{} {deed} {}. Read it again before you edit it.",
         by.name.to_model(),
         text::list(paths, 10)
+    )
+}
+
+pub fn decided(path: &RepoPath, memory: &Memory) -> String {
+    let brief = |words: &str| {
+        text::in_quotes(&text::headline(&words.replace('\n', " "), 500).unwrap_or_default())
+    };
+    let why =
+        memory.why.as_deref().map(|why| format!(", because {}", brief(why))).unwrap_or_default();
+    format!(
+        "{} recorded a decision that concerns {path} ({}): {}{why}",
+        memory.author.to_model(),
+        memory.id,
+        brief(&memory.decision)
     )
 }

@@ -8,15 +8,15 @@ use crate::error::{Error, Result};
 use crate::events::{self, Event};
 use crate::notes::inbox;
 use crate::sessions::marks::{self, Mark};
-use crate::sessions::{self, Session, SessionId, State};
+use crate::sessions::{self, Listener, Session, SessionId, State};
 use crate::store::{Db, Tx};
-use crate::{claims, process, text};
+use crate::{claims, process, secrets, text};
 
 /// "Last seen" is only ever shown, so it need not cost a write on every call.
 const SEEN_RESOLUTION: Duration = Duration::from_secs(5);
-/// How many turns notes may extend between two prompts from the person, so that sessions that
+/// How many turns notes may extend or start between two prompts from the person, so that sessions that
 /// keep acknowledging each other come to rest.
-const MOST_EXTENSIONS: u32 = 3;
+pub(super) const MOST_EXTENSIONS: u32 = 3;
 const TASK_WIDTH: usize = 160;
 
 /// The way that a call reached Huddle.
@@ -214,10 +214,11 @@ impl Member<'_> {
         if !self.is_subagent
             && let Some(prompt) = prompt
         {
-            let headline = text::headline(prompt, TASK_WIDTH);
+            let headline = secrets::headline(prompt, TASK_WIDTH);
             self.change(|session| (session.prompt, session.extensions) = (headline, 0))?;
         }
-        self.start_working(&Speaker::Session)
+        self.start_working(&Speaker::Session)?;
+        self.store().write(|tx| marks::clear(tx, self.id(), Mark::Nudged))
     }
 
     /// Ends the turn, unless a direct note is unread: then the turn goes on, with this news.
@@ -245,6 +246,8 @@ impl Member<'_> {
     /// The person has pressed Esc or said no, or the turn has failed.
     pub fn interrupt(&mut self) -> Result<()> {
         self.store().write(|tx| marks::forget_stops_of(tx, self.id()))?;
+        // A session that was stopped stays stopped, whatever notes come.
+        self.change(|session| session.extensions = MOST_EXTENSIONS)?;
         self.go_idle()
     }
 
@@ -267,7 +270,7 @@ impl Member<'_> {
 
     /// Says what the session is on. What is not given stays as it was.
     pub fn check_in(&mut self, task: Option<&str>, progress: Option<&str>) -> Result<()> {
-        let [task, progress] = [task, progress].map(|words| text::headline(words?, TASK_WIDTH));
+        let [task, progress] = [task, progress].map(|words| secrets::headline(words?, TASK_WIDTH));
         if task.is_none() && progress.is_none() {
             return Ok(());
         }
@@ -296,6 +299,7 @@ impl Member<'_> {
                 claims::release(tx, &claim, self.id())?;
             }
             marks::forget_all_of(tx, self.id())?;
+            Listener::dismiss(&self.room.repo.room_dir(), &self.session.name);
             sessions::heads::forget(tx, self.id())?;
             inbox::drop_notices(tx, self.id())?;
             sessions::update(tx, self.id(), |session| session.state = State::Ended).map(drop)

@@ -1,14 +1,27 @@
-//! Putting things on the screen, and reading them.
+//! Putting things on the screen, reading them, and taking them off.
+
+use std::path::{Path, PathBuf};
 
 use super::{Member, Room, notices};
-use crate::context::{self, Item, ItemId, Matches, NewItem};
-use crate::error::Result;
+use crate::context::{self, Intake, Item, ItemId, Matches, NewItem, Reader};
+use crate::error::{Error, Result};
+use crate::files;
 use crate::notes::{self, Note, inbox};
 
 pub struct Added {
     pub item: Item,
     /// False if the same content was there already.
     pub is_new: bool,
+    pub redacted: usize,
+}
+
+/// All there is of an item.
+pub struct Shown {
+    pub item: Item,
+    pub text: String,
+    pub pins: Vec<Note>,
+    /// The room's copy of an image or a PDF.
+    pub path: Option<PathBuf>,
 }
 
 impl Room {
@@ -25,33 +38,95 @@ impl Room {
         context::search(&self.store, &items, query)
     }
 
-    /// An item, its text, and the notes that are pinned on it.
-    pub fn read_item(&self, id: ItemId) -> Result<(Item, String, Vec<Note>)> {
+    pub fn read_item(&self, id: ItemId) -> Result<Shown> {
         let item = context::require(&self.store, id)?;
-        let text = context::text_of(&self.store, &item)?;
-        Ok((item, text, notes::pinned_on(&self.store, id)?))
+        let (text, pins) =
+            (context::text_of(&self.store, &item)?, notes::pinned_on(&self.store, id)?);
+        Ok(Shown { path: item.attachment_in(&self.repo.room_dir()), item, text, pins })
     }
 }
 
 impl Member<'_> {
+    /// Reads a file for the Plug, which is pre-approved and unsandboxed, and so must not reach
+    /// what the agent's own permissions might keep from it.
+    pub fn read_own_file(&self, path: &Path, named: &str) -> Result<Intake> {
+        let refusal = |reason: &str| {
+            Error::new(format!("cannot share `{named}`: it {reason}"))
+                .hint("pass what matters as `text`, or ask the user to run `huddle add`")
+        };
+        let file = self
+            .room
+            .repo
+            .locate(&files::resolve(path))
+            .filter(|file| file.checkout.id == self.session.checkout);
+        let file = file.ok_or_else(|| refusal("is outside this checkout's files"))?;
+        if !file.absolute().is_file() {
+            return Err(refusal("is not a file"));
+        }
+        if !file.is_visible_to_git()? {
+            return Err(refusal("is git-ignored"));
+        }
+        Reader { limits: &self.room.settings.limits, tail: None }
+            .file(&file.absolute(), &file.path.to_string())
+    }
+
     /// Adds all of the items or none, and has the others hear one line about them.
     pub fn add_to_screen(&self, items: &[NewItem]) -> Result<Vec<Added>> {
         self.store().write(|tx| {
             let mut added = Vec::new();
-            for item in items {
-                added.push(match context::twin_of(tx, item)? {
-                    Some(item) => Added { item, is_new: false },
-                    None => Added { item: context::add(tx, self.id(), item)?, is_new: true },
+            for new in items {
+                let twin = context::twin_of(tx, new)?;
+                let is_new = twin.is_none();
+                added.push(Added {
+                    item: twin.map_or_else(|| context::add(tx, self.id(), new), Ok)?,
+                    is_new,
+                    redacted: new.redacted,
                 });
             }
-            let limit = self.room.settings.limits.screen_total;
-            limit.check(context::total_bytes(tx)?, "the screen with this on it", "add less")?;
-            let new: Vec<&Item> =
+            let news: Vec<&Item> =
                 added.iter().filter(|added| added.is_new).map(|added| &added.item).collect();
-            if !new.is_empty() {
-                inbox::notify_all_but(tx, self.id(), &notices::on_screen(&self.session, &new))?;
+            if news.is_empty() {
+                return Ok(added);
+            }
+            let limit = self.room.settings.limits.screen_total;
+            limit.check(
+                context::total_bytes(tx)?,
+                "the screen with this on it",
+                "make room with `huddle ctx rm` or `huddle ctx clear`",
+            )?;
+            inbox::notify_all_but(tx, self.id(), &notices::on_screen(&self.session, &news))?;
+            // Last, so that a refusal leaves no file behind.
+            for (new, Added { item, .. }) in
+                items.iter().zip(&added).filter(|(_, added)| added.is_new)
+            {
+                if let Some((attachment, path)) =
+                    new.attachment.as_ref().zip(item.attachment_in(&self.room.repo.room_dir()))
+                {
+                    files::replace_private(&path, &attachment.bytes)?;
+                }
             }
             Ok(added)
         })
+    }
+
+    /// Takes these items off the screen, or with `None`, all.
+    pub fn remove_from_screen(&self, ids: Option<&[ItemId]>) -> Result<Vec<Item>> {
+        let removed = self.store().write(|tx| {
+            let items = match ids {
+                Some(ids) => {
+                    ids.iter().map(|id| context::require(tx, *id)).collect::<Result<_>>()?
+                }
+                None => context::index(tx)?,
+            };
+            items
+                .iter()
+                .try_for_each(|item| context::remove(tx, item.id, self.id()))
+                .map(|()| items)
+        })?;
+        for path in removed.iter().filter_map(|item| item.attachment_in(&self.room.repo.room_dir()))
+        {
+            files::if_present(fs_err::remove_file(path))?;
+        }
+        Ok(removed)
     }
 }

@@ -3,10 +3,11 @@
 use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use tempfile::NamedTempFile;
 
-use super::Session;
+use super::{Session, SessionName};
 use crate::agents::SessionKey;
 use crate::error::Result;
 use crate::files;
@@ -37,6 +38,40 @@ impl PlugLock {
         SessionKey::Lock(
             self.file.path().file_name().unwrap_or_default().to_string_lossy().into_owned(),
         )
+    }
+}
+
+/// Shows that a hook is waiting to wake a session.
+pub struct Listener {
+    _lock: File,
+}
+
+impl Listener {
+    /// `None` if the session has a listener already.
+    pub fn become_one(room_dir: &Path, session: &SessionName) -> Result<Option<Self>> {
+        files::create_private_folder(&locks_folder(room_dir))?;
+        let file = fs_err::File::create(Self::path(room_dir, session))?.into_file();
+        // A probe holds the lock for a moment, so one failure proves nothing.
+        let try_lock = |_| {
+            fs2::FileExt::try_lock_exclusive(&file)
+                .inspect_err(|_| std::thread::sleep(Duration::from_millis(10)))
+                .is_ok()
+        };
+        Ok((0..5).any(try_lock).then_some(Self { _lock: file }))
+    }
+
+    pub fn exists(room_dir: &Path, session: &SessionName) -> bool {
+        File::open(Self::path(room_dir, session))
+            .is_ok_and(|file| fs2::FileExt::try_lock_shared(&file).is_err())
+    }
+
+    /// For a session that has ended, whose listener is about to see that.
+    pub fn dismiss(room_dir: &Path, session: &SessionName) {
+        drop(std::fs::remove_file(Self::path(room_dir, session)));
+    }
+
+    fn path(room_dir: &Path, session: &SessionName) -> PathBuf {
+        locks_folder(room_dir).join(format!("listener-{session}"))
     }
 }
 

@@ -22,6 +22,8 @@ pub enum Mark<'a> {
     BackgroundWork(&'a str),
     /// What this command would destroy could not be saved, so a repeat runs it anyway.
     Unsaved(&'a str),
+    /// It has been sent a nudge to wake, which has yet to arrive.
+    Nudged,
     /// It made this stash entry.
     Stashed(&'a CommitId),
 }
@@ -35,6 +37,7 @@ impl Mark<'_> {
             Self::TakingOver { from } => ("taking over", from, ""),
             Self::BackgroundWork(id) => ("background work", SessionId::PERSON, id),
             Self::Unsaved(command) => ("unsaved", SessionId::PERSON, command),
+            Self::Nudged => ("nudged", SessionId::PERSON, ""),
             Self::Stashed(commit) => ("stashed", SessionId::PERSON, &commit.0),
             Self::SubagentCall(call) => ("subagent call", SessionId::PERSON, &call.0),
         }

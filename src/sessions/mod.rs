@@ -9,7 +9,7 @@ use std::fmt;
 use rusqlite::{Row, params};
 use serde::Serialize;
 
-pub use self::liveness::PlugLock;
+pub use self::liveness::{Listener, PlugLock};
 use crate::agents::{AgentName, Identity, SessionKey};
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
@@ -35,7 +35,7 @@ pub struct Session {
     pub progress: Option<String>,
     /// The first line of the latest prompt. It is for the person's eyes only.
     pub prompt: Option<String>,
-    /// How many turns notes have extended since the person's last prompt.
+    /// How many turns notes have extended or started since the person's last prompt.
     pub extensions: u32,
     pub joined_at: Timestamp,
     pub seen_at: Timestamp,

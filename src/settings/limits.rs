@@ -10,6 +10,7 @@ pub struct Limits {
     pub contract: Limit,
     pub paths_per_call: Limit,
     pub screen_text: Limit,
+    pub screen_file: Limit,
     pub screen_total: Limit,
     pub journal_file: Limit,
     pub journal_total: Limit,
@@ -42,6 +43,7 @@ impl Default for Limits {
             contract: limit("HUDDLE_CONTRACT_MAX_KB", 256, KB),
             paths_per_call: limit("HUDDLE_MAX_PATHS", 1000, PATHS),
             screen_text: limit("HUDDLE_CTX_MAX_TEXT_MB", 2, MB),
+            screen_file: limit("HUDDLE_CTX_MAX_FILE_MB", 25, MB),
             screen_total: limit("HUDDLE_CTX_MAX_TOTAL_MB", 200, MB),
             journal_file: limit("HUDDLE_JOURNAL_MAX_FILE_MB", 5, MB),
             journal_total: limit("HUDDLE_JOURNAL_MAX_TOTAL_MB", 500, MB),
@@ -70,12 +72,13 @@ impl Limits {
         Self::default().each().map(|limit| limit.variable).into_iter()
     }
 
-    fn each(&mut self) -> [&mut Limit; 8] {
+    fn each(&mut self) -> [&mut Limit; 9] {
         [
             &mut self.note,
             &mut self.contract,
             &mut self.paths_per_call,
             &mut self.screen_text,
+            &mut self.screen_file,
             &mut self.screen_total,
             &mut self.journal_file,
             &mut self.journal_total,

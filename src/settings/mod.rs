@@ -1,5 +1,5 @@
-//! Settings: `huddle.toml` in the repository over `config.toml` in the user's folder, and the
-//! `HUDDLE_*` variables.
+//! Settings: `huddle.toml` in the repository over what was chosen at `connect`, over `config.toml`
+//! in the user's folder; and the `HUDDLE_*` variables.
 
 mod limits;
 
@@ -47,6 +47,8 @@ const LOCK_FILES: &[&str] = &[
 #[derive(Debug, Default)]
 pub struct Settings {
     pub on_conflict: OnConflict,
+    /// Whether a direct note wakes an idle session, which spends tokens.
+    pub wake: bool,
     /// `None` stands for the dependency lock files.
     shared: Option<SharedGlobs>,
     pub limits: Limits,
@@ -68,6 +70,7 @@ pub enum OnConflict {
 #[derive(Deserialize)]
 struct SettingsFile {
     on_conflict: Option<OnConflict>,
+    wake: Option<bool>,
     shared: Option<SharedGlobs>,
     #[serde(flatten)]
     unknown: BTreeMap<String, serde_json::Value>,
@@ -81,7 +84,7 @@ impl Settings {
             .chain(repo.main_checkout())
             .map(|checkout| checkout.root.join(PROJECT_FILE))
             .find(|path| path.exists());
-        for path in user_file().into_iter().chain(in_project) {
+        for path in user_file().into_iter().chain([connect_file(repo)]).chain(in_project) {
             if let Err(problem) = settings.overlay(&path) {
                 settings.problems.push(problem);
             }
@@ -107,11 +110,12 @@ impl Settings {
                 .hint("fix that line; until then the file's settings are ignored")
         })?;
         self.on_conflict = file.on_conflict.unwrap_or(self.on_conflict);
+        self.wake = file.wake.unwrap_or(self.wake);
         self.shared = file.shared.or(self.shared.take());
         match file.unknown.keys().next() {
             Some(key) => {
                 Err(Error::new(format!("unknown setting `{key}` in `{}`", path.display())).hint(
-                    "remove it or fix its spelling; the settings are `on_conflict` and `shared`",
+                    "remove it or fix its spelling; the settings are `on_conflict`, `shared` and `wake`",
                 ))
             }
             None => Ok(()),
@@ -127,6 +131,11 @@ pub fn debugging() -> bool {
 /// Every variable that Huddle reads, for agents that pass only named ones to the Plug.
 pub fn variables() -> impl Iterator<Item = &'static str> {
     [HOME_VARIABLE, DEBUG_VARIABLE].into_iter().chain(Limits::variables())
+}
+
+/// What the person chose at `huddle connect`. It goes with the rest at `disconnect`.
+pub fn connect_file(repo: &Repo) -> PathBuf {
+    repo.room_dir().join("connect/settings.toml")
 }
 
 fn user_file() -> Option<PathBuf> {

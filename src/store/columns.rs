@@ -1,5 +1,15 @@
 //! Lets Huddle's own types be column values.
 
+use crate::error::{Error, Result};
+
+/// Reads a row's id as it is shown, such as `ctx-3`, or as a bare number.
+pub fn parse_id(word: &str, prefix: &str) -> Result<i64> {
+    word.trim().trim_start_matches(prefix).parse().map_err(|_| {
+        Error::misuse(format!("`{word}` is not an id of that kind"))
+            .hint(format!("ids look like `{prefix}1`"))
+    })
+}
+
 /// Stores a one-field tuple struct as its field. With `rowid`, the type is a table's id.
 macro_rules! sql_newtype {
     ($name:ident: rowid) => {

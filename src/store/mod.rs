@@ -16,6 +16,7 @@ use rusqlite::{
     Connection, ErrorCode, OptionalExtension as _, Params, Row, Transaction, TransactionBehavior,
 };
 
+pub use self::columns::parse_id;
 pub(crate) use self::columns::{sql_enum, sql_newtype};
 use crate::error::Result;
 use crate::files::{self, FileId};

@@ -17,7 +17,8 @@ const RULES: &str = "\
 - If an edit is stopped, don't go round it through the shell: ask with huddle_note, then \
 huddle_wait or do other work.
 - Stage, commit, stash or revert only your own files, by name.
-- Put names and interfaces that others rely on in the contract, with huddle_amend_contract.";
+- Put names and interfaces that others rely on in the contract, with huddle_amend_contract.
+- Record a decision that others should know, with its paths, in huddle_memory.";
 
 const MOST_PEERS: usize = 16;
 const MOST_CLAIMS: usize = 8;

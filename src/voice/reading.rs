@@ -1,11 +1,14 @@
 //! The screen, the contract and long notes, as a model reads them.
 
 use crate::context::{Item, Line, Matches, Page};
+use crate::memory::Memory;
 use crate::notes::Note;
+use crate::room::Shown;
 use crate::text;
 
 const MOST_LISTED: usize = 100;
 const MOST_PINS: usize = 10;
+const MEMORY_BYTES: usize = 24_000;
 const PIN_WIDTH: usize = 300;
 
 pub fn index(items: &[Item]) -> String {
@@ -40,6 +43,60 @@ pub fn matches(query: &str, matches: &Matches) -> String {
     lines.join("\n")
 }
 
+/// An item from line `first`, with where its file is if it has one.
+pub fn item(Shown { item, text, pins, path }: &Shown, first: usize) -> String {
+    let body = if text.is_empty() {
+        [item.to_string()]
+            .into_iter()
+            .chain(pins.iter().take(MOST_PINS).map(pinned))
+            .collect::<Vec<_>>()
+            .join("\n")
+    } else {
+        page(
+            &format!("{} {}", item.id, text::in_quotes(&item.title)),
+            &item.id.to_string(),
+            text,
+            first,
+            pins,
+        )
+    };
+    path.iter()
+        .map(|path| format!("File: {}", path.display()))
+        .chain([body])
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+pub fn memories(memories: &[Memory]) -> String {
+    let share = MEMORY_BYTES / memories.len().max(1);
+    let describe = |memory: &Memory| {
+        let paths = if memory.paths.is_empty() {
+            String::new()
+        } else {
+            format!(", on {}", text::list(&memory.paths, 8))
+        };
+        let superseded = memory
+            .superseded_by
+            .map(|newer| format!(", superseded by {newer}"))
+            .unwrap_or_default();
+        let why = memory.why.as_ref().map(|why| format!("\nWhy: {why}")).unwrap_or_default();
+        let whole = text::block_quote(&format!("{}{why}", memory.decision));
+        let rest = if whole.len() > share { "\n(cut: give its id as `query`)" } else { "" };
+        format!(
+            "{} by {} {} ago{paths}{superseded}:\n{}{rest}",
+            memory.id,
+            memory.author.to_model(),
+            memory.at.age(),
+            text::cut(&whole, share)
+        )
+    };
+    if memories.is_empty() {
+        "No decision matches.".to_owned()
+    } else {
+        memories.iter().map(describe).collect::<Vec<_>>().join("\n")
+    }
+}
+
 /// One page of a text, with how to get the next. `id` is what the model asked for.
 pub fn page(heading: &str, id: &str, text: &str, first: usize, pins: &[Note]) -> String {
     let page = Page::of(text, first);
@@ -56,7 +113,12 @@ pub fn page(heading: &str, id: &str, text: &str, first: usize, pins: &[Note]) ->
         let line = note.pin.and_then(|pin| pin.line);
         line.is_none_or(|line| (first.number..=last.number).contains(&(line as usize)))
     };
-    lines.extend(pins.iter().filter(on_page).take(MOST_PINS).map(pinned));
+    let pins: Vec<&Note> = pins.iter().filter(on_page).collect();
+    let (older, latest) = pins.split_at(pins.len().saturating_sub(MOST_PINS));
+    lines.extend((!older.is_empty()).then(|| {
+        format!("Also pinned here: {}", text::list(older.iter().map(|note| note.id), 50))
+    }));
+    lines.extend(latest.iter().copied().map(pinned));
     lines.extend(
         page.next().map(|next| format!("More: huddle_context_read(id: \"{id}\", offset: {next})")),
     );
@@ -64,7 +126,7 @@ pub fn page(heading: &str, id: &str, text: &str, first: usize, pins: &[Note]) ->
 }
 
 /// A `+` marks the continuation of a line that was too long.
-pub fn numbered(line: &Line<'_>) -> String {
+fn numbered(line: &Line<'_>) -> String {
     format!("{}{}\t{}", line.number, if line.continues { "+" } else { "" }, line.text)
 }
 

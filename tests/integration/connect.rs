@@ -119,11 +119,12 @@ fn other_tools_hooks_stay_in_order_and_the_preview_is_the_change() {
     let preview = project.json(&["connect", "claude", "codex", "--dry-run"]);
     project.huddle(CONNECT).ok();
     for (path, events) in &configs {
-        for groups in events
-            .keys()
-            .map(|event| json_of(&project, path)["hooks"][event].as_array().unwrap().clone())
-        {
-            assert_eq!((json!(groups[..2]), groups.len()), (theirs.clone(), 3));
+        for event in events.keys() {
+            let groups = json_of(&project, path)["hooks"][event].as_array().unwrap().clone();
+            assert_eq!(
+                (json!(groups[..2]), groups.len()),
+                (theirs.clone(), 2 + events[event].as_array().unwrap().len())
+            );
         }
     }
     // Applied backwards, the previewed diffs give back the original files.

@@ -12,6 +12,7 @@ mod connect;
 mod contract;
 mod faults;
 mod interleaving;
+mod memory;
 mod notes;
 mod plug;
 mod real_agents;
@@ -19,6 +20,7 @@ mod recovery;
 mod screen;
 mod sessions;
 mod shell;
+mod waking;
 
 #[test]
 fn every_test_file_is_listed_above() {

@@ -278,6 +278,7 @@ fn the_briefing_says_who_is_here_and_what_to_call() {
     - If an edit is stopped, don't go round it through the shell: ask with huddle_note, then huddle_wait or do other work.
     - Stage, commit, stash or revert only your own files, by name.
     - Put names and interfaces that others rely on in the contract, with huddle_amend_contract.
+    - Record a decision that others should know, with its paths, in huddle_memory.
     Contract: v1 (HUDDLE_CONTRACT.md). Follow it; read it with huddle_context_read id "contract".
     Screen: ctx-1 "b.rs" (1 line). Read with huddle_context_read.
     Peers:

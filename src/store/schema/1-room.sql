@@ -181,5 +181,28 @@ CREATE TABLE items (
     bytes    INTEGER NOT NULL,
     added_by INTEGER NOT NULL,
     added_at INTEGER NOT NULL,
+    format   TEXT, -- of its file in `screen/`; NULL for plain text
     text     TEXT NOT NULL
 ) STRICT;
+
+CREATE TABLE memories (
+    id            INTEGER PRIMARY KEY AUTOINCREMENT,
+    author        INTEGER NOT NULL,
+    decision      TEXT NOT NULL,
+    why           TEXT,
+    at            INTEGER NOT NULL,
+    superseded_by INTEGER
+) STRICT;
+
+-- The columns are those of a claim.
+CREATE TABLE memory_paths (
+    memory INTEGER NOT NULL,
+    kind   TEXT NOT NULL,
+    base   TEXT NOT NULL,
+    glob   TEXT NOT NULL,
+    lookup TEXT NOT NULL
+) STRICT;
+CREATE INDEX paths_by_memory ON memory_paths (memory);
+
+-- Its rowid is the memory's id.
+CREATE VIRTUAL TABLE memory_search USING fts5 (decision, why, paths, tokenize = 'porter unicode61');

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use self::agent::Home;
 use self::agent::Vendor::{self, Claude, Codex};
-use crate::fixture::{HUDDLE, Project, assert_mentions, eventually, run};
+use crate::fixture::{HUDDLE, Project, assert_mentions, eventually, run, samples};
 
 fn connected(project: Project) -> Project {
     project.huddle(&["connect", "claude", "codex", "--yes"]).ok();
@@ -208,4 +208,33 @@ fn each_agents_shell_is_stopped_from_taking_the_others_work() {
     assert_eq!(project.status(), " M a.rs\n");
     project.huddle(&["restore", "b.rs", "--version", "2"]).ok();
     assert_eq!(project.read("b.rs"), "two\n");
+}
+
+#[test]
+#[ignore = "needs the real agents: run tests/agents/run"]
+fn each_agent_reads_a_redacted_log_receives_an_image_and_hears_of_a_decision() {
+    let project = Project::new();
+    // With waking on, to show that its listener does not hold up a headless exit.
+    project.huddle(&["connect", "claude", "codex", "--wake", "--yes"]).ok();
+    project.write("../deploy.log", format!("error: {} was refused\n", samples::github_token()));
+    project.write("../shot.png", samples::png());
+    project.huddle(&["add", "../deploy.log", "../shot.png"]).ok();
+    project.huddle(&["memory", "--remember", "count in words", "--path", "*.rs"]).ok();
+    for (vendor, file) in [(Claude, "a.rs"), (Codex, "b.rs")] {
+        let home = Home::new();
+        let mut agent = home.open(vendor, &project, &project.root);
+        let log =
+            agent.turn.heard.clone() + &agent.call("huddle_context_read", json!({"id": "ctx-1"}));
+        assert!(
+            log.contains("1\terror: [REDACTED GitHub token] was refused")
+                && !log.contains(&samples::secret_core()),
+            "{log}"
+        );
+        assert_mentions(
+            &agent.call("huddle_context_read", json!({"id": "ctx-2"})),
+            &["[image]", "ctx-2.png"],
+        );
+        assert_mentions(&agent.edit(file, "one", "two"), &["count in words"]);
+        agent.finish();
+    }
 }

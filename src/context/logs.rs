@@ -1,0 +1,34 @@
+//! Makes a log read as it did on the terminal.
+
+use regex::bytes::RegexBuilder;
+
+use crate::text;
+
+/// How compilers, test runners and loggers begin a complaint.
+const ERROR_MARKS: &str = r"\b(?:error|Error|fatal|panic)(?:\[\w+\]| TS\d+)?:|\w(?:Error|Exception):|\b(?:ERROR|FATAL|FAILED|FAIL|ERR!)(?:[ :\]]|$)|panicked at|npm error";
+
+/// The text with no colour codes, only the last state of each progress bar, and one LF at the end
+/// of each line.
+pub(super) fn clean(raw: &str) -> String {
+    // A carriage return redraws its line, unless it is the only kind of line end there is.
+    let line_end = if raw.contains('\n') { '\n' } else { '\r' };
+    let mut cleaned = String::with_capacity(raw.len());
+    for line in raw.split(line_end) {
+        let mut drawings = line.rsplit('\r').map(text::plain);
+        cleaned += &drawings.find(|drawing| !drawing.trim().is_empty()).unwrap_or_default();
+        cleaned.push('\n');
+    }
+    cleaned.truncate(cleaned.trim_end().len());
+    if !cleaned.is_empty() {
+        cleaned.push('\n');
+    }
+    cleaned
+}
+
+/// The first line that reports an error, from a little before the report if the line is long.
+pub(super) fn first_error(text: &str) -> Option<&str> {
+    let marks = RegexBuilder::new(ERROR_MARKS).unicode(false).multi_line(true).build().ok()?;
+    let mark = marks.find(text.as_bytes())?.start();
+    let line_start = text[..mark].rfind('\n').map_or(0, |line_break| line_break + 1);
+    text[text.ceil_char_boundary(line_start.max(mark.saturating_sub(60)))..].lines().next()
+}

@@ -1,0 +1,138 @@
+//! The tools for the screen.
+
+use base64::Engine as _;
+use rmcp::handler::server::wrapper::Parameters;
+use rmcp::model::{CallToolResult, ContentBlock};
+use rmcp::{tool, tool_router};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Plug;
+use super::dispatch::{Call, Request};
+use super::schema::{self, given};
+use crate::context::{Format, Reader};
+use crate::error::{Error, Result};
+use crate::room::{Added, Shown};
+use crate::text;
+use crate::voice::reading;
+
+/// In base64 this is 5 MB, the most that model APIs take for one image.
+const LARGEST_IMAGE: u32 = 3_750_000;
+
+#[derive(Deserialize, JsonSchema)]
+struct Read {
+    /// Such as ctx-1, note-3 or contract
+    #[serde(default, deserialize_with = "schema::text_or_number")]
+    id: Option<String>,
+    /// The first line to read
+    offset: Option<usize>,
+    /// Text to search for
+    query: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Add {
+    text: Option<String>,
+    /// A text, image or PDF file in this checkout
+    path: Option<String>,
+    title: Option<String>,
+}
+
+#[tool_router(router = screen_tools, vis = "pub(super)")]
+impl Plug {
+    #[tool(
+        description = "Read the shared screen, where the user puts logs, images and PDFs: list it, search \
+                       it, or read 400 lines of an item. Also reads the contract.",
+        annotations(read_only_hint = true)
+    )]
+    async fn huddle_context_read(
+        &self,
+        request: Request,
+        Parameters(arguments): Parameters<Read>,
+    ) -> CallToolResult {
+        self.run(request, move |call| read(call, &arguments)).await
+    }
+
+    #[tool(
+        description = "Put text or a file on the shared screen for the other sessions. Secrets are redacted."
+    )]
+    async fn huddle_context_add(
+        &self,
+        request: Request,
+        Parameters(arguments): Parameters<Add>,
+    ) -> CallToolResult {
+        self.run(request, move |call| add(call, &arguments)).await
+    }
+}
+
+fn read(call: &mut Call<'_>, arguments: &Read) -> Result<String> {
+    let (room, first) = (call.member.room, arguments.offset.unwrap_or(1).max(1));
+    match (given(arguments.id.as_ref()), given(arguments.query.as_ref())) {
+        (None, None) => Ok(reading::index(&room.screen()?)),
+        (Some(id @ "contract"), _) => {
+            let version = room.contract()?.ok_or_else(|| {
+                Error::new("there is no contract yet").hint("start one with huddle_amend_contract")
+            })?;
+            Ok(reading::page(
+                &format!("Contract v{}", version.number),
+                id,
+                &text::plain(&version.text),
+                first,
+                &[],
+            ))
+        }
+        (Some(id), _) if id.starts_with("note-") => {
+            let note = call.member.note(id.parse()?)?;
+            Ok(reading::page(
+                &format!("{id} from {}", note.sender.to_model()),
+                id,
+                &note.text,
+                first,
+                &[],
+            ))
+        }
+        (id, Some(query)) => Ok(reading::matches(
+            query,
+            &room.search_screen(query, id.map(str::parse).transpose()?)?,
+        )),
+        (Some(id), None) => {
+            let shown = room.read_item(id.parse()?)?;
+            if let Shown { item, path: Some(path), .. } = &shown
+                && let Some(format) = item
+                    .format
+                    .filter(|format| *format != Format::Pdf && item.bytes <= LARGEST_IMAGE)
+            {
+                let data = base64::engine::general_purpose::STANDARD.encode(fs_err::read(path)?);
+                call.attachment = Some(ContentBlock::image(data, format.media_type()));
+            }
+            Ok(reading::item(&shown, first))
+        }
+    }
+}
+
+fn add(call: &Call<'_>, arguments: &Add) -> Result<String> {
+    let member = &call.member;
+    let intake = match (
+        arguments.text.as_deref().filter(|text| !text.is_empty()),
+        given(arguments.path.as_ref()),
+    ) {
+        (Some(text), None) => {
+            Reader { limits: &member.room.settings.limits, tail: None }.stream(text.as_bytes())?
+        }
+        (None, Some(path)) => {
+            member.read_own_file(&call.base_of(&[path.to_owned()]).join(path), path)?
+        }
+        _ => return Err(Error::misuse("nothing was added").hint("give either `text` or `path`")),
+    };
+    let caveat = intake.caveat.as_ref().map(|caveat| format!("Note that {caveat}."));
+    let added = member.add_to_screen(&[intake.into_item(arguments.title.as_deref(), false)])?;
+    let outcomes = added.iter().map(|Added { item, is_new, redacted }| {
+        let redacted = if *redacted > 0 {
+            format!(", with {} redacted", text::count(*redacted, "secret"))
+        } else {
+            String::new()
+        };
+        format!("{} {item}{redacted}.", if *is_new { "Added" } else { "Already there:" })
+    });
+    Ok(outcomes.chain(caveat).collect::<Vec<_>>().join(" "))
+}

@@ -1,0 +1,154 @@
+//! Memory: decisions, with their reasons and the paths that they concern. It outlives sessions.
+
+use std::fmt;
+use std::str::FromStr;
+
+use rusqlite::{Row, params};
+use serde::Serialize;
+
+use crate::claims::Pattern;
+use crate::error::{Error, Result};
+use crate::events::{self, Event};
+use crate::git::Case;
+use crate::sessions::{SessionId, SessionName};
+use crate::store::{Db, Tx, sql_newtype};
+use crate::time::Timestamp;
+
+/// Longer queries are searched by their first words.
+const MOST_WORDS: usize = 32;
+
+#[derive(Clone, Debug)]
+pub struct Memory {
+    pub id: MemoryId,
+    pub author: SessionName,
+    pub decision: String,
+    pub why: Option<String>,
+    /// They apply in every checkout.
+    pub paths: Vec<Pattern>,
+    pub at: Timestamp,
+    pub superseded_by: Option<MemoryId>,
+}
+
+/// Shown as `mem-3`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct MemoryId(i64);
+sql_newtype!(MemoryId: rowid);
+
+pub struct NewMemory<'a> {
+    pub author: SessionId,
+    pub decision: &'a str,
+    pub why: Option<&'a str>,
+    pub paths: &'a [Pattern],
+    pub replaces: Option<MemoryId>,
+}
+
+pub fn add(tx: &Tx<'_>, memory: &NewMemory<'_>, case: Case) -> Result<Memory> {
+    let NewMemory { author, decision, why, paths, replaces } = *memory;
+    let id: MemoryId = tx.insert(
+        "INSERT INTO memories (author, decision, why, at) VALUES (?, ?, ?, ?)",
+        params![author, decision, why, tx.now],
+    )?;
+    for pattern in paths {
+        let (kind, base, glob) = pattern.columns();
+        let sql =
+            "INSERT INTO memory_paths (memory, kind, base, glob, lookup) VALUES (?, ?, ?, ?, ?)";
+        tx.execute(sql, params![id, kind, base, glob, case.fold(base)])?;
+    }
+    let paths = paths.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ");
+    tx.execute(
+        "INSERT INTO memory_search (rowid, decision, why, paths) VALUES (?, ?, ?, ?)",
+        params![id, decision, why, paths],
+    )?;
+    if let Some(old) = replaces {
+        tx.execute("UPDATE memories SET superseded_by = ? WHERE id = ?", [id, old])?;
+    }
+    events::record(tx, author, &Event::Remembered { memory: id, replaces })?;
+    require(tx, id)
+}
+
+/// What it superseded stays superseded.
+pub fn remove(tx: &Tx<'_>, id: MemoryId, by: SessionId) -> Result<()> {
+    tx.execute("DELETE FROM memories WHERE id = ?", [id])?;
+    tx.execute("DELETE FROM memory_paths WHERE memory = ?", [id])?;
+    tx.execute("DELETE FROM memory_search WHERE rowid = ?", [id])?;
+    events::record(tx, by, &Event::Forgot { memory: id })
+}
+
+pub fn require(db: &Db, id: MemoryId) -> Result<Memory> {
+    let paths = db.rows(
+        "SELECT * FROM memory_paths WHERE memory = ? ORDER BY rowid",
+        [id],
+        Pattern::from_row,
+    )?;
+    let sql = "SELECT memories.*, name FROM memories JOIN sessions ON sessions.id = author WHERE memories.id = ?";
+    db.row(sql, [id], |row| Memory::from_row(row, paths))?.ok_or_else(|| {
+        Error::new(format!("there is no {id}")).hint("search the memory for the entry's id")
+    })
+}
+
+/// Every entry, newest first.
+pub fn all(db: &Db) -> Result<Vec<MemoryId>> {
+    db.rows("SELECT id FROM memories ORDER BY id DESC", [], |row| row.get(0))
+}
+
+/// The entries that have any of the query's words, best first. Nothing in a query is syntax.
+pub fn search(db: &Db, query: &str) -> Result<Vec<MemoryId>> {
+    let words = query
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .take(MOST_WORDS);
+    let any_word = words.map(|word| format!("\"{word}\"*")).collect::<Vec<_>>().join(" OR ");
+    if any_word.is_empty() {
+        return Ok(Vec::new());
+    }
+    db.rows(
+        "SELECT rowid FROM memory_search WHERE memory_search MATCH ? ORDER BY rank",
+        [any_word],
+        |row| row.get(0),
+    )
+}
+
+/// The entries whose paths overlap `pattern`, newest first.
+pub fn concerning(db: &Db, pattern: &Pattern, case: Case) -> Result<Vec<MemoryId>> {
+    let nearby: Vec<(MemoryId, Pattern)> = db.rows(
+        "SELECT * FROM memory_paths WHERE lookup = substr(?1, 1, length(lookup)) OR ?1 = substr(lookup, 1, length(?1))
+         ORDER BY memory DESC",
+        [pattern.base().folded(case)],
+        |row| Ok((row.get("memory")?, Pattern::from_row(row)?)),
+    )?;
+    let mut ids: Vec<MemoryId> = nearby
+        .into_iter()
+        .filter(|(_, paths)| paths.overlaps(pattern, case))
+        .map(|(id, _)| id)
+        .collect();
+    ids.dedup();
+    Ok(ids)
+}
+
+impl Memory {
+    fn from_row(row: &Row<'_>, paths: Vec<Pattern>) -> rusqlite::Result<Self> {
+        Ok(Self {
+            id: row.get("id")?,
+            author: row.get("name")?,
+            decision: row.get("decision")?,
+            why: row.get("why")?,
+            paths,
+            at: row.get("at")?,
+            superseded_by: row.get("superseded_by")?,
+        })
+    }
+}
+
+impl fmt::Display for MemoryId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "mem-{}", self.0)
+    }
+}
+
+impl FromStr for MemoryId {
+    type Err = Error;
+
+    fn from_str(word: &str) -> Result<Self> {
+        crate::store::parse_id(word, "mem-").map(Self)
+    }
+}

@@ -1,0 +1,128 @@
+//! Waking an idle session for a direct note, through its agent's own channel.
+//!
+//! What wakes it is always the same fixed nudge. The note itself comes by the hook on that
+//! prompt, labelled like any other.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use super::presence::MOST_EXTENSIONS;
+use super::{Member, Room};
+use crate::agents::{self, WakeChannel};
+use crate::error::Result;
+use crate::events::{self, Event};
+use crate::notes::inbox;
+use crate::sessions::marks::{self, Mark};
+use crate::sessions::{self, Listener, Session, State};
+use crate::store::Db;
+
+const POLL: Duration = Duration::from_millis(500);
+
+/// When a session will hear a note that has just been queued for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arrival {
+    NextToolCall,
+    OnWaking,
+    NextPrompt,
+}
+
+impl Room {
+    pub(super) fn arrival(&self, session: &Session, is_direct: bool) -> Arrival {
+        let has_channel = || match channel(session) {
+            Some(WakeChannel::Listener) => Listener::exists(&self.repo.room_dir(), &session.name),
+            Some(WakeChannel::Command(command)) => which::which(command.get_program()).is_ok(),
+            None => false,
+        };
+        if session.state.is_working() {
+            Arrival::NextToolCall
+        } else if is_direct && self.may_wake(session) && has_channel() {
+            Arrival::OnWaking
+        } else {
+            Arrival::NextPrompt
+        }
+    }
+
+    /// Nudges the sessions that are woken by a command. This starts an agent's program, so it is
+    /// for hooks and the person's own commands, and never for the Plug.
+    pub fn wake_by_command(&self) -> Result<()> {
+        if !self.settings.wake {
+            return Ok(());
+        }
+        for session in sessions::live(&self.store)? {
+            if let Some(WakeChannel::Command(mut command)) = channel(&session)
+                && self.is_due(&self.store, &session)?
+                && which::which(command.get_program()).is_ok()
+                && self.is_still_there(&session)?
+                && self.take_wake(&session)?
+            {
+                // Left to finish by itself, out of reach of an agent that cleans up after its hooks.
+                #[cfg(unix)]
+                std::os::unix::process::CommandExt::process_group(&mut command, 0);
+                drop(
+                    command
+                        .stdin(Stdio::null())
+                        .stdout(Stdio::null())
+                        .stderr(Stdio::null())
+                        .spawn(),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn may_wake(&self, session: &Session) -> bool {
+        self.settings.wake
+            && session.state == State::Idle
+            && session.guarded
+            && session.extensions < MOST_EXTENSIONS
+    }
+
+    fn is_due(&self, db: &Db, session: &Session) -> Result<bool> {
+        Ok(self.may_wake(session)
+            && inbox::direct_notes(db, session.id)? > 0
+            && !marks::has(db, session.id, Mark::Nudged)?)
+    }
+
+    /// Spends one of the session's wakes, unless another process has just done so.
+    fn take_wake(&self, session: &Session) -> Result<bool> {
+        self.store.write(|tx| {
+            if !self.is_due(tx, &sessions::get(tx, session.id)?)? {
+                return Ok(false);
+            }
+            sessions::update(tx, session.id, |session| session.extensions += 1)?;
+            events::record(tx, session.id, &Event::Woken)?;
+            marks::set(tx, session.id, Mark::Nudged)
+        })
+    }
+}
+
+impl Member<'_> {
+    /// Blocks until the session is to be woken, and says so; or until there is no more point.
+    pub fn listen(&self) -> Result<bool> {
+        let room = self.room;
+        // The agent starts a listener at the end of every turn, and one is enough.
+        let listener = if room.settings.wake {
+            Listener::become_one(&room.repo.room_dir(), &self.session.name)?
+        } else {
+            None
+        };
+        while listener.is_some() && room.store.is_current() {
+            let session = sessions::get(self.store(), self.id())?;
+            if !room.is_still_there(&session)? {
+                break;
+            }
+            if room.is_due(self.store(), &session)? {
+                // The person may have switched waking off since this began.
+                return Ok(
+                    crate::settings::Settings::load(&room.repo).wake && room.take_wake(&session)?
+                );
+            }
+            std::thread::sleep(POLL);
+        }
+        Ok(false)
+    }
+}
+
+fn channel(session: &Session) -> Option<WakeChannel> {
+    agents::find(session.agent.as_str())?.wake_channel(&session.key)
+}
