@@ -49,7 +49,7 @@ impl Demo {
         )]);
         let [mut first, mut second] = stage.cast()?;
         narrator.hand_over(&stage, &mut first, &mut second)?;
-        narrator.shell_and_undo(&stage, &first, &second)?;
+        narrator.shell_and_undo(&stage, &first, &mut second)?;
 
         let closing = format!(
             "\nNothing was lost. For your own agents, run {} in your project.",
@@ -122,11 +122,17 @@ impl Narrator<'_> {
         &mut self,
         stage: &Stage,
         first: &StandIn<'_>,
-        second: &StandIn<'_>,
+        second: &mut StandIn<'_>,
     ) -> Result<()> {
         self.scene("The shell is guarded too");
+        self.step(
+            &second.name(),
+            "edits RATES.md",
+            Expect::Passes,
+            second.write("RATES.md", "VAT: 21%\n")?,
+        )?;
         for (session, command) in
-            [(second, "git reset --hard"), (first, "sed -i s/0.21/0.19/ src/tax.rs")]
+            [(&*second, "git reset --hard"), (first, "sed -i s/0.21/0.19/ src/tax.rs")]
         {
             self.step(
                 &session.name(),
@@ -179,6 +185,7 @@ impl Narrator<'_> {
 fn make_repository(stage: &Stage) -> Result<()> {
     files::replace(&stage.repo.join(FILE), START.as_bytes())?;
     files::replace(&stage.repo.join("tests/tax.rs"), b"")?;
+    files::replace(&stage.repo.join("RATES.md"), b"VAT: 19%\n")?;
     // The person's own git config could ask for a signature or run hooks.
     let no_config = stage.home.join("gitconfig");
     let mut variables = vec![

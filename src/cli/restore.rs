@@ -14,7 +14,7 @@ use crate::text;
 /// Bring back a file's content from the journal
 #[derive(clap::Args)]
 pub struct Restore {
-    /// A file; or a folder, for all that a session's last destructive command took from it
+    /// A file; or a folder, for all that has been wiped out in it
     path: PathBuf,
     /// List the file's versions
     #[arg(long, conflicts_with = "version")]
@@ -22,8 +22,8 @@ pub struct Restore {
     /// Bring back this version [default: the newest that the file does not hold now]
     #[arg(long, value_name = "N")]
     version: Option<usize>,
-    /// Accepted for symmetry: restoring asks nothing, since it can be undone
-    #[arg(short, long, hide = true)]
+    /// Restore a folder's files without asking
+    #[arg(short, long)]
     yes: bool,
 }
 
@@ -35,6 +35,11 @@ impl Restore {
             return list(terminal, &room, &target);
         }
         let rewrites = room.plan_restore(&target, self.version)?;
+        if rewrites.iter().any(|rewrite| rewrite.file != target) {
+            super::undo::preview(terminal, &rewrites);
+            terminal
+                .confirm(&format!("Restore {}?", text::count(rewrites.len(), "file")), self.yes)?;
+        }
         room.admit_from_shell()?.rewrite(&rewrites, Kind::Restore, None)?;
 
         let mut lines: Vec<String> =
@@ -93,6 +98,7 @@ fn origin(kept: &Kept) -> String {
         (Kind::Edit, true) => format!("before {name} changed it"),
         (Kind::Noticed, false) => format!("after a command of {name}'s"),
         (Kind::Noticed, true) => format!("before a command of {name}'s"),
+        (Kind::Saved, _) if kept.session.is_person() => "before an undo or a restore".to_owned(),
         (Kind::Saved, _) => format!("saved ahead of a command by {name}"),
         (Kind::Undo, false) => "after an undo".to_owned(),
         (Kind::Undo, true) => "before an undo".to_owned(),

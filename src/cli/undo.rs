@@ -37,14 +37,16 @@ impl Undo {
         };
         let facts = json!({"session": session.name, "files": rewrites.iter().map(facts).collect::<Vec<_>>()});
         if rewrites.is_empty() {
-            terminal.report(&facts, [format!("Nothing to undo of {whose}")]);
+            let place = if within.is_empty() {
+                String::new()
+            } else {
+                format!(" in {}", text::list(within.iter().map(|file| &file.path), 5))
+            };
+            terminal.report(&facts, [format!("Nothing to undo of {whose}{place}")]);
             return Ok(());
         }
 
-        for rewrite in &rewrites {
-            let heading = paint(STRONG, format!("{} {}", action(rewrite), rewrite.file.path));
-            terminal.show([heading].into_iter().chain(terminal::diff_lines(&diff(rewrite))));
-        }
+        preview(terminal, &rewrites);
         let files = text::count(rewrites.len(), "file");
         terminal.confirm(&format!("Take back {whose} in {files}?"), self.yes)?;
         member.rewrite(&rewrites, Kind::Undo, Some(&session))?;
@@ -60,6 +62,23 @@ impl Undo {
             "`huddle restore PATH` reverses this"
         });
         Ok(())
+    }
+}
+
+pub(super) fn preview(terminal: &Terminal, rewrites: &[Rewrite]) {
+    for rewrite in rewrites {
+        let heading = paint(STRONG, format!("{} {}", action(rewrite), rewrite.file.path));
+        let is_mode_only = rewrite
+            .from
+            .version
+            .zip(rewrite.to.version)
+            .is_some_and(|(from, to)| from.digest == to.digest);
+        let detail = if is_mode_only {
+            vec!["(only its mode)".to_owned()]
+        } else {
+            terminal::diff_lines(&diff(rewrite))
+        };
+        terminal.show([heading].into_iter().chain(detail));
     }
 }
 

@@ -13,3 +13,4 @@ pub use self::command::Git;
 pub use self::head::{CommitId, Head};
 pub use self::layout::{Checkout, CheckoutId, Location, Repo};
 pub use self::path::{Case, RepoPath};
+pub use self::status::Form;

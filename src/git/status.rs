@@ -12,6 +12,14 @@ use crate::time::Timestamp;
 /// Git matches each file against each pathspec, so beyond this many a full status is quicker.
 const MOST_PATHSPECS: usize = 100;
 
+/// Filters and line-end settings can make a file on disk differ from its blob, and git takes a
+/// file in either form for unchanged.
+#[derive(Clone, Copy)]
+pub enum Form {
+    CheckedOut,
+    Blob,
+}
+
 impl Checkout {
     /// Those of `paths` that differ from `HEAD`, staged or not, or that are new and not ignored.
     pub fn dirty<'a>(
@@ -99,21 +107,30 @@ impl Location {
 
     /// The file as a checkout of `HEAD` would write it.
     pub fn committed(&self) -> Result<Option<Vec<u8>>> {
-        self.committed_at(None)
+        self.committed_at(None, Form::CheckedOut)
     }
 
     /// As [`Self::committed`], in an earlier `HEAD` if there is one.
-    pub fn committed_at(&self, commit: Option<&CommitId>) -> Result<Option<Vec<u8>>> {
-        let (git, path) = self.git("cat-file");
-        let is_in_submodule = path != self.path.as_str();
-        let commit = commit.filter(|_| !is_in_submodule).map_or("HEAD", |commit| &commit.0);
-        git.args(["--filters", &format!("{commit}:{path}")]).ask()
+    pub fn committed_at(&self, commit: Option<&CommitId>, form: Form) -> Result<Option<Vec<u8>>> {
+        let is_in_submodule = !self.checkout.innermost_repository(&self.path).0.is_root();
+        self.content_in(
+            commit.filter(|_| !is_in_submodule).map_or("HEAD", |commit| &commit.0),
+            form,
+        )
     }
 
     /// The file as the index has it.
-    pub fn staged(&self) -> Result<Option<Vec<u8>>> {
+    pub fn staged(&self, form: Form) -> Result<Option<Vec<u8>>> {
+        self.content_in(":0", form)
+    }
+
+    fn content_in(&self, tree: &str, form: Form) -> Result<Option<Vec<u8>>> {
         let (git, path) = self.git("cat-file");
-        git.args(["--filters", &format!(":0:{path}")]).ask()
+        let how = match form {
+            Form::CheckedOut => "--filters",
+            Form::Blob => "blob",
+        };
+        git.args([how, &format!("{tree}:{path}")]).ask()
     }
 
     /// The last time that the file is known to have matched a commit.

@@ -5,6 +5,7 @@ use similar::TextMerge;
 use super::snapshot::Mode;
 use super::{Edit, Snapshot};
 use crate::error::Result;
+use crate::git::{Form, Location};
 use crate::store::Db;
 
 /// Why an edit cannot be taken back.
@@ -14,6 +15,8 @@ pub enum Conflict {
     Lines(usize),
     /// The file has changed since, and the edit made it, removed it, or is not to lines of text.
     WholeFile,
+    /// Part of it has been committed, and the rest cannot be told from that part.
+    Committed,
     /// Some content that it takes was too large to journal.
     NotKept,
 }
@@ -29,6 +32,31 @@ pub fn take_back(db: &Db, edit: &Edit, now: &Snapshot) -> Result<Result<Snapshot
         merge(&after, now, &before)
     } else {
         Err(Conflict::NotKept)
+    })
+}
+
+/// Puts back into `undone` whatever was committed after `oldest` was made, as by `git add -p`,
+/// so that an undo never takes back committed lines.
+pub fn keep_committed(
+    file: &Location,
+    oldest: &Edit,
+    now: &Snapshot,
+    undone: Snapshot,
+) -> Result<Result<Snapshot, Conflict>> {
+    let then = oldest
+        .head
+        .as_ref()
+        .map(|head| file.committed_at(Some(head), Form::CheckedOut))
+        .transpose()?
+        .flatten();
+    let like = if undone.version.is_some() { &undone } else { now };
+    let (then, committed) = (like.with_content(then), like.with_content(file.committed()?));
+    Ok(if then.version == committed.version || undone.version == committed.version {
+        Ok(undone)
+    } else if undone.version == then.version {
+        Ok(committed)
+    } else {
+        merge(&then, &undone, &committed).map_err(|_| Conflict::Committed)
     })
 }
 

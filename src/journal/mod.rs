@@ -10,7 +10,7 @@ mod snapshot;
 
 use rusqlite::{Row, params};
 
-pub use self::merge::{Conflict, take_back};
+pub use self::merge::{Conflict, keep_committed, take_back};
 pub use self::ownership::Ownership;
 pub use self::snapshot::{Snapshot, Version};
 use crate::error::Result;
@@ -32,7 +32,7 @@ pub struct Edit {
     /// When the edit was about to begin. All the files of one operation have the same time.
     pub at: Timestamp,
     /// The commit that was checked out then.
-    head: Option<CommitId>,
+    pub head: Option<CommitId>,
     undone_by: Option<EditId>,
 }
 
@@ -151,6 +151,16 @@ pub fn files_changed_by(db: &Db, session: SessionId) -> Result<Vec<(CheckoutId, 
     db.rows(sql, [session], |row| row.try_into())
 }
 
+/// The last change to each file of a checkout, where that was made on this commit.
+pub fn latest_on(db: &Db, checkout: &CheckoutId, head: Option<&CommitId>) -> Result<Vec<Edit>> {
+    db.rows(
+        "SELECT * FROM edits WHERE head IS ?2
+             AND id IN (SELECT max(id) FROM edits WHERE checkout = ?1 AND kind != 'saved' GROUP BY path)",
+        params![checkout, head],
+        Edit::from_row,
+    )
+}
+
 /// The edits of the person's latest undo or restore.
 pub fn last_recovery(db: &Db) -> Result<Vec<Edit>> {
     db.rows(
@@ -167,7 +177,7 @@ pub fn last_save(db: &Db, folder: &Location) -> Result<Vec<Edit>> {
         "WITH saves AS (
              SELECT * FROM edits WHERE kind = 'saved' AND session != 0 AND checkout = ?1
                  AND (?2 = '' OR path > ?2 || '/' AND path < ?2 || '0')
-         ) SELECT * FROM saves WHERE at = (SELECT max(at) FROM saves)",
+         ) SELECT * FROM saves WHERE at = (SELECT max(at) FROM saves) ORDER BY id",
         params![folder.checkout.id, folder.path],
         Edit::from_row,
     )

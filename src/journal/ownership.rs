@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashSet};
 use super::{Edit, Kind, Snapshot, Version, flights};
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::git::{CommitId, Location, Repo};
+use crate::git::{CommitId, Form, Location, Repo};
 use crate::sessions::SessionId;
 use crate::settings::Limit;
 use crate::store::Db;
@@ -32,7 +32,8 @@ pub struct Work {
 /// What git has for a file.
 struct Baseline<'a> {
     file: &'a Location,
-    committed: Option<Digest>,
+    /// In each of its forms.
+    committed: [Option<Digest>; 2],
     head: Option<CommitId>,
 }
 
@@ -82,7 +83,7 @@ impl Ownership<'_> {
             return Ok(Work::default());
         };
         let baseline = self.baseline(file)?;
-        if digest(last.before) == baseline.committed {
+        if baseline.is_committed(last.before) {
             return Ok(Work::default());
         }
         let erased = baseline.work(earlier, last.before)?.edits;
@@ -98,7 +99,8 @@ impl Ownership<'_> {
     fn baseline<'f>(&self, file: &'f Location) -> Result<Baseline<'f>> {
         Ok(Baseline {
             file,
-            committed: file.committed()?.map(Digest::of),
+            committed: [file.committed()?, file.committed_at(None, Form::Blob)?]
+                .map(|content| content.map(Digest::of)),
             head: self.repo.head(&file.checkout.id).commit,
         })
     }
@@ -152,7 +154,7 @@ impl Baseline<'_> {
                 return None;
             }
             content = edit.before;
-            if digest(content) == self.committed {
+            if self.is_committed(content) {
                 return Some(newer + 1);
             }
         }
@@ -163,17 +165,17 @@ impl Baseline<'_> {
     fn since_clean(&self, history: &[Edit], now: Option<Version>, clean_at: Timestamp) -> usize {
         for (newer, edit) in history.iter().enumerate() {
             let is_the_present = newer == 0 && edit.after == now;
-            if !is_the_present && (edit.at < clean_at || digest(edit.after) == self.committed) {
+            if !is_the_present && (edit.at < clean_at || self.is_committed(edit.after)) {
                 return newer;
             }
-            if digest(edit.before) == self.committed {
+            if self.is_committed(edit.before) {
                 return newer + 1;
             }
         }
         history.len()
     }
-}
 
-fn digest(version: Option<Version>) -> Option<Digest> {
-    version.map(|version| version.digest)
+    fn is_committed(&self, version: Option<Version>) -> bool {
+        self.committed.contains(&version.map(|version| version.digest))
+    }
 }

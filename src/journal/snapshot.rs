@@ -67,6 +67,12 @@ impl Snapshot {
         })
     }
 
+    /// Other content for the same file, which keeps its mode.
+    pub fn with_content(&self, content: Option<Vec<u8>>) -> Self {
+        let mode = self.version.map_or(Mode(0o644), |version| version.mode);
+        content.map(|content| Self::of(mode, content)).unwrap_or_default()
+    }
+
     /// False for a file whose content was too large to keep.
     pub fn is_whole(&self) -> bool {
         self.version.is_none() || self.content.is_some()

@@ -32,7 +32,11 @@ impl Room {
         self.live_sessions()?;
         let mut owned = Vec::new();
         for checkout in self.repo.checkouts() {
-            for change in checkout.changes()? {
+            let mut changes = checkout.changes()?;
+            // After `git rm --cached`, git lists a file as deleted and again as untracked.
+            let mut listed = HashSet::new();
+            changes.retain(|change| listed.insert(change.file.clone()));
+            for change in changes {
                 let last = self.ownership().owner(&change.file)?;
                 let work = self.ownership().work(&change.file)?;
                 let others = work

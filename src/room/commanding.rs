@@ -10,7 +10,7 @@ use super::{Member, notices};
 use crate::agents::CallId;
 use crate::error::Result;
 use crate::events::{self, Event};
-use crate::git::{Location, RepoPath};
+use crate::git::{Form, Location, RepoPath};
 use crate::journal::commands::{self, Sequel};
 use crate::journal::flights::{self, Clearance, NewFlight};
 use crate::notes::inbox;
@@ -22,7 +22,7 @@ use crate::{files, journal, text};
 
 /// Files are saved this many to a transaction, so that others get a turn, and so that a run that
 /// is cut short keeps what it has saved.
-const SAVED_AT_ONCE: usize = 100;
+const SAVED_AT_ONCE: usize = 50;
 /// What a session has been stopped from, once it has heard of an idle one's files at `git add`.
 const COMMITTING_STAGED: &str = "committing what is staged";
 
@@ -84,7 +84,7 @@ impl Member<'_> {
 
         let (written, removed) = self.files_of(call.script)?;
         let at_risk = survey.discarded.iter().chain(&survey.stashed).chain(&removed).collect();
-        let mut too_large = self.save(&at_risk)?;
+        let mut too_large = self.save(&at_risk, &survey.partly_staged)?;
         too_large.retain(|file| survey.discarded.contains(file) || removed.contains(file));
         if must_save && !too_large.is_empty() {
             return Ok(Unsaved::TooLarge(
@@ -142,12 +142,22 @@ impl Member<'_> {
         })
     }
 
-    /// The files that the command is seen to change, and the dirty ones in folders that it removes.
+    /// The files that the command is seen to change, and the dirty ones that it removes.
     fn files_of(&self, script: &Script) -> Result<(Vec<Location>, BTreeSet<Location>)> {
         let repo = &self.room.repo;
         let mut written: BTreeSet<Location> =
             self.room.locate(&script.touches, Path::new("")).into_iter().collect();
         let mut removed = BTreeSet::new();
+        let named: Vec<Location> = script
+            .removed
+            .iter()
+            .filter_map(|file| repo.locate(&files::resolve_entry(file)))
+            .collect();
+        for checkout in named.iter().map(|file| &file.checkout).collect::<BTreeSet<_>>() {
+            let paths =
+                named.iter().filter(|file| file.checkout == *checkout).map(|file| &file.path);
+            removed.extend(checkout.dirty(paths)?.into_iter().map(|path| checkout.at(path)));
+        }
         for Tree { folder, is_removed, copied_to } in &script.trees {
             let Some(folder) = repo.locate(&files::resolve(folder)) else { continue };
             let dirty = folder
@@ -180,16 +190,29 @@ impl Member<'_> {
     }
 
     /// Journals files as they are, and gives back those that are too large for that.
-    fn save<'f>(&self, files: &BTreeSet<&'f Location>) -> Result<Vec<&'f Location>> {
+    fn save<'f>(
+        &self,
+        files: &BTreeSet<&'f Location>,
+        partly_staged: &BTreeSet<Location>,
+    ) -> Result<Vec<&'f Location>> {
         let (at, mut too_large) = (Timestamp::now(), Vec::new());
         for batch in files.iter().collect::<Vec<_>>().chunks(SAVED_AT_ONCE) {
+            let mut contents = Vec::new();
+            for &&file in batch {
+                let content = self.room.snapshot(file)?;
+                too_large.extend((!content.is_whole()).then_some(file));
+                let staged = if partly_staged.contains(file) {
+                    file.staged(Form::CheckedOut)?
+                } else {
+                    None
+                };
+                contents.extend(staged.map(|staged| (file, content.with_content(Some(staged)))));
+                contents.push((file, content));
+            }
             self.store().write(|tx| {
-                for file in batch {
-                    let content = self.room.snapshot(file)?;
-                    too_large.extend((!content.is_whole()).then_some(**file));
-                    journal::save(tx, self.id(), at, file, &content)?;
-                }
-                Ok(())
+                contents
+                    .iter()
+                    .try_for_each(|(file, content)| journal::save(tx, self.id(), at, file, content))
             })?;
         }
         Ok(too_large)

@@ -25,8 +25,10 @@ pub(super) struct Survey<'a> {
     pub objections: Vec<Objection>,
     /// Dirty files whose changes would be gone for good.
     pub discarded: BTreeSet<Location>,
-    /// Dirty files whose changes would be in the stash.
+    /// Dirty files that are only to be saved: their changes would be in the stash, or may be safe.
     pub stashed: BTreeSet<Location>,
+    /// Those of the discarded whose staged content is another than that on disk.
+    pub partly_staged: BTreeSet<Location>,
     /// What earlier parts of the same command will have done to the index.
     staged: BTreeSet<Location>,
     unstaged: BTreeSet<Location>,
@@ -37,7 +39,7 @@ impl<'a> Survey<'a> {
         let mut others =
             if actions.is_empty() { Vec::new() } else { member.room.live_sessions()? };
         others.retain(|session| session.id != member.id());
-        let [discarded, stashed, staged, unstaged] = Default::default();
+        let [discarded, stashed, partly_staged, staged, unstaged] = Default::default();
         let mut survey = Self {
             member,
             cwd: files::resolve(cwd),
@@ -45,6 +47,7 @@ impl<'a> Survey<'a> {
             objections: Vec::new(),
             discarded,
             stashed,
+            partly_staged,
             staged,
             unstaged,
         };
@@ -68,6 +71,10 @@ impl<'a> Survey<'a> {
             Effect::Clean(clean) => self.clean(folder, clean),
             Effect::Switch { to } => self.switch(folder, to.as_deref()),
             Effect::UseStash { usage, entry } => self.use_stash(folder, *usage, entry.as_deref()),
+            Effect::Unplaced => {
+                self.stashed.extend(folder.changes(&[])?.into_iter().map(|change| change.file));
+                Ok(())
+            }
             Effect::Unstage { pathspecs } => {
                 self.unstaged
                     .extend(folder.changes(pathspecs)?.into_iter().map(|change| change.file));
@@ -101,13 +108,30 @@ impl<'a> Survey<'a> {
                 .map(|change| change.file.clone())
                 .collect::<Vec<_>>()
         };
-        let own = match by_owner.get(&self.member.id()) {
+        let mut own = match by_owner.get(&self.member.id()) {
             Some(own) => own.clone(),
             None if *harm == Harm::Commit => {
                 self.by_owner(&tracked())?.remove(&self.member.id()).unwrap_or_default()
             }
             None => Vec::new(),
         };
+        if *harm == Harm::Discard {
+            // Never suggest wiping out a file that also has somebody else's lines in it.
+            let alone = BTreeSet::from([self.member.id()]);
+            let ownership = self.member.room.ownership();
+            let is_contested =
+                by_owner.keys().any(|owner| self.others.iter().any(|other| other.id == *owner));
+            own.truncate(if is_contested { MOST_SUGGESTED } else { 0 });
+            own.retain(|path| {
+                ownership
+                    .work(&folder.checkout.at(path.clone()))
+                    .is_ok_and(|work| work.authors() == alone)
+            });
+            let partly_staged = changes
+                .iter()
+                .filter(|change| reach.staged && change.is_staged && change.is_unstaged);
+            self.partly_staged.extend(partly_staged.map(|change| change.file.clone()));
+        }
         let instead = self.narrower(folder, narrowed, &own);
         self.object(Threat::Work(*harm), by_owner, instead.as_deref());
         match harm {
@@ -265,9 +289,24 @@ impl<'a> Survey<'a> {
         let root = folder.checkout.at(repository.clone()).absolute();
         let elsewhere = (root != self.cwd).then(|| root.to_string_lossy());
         let place = ["git"].into_iter().chain(elsewhere.iter().flat_map(|root| ["-C", root]));
-        let paths = files.iter().take(MOST_SUGGESTED).filter_map(|file| file.below(&repository));
-        let words = place.chain(arguments.iter().map(String::as_str)).chain(["--"]).chain(paths);
-        shlex::try_join(words).ok().filter(|_| !files.is_empty())
+        let literal = |path: &str| {
+            if path.contains(['*', '?', '[', ':', '\\']) {
+                format!(":(literal){path}")
+            } else {
+                path.to_owned()
+            }
+        };
+        let paths: Vec<String> = files
+            .iter()
+            .take(MOST_SUGGESTED)
+            .filter_map(|file| file.below(&repository))
+            .map(literal)
+            .collect();
+        let words = place
+            .chain(arguments.iter().map(String::as_str))
+            .chain(["--"])
+            .chain(paths.iter().map(String::as_str));
+        shlex::try_join(words).ok().filter(|_| !files.is_empty() && !arguments.is_empty())
     }
 }
 

@@ -6,7 +6,7 @@ use super::{Member, Room, notices};
 use crate::claims::Target;
 use crate::claims::rules::Insistence;
 use crate::error::{Error, Result};
-use crate::git::{Checkout, Location, RepoPath};
+use crate::git::{Checkout, Form, Location, RepoPath};
 use crate::journal::{self, Conflict, Edit, EditId, Kind, Operation, Snapshot, Version};
 use crate::notes::inbox;
 use crate::sessions::{self, Session, SessionId};
@@ -26,7 +26,7 @@ pub struct Kept {
     /// From 1, in the order in which they first appeared, so a restore renumbers none.
     pub number: usize,
     pub content: Snapshot,
-    /// The latest edit that it figures in, and its session.
+    /// The first edit that it figures in, and its session.
     pub edit: Edit,
     pub session: Session,
     /// Whether that edit replaced it, as opposed to making or saving it.
@@ -43,15 +43,11 @@ impl Room {
                 [edit.after, edit.before].into_iter().flatten().map(move |version| (version, edit))
             })
             .collect();
-        let mut numbered: Vec<Version> = Vec::new();
-        for (version, _) in appearances.iter().rev() {
-            numbered.extend((!numbered.contains(version)).then_some(*version));
-        }
         let mut kept: Vec<Kept> = Vec::new();
-        for (version, edit) in appearances {
+        for &(version, edit) in appearances.iter().rev() {
             if kept.iter().all(|earlier| earlier.content.version != Some(version)) {
                 kept.push(Kept {
-                    number: numbered.iter().take_while(|other| **other != version).count() + 1,
+                    number: kept.len() + 1,
                     content: Snapshot::load(&self.store, Some(version))?,
                     session: sessions::get(&self.store, edit.session)?,
                     was_replaced: edit.after != Some(version),
@@ -59,21 +55,21 @@ impl Room {
                 });
             }
         }
+        kept.sort_by_key(|kept| {
+            appearances.iter().position(|(version, _)| kept.content.version == Some(*version))
+        });
         Ok(kept)
     }
 
     /// Plans to bring back a file's version `number`, or the newest that it does not hold now.
-    /// For a folder, that is all that was saved in it before the last destructive command.
+    /// For a folder, it plans to bring back all that has been lost in it.
     pub fn plan_restore(&self, target: &Location, number: Option<usize>) -> Result<Vec<Rewrite>> {
         self.live_sessions()?;
         let (path, versions) = (&target.path, self.versions(target)?);
         let mut wanted = Vec::new();
         if versions.is_empty() {
-            for saved in journal::last_save(&self.store, target)? {
-                wanted.push((
-                    target.checkout.at(saved.path),
-                    Snapshot::load(&self.store, saved.after)?,
-                ));
+            for (path, version) in self.lost_in(target)? {
+                wanted.push((target.checkout.at(path), Snapshot::load(&self.store, version)?));
             }
             if wanted.is_empty() {
                 return Err(Error::new(format!("the journal has nothing for `{path}`"))
@@ -99,6 +95,28 @@ impl Room {
             }
         }
         Ok(rewrites)
+    }
+
+    /// What was saved in a folder ahead of the last destructive command, and sessions' edits that
+    /// have been wiped out there since the last commit.
+    fn lost_in(&self, folder: &Location) -> Result<BTreeMap<RepoPath, Option<Version>>> {
+        let checkout = &folder.checkout;
+        let mut wiped = journal::latest_on(
+            &self.store,
+            &checkout.id,
+            self.repo.head(&checkout.id).commit.as_ref(),
+        )?;
+        wiped.retain(|edit| {
+            edit.kind == Kind::Edit && edit.after.is_some() && folder.path.contains(&edit.path)
+        });
+        let paths = || wiped.iter().map(|edit| &edit.path);
+        let present = &checkout.dirty(paths())? | &checkout.ignored(paths())?;
+        wiped.retain(|edit| !present.contains(&edit.path));
+        Ok(wiped
+            .into_iter()
+            .chain(journal::last_save(&self.store, folder)?)
+            .map(|edit| (edit.path, edit.after))
+            .collect())
     }
 
     /// A session's uncommitted edits by file, newest first. The person's are those of their last
@@ -159,6 +177,11 @@ impl Member<'_> {
                 if let Ok(so_far) = &outcome {
                     outcome = journal::take_back(self.store(), edit, so_far)?;
                 }
+            }
+            let has_head_moved =
+                |oldest: &&Edit| oldest.head != self.room.repo.head(&file.checkout.id).commit;
+            if let (Ok(undone), Some(oldest)) = (&outcome, edits.last().filter(has_head_moved)) {
+                outcome = journal::keep_committed(&file, oldest, &from, undone.clone())?;
             }
             match outcome {
                 Ok(to) if to.version == from.version => {}
@@ -263,6 +286,9 @@ impl Member<'_> {
             Conflict::WholeFile => format!(
                 "`{path}`: it has changed since, and the conflict is not one of lines to merge"
             ),
+            Conflict::Committed => format!(
+                "`{path}`: part of the edit has been committed, and the rest conflicts with it"
+            ),
             Conflict::NotKept => format!(
                 "`{path}` is or was too large to journal (over {})",
                 self.room.settings.limits.journal_file
@@ -286,7 +312,9 @@ pub fn restage(rewrites: &[Rewrite]) -> Result<Vec<&RepoPath>> {
         for Rewrite { file, from, .. } in
             rewrites.iter().filter(|rewrite| staged.contains(&rewrite.file))
         {
-            let is_replaced = file.staged()?.as_deref() == from.version.map(|_| from.bytes());
+            let replaced = from.version.map(|_| from.bytes());
+            let is_replaced = file.staged(Form::Blob)?.as_deref() == replaced
+                || file.staged(Form::CheckedOut)?.as_deref() == replaced;
             if is_replaced { &mut following } else { &mut still_staged }.push(&file.path);
         }
         if !following.is_empty() && checkout.stage(following.iter().copied()).is_err() {

@@ -8,7 +8,7 @@ use crate::agents::CallId;
 use crate::claims::{self, Claim, Origin, Pattern, Target};
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::git::{Checkout, Location, RepoPath};
+use crate::git::{Checkout, Form, Location, RepoPath};
 use crate::journal::commands::{self, Command};
 use crate::journal::flights::{self, Outcome};
 use crate::journal::sightings::{self, Stamp};
@@ -164,7 +164,11 @@ impl Member<'_> {
             .filter(|edit| edit.id > command.last_edit)
             .map_or(seen, |edit| edit.after);
         let now = self.room.snapshot(file)?;
-        let kind = if before == now.version {
+        // What comes back from the stash is whose it was when it was saved.
+        let has_come_back = journal::history(db, file)?
+            .iter()
+            .any(|edit| edit.kind == Kind::Saved && edit.after == now.version);
+        let kind = if before == now.version || has_come_back {
             None
         } else {
             self.kind_of_change(command, &claim, file, before, &now)?
@@ -202,7 +206,7 @@ impl Member<'_> {
         }
         let digest = |version: Option<Version>| version.map(|version| version.digest);
         let was_clean = || {
-            file.committed_at(command.sequel.head.as_ref())
+            file.committed_at(command.sequel.head.as_ref(), Form::CheckedOut)
                 .map(|content| content.map(Digest::of) == digest(before))
         };
         let is_automatic = claim.origin == Origin::Automatic;

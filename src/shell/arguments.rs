@@ -5,7 +5,7 @@ use super::Word;
 #[derive(Debug, Default)]
 pub struct Arguments {
     /// Each option as `-m` or `--message`, with its value if it has one that is known.
-    options: Vec<(String, Word)>,
+    pub options: Vec<(String, Word)>,
     pub operands: Vec<Word>,
     /// How many of the operands came before a `--`.
     pub before_separator: Option<usize>,

@@ -19,6 +19,8 @@ use crate::agents::Touch;
 #[derive(Debug, Default)]
 pub struct Script {
     pub touches: Vec<Touch>,
+    /// Those of the touched files that are removed outright, and not moved or rewritten.
+    pub removed: Vec<PathBuf>,
     pub trees: Vec<Tree>,
     /// In the order in which they would run.
     pub git: Vec<GitAction>,
@@ -48,9 +50,10 @@ impl Script {
             && !self.may_move_head
     }
 
-    /// Whether it may wipe out more than the files that it names.
+    /// Whether it may wipe out uncommitted files or changes.
     pub fn is_destructive(&self) -> bool {
-        self.trees.iter().any(|tree| tree.is_removed)
+        !self.removed.is_empty()
+            || self.trees.iter().any(|tree| tree.is_removed)
             || self.git.iter().any(|action| action.effect.is_destructive())
     }
 

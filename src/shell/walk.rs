@@ -19,6 +19,10 @@ pub struct Walker {
     pub earlier_folders: Vec<Option<PathBuf>>,
     /// Folders that do not exist yet, and will by the time that later commands run.
     pub made_folders: Vec<PathBuf>,
+    /// Where the command starts, which is the best guess after a `cd` to somewhere unknown.
+    pub start: PathBuf,
+    /// Whether it has made a repository or a worktree, which later git commands may be for.
+    pub has_new_repository: bool,
     /// The source of each function's body.
     pub functions: HashMap<String, String>,
     depth: usize,
@@ -31,6 +35,8 @@ pub fn read(command: &str, cwd: &Path) -> Script {
         scope: Scope { cwd: Some(cwd.to_owned()), ..Scope::default() },
         earlier_folders: Vec::new(),
         made_folders: Vec::new(),
+        start: cwd.to_owned(),
+        has_new_repository: false,
         functions: HashMap::new(),
         depth: 0,
         steps: 0,
@@ -87,7 +93,12 @@ impl Walker {
             }
             "pipeline" => {
                 for stage in node.named_children(&mut node.walk()) {
-                    self.in_subshell(|walker| walker.visit(stage, source));
+                    // The parser takes all of `cd sub && ls 2>&1` for the first stage of `... | head`.
+                    if stage.child_by_field_name("body").is_some_and(|body| body.kind() == "list") {
+                        self.visit(stage, source);
+                    } else {
+                        self.in_subshell(|walker| walker.visit(stage, source));
+                    }
                 }
             }
             _ => self.visit_children(node, source),
@@ -177,6 +188,15 @@ impl Walker {
     fn assignment(&mut self, node: Node<'_>, source: &str) {
         self.visit_children(node, source);
         let Some(name) = node.child_by_field_name("name") else { return };
+        if let Some(array) =
+            node.child_by_field_name("value").filter(|value| value.kind() == "array")
+        {
+            let words = array
+                .named_children(&mut array.walk())
+                .flat_map(|word| self.scope.expand(word, source))
+                .collect();
+            self.scope.arrays.insert(source[name.byte_range()].to_owned(), words);
+        }
         let is_plain = name.next_sibling().is_some_and(|operator| operator.kind() == "=");
         let value = node
             .child_by_field_name("value")

@@ -20,6 +20,7 @@ pub struct Scope {
     /// `None` after a `cd` to somewhere unknown.
     pub cwd: Option<PathBuf>,
     pub variables: HashMap<String, String>,
+    pub arrays: HashMap<String, Vec<Word>>,
 }
 
 impl Scope {
@@ -31,15 +32,25 @@ impl Scope {
 
     /// The arguments that a word becomes.
     pub fn expand(&self, node: Node<'_>, source: &str) -> Vec<Word> {
+        let text = &source[node.byte_range()];
         let Some(patterns) =
             self.pattern(node, source, false).and_then(|pattern| expand_braces(&pattern))
         else {
-            return vec![None];
+            let array = text
+                .trim_matches('"')
+                .strip_prefix("${")
+                .and_then(|name| self.arrays.get(name.strip_suffix("[@]}")?));
+            // `--message=$(date)` is an option whatever its value, which is left empty.
+            let option = text
+                .split_inclusive('=')
+                .next()
+                .filter(|name| name.starts_with("--") && name.ends_with('='));
+            return array.cloned().unwrap_or_else(|| vec![option.map(str::to_owned)]);
         };
         let fields =
             patterns.iter().flat_map(|pattern| split_unquoted(pattern, char::is_whitespace));
         // Quotes make a word even of nothing, and an unquoted empty variable does not.
-        let is_quoted = source[node.byte_range()].contains(['"', '\'']);
+        let is_quoted = text.contains(['"', '\'']);
         fields
             .filter(|field| is_quoted || !field.is_empty())
             .flat_map(|field| self.expand_globs(field))

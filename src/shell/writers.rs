@@ -105,6 +105,7 @@ impl Walker {
     pub fn remove(&mut self, entries: &[Word], is_recursive: bool) {
         for entry in self.paths(entries) {
             if !is_folder(&entry) {
+                self.script.removed.push(entry.clone());
                 self.script.touches.push(Touch::Unlink(entry));
             } else if is_recursive {
                 self.script.trees.push(Tree { folder: entry, is_removed: true, copied_to: None });

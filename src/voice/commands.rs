@@ -43,9 +43,7 @@ pub fn way_forward(objections: &[Objection]) -> String {
     if !narrower.is_empty() {
         steps.push(format!("In its place, this passes: {}.", narrower.join(" and ")));
     } else if objections.iter().all(|objection| matches!(objection.threat, Threat::Work(_))) {
-        steps.push(
-            "No file of yours is among them; name the files that you mean after `--`.".to_owned(),
-        );
+        steps.push("Only a command that is limited to your own files passes.".to_owned());
     }
     steps.push(match objections.iter().find(|objection| !objection.yields) {
         Some(Objection { owner, .. }) => {

@@ -230,10 +230,10 @@ fn restore_brings_back_what_the_persons_own_git_destroyed() {
     assert_eq!(project.read("a.rs"), "two\n");
     insta::assert_snapshot!(project.transcript(&project.huddle(&["restore", "a.rs", "--list"])), @"
     exit 0
-      4  before a restore  Ns ago, 8 bytes
-      3  restored  Ns ago, 6 bytes
-      2  restored  Ns ago, 4 bytes  (current)
-      1  before a restore  Ns ago, 4 bytes
+      4  before an undo or a restore  Ns ago, 8 bytes
+      3  written by claude-1  Ns ago, 6 bytes
+      2  written by claude-1  Ns ago, 4 bytes  (current)
+      1  before claude-1 changed it  Ns ago, 4 bytes
     ");
     assert_mentions(
         &project.huddle(&["restore", "a.rs", "--version", "9"]).refused(),
@@ -289,4 +289,57 @@ fn the_journal_stores_content_once_and_drops_the_oldest_but_spares_uncommitted_w
         project.huddle(&["undo", "codex-1", "--yes"]).ok();
         assert_eq!(project.read("a.rs"), "one\n");
     }
+}
+
+#[test]
+fn work_that_comes_back_from_the_stash_is_whose_it_was() {
+    for pop in ["git stash pop", "git stash pop && ./unknown"] {
+        let project = Project::new();
+        project.commit_files(&[("poem.txt", POEM)]);
+        project.write("poem.txt", POEM.replace('9', "by hand"));
+        let a = project.codex();
+        a.edit("poem.txt", project.read("poem.txt").replace('1', "one")).silent();
+        a.shell("git stash").silent();
+        a.shell(pop).silent();
+        project.huddle(&["undo", "codex-1", "--yes"]).ok();
+        assert_eq!(project.read("poem.txt"), POEM.replace('9', "by hand"));
+    }
+}
+
+#[test]
+fn undo_never_takes_back_committed_lines() {
+    let project = Project::new();
+    let a = project.codex();
+    a.shell("echo two >> a.rs && git commit -qam Two && echo three >> a.rs").passed();
+    project.huddle(&["undo", "codex-1", "--yes"]).ok();
+    assert_eq!(project.read("a.rs"), "one\ntwo\n");
+
+    project.huddle(&["undo", "you", "--yes"]).ok();
+    project.git(&["commit", "-am", "Three"]);
+    assert_mentions(&project.huddle(&["undo", "you", "--yes"]).ok(), &["Nothing to undo"]);
+
+    project.git(&["config", "core.autocrlf", "true"]);
+    a.edit("b.rs", "one\ntwo\n").passed();
+    project.git(&["commit", "-am", "Two"]);
+    a.edit("b.rs", "one\ntwo\nthree\n").passed();
+    project.git(&["add", "b.rs"]);
+    project.huddle(&["undo", "codex-1", "--yes"]).ok();
+    assert_eq!((project.read("b.rs"), project.status()), ("one\ntwo\n".to_owned(), String::new()));
+}
+
+#[test]
+fn restoring_a_folder_asks_and_brings_back_all_that_was_wiped_out() {
+    let project = Project::new();
+    let a = project.codex();
+    project.write("mine.txt", "by hand\n");
+    a.edit("a.rs", "two\n").silent();
+    a.edit("new.rs", "new\n").silent();
+    let before = project.tree();
+    a.shell("rm mine.txt").silent();
+    project.git(&["reset", "--hard"]);
+    project.git(&["clean", "-fd"]);
+
+    assert_mentions(&project.huddle(&["restore", "."]).refused(), &["--yes"]);
+    project.huddle(&["restore", ".", "--yes"]).ok();
+    assert_eq!(project.tree(), before);
 }

@@ -83,9 +83,12 @@ fn a_stop_names_the_files_the_owner_and_a_narrower_command_that_works() {
     insta::assert_snapshot!(reply.raw["hookSpecificOutput"]["permissionDecisionReason"].as_str().unwrap(), @r#"Huddle stopped this whole command: it would discard claude-1's uncommitted work in a.rs, src/app.rs (working now, on "round VAT"). In its place, this passes: `git restore --staged --worktree -- b.rs`. For more, ask with huddle_note(to: "claude-1")."#);
 
     b.cwd = project.path("docs");
-    let reply = b.shell("git commit -am 'Change b'");
+    let reply = b.shell("git commit -am 'Change b' -m Because");
     b.shell(offered(&reply).unwrap()).passed();
-    assert_eq!(project.git(&["show", "--name-only", "--format=%s"]), "Change b\n\nb.rs\n");
+    assert_eq!(
+        project.git(&["show", "--name-only", "--format=%s %b"]),
+        "Change b Because\n\n\nb.rs\n"
+    );
 }
 
 #[test]
@@ -237,7 +240,7 @@ fn a_lone_sessions_destruction_passes_and_is_saved_first_but_for_ignored_files()
     a.shell("git reset --hard && git clean -fdx").silent();
     assert_eq!(project.status(), "");
 
-    project.huddle(&["restore", "."]).ok();
+    project.huddle(&["restore", ".", "--yes"]).ok();
     assert_eq!((project.status(), project.read("a.rs")), (before, "the person's\n".to_owned()));
     assert_mentions(&project.huddle(&["restore", ".env"]).refused(), &["journal has nothing"]);
 }
@@ -247,6 +250,7 @@ fn what_cannot_be_saved_stops_the_command_once() {
     let project = Project::new();
     project.write("big.bin", vec![7; 6 << 20]);
     let a = project.codex();
+    a.shell("rm big.bin").stopped(&["big.bin is too large to journal"]);
     a.shell("git clean -f").stopped(&["big.bin is too large to journal"]);
     a.shell("git clean -f").passed();
     assert_mentions(&project.huddle(&["restore", "big.bin"]).refused(), &["too large to journal"]);
@@ -385,4 +389,21 @@ fn absurd_commands_block_nothing() {
     for command in absurd {
         a.try_shell(&command).silent();
     }
+}
+
+#[test]
+fn what_is_staged_and_what_an_unplaced_command_may_destroy_are_saved_too() {
+    let project = Project::new();
+    let a = project.codex();
+    project.write("a.rs", "staged\n");
+    project.git(&["add", "a.rs"]);
+    project.write("a.rs", "later\n");
+    a.shell("git reset --hard").silent();
+    project.huddle(&["restore", "a.rs", "--version", "1"]).ok();
+    assert_eq!(project.read("a.rs"), "staged\n");
+
+    project.write("b.rs", "by hand\n");
+    a.shell("cd \"$(dirname src/app.rs)\" && git reset --hard").silent();
+    project.huddle(&["restore", "b.rs"]).ok();
+    assert_eq!(project.read("b.rs"), "by hand\n");
 }

@@ -31,6 +31,8 @@ pub enum Effect {
     Unstage {
         pathspecs: Vec<String>,
     },
+    /// Something destructive, in a folder that is not known. It may well be this one.
+    Unplaced,
     /// Checks out another commit.
     Switch {
         to: Option<String>,
@@ -49,7 +51,8 @@ pub struct Selection {
     pub reach: Reach,
     /// Empty for the whole checkout, which is also what unknown paths are taken for.
     pub pathspecs: Vec<String>,
-    /// The arguments to git that do the same to files that are then named after `--`.
+    /// The arguments to git that do the same to files that are then named after `--`. Empty if
+    /// the command is about more than files.
     pub narrowed: Vec<String>,
 }
 
@@ -114,7 +117,9 @@ impl Effect {
     pub fn is_destructive(&self) -> bool {
         matches!(
             self,
-            Self::Files(Selection { harm: Harm::Discard | Harm::Stash, .. }) | Self::Clean(_)
+            Self::Files(Selection { harm: Harm::Discard | Harm::Stash, .. })
+                | Self::Clean(_)
+                | Self::Unplaced
         )
     }
 }
@@ -124,6 +129,8 @@ impl Walker {
         let own =
             Arguments::parse_leading(words, "-C -c --git-dir --work-tree --namespace --config-env");
         let Some((subcommand, words)) = own.operands.split_first() else { return };
+        self.has_new_repository |=
+            matches!(subcommand.as_deref(), Some("init" | "clone" | "worktree"));
         if subcommand
             .as_deref()
             .is_some_and(|name| READERS.split_whitespace().any(|reader| reader == name))
@@ -140,9 +147,34 @@ impl Walker {
                         walker.git_alias(name, words, &folder);
                     }
                 }
+                (Some(name), None) if !walker.has_new_repository => {
+                    let (known, folder) = (walker.script.git.len(), walker.start.clone());
+                    walker.git_subcommand(name, words, &folder);
+                    let is_destructive = walker
+                        .script
+                        .git
+                        .drain(known..)
+                        .any(|action| action.effect.is_destructive());
+                    walker.script.git.extend(
+                        is_destructive.then_some(GitAction { folder, effect: Effect::Unplaced }),
+                    );
+                    walker.script.is_opaque = true;
+                }
                 _ => walker.script.is_opaque = true,
             }
         });
+    }
+
+    /// Where an effect applies. In a folder that is about to be made, pathspecs find nothing, but
+    /// the whole checkout is still the whole checkout.
+    fn place(&self, folder: &std::path::Path, effect: Effect) -> GitAction {
+        let is_for_all = matches!(&effect, Effect::Switch { .. } | Effect::UseStash { .. })
+            || matches!(&effect, Effect::Files(selection) if selection.pathspecs.is_empty());
+        let is_new = !self.has_new_repository
+            && self.made_folders.iter().any(|made| made.starts_with(folder));
+        let existing =
+            folder.ancestors().find(|above| above.is_dir()).filter(|_| is_new && is_for_all);
+        GitAction { folder: existing.unwrap_or(folder).to_owned(), effect }
     }
 
     fn git_alias(&mut self, name: &str, words: &[Word], folder: &std::path::Path) {

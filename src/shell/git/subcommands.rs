@@ -10,8 +10,8 @@ use crate::shell::walk::Walker;
 use crate::shell::writers::Transfer;
 
 const RESTORE_BOTH: &str = "restore --staged --worktree";
-/// Longer commit messages are not repeated in a suggested command.
-const LONGEST_MESSAGE: usize = 72;
+/// A longer commit message is not repeated in a suggested command.
+const LONGEST_VALUE: usize = 200;
 
 impl Walker {
     /// Follows a subcommand, and says whether it is one of those known here.
@@ -27,7 +27,7 @@ impl Walker {
             "commit" => commit(arguments),
             "restore" => restore(arguments),
             "checkout" => checkout(arguments, folder),
-            "switch" => switch(arguments, "-c -C --create --force-create"),
+            "switch" => switch(arguments),
             "reset" => reset(arguments, folder),
             "clean" => vec![Effect::Clean(clean(arguments))],
             "stash" => stash(arguments),
@@ -43,7 +43,7 @@ impl Walker {
                 Vec::new()
             }
             "merge" | "rebase" | "pull" | "cherry-pick" | "revert" | "am" => {
-                integrate(name, arguments)
+                integrate(name, arguments, folder)
             }
             "read-tree" if arguments.has("-u") && arguments.has("--reset") => vec![discard_all()],
             "checkout-index" if arguments.has("-f --force") && !arguments.has("--prefix") => {
@@ -72,10 +72,10 @@ impl Walker {
             "add" | "stage" | "restore" | "clean" | "stash" | "rm" | "mv" | "apply"
         );
         // These also change clean files, and a commit runs the user's hooks, which often format.
-        self.script.is_opaque |= !matches!(name, "add" | "stage" | "clean" | "mv");
-        self.script.git.extend(
-            effects.into_iter().map(|effect| GitAction { folder: folder.to_owned(), effect }),
-        );
+        self.script.is_opaque |= !matches!(name, "add" | "stage" | "clean" | "mv" | "stash");
+        for effect in effects {
+            self.script.git.push(self.place(folder, effect));
+        }
         true
     }
 }
@@ -91,6 +91,7 @@ fn valued_options(subcommand: &str) -> &'static str {
         "restore" => "-s --source --pathspec-from-file",
         "clean" => "-e --exclude",
         "stash" | "merge" => "-m --message --pathspec-from-file",
+        "rebase" => "--onto -x --exec -s --strategy -X --strategy-option",
         _ => "--pathspec-from-file",
     }
 }
@@ -107,17 +108,18 @@ fn add(arguments: &Arguments) -> Vec<Effect> {
 
 fn commit(arguments: &Arguments) -> Vec<Effect> {
     let mut narrowed = vec!["commit".to_owned()];
-    narrowed.extend(
-        ["--amend", "--no-edit"]
-            .into_iter()
-            .filter(|option| arguments.has(option))
-            .map(str::to_owned),
-    );
-    if !arguments.has("--no-edit") {
-        let message = arguments.values("-m --message").next().flatten();
-        let message =
-            message.filter(|message| message.len() <= LONGEST_MESSAGE && !message.contains('\n'));
-        narrowed.extend(["-m", message.unwrap_or("MESSAGE")].map(str::to_owned));
+    for (option, value) in &arguments.options {
+        let takes_value =
+            value.is_some() || valued_options("commit").split(' ').any(|valued| valued == option);
+        let value = value.as_deref().filter(|value| {
+            !value.is_empty() && value.len() <= LONGEST_VALUE && !value.contains('\n')
+        });
+        match (option.as_str(), value.unwrap_or("<as before>")) {
+            ("-a" | "--all" | "-i" | "--include" | "--pathspec-from-file" | "-S" | "-u", _) => {}
+            _ if !takes_value => narrowed.push(option.clone()),
+            (long, value) if long.starts_with("--") => narrowed.push(format!("{long}={value}")),
+            (short, value) => narrowed.extend([short, value].map(str::to_owned)),
+        }
     }
     let names_files = !arguments.operands.is_empty() || arguments.has("--pathspec-from-file");
     let named = (names_files || arguments.has("-a --all"))
@@ -154,7 +156,7 @@ fn checkout(arguments: &Arguments, folder: &Path) -> Vec<Effect> {
     let revisions =
         arguments.before_separator.unwrap_or_else(|| leading_revisions(arguments, folder));
     if arguments.operands.len() == revisions && !arguments.has("-p --patch --pathspec-from-file") {
-        return switch(arguments, "-b -B");
+        return switch(arguments);
     }
     let pathspecs = pathspecs(arguments, revisions);
     vec![match revisions {
@@ -167,11 +169,11 @@ fn checkout(arguments: &Arguments, folder: &Path) -> Vec<Effect> {
     }]
 }
 
-fn switch(arguments: &Arguments, creating_options: &str) -> Vec<Effect> {
+fn switch(arguments: &Arguments) -> Vec<Effect> {
     let forced = arguments.has("-f --force --discard-changes").then(discard_all);
     // A new branch at `HEAD` changes no file.
     let stays = arguments.operands.is_empty() || arguments.operand(0) == Some("HEAD");
-    let to = arguments.operand(0).filter(|_| !arguments.has(creating_options)).map(str::to_owned);
+    let to = arguments.operand(0).map(str::to_owned);
     forced
         .into_iter()
         .chain((!stays || arguments.has("--orphan")).then_some(Effect::Switch { to }))
@@ -180,7 +182,8 @@ fn switch(arguments: &Arguments, creating_options: &str) -> Vec<Effect> {
 
 fn reset(arguments: &Arguments, folder: &Path) -> Vec<Effect> {
     if arguments.has("--hard") {
-        vec![discard_all()]
+        let moves_head = !arguments.operands.is_empty() && arguments.operand(0) != Some("HEAD");
+        vec![if moves_head { discard(Reach::TRACKED, Vec::new(), "") } else { discard_all() }]
     } else if arguments.has("--merge") {
         vec![discard(Reach::STAGED, Vec::new(), RESTORE_BOTH)]
     } else if arguments.has("--soft --keep") || arguments.operands.contains(&None) {
@@ -242,16 +245,32 @@ fn stash(arguments: &Arguments) -> Vec<Effect> {
 }
 
 /// These refuse to overwrite uncommitted work, unless they are told to stash it or to give up.
-fn integrate(name: &str, arguments: &Arguments) -> Vec<Effect> {
-    if arguments.has("--autostash") {
-        vec![files(Harm::Stash, Reach::TRACKED, Vec::new(), "stash push")]
-    } else if !arguments.has("--abort --skip") {
-        Vec::new()
-    } else if name == "rebase" {
-        vec![discard_all()]
-    } else {
-        vec![discard(Reach::STAGED, Vec::new(), RESTORE_BOTH)]
+fn integrate(name: &str, arguments: &Arguments, folder: &Path) -> Vec<Effect> {
+    let is_rebase = name == "rebase" || name == "pull" && arguments.has("-r --rebase");
+    if arguments.has("--abort --skip") {
+        return vec![discard(
+            if is_rebase { Reach::TRACKED } else { Reach::STAGED },
+            Vec::new(),
+            "",
+        )];
     }
+    let is_set_to_stash = || {
+        let setting = if is_rebase { "rebase.autoStash" } else { "merge.autoStash" };
+        Git::new(folder, "config")
+            .args(["--bool", setting])
+            .ask()
+            .is_ok_and(|value| value.is_some_and(|value| value.starts_with(b"true")))
+    };
+    let can_stash =
+        matches!(name, "merge" | "rebase" | "pull") && !arguments.has("--no-autostash --continue");
+    let stashes = can_stash && (arguments.has("--autostash") || is_set_to_stash());
+    let switch = (name == "rebase" && arguments.operands.len() > 1)
+        .then(|| Effect::Switch { to: arguments.operand(1).map(str::to_owned) });
+    stashes
+        .then(|| files(Harm::Stash, Reach::TRACKED, Vec::new(), ""))
+        .into_iter()
+        .chain(switch)
+        .collect()
 }
 
 /// 1 if the first operand names a commit or a branch to guess, and 0 if it names files.
@@ -288,6 +307,6 @@ fn files(harm: Harm, reach: Reach, pathspecs: Vec<String>, narrowed: &str) -> Ef
         harm,
         reach,
         pathspecs,
-        narrowed: narrowed.split(' ').map(str::to_owned).collect(),
+        narrowed: narrowed.split_whitespace().map(str::to_owned).collect(),
     })
 }
