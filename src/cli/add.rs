@@ -145,7 +145,7 @@ fn expand(named: &Path, room: &Room) -> Result<Vec<Source>> {
     };
     if found.is_empty() {
         return Err(Error::new(format!("`{word}` has no files to add")).hint(
-            "check the path; a folder's git-ignored files are added only by name or by a glob",
+            "check the path; for a folder's git-ignored files, give a glob such as 'logs/*'",
         ));
     }
     Ok(found.into_iter().map(Source::Found).collect())

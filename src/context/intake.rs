@@ -82,6 +82,11 @@ impl Reader<'_> {
             attachment,
             caveat,
         };
+        if intake.attachment.is_some() && !intake.secrets.is_empty() {
+            intake.caveat = Some(format!(
+                "{label} has secrets in it, so unless they are kept, only its text is shared"
+            ));
+        }
         if let Some(lines) = self.tail {
             intake.keep_last(lines);
         }
@@ -95,7 +100,7 @@ impl Reader<'_> {
             None => (files::read_up_to(head.chain(rest), self.window())?, false),
         };
         let decoded = text::decode(&bytes);
-        if text::cut(&decoded, 8_000).contains('\0') {
+        if is_binary(text::cut(&decoded, 8_000)) {
             return Err(Error::new(format!("{label} is not text, an image or a PDF"))
                 .hint("the screen takes PNG, JPEG, GIF, WebP, PDF, and text in UTF-8, or in UTF-16 with a byte-order mark"));
         }
@@ -144,6 +149,12 @@ impl Reader<'_> {
         };
         self.limits.screen_text.check(bytes, label, instead)
     }
+}
+
+/// A crash can leave a few NULs in a log, which is text all the same.
+fn is_binary(sample: &str) -> bool {
+    sample.contains('\0')
+        && sample.matches(['\0', char::REPLACEMENT_CHARACTER]).count() * 10 > sample.chars().count()
 }
 
 impl Intake {

@@ -12,6 +12,8 @@ const ERROR_MARKS: &str = r"\b(?:error|Error|fatal|panic)(?:\[\w+\]| TS\d+)?:|\w
 pub(super) fn clean(raw: &str) -> String {
     // A carriage return redraws its line, unless it is the only kind of line end there is.
     let line_end = if raw.contains('\n') { '\n' } else { '\r' };
+    // So does sending the cursor to the first column.
+    let raw = raw.replace("\x1b[1G", "\r").replace("\x1b[0G", "\r").replace("\x1b[G", "\r");
     let mut cleaned = String::with_capacity(raw.len());
     for line in raw.split(line_end) {
         let mut drawings = line.rsplit('\r').map(text::plain);

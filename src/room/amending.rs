@@ -6,9 +6,9 @@ use crate::error::{Error, Result};
 use crate::git::RepoPath;
 use crate::journal;
 use crate::notes::inbox;
+use crate::secrets;
 use crate::sessions::SessionId;
 use crate::store::Tx;
-use crate::text;
 
 const REASON_WIDTH: usize = 200;
 
@@ -59,9 +59,16 @@ impl Room {
 
 impl Member<'_> {
     pub fn amend_contract(&self, amendment: &Amendment<'_>) -> Result<Version> {
-        let reason = text::headline(amendment.why, REASON_WIDTH).ok_or_else(|| {
+        let reason = secrets::headline(amendment.why, REASON_WIDTH).ok_or_else(|| {
             Error::misuse("an amendment needs a reason").hint("say in `why` what it is for")
         })?;
+        if let Some(secret) = secrets::scan(amendment.new).first() {
+            return Err(Error::new(format!(
+                "`new` has what looks like a secret ({}), and the contract gets committed",
+                secret.kind
+            ))
+            .hint("write a placeholder such as <token> in its place"));
+        }
         self.store().write(|tx| {
             let file = self.room.contract_file()?;
             let current = self.room.adopt_hand_edit(tx, &file)?;

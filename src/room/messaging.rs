@@ -49,19 +49,16 @@ impl Member<'_> {
             pin: draft.pin,
             text: text.trim_end(),
         };
+        let arrival = |session: &Session| {
+            (session.name.clone(), self.room.arrival(session, note.recipient.is_some()))
+        };
+        let arrivals = queued_for.iter().map(arrival).collect();
         let id = self.store().write(|tx| {
             let id = notes::add(tx, &note)?;
             queued_for.iter().try_for_each(|session| inbox::queue_note(tx, session.id, id))?;
             Ok(id)
         })?;
-        let arrival = |session: &Session| {
-            (session.name.clone(), self.room.arrival(session, note.recipient.is_some()))
-        };
-        Ok(Sent {
-            id,
-            queued_for: queued_for.iter().map(arrival).collect(),
-            was_redacted: text != crate::text::plain(draft.text),
-        })
+        Ok(Sent { id, queued_for: arrivals, was_redacted: text != crate::text::plain(draft.text) })
     }
 
     /// The latest notes, each with who has had it. Only for the person does reading them here count

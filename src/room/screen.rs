@@ -111,7 +111,8 @@ impl Member<'_> {
 
     /// Takes these items off the screen, or with `None`, all.
     pub fn remove_from_screen(&self, ids: Option<&[ItemId]>) -> Result<Vec<Item>> {
-        let removed = self.store().write(|tx| {
+        // This is the remedy for a secret that the filter missed.
+        let removed = self.store().erase(|tx| {
             let items = match ids {
                 Some(ids) => {
                     ids.iter().map(|id| context::require(tx, *id)).collect::<Result<_>>()?

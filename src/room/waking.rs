@@ -14,6 +14,7 @@ use crate::events::{self, Event};
 use crate::notes::inbox;
 use crate::sessions::marks::{self, Mark};
 use crate::sessions::{self, Listener, Session, State};
+use crate::settings::Settings;
 use crate::store::Db;
 
 const POLL: Duration = Duration::from_millis(500);
@@ -27,6 +28,7 @@ pub enum Arrival {
 }
 
 impl Room {
+    /// To be asked before the note is queued, since a listener may act on it at once.
     pub(super) fn arrival(&self, session: &Session, is_direct: bool) -> Arrival {
         let has_channel = || match channel(session) {
             Some(WakeChannel::Listener) => Listener::exists(&self.repo.room_dir(), &session.name),
@@ -35,7 +37,8 @@ impl Room {
         };
         if session.state.is_working() {
             Arrival::NextToolCall
-        } else if is_direct && self.may_wake(session) && has_channel() {
+        } else if is_direct && self.may_wake(&self.store, session).unwrap_or(false) && has_channel()
+        {
             Arrival::OnWaking
         } else {
             Arrival::NextPrompt
@@ -70,17 +73,14 @@ impl Room {
         Ok(())
     }
 
-    fn may_wake(&self, session: &Session) -> bool {
-        self.settings.wake
-            && session.state == State::Idle
-            && session.guarded
-            && session.extensions < MOST_EXTENSIONS
+    fn may_wake(&self, db: &Db, session: &Session) -> Result<bool> {
+        let is_allowed =
+            self.settings.wake && session.guarded && session.extensions < MOST_EXTENSIONS;
+        Ok(is_allowed && session.state == State::Idle && !marks::has(db, session.id, Mark::Nudged)?)
     }
 
     fn is_due(&self, db: &Db, session: &Session) -> Result<bool> {
-        Ok(self.may_wake(session)
-            && inbox::direct_notes(db, session.id)? > 0
-            && !marks::has(db, session.id, Mark::Nudged)?)
+        Ok(self.may_wake(db, session)? && inbox::direct_notes(db, session.id)? > 0)
     }
 
     /// Spends one of the session's wakes, unless another process has just done so.
@@ -113,9 +113,7 @@ impl Member<'_> {
             }
             if room.is_due(self.store(), &session)? {
                 // The person may have switched waking off since this began.
-                return Ok(
-                    crate::settings::Settings::load(&room.repo).wake && room.take_wake(&session)?
-                );
+                return Ok(Settings::load(&room.repo).wake && room.take_wake(&session)?);
             }
             std::thread::sleep(POLL);
         }

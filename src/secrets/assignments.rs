@@ -3,207 +3,219 @@
 //! Source code has the same shape (`password: String`, `token = next()`), so the value must also
 //! look like data: the less the name promises, the more random the value must be.
 
-use super::rules::Found;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::values::{
+    has_random_run, is_code, is_identifier, is_placeholder, is_version_or_place, looks_random,
+};
+use super::{Finding, rules};
+use crate::text;
 
 pub(super) const KEYWORDS: &str = "pass|pwd|secret|token|key|credential|auth";
 
-/// The match starts at the name's last word, which is much quicker to find than its first.
-pub(super) const PATTERN: &str = r#"(?ix)
-    (?<word> pass(?:word|wd|phrase)? | pwd | secret | token | key(?:_base)? | credentials? | auth )
-    (?: \\?["']\]? )?
-    (?<sign> [\ \t]* (?: =>? | :=? ) [\ \t]* )
-    (?: "(?<double> (?:[^"\\\n]|\\.){1,4096}? )"
-      | \\"(?<escaped> [^"\\\n]+ )\\"
-      | '(?<single> [^'\n]+ )'
-      | (?<bare> [^\s"'`\\:=] [^\s"'`\\]* ) )"#;
+/// A name's telling word, and all from there to its value.
+static NAME: LazyLock<Regex> = LazyLock::new(|| {
+    rules::compile(
+        r#"(?ix)
+        (?<word> pass(?:word|wd|phrase)? | pwd | secret | token | key | credentials? | auth )
+        (?: [_-]? (?: \d+ | prod(?:uction)? | dev | stag(?:e|ing) | test | ci | live | old | new | string | value | data | base(?:64)? | b64 | hex ) )?
+        (?: \\?["']\]? )?
+        (?<sign> ,?\s*"?value"?:\ *        # `name: DB_PASSWORD`, then `value: ...`
+               | :\ *[|>]-?\n\ +           # a YAML block
+               | :\ *&?str(?:ing)?\ *=\ *  # a typed constant
+               | [\ \t]* (?: =>? | :=? ) [\ \t]*
+               | [>\ ] )                   # an XML element, or a command's option"#,
+    )
+});
 
-/// Words that stand where a password would, and are not one.
-const PLACEHOLDERS: &str = "true false null none nil undefined string password passwd pass pwd secret token \
-    required optional redacted hidden filtered masked missing invalid incorrect expired unknown example \
-    enabled disabled inherit boolean number object bytes write read";
+/// A value is judged by this much of it, which keeps one enormous line from costing its square.
+const JUDGED_BYTES: usize = 256;
 
 /// What a key's name must have before `key` to promise a secret.
-const SECRET_KEYS: &[&str] = &[
-    "api",
-    "access",
-    "secret",
-    "private",
-    "account",
-    "auth",
-    "master",
-    "signing",
-    "encryption",
-    "license",
-    "app",
-    "admin",
-    "role",
-    "subscription",
-];
+const SECRET_KEYS: &str = "api access secret private account auth master signing encryption license app admin role subscription client";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Name {
+enum Promise {
     /// People choose these, so they may be plain words.
     Password,
     /// Machines make these.
     Token,
-    /// Only in an env file does a name like `STRIPE_KEY` suggest a secret.
-    OtherKey,
+    /// A name like `STRIPE_KEY` or `pass` needs a plainly random value.
+    Weak,
 }
 
-pub(super) fn is_secret(found: &Found<'_>) -> bool {
-    let (word, sign) =
-        (found.group("word").unwrap_or_default(), found.group("sign").unwrap_or_default());
-    let before = found.before();
-    let prefix = &before
-        [before.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "_-".contains(c)).len()..];
-    let (value, is_bare) = (found.secret(), found.group("bare").is_some());
-    let Some(name) = classify(prefix, word) else { return false };
-    let whole_name = format!("{prefix}{word}");
-    if is_placeholder(value) || is_version_or_path(value) || names_itself(value, &whole_name) {
-        return false;
-    }
-    let is_env = sign == "=" && !whole_name.contains(|c: char| c.is_ascii_lowercase());
-    if is_bare && is_code(value, is_env) {
-        return false;
-    }
-    match name {
-        Name::OtherKey => is_env && has_random_run(value),
-        Name::Token if is_env => {
-            value.len() >= 8 && !value.bytes().all(|byte| byte.is_ascii_digit())
-        }
-        Name::Token if is_bare => {
-            has_random_run(value)
-                || sign.trim_end() != " =" && looks_random(value) && !is_identifier(value)
-        }
-        Name::Token => looks_random(value),
-        Name::Password if is_env => value.len() >= 4,
-        // A label such as "Enter your password" is a sentence about the secret.
-        Name::Password if !is_bare => {
-            value.len() >= 4 && !(value.contains(' ') && value.contains(char::is_uppercase))
-        }
-        Name::Password => is_bare_password(value, sign, found.rest()),
-    }
+struct Assignment<'a> {
+    /// What is on the line before the name, or the last of that.
+    lead: &'a str,
+    /// The name, up to its telling word.
+    prefix: &'a str,
+    word: &'a str,
+    sign: &'a str,
+    value: &'a str,
+    is_quoted: bool,
+    ends_the_line: bool,
 }
 
-fn classify(prefix: &str, word: &str) -> Option<Name> {
-    let stem = prefix.trim_end_matches(['_', '-']).to_ascii_lowercase();
-    let is_own_word = prefix.ends_with(['_', '-']) && !stem.is_empty();
-    match word.to_ascii_lowercase().as_str() {
-        // Alone, these are a test's result and a folder.
-        "pass" | "pwd" => (is_own_word && !prefix.contains(char::is_lowercase) || stem == "db")
-            .then_some(Name::Password),
-        "password" | "passwd" | "passphrase" | "secret" => Some(Name::Password),
-        "key" | "key_base" if stem.ends_with("secret") => Some(Name::Password),
-        "key" | "key_base" if SECRET_KEYS.iter().any(|kind| stem.ends_with(kind)) => {
-            Some(Name::Token)
-        }
-        "key" | "key_base" => (is_own_word
-            && !["public", "cache", "gpg"].iter().any(|kind| stem.contains(kind)))
-        .then_some(Name::OtherKey),
-        "auth" => stem.is_empty().then_some(Name::Token),
-        _ => Some(Name::Token),
-    }
-}
-
-fn is_bare_password(value: &str, sign: &str, rest: &str) -> bool {
-    let has_spaced_equals = sign.starts_with([' ', '\t']) && sign.contains('=');
-    let ends_the_line =
-        rest.trim_start_matches([' ', '\t']).chars().next().is_none_or(|next| "\n#".contains(next));
-    let is_plain_word = value.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
-    let is_variable = is_identifier(value) && !value.contains(|c: char| c.is_ascii_digit());
-    value.len() >= 6
-        && if is_plain_word {
-            ends_the_line && !has_spaced_equals
-        } else {
-            !is_variable || has_random_run(value)
-        }
-}
-
-/// A reference to a secret, a mask over one, or a word about one.
-pub(super) fn is_placeholder(value: &str) -> bool {
-    let word = value.trim_end_matches([',', ';', ')', '.']).to_ascii_lowercase();
-    let is_variable = |name: &str| {
-        name.starts_with(['{', '('])
-            || name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
-    };
-    value.strip_prefix('$').is_some_and(is_variable)
-        || ["{", "<", "[", "%(", "%s", "#{", "**", "..", "!ref", "your"]
-            .iter()
-            .any(|start| word.starts_with(start))
-        || word.chars().all(|c| "x*•.-_".contains(c))
-        || PLACEHOLDERS.split_whitespace().any(|placeholder| placeholder == word)
-}
-
-/// As in a lock file's `"jsonwebtoken": "^9.0.2"`, or `CREDENTIALS=/run/secrets/key.json`.
-fn is_version_or_path(value: &str) -> bool {
-    let number =
-        value.trim_start_matches("npm:").trim_start_matches(['^', '~', '>', '<', '=', 'v', ' ']);
-    let is_version = number.split_once('.').is_some_and(|(major, rest)| {
-        major.parse::<u32>().is_ok() && rest.starts_with(|c: char| c.is_ascii_digit() || c == 'x')
-    });
-    let is_path =
-        ["/", "./", "~/"].iter().any(|start| value.starts_with(start)) && !has_random_run(value);
-    is_version || is_path || value.contains("://")
-}
-
-/// As in `ACCESS_TOKEN = "access_token"`, or the name of the variable that holds it.
-fn names_itself(value: &str, name: &str) -> bool {
-    let letters =
-        |text: &str| text.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "");
-    let is_variable_name =
-        value.contains('_') && value.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
-    is_variable_name || letters(name).ends_with(&letters(value))
-}
-
-/// A call, an index, a generic type, a member or a borrow.
-fn is_code(value: &str, is_env: bool) -> bool {
-    let value = value.trim_start_matches(['&', '*', '!', '@']);
-    let rest = value.trim_start_matches(|c: char| c.is_ascii_alphabetic() || "_.".contains(c));
-    let rest = if rest.len() < value.len() {
-        rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "_.".contains(c))
-    } else {
-        rest
-    };
-    let head = &value[..value.len() - rest.len()];
-    let is_member = head.contains('.') && !is_env && !has_random_run(head);
-    is_member
-        || ["(", "[", "<", "::", "!(", "![", "->", "?.", "{", "|"]
-            .iter()
-            .any(|operator| rest.starts_with(operator))
-}
-
-fn is_identifier(value: &str) -> bool {
-    let value = value
-        .trim_start_matches(['&', '*'])
-        .trim_end_matches([',', ';', ')', ':', '}', ']', '?', '>']);
-    !value.starts_with(|c: char| c.is_ascii_digit())
-        && value.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-}
-
-/// Whether a value is more like something generated than like words.
-pub(super) fn looks_random(value: &str) -> bool {
-    let has = |class: fn(&u8) -> bool| value.as_bytes().iter().any(class);
-    let is_mixed = has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic);
-    value.len() >= 8
-        && !value.contains(' ')
-        && (is_mixed || value.ends_with('=') || has_random_run(value))
-}
-
-/// Whether some stretch changes between capitals, small letters and digits more often than names
-/// in any style do.
-pub(super) fn has_random_run(value: &str) -> bool {
-    value.split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c)).any(|run| {
-        let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
-        // A capital that begins a word is no change.
-        let is_change = |pair: &&[u8]| {
-            class(&pair[0]) != class(&pair[1])
-                && !(pair[0].is_ascii_uppercase() && pair[1].is_ascii_lowercase())
+pub(super) fn scan(text: &str) -> Vec<Finding> {
+    let (mut findings, mut from) = (Vec::new(), 0);
+    while let Some(groups) = NAME.captures_at(text.as_bytes(), from) {
+        let (start, end) = (groups.get_match().start(), groups.get_match().end());
+        let group = |name| groups.name(name).map_or("", |group| &text[group.range()]);
+        let before = &text[text.ceil_char_boundary(start.saturating_sub(JUDGED_BYTES))..start];
+        let lead = before.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "_-".contains(c));
+        let value = value_in(text::cut(&text[end..], JUDGED_BYTES), group("sign"));
+        let assignment = Assignment {
+            prefix: &before[lead.len()..],
+            lead: lead.rsplit('\n').next().unwrap_or(lead),
+            word: group("word"),
+            sign: group("sign"),
+            value: &text[end + value.start..end + value.end],
+            is_quoted: value.start > 0,
+            ends_the_line: text[end + value.end..]
+                .trim_start_matches([' ', '\t'])
+                .chars()
+                .next()
+                .is_none_or(|next| "\n#".contains(next)),
         };
-        let changes = run.as_bytes().windows(2).filter(is_change).count();
-        let has_digit = run.contains(|c: char| c.is_ascii_digit());
-        run.len() >= 12
-            && (changes * 4 >= run.len()
-                || has_digit && run.len() >= 20 && !run.contains('/')
-                || changes >= 6 && has_digit)
-    })
+        from = end;
+        if assignment.is_secret() {
+            let whole = value_in(&text[end..], group("sign"));
+            findings.push(Finding { range: end + whole.start..end + whole.end, kind: "secret" });
+            from += whole.end;
+        }
+    }
+    findings
+}
+
+/// Where the value is in what follows a sign, without its quotes.
+fn value_in(rest: &str, sign: &str) -> Range<usize> {
+    let quote =
+        ["\\\"", "\"", "'"].into_iter().find(|quote| rest.starts_with(quote)).unwrap_or_default();
+    let inside = &rest[quote.len()..];
+    let ends_here = |&(at, c): &(usize, char)| match quote {
+        // In a query or a connection string, the next `name=` ends it.
+        "" if ";&,".contains(c) => inside[at + 1..]
+            .trim_start_matches(|c: char| c.is_ascii_alphabetic() || c == '_')
+            .starts_with('='),
+        "" => c.is_whitespace() || "\"'`\\".contains(c) || c == '<' && sign == ">",
+        _ => c == '\n' || inside[at..].starts_with(quote) && !inside[..at].ends_with('\\'),
+    };
+    quote.len()
+        ..quote.len() + inside.char_indices().find(ends_here).map_or(inside.len(), |(at, _)| at)
+}
+
+impl Assignment<'_> {
+    fn is_secret(&self) -> bool {
+        let value = self.value;
+        let is_assigned = match self.sign {
+            " " => {
+                self.prefix.starts_with("--") && !value.starts_with('-')
+                    || self.word == "PASSWORD" && self.is_quoted
+            }
+            ">" => self.lead.ends_with('<'),
+            // In `ask('Password: ', mask)`, that quote closes a string.
+            _ if self.is_quoted && value.starts_with([',', ')', ';', ' ']) => false,
+            // `token == other` and `token::Kind`.
+            _ => self.is_quoted || !value.starts_with([':', '=']),
+        };
+        let Some(promise) = self.promise().filter(|_| is_assigned) else { return false };
+        if is_placeholder(value) || is_version_or_place(value) || self.names_itself() {
+            return false;
+        }
+        let is_env = self.sign == "="
+            && !self.prefix.contains(char::is_lowercase)
+            && !self.word.contains(char::is_lowercase);
+        // In an env file, brackets are just characters.
+        let is_plain_call = || {
+            value.ends_with(['(', '[', ',', ')', ']'])
+                && value.chars().all(|c| c.is_ascii_alphabetic() || "_.()[],".contains(c))
+        };
+        if !self.is_quoted && is_code(value) && (!is_env || is_plain_call()) {
+            return false;
+        }
+        match promise {
+            Promise::Weak => has_random_run(value),
+            Promise::Token if is_env => {
+                value.len() >= 8 && !value.bytes().all(|byte| byte.is_ascii_digit())
+            }
+            Promise::Token if self.is_prose() => has_random_run(value),
+            Promise::Token if self.is_quoted => looks_random(value),
+            Promise::Token => {
+                has_random_run(value)
+                    || !self.sign.starts_with(" =") && looks_random(value) && !is_identifier(value)
+            }
+            Promise::Password if is_env => value.len() >= 4,
+            // A label such as "Enter your password" is a sentence about the secret.
+            Promise::Password if self.is_quoted => {
+                value.len() >= 4 && !(value.contains(' ') && value.contains(char::is_uppercase))
+            }
+            Promise::Password => value.len() >= 6 && self.is_bare_password(),
+        }
+    }
+
+    fn promise(&self) -> Option<Promise> {
+        let stem = self.prefix.trim_end_matches(['_', '-']).to_ascii_lowercase();
+        let is_own_word = self.prefix.ends_with(['_', '-']) && !stem.is_empty();
+        let is_shouted = is_own_word && !self.prefix.contains(char::is_lowercase);
+        match self.word.to_ascii_lowercase().as_str() {
+            "pass" | "pwd" if is_shouted || stem == "db" => Some(Promise::Password),
+            // Alone, these are also a test's result and a folder.
+            "pass" | "pwd" => {
+                (is_own_word || stem.is_empty() && self.word != "PASS").then_some(Promise::Weak)
+            }
+            "secret" if stem == "existing" => None,
+            "password" | "passwd" | "passphrase" | "secret" => Some(Promise::Password),
+            "key" if stem.ends_with("secret") => Some(Promise::Password),
+            "key" if SECRET_KEYS.split(' ').any(|kind| stem.ends_with(kind)) => {
+                Some(Promise::Token)
+            }
+            "key" => (is_shouted
+                && !["public", "cache", "gpg"].iter().any(|kind| stem.contains(kind)))
+            .then_some(Promise::Weak),
+            "auth" => (is_shouted || stem.is_empty()).then_some(Promise::Weak),
+            _ => Some(Promise::Token),
+        }
+    }
+
+    /// As in `failed to read secret: timed-out`.
+    fn is_prose(&self) -> bool {
+        self.prefix.is_empty()
+            && self.sign.starts_with(':')
+            && self.lead.strip_suffix(' ').is_some_and(|lead| lead.ends_with(char::is_alphabetic))
+    }
+
+    fn is_bare_password(&self) -> bool {
+        let value = self.value;
+        let is_words = value.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
+        let is_setting = self.ends_the_line && !self.sign.starts_with(" =") && !self.is_prose();
+        if has_random_run(value) {
+            true
+        } else if is_words {
+            is_setting
+        } else if !is_identifier(value) {
+            true
+        } else if value.contains(|c: char| c.is_ascii_digit()) {
+            // `secret: Uint8Array,` is a field's type.
+            !(self.sign.starts_with(':') && value.ends_with([',', ';', ')']))
+        } else {
+            let is_about_one = ["pass", "secret", "str", "_"]
+                .iter()
+                .any(|part| value.to_ascii_lowercase().contains(part));
+            is_setting && value.len() >= 14 && value.ends_with(char::is_alphabetic) && !is_about_one
+        }
+    }
+
+    /// As in `ACCESS_TOKEN = "access_token"`, or the name of the variable that holds it.
+    fn names_itself(&self) -> bool {
+        let letters = |text: &str| {
+            text.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "")
+        };
+        let is_variable_name = self.value.contains('_')
+            && self.value.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
+        is_variable_name
+            || letters(&[self.prefix, self.word].concat()).ends_with(&letters(self.value))
+    }
 }

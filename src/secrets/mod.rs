@@ -2,6 +2,7 @@
 
 mod assignments;
 mod rules;
+mod values;
 
 use std::fmt::Write as _;
 use std::ops::Range;

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
-use super::{Finding, assignments};
+use super::{Finding, assignments, values};
 
 struct Rule {
     kind: &'static str,
@@ -17,7 +17,7 @@ struct Rule {
 }
 
 /// One match, in its text.
-pub(super) struct Found<'a> {
+struct Found<'a> {
     text: &'a str,
     groups: Captures<'a>,
 }
@@ -28,7 +28,7 @@ const fn token(kind: &'static str, keywords: &'static str, pattern: &'static str
 
 /// For a prefix that ordinary names have too.
 const fn loose_token(kind: &'static str, keywords: &'static str, pattern: &'static str) -> Rule {
-    Rule { kind, keywords, pattern, is_real: |found| assignments::has_random_run(found.secret()) }
+    Rule { kind, keywords, pattern, is_real: |found| values::has_random_run(found.secret()) }
 }
 
 #[rustfmt::skip]
@@ -76,74 +76,73 @@ const RULES: &[Rule] = &[
         is_real: |found| found.secret().len() < 20_000 && found.secret().split(|c| !is_base64(c)).any(|run| run.len() >= 32),
     },
     // A log may end, or begin, in the middle of a key.
-    token("private key", "private key", r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:(?:\\[rn]|\s)+[A-Za-z0-9+/=]{32,})+"),
+    token("private key", "private key", r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:(?:\\[rn]|\s)+[A-Za-z0-9+/=]{32,}|\n[^\n]*?[A-Za-z0-9+/=]{48,})+"),
     token("private key", "private key", r"(?m)(?:^[A-Za-z0-9+/=]{32,}\n)+(?:[A-Za-z0-9+/=]*\n)?-----END [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"),
     Rule {
         kind: "authorization",
         keywords: "authorization",
-        pattern: r#"(?i)authorization\\?["']?\]?[ \t]*[:=,][ \t]*\\?["']?(?:(?:basic|bearer|token|bot|api-?key|negotiate|ntlm) +)?([\w.~+/=:-]{8,})"#,
-        is_real: |found| assignments::looks_random(found.secret()) && !found.rest().starts_with('(') && !found.secret().contains("::"),
+        pattern: r#"(?i)authorization\\?["']?\]?[ \t]*[:=,][ \t]*\[?\\?["']?(?:(?:basic|bearer|token|bot|api-?key|negotiate|ntlm) +)?([\w.~+/=:-]{8,})"#,
+        is_real: |found| values::looks_random(found.secret()) && !found.rest().starts_with('(') && !found.secret().contains("::"),
     },
     Rule {
         kind: "password",
         keywords: "@",
         pattern: r#"://[^\s:/@"'<>]*:([^\s/"'<>]+)@[\w\[$]"#,
-        is_real: |found| !assignments::is_placeholder(found.secret()),
+        // Not a port before a query, nor an image's tag before its digest.
+        is_real: |found| {
+            let is_port = found.secret().trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(['?', '#']);
+            !values::is_placeholder(found.secret()) && !is_port && !found.rest().starts_with("@sha256:")
+        },
     },
-    Rule { kind: "secret", keywords: assignments::KEYWORDS, pattern: assignments::PATTERN, is_real: assignments::is_secret },
+    Rule {
+        kind: "password",
+        keywords: "curl |mysql",
+        pattern: r#"(?:curl [^\n]{0,200}?(?:-u|--user)[ =]["']?[^\s:]*:|mysql\w* (?:[^\n]{0,200}? )?-p["']?)([^\s"']{4,})"#,
+        is_real: |found| !values::is_placeholder(found.secret()),
+    },
+    loose_token("token", "@", r"://([\w-]{20,})@"),
+    loose_token("cookie", "cookie", r"(?i)cookie:[^\n]*?(?:session|sid|auth|token)[\w.-]*=([^\s;]{12,})"),
 ];
 
 pub(super) fn scan(text: &str) -> Vec<Finding> {
     static COMPILED: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
     let lower_case = text.to_ascii_lowercase();
+    let has_any = |keywords: &str| keywords.split('|').any(|keyword| lower_case.contains(keyword));
     let mut findings = Vec::new();
-    for (rule, compiled) in
-        RULES.iter().zip(&COMPILED).filter(|(rule, _)| rule.may_match(&lower_case))
-    {
-        let pattern = compiled.get_or_init(|| rule.compile());
-        let mut from = 0;
-        while let Some(groups) = pattern.captures_at(text.as_bytes(), from) {
-            let found = Found { text, groups };
-            let is_real = (rule.is_real)(&found);
-            // A false match may hide a real one in what it took for its secret.
-            from = if is_real {
-                found.range().end
-            } else {
-                found.range().start.max(found.groups.get_match().start() + 1)
-            };
-            findings.extend(is_real.then(|| Finding { range: found.range(), kind: rule.kind }));
-        }
+    for (rule, compiled) in RULES.iter().zip(&COMPILED).filter(|(rule, _)| has_any(rule.keywords)) {
+        let mid_word = rule.pattern.strip_prefix(r"\b");
+        let pattern = compiled.get_or_init(|| compile(mid_word.unwrap_or(rule.pattern)));
+        let matches = pattern.captures_iter(text.as_bytes()).map(|groups| Found { text, groups });
+        let real = matches
+            .filter(|found| (mid_word.is_none() || found.starts_a_word()) && (rule.is_real)(found));
+        findings.extend(real.map(|found| Finding { range: found.range(), kind: rule.kind }));
+    }
+    if has_any(assignments::KEYWORDS) {
+        findings.extend(assignments::scan(text));
     }
     findings
 }
 
-impl Rule {
-    fn may_match(&self, lower_case: &str) -> bool {
-        self.keywords.split('|').any(|keyword| lower_case.contains(keyword))
-    }
-
-    /// Without Unicode, which would take far longer to compile and which no token uses.
-    fn compile(&self) -> Regex {
-        RegexBuilder::new(self.pattern).unicode(false).build().expect("a test compiles every rule")
-    }
+/// Without Unicode, which would take far longer to compile and which no token uses.
+pub(super) fn compile(pattern: &str) -> Regex {
+    RegexBuilder::new(pattern).unicode(false).build().expect("the tests compile every pattern")
 }
 
 impl Found<'_> {
-    pub fn secret(&self) -> &str {
+    fn secret(&self) -> &str {
         &self.text[self.range()]
     }
 
-    pub fn group(&self, name: &str) -> Option<&str> {
-        self.text.get(self.groups.name(name)?.range())
-    }
-
-    /// The text before the match.
-    pub fn before(&self) -> &str {
-        &self.text[..self.text.floor_char_boundary(self.groups.get_match().start())]
+    /// What a leading `\b` means here: a word may also start after an escape such as `\n` or `%20`.
+    fn starts_a_word(&self) -> bool {
+        match self.text.as_bytes()[..self.groups.get_match().start()] {
+            [.., b'\\', _] | [.., b'%', _, _] | [] => true,
+            [.., last] => !last.is_ascii_alphanumeric(),
+        }
     }
 
     /// The text after the secret.
-    pub fn rest(&self) -> &str {
+    fn rest(&self) -> &str {
         &self.text[self.range().end..]
     }
 
@@ -161,7 +160,7 @@ fn is_base64(c: char) -> bool {
 #[test]
 fn every_rule_compiles_and_has_keywords_in_lower_case() {
     for rule in RULES {
-        assert!(!rule.compile().is_match(b""), "{}", rule.kind);
+        assert!(!compile(rule.pattern).is_match(b""), "{}", rule.kind);
         assert_eq!(rule.keywords, rule.keywords.to_lowercase());
     }
 }

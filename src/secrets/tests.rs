@@ -83,6 +83,17 @@ fn named_values_headers_and_urls_are_found() {
         "Server=db;Password=@@;",
         "  - SECRET_KEY=@@",
         "API_TOKEN=@@",
+        "DB_PASSWORD_PROD=@@",
+        "- name: DB_PASSWORD\n  value: @@",
+        r#"{"name":"DB_PASSWORD","value":"@@"}"#,
+        "password: |\n  @@",
+        "curl -s -u admin:@@ x",
+        "mysql -u app -p@@",
+        "deploy --password @@",
+        "<password>@@</password>",
+        "WITH PASSWORD '@@'",
+        r#"password: str = "@@""#,
+        "Password=@@;Endpoint=https://db",
     ];
     let for_generated_values = [
         "aws_secret_access_key = @@",
@@ -97,6 +108,14 @@ fn named_values_headers_and_urls_are_found() {
         "//registry.example.com/:_authToken=@@",
         "AccountKey=@@==;",
         "const apiKey = '@@';",
+        "/cb?access_token=@@&next=https://app/x",
+        "OPENAI_KEY: @@",
+        r#"{"pass":"@@"}"#,
+        "REDIS_AUTH=@@",
+        "Authorization:[Basic @@]",
+        "Cookie: theme=dark; sessionid=@@",
+        "https://@@@example.com/shop.git",
+        "client-key-data: @@",
     ];
     for template in for_any_value {
         for chosen in [["hunter", "2!"], ["Tr0ub4", "dor&3"], ["p@ss", "w0rd#9"]] {
@@ -117,6 +136,24 @@ fn named_values_headers_and_urls_are_found() {
                 ),
             );
         }
+    }
+}
+
+#[test]
+fn a_secret_ends_where_the_next_parameter_begins_and_may_follow_an_escape() {
+    let secret = random("edges", BASE62, 32);
+    assert_eq!(scrub(&format!("?token={secret}&page=2")), "?token=[REDACTED secret]&page=2");
+    assert_gone(r#""msg":"line\nsk-ant-api03-@@""#, &secret);
+    assert_gone("client-key-data: @@", &secret.repeat(100));
+}
+
+#[test]
+fn generated_passwords_with_any_symbols_are_found_in_an_env_file() {
+    for round in 0..500 {
+        assert_gone(
+            "DB_PASSWORD=@@",
+            &random(&round.to_string(), &format!("{BASE62}!@#%^&*()"), 20),
+        );
     }
 }
 

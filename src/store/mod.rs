@@ -67,6 +67,15 @@ impl Store {
         Ok(value)
     }
 
+    /// As [`Self::write`], but what it deletes is overwritten, and is gone from the log too unless
+    /// another process is reading that just now.
+    pub fn erase<T>(&self, change: impl FnOnce(&Tx<'_>) -> Result<T>) -> Result<T> {
+        self.connection.pragma_update(None, "secure_delete", true)?;
+        let value = self.write(change)?;
+        self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
+        Ok(value)
+    }
+
     /// This pragma can ignore the busy timeout, so it does its own waiting.
     fn switch_to_wal(&self, patience: Duration) -> Result<()> {
         let started = Instant::now();

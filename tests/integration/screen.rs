@@ -116,6 +116,7 @@ fn logs_as_people_have_them_are_the_clean_log_and_so_get_its_id() {
         utf16(&clean.replace('\n', "\r\n")),
         format!("\u{feff}{}", clean.trim_end()).into_bytes(),
         clean.replace('\n', "\r").into_bytes(),
+        format!("fetching\x1b[2K\x1b[1G{clean}\0").into_bytes(),
         "fetching 1%\r\x1b[Kfetching 50%\r\x1b[Kfetching 100%\r\n\x1b[0m\n\x1b[1;31merror\x1b[0m: café is closed\r\x1b[K\n".into(),
     ];
     for variant in variants {
@@ -190,6 +191,8 @@ fn no_secret_reaches_a_read_a_search_a_title_or_any_file_of_the_room() {
     a.call("huddle_check_in", json!({"task": token})).passed();
     a.try_shell(&format!("TOKEN={token} git reset --hard")).passed();
     a.call("huddle_done", json!({"summary": token})).passed();
+    a.call("huddle_amend_contract", json!({"new": token, "why": "w"}))
+        .stopped(&["secret", "placeholder"]);
     assert_no_secret_in_the_room(&project);
 
     assert_eq!(project.json(&["add", "deploy.log", "--no-redact"])["items"][0]["redacted"], 0);
@@ -197,6 +200,8 @@ fn no_secret_reaches_a_read_a_search_a_title_or_any_file_of_the_room() {
         text_of(&project, "ctx-4").contains(&token)
             && !project.huddle(&["ctx"]).ok().contains(&core)
     );
+    project.huddle(&["ctx", "rm", "ctx-4"]).ok();
+    assert_no_secret_in_the_room(&project);
 }
 
 #[test]
