@@ -11,7 +11,7 @@ pub use self::pattern::Pattern;
 pub use self::target::Target;
 use crate::error::Result;
 use crate::events::{self, Event};
-use crate::git::{Case, CheckoutId, RepoPath};
+use crate::git::{Case, CheckoutId, Location, RepoPath};
 use crate::sessions::SessionId;
 use crate::store::{Db, Tx, sql_enum, sql_newtype};
 use crate::time::Timestamp;
@@ -158,6 +158,12 @@ pub fn overlapping(db: &Db, target: &Target, case: Case) -> Result<Vec<Claim>> {
     nearby.retain(|claim| claim.target.overlaps(target, case));
     nearby.sort_by_key(|claim| std::cmp::Reverse(claim.id));
     Ok(nearby)
+}
+
+/// The claim that decides who has a file: the newest that covers it in its checkout.
+pub fn on_file(db: &Db, file: &Location, case: Case) -> Result<Option<Claim>> {
+    let mut claims = overlapping(db, &Target::file(file), case)?.into_iter();
+    Ok(claims.find(|claim| claim.target.checkout() == Some(&file.checkout.id)))
 }
 
 /// Notes that another edit has begun under the claim.

@@ -8,7 +8,7 @@ use super::terminal::{FAINT, GOOD, Terminal, paint};
 use crate::error::Result;
 use crate::git::Location;
 use crate::journal::Kind;
-use crate::room::{Kept, Room};
+use crate::room::{Kept, Purpose, Room};
 use crate::text;
 
 /// Bring back a file's content from the journal
@@ -40,7 +40,7 @@ impl Restore {
             terminal
                 .confirm(&format!("Restore {}?", text::count(rewrites.len(), "file")), self.yes)?;
         }
-        room.admit_from_shell()?.rewrite(&rewrites, Kind::Restore, None)?;
+        room.admit_from_shell()?.rewrite(&rewrites, Purpose::Restore)?;
 
         let mut lines: Vec<String> =
             rewrites.iter().map(|rewrite| format!("Restored {}", rewrite.file.path)).collect();

@@ -6,8 +6,7 @@ use serde_json::{Value, json};
 
 use super::terminal::{self, STRONG, Terminal, paint};
 use crate::error::Result;
-use crate::journal::Kind;
-use crate::room::{Rewrite, restage};
+use crate::room::{Purpose, Rewrite, restage};
 use crate::text;
 
 /// Take back a session's uncommitted edits, and keep everyone else's
@@ -49,7 +48,7 @@ impl Undo {
         preview(terminal, &rewrites);
         let files = text::count(rewrites.len(), "file");
         terminal.confirm(&format!("Take back {whose} in {files}?"), self.yes)?;
-        member.rewrite(&rewrites, Kind::Undo, Some(&session))?;
+        member.rewrite(&rewrites, Purpose::Undo(&session))?;
         let still_staged = restage(&rewrites)?;
 
         let staged = (!still_staged.is_empty())

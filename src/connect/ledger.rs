@@ -68,7 +68,7 @@ impl Ledger {
 
     /// Saves the ledger. An empty one takes its folder and the backups with it.
     pub fn save(&self, repo: &Repo) -> Result<()> {
-        if self.files.is_empty() {
+        if self.files.is_empty() && self.agents.is_empty() {
             files::if_present(fs_err::remove_dir_all(folder(repo)))?;
             // This fails, as it should, if the room has been used.
             drop(std::fs::remove_dir(repo.room_dir()));

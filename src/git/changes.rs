@@ -90,6 +90,11 @@ impl Checkout {
         self.at(RepoPath::default()).changes(&[])
     }
 
+    /// The commits of the stash's entries.
+    pub fn stashed_commits(&self) -> Result<Vec<CommitId>> {
+        Ok(self.at(RepoPath::default()).stash()?.into_iter().map(|entry| entry.commit).collect())
+    }
+
     /// Commits these files as they are on disk, through the user's hooks. Whatever else is staged
     /// stays staged.
     pub fn commit(&self, changes: &[&Change], message: &str) -> Result<()> {

@@ -203,6 +203,11 @@ impl Location {
         self.checkout.root.join(self.path.as_str())
     }
 
+    /// Whether `other` is here or below, in the same checkout.
+    pub fn contains(&self, other: &Self) -> bool {
+        self.checkout == other.checkout && self.path.contains(&other.path)
+    }
+
     /// The files at or below here that are not git-ignored, found without running git.
     pub fn walk(self) -> impl Iterator<Item = Self> {
         files::walk(&self.absolute()).filter_map(move |file| {

@@ -17,7 +17,7 @@ use crate::sessions::Session;
 use crate::text;
 use crate::voice::{briefing, stops};
 
-/// Codex hands control back to the model after 30 s.
+/// Some agents hand control back to the model after 30 s.
 const LONGEST_WAIT: Duration = Duration::from_secs(25);
 const MOST_NAMED: usize = 20;
 

@@ -96,8 +96,8 @@ impl Dispatcher {
         Ok(result)
     }
 
-    /// Asked on each call: the stateless protocol has no handshake, and Codex names its session
-    /// only here.
+    /// Asked on each call: the stateless protocol has no handshake, and some agents name their
+    /// session only here.
     fn caller(&self, request: &Request, room: &Room) -> Result<Caller> {
         let client = request.client_info().map(|client| client.name).unwrap_or_default();
         if let Some(caller) = agents::plug_caller(&client, &request.meta) {

@@ -9,8 +9,8 @@ use crate::error::Result;
 use crate::sessions::{self, SessionId, SessionName, State};
 use crate::store::{Db, Tx};
 
-/// A note to everyone also reaches those who join this soon after it, as Codex does only at its
-/// first prompt.
+/// A note to everyone also reaches those who join this soon after it, since some sessions join
+/// only at their first prompt.
 const CATCH_UP_TIME: Duration = Duration::from_hours(1);
 const CATCH_UP_NOTES: u32 = 5;
 

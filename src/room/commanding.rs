@@ -1,28 +1,24 @@
 //! The guard around a shell command: stop what would take others' work, and save what it would
 //! destroy.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::decision::{Decision, Gate, Objection, Threat, Unsaved};
 use super::git_guard::Survey;
+use super::saving::Footprint;
 use super::{Member, notices};
 use crate::agents::CallId;
 use crate::error::Result;
 use crate::events::{self, Event};
-use crate::git::{Form, Location, RepoPath};
-use crate::journal::commands::{self, Sequel};
-use crate::journal::flights::{self, Clearance, NewFlight};
+use crate::git::Location;
+use crate::journal::commands::{self, Command, Sequel};
+use crate::journal::flights::{self, Clearance, NewFlight, Outcome};
 use crate::notes::inbox;
-use crate::sessions::SessionId;
+use crate::sessions::heads;
 use crate::sessions::marks::{self, Mark};
-use crate::shell::{Harm, Script, Tree};
-use crate::time::Timestamp;
-use crate::{files, journal, text};
+use crate::shell::{Harm, Script};
+use crate::text;
 
-/// Files are saved this many to a transaction, so that others get a turn, and so that a run that
-/// is cut short keeps what it has saved.
-const SAVED_AT_ONCE: usize = 50;
 /// What a session has been stopped from, once it has heard of an idle one's files at `git add`.
 const COMMITTING_STAGED: &str = "committing what is staged";
 
@@ -63,18 +59,12 @@ impl Member<'_> {
     }
 
     fn rule_on(&self, call: &ShellCall<'_>, must_save: bool) -> Result<Decision> {
-        let mut survey = Survey::of(self, &call.script.git, call.cwd)?;
-        let notices = survey
-            .objections
-            .iter()
-            .map(|objection| (objection.owner.id, notices::went_ahead(&self.session, objection)))
-            .collect();
-        let objections = self.standing(call.fingerprint, std::mem::take(&mut survey.objections))?;
-        let gate = if objections.is_empty() {
-            Gate::Open
-        } else {
-            Gate::on(self.room.settings.on_conflict, call.can_ask)
-        };
+        let survey = Survey::of(self, &call.script.git, call.cwd)?;
+        let objections = self.standing(call.fingerprint, &survey.objections)?;
+        let mut gate = Gate::Open;
+        if !objections.is_empty() {
+            gate = Gate::on(self.room.settings.on_conflict, call.can_ask);
+        }
         if gate != Gate::Open {
             self.record_stop(call.fingerprint, &objections)?;
         }
@@ -82,33 +72,24 @@ impl Member<'_> {
             return Ok(Decision { gate, objections, ..Decision::default() });
         }
 
-        let (written, removed) = self.files_of(call.script)?;
-        let at_risk = survey.discarded.iter().chain(&survey.stashed).chain(&removed).collect();
-        let mut too_large = self.save(&at_risk, &survey.partly_staged)?;
-        too_large.retain(|file| survey.discarded.contains(file) || removed.contains(file));
+        let footprint = Footprint::of(call.script, self.room)?;
+        let too_large = self.save(&survey, &footprint)?;
         if must_save && !too_large.is_empty() {
-            return Ok(Unsaved::TooLarge(
-                too_large.into_iter().map(|file| file.path.clone()).collect(),
-            )
-            .into());
+            return Ok(Unsaved::TooLarge(too_large).into());
         }
 
-        let edit = if written.is_empty() {
-            Decision::default()
-        } else {
-            self.before_edit(call.id, &written, call.can_ask)?
-        };
+        let changed: Vec<Location> = footprint.changed.iter().cloned().collect();
+        let edit = self.before_edit(call.id, &changed, call.can_ask)?;
         let decision = Decision { gate: gate.max(edit.gate), objections, ..edit };
         if decision.gate != Gate::Closed {
-            let discarded: Vec<&Location> =
-                survey.discarded.iter().filter(|file| !written.contains(file)).collect();
-            self.follow(call, &discarded, notices, decision.gate)?;
+            self.announce_discards(call.id, survey.discarded.difference(&footprint.changed))?;
+            self.begin_command(call, &survey.objections, decision.gate)?;
         }
         Ok(decision)
     }
 
     /// The objections that the session has not got past by insisting.
-    fn standing(&self, command: &str, objections: Vec<Objection>) -> Result<Vec<Objection>> {
+    fn standing(&self, command: &str, objections: &[Objection]) -> Result<Vec<Objection>> {
         let mut standing = Vec::new();
         for objection in objections {
             let was_stopped = |doing| {
@@ -118,7 +99,7 @@ impl Member<'_> {
                 || objection.threat == Threat::Work(Harm::Commit)
                     && was_stopped(COMMITTING_STAGED)?;
             if !(objection.yields && is_repeat) {
-                standing.push(objection);
+                standing.push(objection.clone());
             }
         }
         Ok(standing)
@@ -132,140 +113,106 @@ impl Member<'_> {
                 for doing in [command].into_iter().chain(follow_up).filter(|_| *yields) {
                     marks::set(tx, self.id(), Mark::Stopped { by: owner.id, doing })?;
                 }
-                events::record(
-                    tx,
-                    self.id(),
-                    &Event::Stopped { target: text::list(files, 10), holder: owner.id },
-                )?;
+                let stop = Event::Stopped { target: text::list(files, 10), holder: owner.id };
+                events::record(tx, self.id(), &stop)?;
             }
             Ok(())
         })
     }
 
-    /// The files that the command is seen to change, and the dirty ones that it removes.
-    fn files_of(&self, script: &Script) -> Result<(Vec<Location>, BTreeSet<Location>)> {
-        let repo = &self.room.repo;
-        let mut written: BTreeSet<Location> =
-            self.room.locate(&script.touches, Path::new("")).into_iter().collect();
-        let mut removed = BTreeSet::new();
-        let named: Vec<Location> = script
-            .removed
-            .iter()
-            .filter_map(|file| repo.locate(&files::resolve_entry(file)))
-            .collect();
-        for checkout in named.iter().map(|file| &file.checkout).collect::<BTreeSet<_>>() {
-            let paths =
-                named.iter().filter(|file| file.checkout == *checkout).map(|file| &file.path);
-            removed.extend(checkout.dirty(paths)?.into_iter().map(|path| checkout.at(path)));
-        }
-        for Tree { folder, is_removed, copied_to } in &script.trees {
-            let Some(folder) = repo.locate(&files::resolve(folder)) else { continue };
-            let dirty = folder
-                .changes(&[".".to_owned()])?
-                .into_iter()
-                .map(|change| change.file)
-                .collect::<Vec<_>>();
-            let listed = folder.list(&["--cached", "--others", "--exclude-standard"])?;
-            // In a very large folder only the dirty files are followed. Git has the others.
-            let is_large = listed.len() > self.room.settings.limits.paths_per_call.most();
-            let inside = if is_large {
-                dirty.clone()
-            } else {
-                listed.into_iter().map(|(file, _)| file).collect()
-            };
-            let copy_of = |file: &Location| {
-                repo.locate(&files::resolve_entry(
-                    &copied_to.as_ref()?.join(file.path.below(&folder.path)?),
-                ))
-            };
-            written.extend(inside.iter().filter_map(copy_of));
-            if *is_removed {
-                removed.extend(dirty.into_iter().filter(|_| copied_to.is_none()));
-                // The folder stands in for files that are not listed, in case it is claimed as a whole.
-                written.extend((is_large || inside.is_empty()).then_some(folder));
-                written.extend(inside);
-            }
-        }
-        Ok((written.into_iter().collect(), removed))
-    }
-
-    /// Journals files as they are, and gives back those that are too large for that.
-    fn save<'f>(
+    /// What git discards is journalled as the session's edit, so that it can be undone.
+    fn announce_discards<'f>(
         &self,
-        files: &BTreeSet<&'f Location>,
-        partly_staged: &BTreeSet<Location>,
-    ) -> Result<Vec<&'f Location>> {
-        let (at, mut too_large) = (Timestamp::now(), Vec::new());
-        for batch in files.iter().collect::<Vec<_>>().chunks(SAVED_AT_ONCE) {
-            let mut contents = Vec::new();
-            for &&file in batch {
-                let content = self.room.snapshot(file)?;
-                too_large.extend((!content.is_whole()).then_some(file));
-                let staged = if partly_staged.contains(file) {
-                    file.staged(Form::CheckedOut)?
-                } else {
-                    None
-                };
-                contents.extend(staged.map(|staged| (file, content.with_content(Some(staged)))));
-                contents.push((file, content));
+        call: &CallId,
+        files: impl Iterator<Item = &'f Location>,
+    ) -> Result<()> {
+        let (session, clearance) = (self.id(), Clearance::Cleared);
+        self.store().write(|tx| {
+            for file in files {
+                let before = &self.room.snapshot(file)?;
+                let head = self.room.repo.head(&file.checkout.id).commit;
+                flights::begin(tx, &NewFlight { session, call, file, clearance, before, head })?;
             }
-            self.store().write(|tx| {
-                contents
-                    .iter()
-                    .try_for_each(|(file, content)| journal::save(tx, self.id(), at, file, content))
-            })?;
-        }
-        Ok(too_large)
+            Ok(())
+        })
     }
 
-    /// Sets up all that is to be done when the command is over.
-    fn follow(
+    /// Sets up what is to be done when the command is over, and tells those whom it `overrides`.
+    fn begin_command(
         &self,
         call: &ShellCall<'_>,
-        discarded: &[&Location],
-        mut notices: Vec<(SessionId, String)>,
+        overrides: &[Objection],
         gate: Gate,
     ) -> Result<()> {
-        let (repo, script) = (&self.room.repo, call.script);
-        let here = repo.here();
-        if script.is_opaque {
+        let (script, here) = (call.script, self.room.repo.here());
+        let mut sequel = Sequel {
+            checkout: here.id.clone(),
+            head: self.room.repo.head(&here.id).commit,
+            is_watched: script.is_opaque,
+            may_move_head: script.may_move_head,
+            ..Sequel::default()
+        };
+        if sequel.is_watched {
             self.sight_held_files()?;
         }
-        if script.may_move_head {
+        if sequel.may_move_head {
             self.announce_head()?;
         }
-        let stash =
-            script.pushes_stash().then(|| here.at(RepoPath::default()).stash()).transpose()?;
+        if script.pushes_stash() {
+            sequel.stash = Some(here.stashed_commits()?);
+        }
         self.store().write(|tx| {
-            for file in discarded {
-                let (before, head) =
-                    (&self.room.snapshot(file)?, repo.head(&file.checkout.id).commit);
-                flights::begin(
-                    tx,
-                    &NewFlight {
-                        session: self.id(),
-                        call: call.id,
-                        file,
-                        clearance: Clearance::Cleared,
-                        before,
-                        head,
-                    },
-                )?;
+            for objection in overrides {
+                let notice = notices::went_ahead(&self.session, objection);
+                match gate {
+                    Gate::Open => inbox::notify(tx, objection.owner.id, &notice)?,
+                    Gate::Ask | Gate::Closed => sequel.notices.push((objection.owner.id, notice)),
+                }
             }
-            if gate == Gate::Open {
-                notices
-                    .drain(..)
-                    .try_for_each(|(owner, notice)| inbox::notify(tx, owner, &notice))?;
-            }
-            let sequel = Sequel {
-                checkout: here.id.clone(),
-                head: repo.head(&here.id).commit,
-                is_watched: script.is_opaque,
-                may_move_head: script.may_move_head,
-                stash: stash.map(|stash| stash.into_iter().map(|entry| entry.commit).collect()),
-                notices,
-            };
             commands::begin(tx, self.id(), call.id, &sequel)
         })
+    }
+
+    /// Follows up the session's shell commands that are over.
+    pub(super) fn finish_commands(
+        &self,
+        is_over: impl Fn(&CallId) -> bool,
+        outcome: Outcome,
+    ) -> Result<()> {
+        let running = commands::of(self.store(), self.id())?;
+        running
+            .iter()
+            .filter(|command| is_over(&command.call))
+            .try_for_each(|command| self.finish_command(command, outcome))
+    }
+
+    fn finish_command(&self, command: &Command, outcome: Outcome) -> Result<()> {
+        let Sequel { is_watched, may_move_head, stash, notices, .. } = &command.sequel;
+        let checkout = self.room.repo.checkout(&command.sequel.checkout);
+        let mut pushed = Vec::new();
+        if let (Some(earlier), Some(checkout)) = (stash, &checkout) {
+            pushed = checkout.stashed_commits().unwrap_or_default();
+            pushed.retain(|commit| !earlier.contains(commit));
+        }
+        let was_running = self.store().write(|tx| {
+            if !commands::end(tx, self.id(), &command.call)? {
+                return Ok(false);
+            }
+            for commit in &pushed {
+                marks::set(tx, self.id(), Mark::Stashed(commit))?;
+            }
+            if *may_move_head {
+                let own = &self.session.checkout;
+                heads::set(tx, self.id(), own, &self.room.repo.head(own))?;
+            }
+            for (owner, notice) in notices.iter().filter(|_| outcome == Outcome::Ran) {
+                inbox::notify(tx, *owner, notice)?;
+            }
+            Ok(true)
+        })?;
+        match checkout {
+            Some(checkout) if was_running && *is_watched => self.notice_changes(command, &checkout),
+            _ => Ok(()),
+        }
     }
 }

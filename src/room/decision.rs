@@ -27,6 +27,7 @@ pub enum Gate {
 }
 
 /// What a git command would do to another live session.
+#[derive(Clone)]
 pub struct Objection {
     pub threat: Threat,
     pub owner: Session,

@@ -32,6 +32,9 @@ impl Member<'_> {
         files: &[Location],
         can_ask: bool,
     ) -> Result<Decision> {
+        if files.is_empty() {
+            return Ok(Decision::default());
+        }
         self.land_edits(|flight| files.iter().any(|file| flight.is_for(file)), Outcome::Unknown)?;
         let snapshots =
             files.iter().map(|file| self.room.snapshot(file)).collect::<Result<Vec<_>>>()?;

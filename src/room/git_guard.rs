@@ -145,11 +145,7 @@ impl<'a> Survey<'a> {
 
     fn clean(&mut self, folder: &Location, clean: &Clean) -> Result<()> {
         let doomed = doomed_by(folder, clean)?;
-        let is_doomed = |file: &Location| {
-            doomed
-                .iter()
-                .any(|entry| entry.checkout == file.checkout && entry.path.contains(&file.path))
-        };
+        let is_doomed = |file: &Location| doomed.iter().any(|entry| entry.contains(file));
         let untracked =
             folder.changes(&clean.pathspecs)?.into_iter().filter(|change| change.is_untracked);
         let taken: Vec<Location> = untracked.map(|change| change.file).filter(is_doomed).collect();

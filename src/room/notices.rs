@@ -1,5 +1,7 @@
 //! The words of what Huddle itself tells a session.
 
+use std::collections::BTreeSet;
+
 use crate::claims::Target;
 use crate::context::Item;
 use crate::contract::Version;
@@ -103,7 +105,7 @@ pub fn committed(paths: &[&RepoPath]) -> String {
     format!("The user committed your changes to {}.", text::list(paths, 10))
 }
 
-pub fn rewritten(by: &Session, undone: Option<&Session>, paths: &[&RepoPath]) -> String {
+pub fn rewritten(by: &Session, undone: Option<&Session>, paths: &BTreeSet<&RepoPath>) -> String {
     let deed = match undone.filter(|undone| !undone.is_person()) {
         Some(undone) => format!("took back {}'s edits in", undone.name),
         None => "restored an earlier version of".to_owned(),

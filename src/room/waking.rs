@@ -6,7 +6,7 @@
 use std::process::Stdio;
 use std::time::Duration;
 
-use super::presence::MOST_EXTENSIONS;
+use super::turns::MOST_EXTENSIONS;
 use super::{Member, Room};
 use crate::agents::{self, WakeChannel};
 use crate::error::Result;

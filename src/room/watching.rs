@@ -4,22 +4,29 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Member, notices};
-use crate::agents::CallId;
 use crate::claims::{self, Claim, Origin, Pattern, Target};
 use crate::digest::Digest;
 use crate::error::Result;
-use crate::git::{Checkout, Form, Location, RepoPath};
+use crate::git::{Checkout, CommitId, Form, Location, RepoPath};
 use crate::journal::commands::{self, Command};
-use crate::journal::flights::{self, Outcome};
-use crate::journal::sightings::{self, Stamp};
-use crate::journal::{self, Kind, Operation, Snapshot, Version};
+use crate::journal::flights;
+use crate::journal::sightings::{self, Sighting, Stamp};
+use crate::journal::{self, Kind, Operation, Version};
 use crate::notes::inbox;
-use crate::sessions::marks::{self, Mark};
 use crate::sessions::{self, SessionId, heads};
 
 /// How many files under claimed folders and globs are watched, and how many are looked through.
 const MOST_WATCHED: usize = 1_000;
 const MOST_WALKED: usize = 10_000;
+
+/// What a command did to one file.
+struct Change<'a> {
+    file: &'a Location,
+    before: Option<Version>,
+    now: Option<Version>,
+    /// The commit that was checked out when the command began.
+    head: Option<&'a CommitId>,
+}
 
 impl Member<'_> {
     /// Makes sure that the journal knows what each held file in this checkout holds now.
@@ -67,75 +74,27 @@ impl Member<'_> {
         Ok(files)
     }
 
-    /// Follows up the session's shell commands that are over.
-    pub(super) fn finish_commands(
-        &self,
-        is_over: impl Fn(&CallId) -> bool,
-        outcome: Outcome,
-    ) -> Result<()> {
-        for command in
-            commands::of(self.store(), self.id())?.iter().filter(|command| is_over(&command.call))
-        {
-            let sequel = &command.sequel;
-            let checkout = self.room.repo.checkout(&sequel.checkout);
-            let stash = sequel.stash.as_ref().zip(checkout.as_ref()).map(|(earlier, checkout)| {
-                let entries = checkout.at(RepoPath::default()).stash().unwrap_or_default();
-                entries
-                    .into_iter()
-                    .map(|entry| entry.commit)
-                    .filter(|commit| !earlier.contains(commit))
-                    .collect::<Vec<_>>()
-            });
-            let was_running = self.store().write(|tx| {
-                for commit in stash.iter().flatten() {
-                    marks::set(tx, self.id(), Mark::Stashed(commit))?;
-                }
-                if sequel.may_move_head {
-                    heads::set(
-                        tx,
-                        self.id(),
-                        &self.session.checkout,
-                        &self.room.repo.head(&self.session.checkout),
-                    )?;
-                }
-                let was_running = commands::end(tx, self.id(), &command.call)?;
-                for (owner, notice) in
-                    sequel.notices.iter().filter(|_| was_running && outcome == Outcome::Ran)
-                {
-                    inbox::notify(tx, *owner, notice)?;
-                }
-                Ok(was_running)
-            })?;
-            if let Some(checkout) = checkout.filter(|_| was_running && sequel.is_watched) {
-                self.notice_changes(command, &checkout)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn notice_changes(&self, command: &Command, checkout: &Checkout) -> Result<()> {
+    /// Journals what a command has done to held files, and tells both sides.
+    pub(super) fn notice_changes(&self, command: &Command, checkout: &Checkout) -> Result<()> {
         let mut by_holder: BTreeMap<SessionId, Vec<RepoPath>> = BTreeMap::new();
         for (path, sighting) in sightings::all_in(self.store(), &checkout.id)? {
             let file = checkout.at(path);
-            let stamp = Stamp::of(&file);
-            if stamp != sighting.stamp
-                && let Some(holder) = self.notice_change(command, &file, stamp, sighting.version)?
-            {
+            if let Some(holder) = self.notice_change(command, &file, &sighting)? {
                 by_holder.entry(holder).or_default().push(file.path);
             }
         }
-        self.store().write(|tx| {
-            for (holder, mut paths) in by_holder {
+        for (holder, mut paths) in by_holder {
+            let holder = sessions::get(self.store(), holder)?;
+            if self.room.is_still_there(&holder)? {
                 paths.sort();
-                inbox::notify(tx, holder, &notices::changed_under_you(&self.session, &paths))?;
-                inbox::notify(
-                    tx,
-                    self.id(),
-                    &notices::you_changed(&sessions::get(tx, holder)?, &paths),
-                )?;
+                self.store().write(|tx| {
+                    let to_holder = notices::changed_under_you(&self.session, &paths);
+                    inbox::notify(tx, holder.id, &to_holder)?;
+                    inbox::notify(tx, self.id(), &notices::you_changed(&holder, &paths))
+                })?;
             }
-            Ok(())
-        })
+        }
+        Ok(())
     }
 
     /// Journals a change to one file, and gives the other session whose work it touched, if any.
@@ -143,89 +102,61 @@ impl Member<'_> {
         &self,
         command: &Command,
         file: &Location,
-        stamp: Stamp,
-        seen: Option<Version>,
+        sighting: &Sighting,
     ) -> Result<Option<SessionId>> {
-        let db = self.store();
-        let claims = claims::overlapping(db, &Target::file(file), self.room.case)?;
-        let Some(claim) =
-            claims.into_iter().find(|claim| claim.target.checkout() == Some(&file.checkout.id))
-        else {
-            return Ok(None);
-        };
-        let is_own = claim.session == self.id();
-        // The holder may well be doing this itself, and will journal it then.
-        let is_holder_busy =
-            !is_own && commands::of(db, claim.session)?.iter().any(|other| other.sequel.is_watched);
-        if is_holder_busy || !flights::on(db, file)?.is_empty() {
+        let (db, stamp) = (self.store(), Stamp::of(file));
+        if stamp == sighting.stamp {
             return Ok(None);
         }
-        let before = journal::latest(db, file)?
-            .filter(|edit| edit.id > command.last_edit)
-            .map_or(seen, |edit| edit.after);
+        let Some(claim) = claims::on_file(db, file, self.room.case)? else { return Ok(None) };
+        if self.may_be_anothers_doing(file, &claim)? {
+            return Ok(None);
+        }
+        let meanwhile = journal::latest(db, file)?.filter(|edit| edit.id > command.last_edit);
+        let before = meanwhile.map_or(sighting.version, |edit| edit.after);
         let now = self.room.snapshot(file)?;
-        // What comes back from the stash is whose it was when it was saved.
-        let has_come_back = journal::history(db, file)?
-            .iter()
-            .any(|edit| edit.kind == Kind::Saved && edit.after == now.version);
-        let kind = if before == now.version || has_come_back {
-            None
-        } else {
-            self.kind_of_change(command, &claim, file, before, &now)?
-        };
+        let change = Change { file, before, now: now.version, head: command.sequel.head.as_ref() };
+        let kind = self.kind_of(&change, &claim)?;
         db.write(|tx| {
             if let Some(kind) = kind {
-                let operation = Operation {
-                    session: self.id(),
-                    kind,
-                    at: command.at,
-                    head: command.sequel.head.clone(),
-                };
+                let head = change.head.cloned();
+                let operation = Operation { session: self.id(), kind, at: command.at, head };
                 journal::record(tx, &operation, file, before, &now)?;
             }
             sightings::put(tx, file, stamp, &now)
         })?;
-        Ok((kind == Some(Kind::Noticed)
-            && self.room.is_still_there(&sessions::get(db, claim.session)?)?)
-        .then_some(claim.session))
+        Ok((kind == Some(Kind::Noticed)).then_some(claim.session))
     }
 
-    /// `None` for a change that only followed `HEAD`, as with `git pull`.
-    fn kind_of_change(
-        &self,
-        command: &Command,
-        claim: &Claim,
-        file: &Location,
-        before: Option<Version>,
-        now: &Snapshot,
-    ) -> Result<Option<Kind>> {
-        let has_head_moved = self.room.repo.head(&file.checkout.id).commit != command.sequel.head;
+    /// Whether an edit in flight, or the holder's own command, will account for the file.
+    fn may_be_anothers_doing(&self, file: &Location, claim: &Claim) -> Result<bool> {
+        let holders_commands = commands::of(self.store(), claim.session)?;
+        let is_holder_busy = holders_commands.iter().any(|command| command.sequel.is_watched);
+        Ok(claim.session != self.id() && is_holder_busy
+            || !flights::on(self.store(), file)?.is_empty())
+    }
+
+    /// How to journal a change, if it is anybody's work.
+    fn kind_of(&self, change: &Change<'_>, claim: &Claim) -> Result<Option<Kind>> {
+        let Change { file, before, now, head } = *change;
+        // What comes back from the stash is whose it was when it was saved.
+        let history = journal::history(self.store(), file)?;
+        if before == now || history.iter().any(|edit| edit.kind == Kind::Saved && edit.after == now)
+        {
+            return Ok(None);
+        }
         let is_own = claim.session == self.id();
-        if is_own && !has_head_moved {
+        let has_head_moved = self.room.repo.head(&file.checkout.id).commit.as_ref() != head;
+        // It only followed `HEAD`, as with `git pull`.
+        if has_head_moved && change.leaves_it_clean()? && (is_own || change.found_it_clean()?) {
+            return Ok(None);
+        }
+        if is_own {
             return Ok(Some(Kind::Edit));
         }
-        let digest = |version: Option<Version>| version.map(|version| version.digest);
-        let was_clean = || {
-            file.committed_at(command.sequel.head.as_ref(), Form::CheckedOut)
-                .map(|content| content.map(Digest::of) == digest(before))
-        };
-        let is_automatic = claim.origin == Origin::Automatic;
-        Ok(
-            if has_head_moved
-                && file.committed()?.map(Digest::of) == digest(now.version)
-                && (is_own || was_clean()?)
-            {
-                None
-            } else if is_own
-                || is_automatic
-                    && (was_clean()? || !file.checkout.ignored([&file.path])?.is_empty())
-            {
-                // An automatic claim on a clean or ignored file protects nothing.
-                Some(Kind::Edit)
-            } else {
-                Some(Kind::Noticed)
-            },
-        )
+        let protects_nothing = claim.origin == Origin::Automatic
+            && (change.found_it_clean()? || !file.checkout.ignored([&file.path])?.is_empty());
+        Ok(Some(if protects_nothing { Kind::Edit } else { Kind::Noticed }))
     }
 
     /// Tells the session, once, if its checkout's branch or commit is not the one that it knew.
@@ -246,5 +177,20 @@ impl Member<'_> {
             }
             heads::set(tx, self.id(), checkout, &head)
         })
+    }
+}
+
+impl Change<'_> {
+    fn found_it_clean(&self) -> Result<bool> {
+        self.is_as_committed(self.before, self.head)
+    }
+
+    fn leaves_it_clean(&self) -> Result<bool> {
+        self.is_as_committed(self.now, None)
+    }
+
+    fn is_as_committed(&self, version: Option<Version>, commit: Option<&CommitId>) -> Result<bool> {
+        let committed = self.file.committed_at(commit, Form::CheckedOut)?;
+        Ok(committed.map(Digest::of) == version.map(|version| version.digest))
     }
 }

@@ -62,7 +62,7 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
     ("timeout", "-s --signal -k --kill-after", 1),
 ];
 
-/// Codex reports its `apply_patch` again as an edit, so that counts as a reader here.
+/// An agent that has `apply_patch` reports it again as an edit, so it counts as a reader here.
 pub fn only_reads(program: &str) -> bool {
     READERS.split_whitespace().any(|reader| reader == program)
 }

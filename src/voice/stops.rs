@@ -105,11 +105,10 @@ pub fn answer(decision: &Decision, tool: Tool) -> Answer {
             Vec::new(),
         ),
         // Where nobody can answer, the model is shown the question as a refusal.
-        (Gate::Ask, ..) if objections.is_empty() => (
-            Verdict::Ask(format!("Huddle: {reasons}. Saying yes hands it to this session.")),
-            vec![format!("This needs the user's yes. If it was refused: {next}")],
-        ),
-        (Gate::Ask, ..) => (Verdict::Ask(format!("Huddle: {reasons}. {next}")), Vec::new()),
+        (Gate::Ask, ..) => {
+            let question = format!("Huddle: {reasons}. A yes lets this go ahead. If not: {next}");
+            (Verdict::Ask(question), Vec::new())
+        }
         (Gate::Open, ..) => {
             let warning = (!reasons.is_empty())
                 .then(|| format!("This goes ahead and the other session is told, but {reasons}."));

@@ -424,6 +424,8 @@ fn shared_config_holds_no_machine_path_and_connects_a_clone() {
     let clone = Project::without_git();
     clone.git(&["clone", project.root.to_str().unwrap(), "."]);
     assert_mentions(&clone.huddle(CONNECT).ok(), &["Already connected"]);
+    clone.huddle(&["connect", "claude", "--wake", "--yes"]).ok();
+    assert!(!clone.huddle(CONNECT).ok().contains("--wake"), "waking should be on");
     assert_mentions(&clone.huddle(DISCONNECT).ok(), &["from a commit"]);
     assert_eq!(clone.git(&["status", "--porcelain", "--ignored"]), "");
 

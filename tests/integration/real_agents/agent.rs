@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::model::{Model, Move, Turn};
-use crate::fixture::Project;
+use crate::fixture::{HUDDLE, Project};
 
 const DUMMY_KEY: &str = "dummy-key";
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -28,6 +28,7 @@ pub struct Home {
     folder: TempDir,
     pub reviews_hooks: bool,
     pub codex_sandbox: &'static str,
+    pub has_huddle_on_path: bool,
 }
 
 pub struct Agent {
@@ -54,7 +55,12 @@ impl Home {
             "[user]\nname = Test\nemail = test@example.com\n",
         )
         .unwrap();
-        Self { folder, reviews_hooks: true, codex_sandbox: "workspace-write" }
+        Self {
+            folder,
+            reviews_hooks: true,
+            codex_sandbox: "workspace-write",
+            has_huddle_on_path: false,
+        }
     }
 
     /// Opens a session in `cwd`, and waits until its model is first asked for a move.
@@ -77,9 +83,10 @@ impl Home {
             std::env::var_os("HUDDLE_TEST_AGENTS").expect("run these tests with tests/agents/run");
         let tools =
             ["node", "git"].map(|tool| which::which(tool).unwrap().parent().unwrap().to_owned());
-        let path =
-            std::env::join_paths(tools.into_iter().chain(["/usr/bin", "/bin"].map(PathBuf::from)))
-                .unwrap();
+        let huddle = Path::new(HUDDLE).parent().filter(|_| self.has_huddle_on_path);
+        let system = ["/usr/bin", "/bin"].map(Path::new);
+        let folders = tools.iter().map(PathBuf::as_path).chain(system).chain(huddle);
+        let path = std::env::join_paths(folders).unwrap();
         let mut command = Command::new(Path::new(&installed).join(program));
         command
             .env_clear()

@@ -238,3 +238,22 @@ fn each_agent_reads_a_redacted_log_receives_an_image_and_hears_of_a_decision() {
         agent.finish();
     }
 }
+
+#[test]
+#[ignore = "needs the real agents: run tests/agents/run"]
+fn committed_shared_config_connects_both_agents() {
+    let project = Project::new();
+    project.huddle(&["connect", "claude", "codex", "--shared", "--yes"]).ok();
+    project.git(&["add", "."]);
+    project.git(&["commit", "-m", "Connect Huddle"]);
+    let homes = [Home::new(), Home::new()].map(|mut home| {
+        home.has_huddle_on_path = true;
+        home
+    });
+    let mut a = homes[0].open(Claude, &project, &project.root);
+    let mut b = homes[1].open(Codex, &project, &project.root);
+    assert_mentions(&a.call("huddle_claim", json!({"paths": ["a.rs"]})), &["Claimed"]);
+    assert_mentions(&b.call("huddle_claim", json!({"paths": ["b.rs"]})), &["Claimed"]);
+    assert_mentions(&a.edit("b.rs", "one", "two"), &["codex-1 holds b.rs"]);
+    assert_mentions(&b.edit("a.rs", "one", "two"), &["claude-1 holds a.rs"]);
+}
