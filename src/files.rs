@@ -89,7 +89,8 @@ pub fn replace_with_link(path: &Path, target: &[u8]) -> Result<()> {
             let target: &std::ffi::OsStr = std::os::unix::ffi::OsStrExt::from_bytes(target);
             let folder = path.parent().unwrap_or(path);
             fs_err::create_dir_all(folder)?;
-            let link = tempfile::Builder::new().prefix(SCRATCH_PREFIX).make_in(folder, |link| fs_err::os::unix::fs::symlink(target, link))?;
+            let make = |link: &Path| fs_err::os::unix::fs::symlink(target, link);
+            let link = tempfile::Builder::new().prefix(SCRATCH_PREFIX).make_in(folder, make)?;
             Ok(link.persist(path).map_err(io::Error::from)?)
         }
         // As git does where there are no links.
@@ -156,7 +157,8 @@ pub fn mode(metadata: &std::fs::Metadata) -> u32 {
     }
 }
 
-/// Tells a file from another that has since taken its name. Windows lets none do that to an open one.
+/// Tells a file from another that has since taken its name. Windows lets none do that to an open
+/// one.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct FileId(u64);
 

@@ -38,6 +38,8 @@ impl Agent for Claude {
     fn read_hook(&self, payload: &str, event: Option<&str>) -> Result<HookCall> {
         let payload = Payload::read(payload, event)?;
         let event = match payload.event(|| touches(&payload))? {
+            // A headless run would wait for its listener for ever, and never exit.
+            _ if event == Some(LISTEN) && is_headless() => HookEvent::Other,
             _ if event == Some(LISTEN) => HookEvent::Listen,
             HookEvent::Exit if matches!(payload.reason.as_deref(), Some("clear" | "resume")) => {
                 HookEvent::Other
@@ -130,6 +132,10 @@ fn pid_variable() -> Option<u32> {
     variable("CLAUDE_PID")?.parse().ok()
 }
 
+fn is_headless() -> bool {
+    variable("CLAUDE_CODE_SESSION_ATTENDED").is_some_and(|attended| attended == "0")
+}
+
 fn touches(payload: &Payload<'_>) -> Result<Option<Vec<Touch>>> {
     if !matches!(payload.tool_name.as_str(), "Write" | "Edit" | "MultiEdit" | "NotebookEdit") {
         return Ok(None);
@@ -143,7 +149,8 @@ fn wire_as_plugin(site: &Site<'_>, servers: Value, settings: &mut Value, wiring:
     let marketplace = site.unique_name();
     let folder = site.room_files.join("claude");
     settings["permissions"] = json!({"allow": ["mcp__plugin_huddle_huddle"]});
-    settings["extraKnownMarketplaces"] = json!({&marketplace: {"source": {"source": "directory", "path": folder.to_string_lossy()}}});
+    let source = json!({"source": "directory", "path": folder.to_string_lossy()});
+    settings["extraKnownMarketplaces"] = json!({&marketplace: {"source": source}});
     settings["enabledPlugins"] = json!({format!("huddle@{marketplace}"): true});
     let listing = json!({
         "name": marketplace,

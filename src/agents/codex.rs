@@ -97,8 +97,8 @@ impl Agent for Codex {
             without: "Codex has no Huddle tools, so it cannot send notes, claim ahead or release",
         };
         let mut next_steps = vec![
-            "Restart any open `codex`, trust this folder, and at \"Hooks need review\" trust Huddle's \
-             hooks: until then Codex skips them in silence"
+            "Restart any open `codex`, trust this folder, and at \"Hooks need review\" \
+             trust Huddle's hooks: until then Codex skips them in silence"
                 .to_owned(),
         ];
         if site.scope == Scope::Local && !(site.can_edit)(CONFIG_FILE) {
@@ -108,13 +108,15 @@ impl Agent for Codex {
             ));
         }
         let own_records = Some(
-            "Codex keeps your answers to its hook review under `[hooks.state]` in its own `config.toml`",
+            "Codex keeps your answers to its hook review under `[hooks.state]` in its \
+             own `config.toml`",
         );
         Wiring { configs: vec![hooks, config], next_steps, own_records }
     }
 
     fn how_to_guard(&self) -> &'static str {
-        "restart it and trust Huddle's hooks at \"Hooks need review\"; if it does not ask, run `huddle connect codex`"
+        "restart it and trust Huddle's hooks at \"Hooks need review\"; if it does not \
+         ask, run `huddle connect codex`"
     }
 }
 

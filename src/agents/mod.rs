@@ -22,7 +22,8 @@ pub type RequestMeta = serde_json::Map<String, serde_json::Value>;
 
 /// All that is ever sent to wake a session. Codex shows it as the user's own words, so it carries
 /// nobody else's.
-pub const NUDGE: &str = "[Huddle] A note has come for you. Read it, here or with huddle_check_in, and act on it if that is needed.";
+pub const NUDGE: &str = "[Huddle] A note has come for you. Read it, here or with \
+    huddle_check_in, and act on it if that is needed.";
 
 pub const ALL: &[&dyn Agent] = &[&claude::Claude, &codex::Codex];
 

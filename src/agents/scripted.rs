@@ -54,7 +54,8 @@ impl Stage {
         command
     }
 
-    /// Two sessions of different agents. The second is denied on a clash, where the first would ask.
+    /// Two sessions of different agents. The second is denied on a clash, where the first would
+    /// ask.
     pub fn cast(&self) -> Result<[StandIn<'_>; 2]> {
         Ok([StandIn::open(self, &claude::Claude)?, StandIn::open(self, &codex::Codex)?])
     }
@@ -82,13 +83,11 @@ impl<'a> StandIn<'a> {
     /// Writes a file with the agent's edit tool, unless the hook stops it.
     pub fn write(&mut self, path: &str, content: &str) -> Result<Heard> {
         let file = self.stage.repo.join(path);
-        let (tool, input) = if self.agent.can_ask() {
+        let hunks = format!("*** Begin Patch\n*** Update File: {path}\n*** End Patch\n");
+        let (tool, input) = if self.agent.id() == claude::Claude.id() {
             ("Write", json!({"file_path": file, "content": content}))
         } else {
-            (
-                "apply_patch",
-                json!({"command": format!("*** Begin Patch\n*** Update File: {path}\n*** End Patch\n")}),
-            )
+            ("apply_patch", json!({"command": hunks}))
         };
         self.calls += 1;
         let call =
@@ -108,10 +107,11 @@ impl<'a> StandIn<'a> {
 
     pub fn call(&mut self, tool: &str, arguments: &Value) -> Result<Heard> {
         self.calls += 1;
+        let client = json!({"name": self.agent.mcp_client_name(), "version": "demo"});
         let meta = json!({
             "sessionId": self.name(),
             "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-            "io.modelcontextprotocol/clientInfo": {"name": self.agent.mcp_client_name(), "version": "demo"},
+            "io.modelcontextprotocol/clientInfo": client,
             "io.modelcontextprotocol/clientCapabilities": {},
         });
         let params = json!({"name": tool, "arguments": arguments, "_meta": meta});

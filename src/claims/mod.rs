@@ -106,7 +106,8 @@ pub fn add(tx: &Tx<'_>, claim: &NewClaim<'_>, case: Case) -> Result<()> {
     };
     let checkout: CheckoutId = target.checkout().cloned().unwrap_or_default();
     tx.execute(
-        "INSERT INTO claims (session, kind, checkout, base, glob, lookup, origin, reason, claimed_at)
+        "INSERT INTO claims (session, kind, checkout, base, glob, lookup, origin, reason,
+         claimed_at)
          VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         params![session, kind, checkout, base, glob, case.fold(base), origin, reason, tx.now],
     )?;

@@ -33,7 +33,8 @@ pub fn closing_a_cycle(tx: &Tx<'_>, session: SessionId) -> Result<Vec<Claim>> {
              SELECT waits.claim FROM awaited
              JOIN claims ON claims.id = awaited.claim
              JOIN waits ON waits.session = claims.session AND waits.until > ?2
-         ) SELECT claims.* FROM awaited JOIN claims ON claims.id = awaited.claim WHERE claims.session = ?1",
+         ) SELECT claims.* FROM awaited JOIN claims ON claims.id = awaited.claim
+         WHERE claims.session = ?1",
         params![session, tx.now],
         Claim::from_row,
     )

@@ -84,7 +84,12 @@ pub(super) fn describe(owned: &OwnedChange, room: &Room) -> String {
 
 pub(super) fn facts(owned: &OwnedChange) -> Value {
     let file = &owned.change.file;
-    json!({"path": file.path, "checkout": file.checkout.root.to_string_lossy(), "status": status(&owned.change), "also": owned.also})
+    json!({
+        "path": file.path,
+        "checkout": file.checkout.root.to_string_lossy(),
+        "status": status(&owned.change),
+        "also": owned.also,
+    })
 }
 
 fn diff(room: &Room, change: &Change) -> Result<String> {

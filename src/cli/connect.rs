@@ -50,7 +50,11 @@ impl Connect {
         {
             outcome.plan.switch_on_waking()?;
         } else if !is_waking {
-            outcome.next_steps.push("If a direct note should wake an idle session, which spends tokens, run `huddle connect --wake`".to_owned());
+            outcome.next_steps.push(
+                "If a direct note should wake an idle session, which spends \
+                tokens, run `huddle connect --wake`"
+                    .to_owned(),
+            );
         }
         let changes = &outcome.plan.changes;
 
@@ -65,7 +69,8 @@ impl Connect {
             outcome.plan.apply()?;
         }
         if self.shared {
-            let commit = "Commit these files. Other worktrees and clones get them that way, and need `huddle` on PATH";
+            let commit = "Commit these files. Other worktrees and clones get them that way, and \
+                need `huddle` on PATH";
             outcome.next_steps.insert(0, commit.to_owned());
         }
 

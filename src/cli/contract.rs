@@ -75,7 +75,12 @@ fn heading(version: &Version) -> String {
 }
 
 fn facts(version: &Version) -> Value {
-    json!({"version": version.number, "author": version.author, "reason": version.reason, "at": version.at})
+    json!({
+        "version": version.number,
+        "author": version.author,
+        "reason": version.reason,
+        "at": version.at,
+    })
 }
 
 fn with(mut facts: Value, key: &str, text: &str) -> Value {

@@ -130,7 +130,11 @@ fn show(terminal: &Terminal, Shown { item, text, pins, path }: &Shown, raw: bool
     let mut facts = facts(item);
     facts["text"] = text.as_str().into();
     facts["path"] = path.as_ref().map(|path| path.to_string_lossy()).into();
-    facts["notes"] = pins.iter().map(|note| json!({"id": note.id.to_string(), "from": note.sender, "line": line_of(note), "text": note.text})).collect();
+    let pin_facts = |note: &Note| {
+        let id = note.id.to_string();
+        json!({"id": id, "from": note.sender, "line": line_of(note), "text": note.text})
+    };
+    facts["notes"] = pins.iter().map(pin_facts).collect();
     terminal.report(&facts, if raw { text.lines().map(str::to_owned).collect() } else { lines });
 }
 
@@ -147,7 +151,10 @@ fn found(terminal: &Terminal, Matches { shown, total }: &Matches) {
         .collect();
     lines.extend((*total == 0).then(|| "No matches".to_owned()));
     lines.extend((*total > shown.len()).then(|| format!("and {} more", total - shown.len())));
-    let facts: Vec<Value> = shown.iter().map(|found| json!({"id": found.item.to_string(), "line": found.line, "text": found.excerpt})).collect();
+    let facts = shown.iter().map(
+        |found| json!({"id": found.item.to_string(), "line": found.line, "text": found.excerpt}),
+    );
+    let facts: Vec<Value> = facts.collect();
     terminal.report(&json!({"matches": facts, "total": total}), lines);
 }
 

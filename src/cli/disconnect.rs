@@ -61,7 +61,8 @@ impl Disconnect {
             .to_owned(),
         );
         lines.extend(remains.iter().map(|remain| format!("Left: {remain}")));
-        terminal.report(&json!({"changes": changes.iter().map(change_facts).collect::<Vec<_>>(), "left": remains}), lines);
+        let changes: Vec<_> = changes.iter().map(change_facts).collect();
+        terminal.report(&json!({"changes": changes, "left": remains}), lines);
         Ok(())
     }
 }

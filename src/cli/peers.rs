@@ -31,7 +31,10 @@ impl Peers {
             lines,
         );
         if peers.is_empty() {
-            terminal.hint("run `huddle connect` if you have not, then open an agent; some show up only at their first prompt");
+            terminal.hint(
+                "run `huddle connect` if you have not, then open an agent; some show \
+                up only at their first prompt",
+            );
         }
         if let unread @ 1.. = viewer.unread_notes()? {
             terminal.hint(&format!(

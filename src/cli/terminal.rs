@@ -60,7 +60,8 @@ impl Terminal {
 
     pub fn error(&self, error: &Error) {
         if self.json {
-            let facts = json!({"error": {"message": error.message, "details": error.details, "hint": error.hint}});
+            let Error { message, details, hint, .. } = error;
+            let facts = json!({"error": {"message": message, "details": details, "hint": hint}});
             print(&format!("{facts:#}"));
         }
         complain(&paint(BAD.bold(), "error:"), error);

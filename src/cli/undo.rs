@@ -34,7 +34,8 @@ impl Undo {
         } else {
             format!("{}'s edits", session.name)
         };
-        let facts = json!({"session": session.name, "files": rewrites.iter().map(facts).collect::<Vec<_>>()});
+        let facts: Vec<Value> = rewrites.iter().map(facts).collect();
+        let facts = json!({"session": session.name, "files": facts});
         if rewrites.is_empty() {
             let place = if within.is_empty() {
                 String::new()

@@ -62,7 +62,10 @@ impl Ledger {
         serde_json::from_slice(&bytes).map_err(|error| {
             Error::new(format!("cannot read `{}`: {error}", path.display()))
                 .detail("no files were changed")
-                .hint("delete that file and try again; `huddle disconnect` then removes Huddle's entries by name")
+                .hint(
+                    "delete that file and try again; `huddle disconnect` then removes \
+                    Huddle's entries by name",
+                )
         })
     }
 

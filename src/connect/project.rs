@@ -37,7 +37,8 @@ pub(super) enum Standing {
 impl<'a> Project<'a> {
     pub fn new(repo: &'a Repo) -> Result<Self> {
         let binary = files::resolve(&std::env::current_exe()?);
-        // Its name on PATH outlasts an upgrade, where a package manager's versioned folder does not.
+        // Its name on PATH outlasts an upgrade, where a package manager's versioned folder does
+        // not.
         let on_path = which::which(PROGRAM)
             .ok()
             .filter(|found| found.is_absolute() && files::resolve(found) == binary);

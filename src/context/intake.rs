@@ -101,8 +101,10 @@ impl Reader<'_> {
         };
         let decoded = text::decode(&bytes);
         if is_binary(text::cut(&decoded, 8_000)) {
-            return Err(Error::new(format!("{label} is not text, an image or a PDF"))
-                .hint("the screen takes PNG, JPEG, GIF, WebP, PDF, and text in UTF-8, or in UTF-16 with a byte-order mark"));
+            return Err(Error::new(format!("{label} is not text, an image or a PDF")).hint(
+                "the screen takes PNG, JPEG, GIF, WebP, PDF, and text in UTF-8, or \
+                    in UTF-16 with a byte-order mark",
+            ));
         }
         if self.tail.is_none() && bytes.len() > self.window() {
             self.check_size(usize::MAX, label)?;

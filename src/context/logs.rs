@@ -5,7 +5,11 @@ use regex::bytes::RegexBuilder;
 use crate::text;
 
 /// How compilers, test runners and loggers begin a complaint.
-const ERROR_MARKS: &str = r"\b(?:error|Error|fatal|panic)(?:\[\w+\]| TS\d+)?:|\w(?:Error|Exception):|\b(?:ERROR|FATAL|FAILED|FAIL|ERR!)(?:[ :\]]|$)|panicked at|npm error";
+const ERROR_MARKS: &str = r"(?x)
+      \b(?: error | Error | fatal | panic ) (?: \[\w+\] | \ TS\d+ )? :
+    | \w(?: Error | Exception ) :
+    | \b(?: ERROR | FATAL | FAILED | FAIL | ERR! ) (?: [\ :\]] | $ )
+    | panicked\ at | npm\ error";
 
 /// The text with no colour codes, only the last state of each progress bar, and one LF at the end
 /// of each line.

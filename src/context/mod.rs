@@ -29,7 +29,8 @@ use crate::time::Timestamp;
 macro_rules! select_items {
     ($rest:literal) => {
         concat!(
-            "SELECT items.id, title, lines, bytes, format, name, added_at FROM items JOIN sessions ON sessions.id = added_by ",
+            "SELECT items.id, title, lines, bytes, format, name, added_at FROM items
+             JOIN sessions ON sessions.id = added_by ",
             $rest
         )
     };
@@ -79,8 +80,18 @@ pub fn add(tx: &Tx<'_>, by: SessionId, item: &NewItem) -> Result<Item> {
     let (content, format) =
         (item.content(), item.attachment.as_ref().map(|attachment| attachment.format));
     let id = tx.insert(
-        "INSERT INTO items (digest, title, lines, bytes, format, added_by, added_at, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        params![Digest::of(content), item.title, size(lines(&item.text).count()), size(content.len()), format, by, tx.now, item.text],
+        "INSERT INTO items (digest, title, lines, bytes, format, added_by, added_at, text)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        params![
+            Digest::of(content),
+            item.title,
+            size(lines(&item.text).count()),
+            size(content.len()),
+            format,
+            by,
+            tx.now,
+            item.text
+        ],
     )?;
     events::record(tx, by, &Event::AddedItem { item: id })?;
     require(tx, id)

@@ -78,7 +78,8 @@ pub fn add_version(tx: &Tx<'_>, author: SessionId, reason: &str, text: &str) -> 
 }
 
 pub fn latest(db: &Db) -> Result<Option<Version>> {
-    let sql = "SELECT v.*, name FROM contract_versions v JOIN sessions ON id = author ORDER BY number DESC LIMIT 1";
+    let sql = "SELECT v.*, name FROM contract_versions v JOIN sessions ON id = author
+               ORDER BY number DESC LIMIT 1";
     db.row(sql, [], Version::from_row)
 }
 
@@ -93,7 +94,8 @@ pub fn require(db: &Db, number: u32) -> Result<Version> {
 
 /// Every version, newest first.
 pub fn log(db: &Db) -> Result<Vec<Version>> {
-    let sql = "SELECT v.*, name FROM contract_versions v JOIN sessions ON id = author ORDER BY number DESC";
+    let sql = "SELECT v.*, name FROM contract_versions v JOIN sessions ON id = author
+               ORDER BY number DESC";
     db.rows(sql, [], Version::from_row)
 }
 

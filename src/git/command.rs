@@ -23,7 +23,8 @@ pub struct Git {
 impl Git {
     pub fn new(folder: &Path, subcommand: &'static str) -> Self {
         let mut command = Command::new("git");
-        // Without the first flag, a mere `status` takes `index.lock` and can fail somebody's commit.
+        // Without the first flag, a mere `status` takes `index.lock` and can fail somebody's
+        // commit.
         command.args(["--no-optional-locks", "-C"]).arg(folder).arg(subcommand);
         for variable in REPOSITORY_VARIABLES {
             command.env_remove(variable);

@@ -53,7 +53,8 @@ pub fn begin(tx: &Tx<'_>, flight: &NewFlight<'_>) -> Result<()> {
     let NewFlight { session, call, file, clearance, before, head } = flight;
     let (mode, digest) = Version::into_columns(before.store(tx)?);
     tx.execute(
-        "INSERT INTO flights (session, call, checkout, path, clearance, before_mode, before_digest, at, head, last_edit)
+        "INSERT INTO flights (session, call, checkout, path, clearance, before_mode,
+         before_digest, at, head, last_edit)
          SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce(max(id), 0) FROM edits",
         params![session, call, file.checkout.id, file.path, clearance, mode, digest, tx.now, head],
     )?;

@@ -52,7 +52,13 @@ pub enum Kind {
     Undo,
     Restore,
 }
-sql_enum!(Kind { Edit = "edit", Noticed = "noticed", Saved = "saved", Undo = "undo", Restore = "restore" });
+sql_enum!(Kind {
+    Edit = "edit",
+    Noticed = "noticed",
+    Saved = "saved",
+    Undo = "undo",
+    Restore = "restore",
+});
 
 /// Who is changing files, how, and from when.
 #[derive(Clone, Debug)]
@@ -103,9 +109,21 @@ pub fn record(
         },
     )?;
     tx.insert(
-        "INSERT INTO edits (session, kind, checkout, path, before_mode, before_digest, after_mode, after_digest, at, head)
+        "INSERT INTO edits (session, kind, checkout, path, before_mode, before_digest,
+                            after_mode, after_digest, at, head)
          VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        params![session, kind, file.checkout.id, path, before_mode, before_digest, after_mode, after_digest, at, head],
+        params![
+            session,
+            kind,
+            file.checkout.id,
+            path,
+            before_mode,
+            before_digest,
+            after_mode,
+            after_digest,
+            at,
+            head
+        ],
     )
 }
 
@@ -141,13 +159,15 @@ pub fn history(db: &Db, file: &Location) -> Result<Vec<Edit>> {
 
 /// The last change to a file.
 pub fn latest(db: &Db, file: &Location) -> Result<Option<Edit>> {
-    let sql = "SELECT * FROM edits WHERE checkout = ? AND path = ? AND kind != 'saved' ORDER BY id DESC LIMIT 1";
+    let sql = "SELECT * FROM edits WHERE checkout = ? AND path = ? AND kind != 'saved'
+               ORDER BY id DESC LIMIT 1";
     db.row(sql, params![file.checkout.id, file.path], Edit::from_row)
 }
 
 /// The files that a session has ever changed.
 pub fn files_changed_by(db: &Db, session: SessionId) -> Result<Vec<(CheckoutId, RepoPath)>> {
-    let sql = "SELECT DISTINCT checkout, path FROM edits WHERE session = ? AND kind IN ('edit', 'noticed') ORDER BY 1, 2";
+    let sql = "SELECT DISTINCT checkout, path FROM edits
+               WHERE session = ? AND kind IN ('edit', 'noticed') ORDER BY 1, 2";
     db.rows(sql, [session], |row| row.try_into())
 }
 
@@ -155,7 +175,8 @@ pub fn files_changed_by(db: &Db, session: SessionId) -> Result<Vec<(CheckoutId, 
 pub fn latest_on(db: &Db, checkout: &CheckoutId, head: Option<&CommitId>) -> Result<Vec<Edit>> {
     db.rows(
         "SELECT * FROM edits WHERE head IS ?2
-             AND id IN (SELECT max(id) FROM edits WHERE checkout = ?1 AND kind != 'saved' GROUP BY path)",
+         AND id IN (SELECT max(id) FROM edits WHERE checkout = ?1 AND kind != 'saved'
+                    GROUP BY path)",
         params![checkout, head],
         Edit::from_row,
     )

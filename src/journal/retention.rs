@@ -15,7 +15,8 @@ const INTERVAL: Duration = Duration::from_mins(10);
 
 /// Says whether it is time to look, and if so, counts this as the look.
 pub fn is_due(tx: &Tx<'_>) -> Result<bool> {
-    let sql = "INSERT INTO upkeep (chore, at) VALUES ('journal', ?1) ON CONFLICT DO UPDATE SET at = ?1 WHERE at < ?2";
+    let sql = "INSERT INTO upkeep (chore, at) VALUES ('journal', ?1)
+               ON CONFLICT DO UPDATE SET at = ?1 WHERE at < ?2";
     Ok(tx.execute(sql, [tx.now, tx.now - INTERVAL])? > 0)
 }
 

@@ -54,7 +54,8 @@ pub fn all_in(db: &Db, checkout: &CheckoutId) -> Result<HashMap<RepoPath, Sighti
 /// The stamp must be from before the content was read.
 pub fn put(tx: &Tx<'_>, file: &Location, stamp: Stamp, content: &Snapshot) -> Result<()> {
     let (mode, digest) = Version::into_columns(content.store(tx)?);
-    let sql = "INSERT OR REPLACE INTO sightings (checkout, path, stamp, mode, digest) VALUES (?, ?, ?, ?, ?)";
+    let sql = "INSERT OR REPLACE INTO sightings (checkout, path, stamp, mode, digest)
+               VALUES (?, ?, ?, ?, ?)";
     tx.execute(sql, params![file.checkout.id, file.path, stamp, mode, digest]).map(drop)
 }
 

@@ -69,10 +69,9 @@ struct Done {
 
 #[tool_router(router = claim_tools, vis = "pub(super)")]
 impl Plug {
-    #[tool(
-        description = "Call at the start of each task. Says what you are on, and returns your name, \
-                          the other sessions and their claims, the contract version, the screen and unread notes."
-    )]
+    #[tool(description = "Call at the start of each task. Says what you are on, and \
+                          returns your name, the other sessions and their claims, the contract \
+                          version, the screen and unread notes.")]
     async fn huddle_check_in(
         &self,
         request: Request,
@@ -111,10 +110,8 @@ impl Plug {
         .await
     }
 
-    #[tool(
-        description = "Let go of files you edited or claimed, so that others can edit them. With no \
-                          arguments, of all."
-    )]
+    #[tool(description = "Let go of files you edited or claimed, so that others can edit \
+                          them. With no arguments, of all.")]
     async fn huddle_release(
         &self,
         request: Request,
@@ -127,10 +124,9 @@ impl Plug {
         .await
     }
 
-    #[tool(
-        description = "Wait until paths that another session holds are free, and claim them. Returns \
-                          early on news. With no paths, waits for news, such as an answer to your note."
-    )]
+    #[tool(description = "Wait until paths that another session holds are free, and claim \
+                          them. Returns early on news. With no paths, waits for news, such as \
+                          an answer to your note.")]
     async fn huddle_wait(
         &self,
         request: Request,
@@ -147,9 +143,8 @@ impl Plug {
         .await
     }
 
-    #[tool(
-        description = "Call when your task is finished. Releases all your claims and tells the others."
-    )]
+    #[tool(description = "Call when your task is finished. Releases all your claims and \
+                          tells the others.")]
     async fn huddle_done(
         &self,
         request: Request,

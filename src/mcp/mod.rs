@@ -36,7 +36,8 @@ async fn serve_stdio(dispatcher: Arc<Dispatcher>) -> Result<()> {
     let mut tools = Plug::claim_tools() + Plug::talk_tools() + Plug::screen_tools();
     tools.map.values_mut().for_each(|route| schema::simplify(&mut route.attr));
 
-    // Input comes by way of a pipe of our own, because rmcp tells a running call nothing of its end.
+    // Input comes by way of a pipe of our own, because rmcp tells a running call nothing of its
+    // end.
     let (requests, mut feed) = tokio::io::duplex(64 << 10);
     let watcher = Arc::clone(&dispatcher);
     tokio::spawn(async move {

@@ -41,8 +41,9 @@ struct Add {
 #[tool_router(router = screen_tools, vis = "pub(super)")]
 impl Plug {
     #[tool(
-        description = "Read the shared screen, where the user puts logs, images and PDFs: list it, search \
-                       it, or read 400 lines of an item. Also reads the contract.",
+        description = "Read the shared screen, where the user puts logs, images and \
+                       PDFs: list it, search it, or read 400 lines of an item. Also reads \
+                       the contract.",
         annotations(read_only_hint = true)
     )]
     async fn huddle_context_read(
@@ -53,9 +54,8 @@ impl Plug {
         self.run(request, move |call| read(call, &arguments)).await
     }
 
-    #[tool(
-        description = "Put text or a file on the shared screen for the other sessions. Secrets are redacted."
-    )]
+    #[tool(description = "Put text or a file on the shared screen for the other sessions. \
+                          Secrets are redacted.")]
     async fn huddle_context_add(
         &self,
         request: Request,

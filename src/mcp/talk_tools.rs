@@ -59,10 +59,8 @@ struct MemoryArguments {
 
 #[tool_router(router = talk_tools, vis = "pub(super)")]
 impl Plug {
-    #[tool(
-        description = "Message another session: ask for a file, or warn of a change that affects it. \
-                          Don't send thanks or acknowledgements."
-    )]
+    #[tool(description = "Message another session: ask for a file, or warn of a change \
+                          that affects it. Don't send thanks or acknowledgements.")]
     async fn huddle_note(
         &self,
         request: Request,
@@ -81,10 +79,9 @@ impl Plug {
         .await
     }
 
-    #[tool(
-        description = "Add to or change HUDDLE_CONTRACT.md, the names and interfaces that all sessions \
-                          build against. Call before you make a change that others rely on. Everyone gets the diff."
-    )]
+    #[tool(description = "Add to or change HUDDLE_CONTRACT.md, the names and interfaces \
+                          that all sessions build against. Call before you make a change that \
+                          others rely on. Everyone gets the diff.")]
     async fn huddle_amend_contract(
         &self,
         request: Request,
@@ -102,10 +99,8 @@ impl Plug {
         .await
     }
 
-    #[tool(
-        description = "Record a decision and its reason, or recall earlier ones. They outlive sessions, \
-                          and whoever first edits one's paths is told of it."
-    )]
+    #[tool(description = "Record a decision and its reason, or recall earlier ones. They \
+                          outlive sessions, and whoever first edits one's paths is told of it.")]
     async fn huddle_memory(
         &self,
         request: Request,
@@ -119,7 +114,8 @@ fn queued(Sent { id, queued_for, was_redacted }: &Sent) -> String {
     let redacted = if *was_redacted { " A secret in it was redacted." } else { "" };
     if queued_for.is_empty() {
         return format!(
-            "Queued {id}. No other session is here; one that joins within the hour gets it.{redacted}"
+            "Queued {id}. No other session is here; one that joins within the hour \
+             gets it.{redacted}"
         );
     }
     let recipients = queued_for.iter().map(|(name, arrival)| match arrival {

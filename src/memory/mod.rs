@@ -80,7 +80,8 @@ pub fn require(db: &Db, id: MemoryId) -> Result<Memory> {
         [id],
         Pattern::from_row,
     )?;
-    let sql = "SELECT memories.*, name FROM memories JOIN sessions ON sessions.id = author WHERE memories.id = ?";
+    let sql = "SELECT memories.*, name FROM memories JOIN sessions ON sessions.id = author
+               WHERE memories.id = ?";
     db.row(sql, [id], |row| Memory::from_row(row, paths))?.ok_or_else(|| {
         Error::new(format!("there is no {id}")).hint("search the memory for the entry's id")
     })
@@ -111,7 +112,8 @@ pub fn search(db: &Db, query: &str) -> Result<Vec<MemoryId>> {
 /// The entries whose paths overlap `pattern`, newest first.
 pub fn concerning(db: &Db, pattern: &Pattern, case: Case) -> Result<Vec<MemoryId>> {
     let nearby: Vec<(MemoryId, Pattern)> = db.rows(
-        "SELECT * FROM memory_paths WHERE lookup = substr(?1, 1, length(lookup)) OR ?1 = substr(lookup, 1, length(?1))
+        "SELECT * FROM memory_paths WHERE lookup = substr(?1, 1, length(lookup))
+         OR ?1 = substr(lookup, 1, length(?1))
          ORDER BY memory DESC",
         [pattern.base().folded(case)],
         |row| Ok((row.get("memory")?, Pattern::from_row(row)?)),

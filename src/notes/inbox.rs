@@ -53,7 +53,8 @@ pub fn notify_all_but(tx: &Tx<'_>, author: SessionId, notice: &str) -> Result<()
 pub fn catch_up(tx: &Tx<'_>, session: SessionId) -> Result<()> {
     tx.execute(
         "INSERT INTO inbox (session, note)
-         SELECT ?1, recent.id FROM (SELECT * FROM notes WHERE recipient IS NULL ORDER BY id DESC LIMIT ?2) recent
+         SELECT ?1, recent.id FROM (SELECT * FROM notes WHERE recipient IS NULL
+         ORDER BY id DESC LIMIT ?2) recent
          JOIN sessions ON sessions.id = recent.sender AND sessions.state != 'ended'
          WHERE recent.sent_at > ?3 AND recent.sender != ?1
              AND NOT EXISTS (SELECT * FROM inbox WHERE note = recent.id AND session = ?1)
@@ -119,7 +120,8 @@ pub fn drop_notices(tx: &Tx<'_>, session: SessionId) -> Result<()> {
 
 pub fn receipts(db: &Db, note: NoteId) -> Result<Vec<Receipt>> {
     db.rows(
-        "SELECT name, state, delivered_at IS NOT NULL FROM inbox JOIN sessions ON sessions.id = inbox.session
+        "SELECT name, state, delivered_at IS NOT NULL FROM inbox
+         JOIN sessions ON sessions.id = inbox.session
          WHERE note = ? ORDER BY sessions.id",
         [note],
         |row| Ok(Receipt { session: row.get(0)?, state: row.get(1)?, delivered: row.get(2)? }),

@@ -62,8 +62,17 @@ pub struct NewNote<'a> {
 pub fn add(tx: &Tx<'_>, note: &NewNote<'_>) -> Result<NoteId> {
     let NewNote { sender, recipient, reply_to, pin, text } = *note;
     let id = tx.insert(
-        "INSERT INTO notes (sender, recipient, reply_to, item, line, text, sent_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
-        params![sender, recipient, reply_to, pin.map(|pin| pin.item), pin.and_then(|pin| pin.line), text, tx.now],
+        "INSERT INTO notes (sender, recipient, reply_to, item, line, text, sent_at)
+         VALUES (?, ?, ?, ?, ?, ?, ?)",
+        params![
+            sender,
+            recipient,
+            reply_to,
+            pin.map(|pin| pin.item),
+            pin.and_then(|pin| pin.line),
+            text,
+            tx.now
+        ],
     )?;
     events::record(tx, sender, &Event::SentNote { note: id })?;
     Ok(id)
@@ -78,7 +87,8 @@ pub fn require(db: &Db, id: NoteId) -> Result<Note> {
 /// The latest notes that a session sent or could hear, oldest first. The person sees them all.
 pub fn recent(db: &Db, viewer: SessionId, most: u32) -> Result<Vec<Note>> {
     let sql = select_notes!(
-        "WHERE ?1 = 0 OR notes.recipient IS NULL OR ?1 IN (notes.sender, notes.recipient) ORDER BY notes.id DESC LIMIT ?2"
+        "WHERE ?1 = 0 OR notes.recipient IS NULL OR ?1 IN (notes.sender, notes.recipient)
+         ORDER BY notes.id DESC LIMIT ?2"
     );
     let mut notes = db.rows(sql, params![viewer, most], Note::from_row)?;
     notes.reverse();

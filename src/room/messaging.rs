@@ -68,12 +68,16 @@ impl Member<'_> {
         self.store().write(|tx| {
             let notes = notes::recent(tx, self.id(), most)?;
             for queued in inbox::queued(tx, self.id())? {
-                let is_shown = matches!(&queued.news, News::Note(note) if notes.iter().any(|shown| shown.id == note.id));
+                let News::Note(note) = &queued.news else { continue };
+                let is_shown = notes.iter().any(|shown| shown.id == note.id);
                 if is_shown && self.session.is_person() {
                     inbox::hand_over(tx, &queued)?;
                 }
             }
-            notes.into_iter().map(|note| inbox::receipts(tx, note.id).map(|receipts| (note, receipts))).collect()
+            notes
+                .into_iter()
+                .map(|note| inbox::receipts(tx, note.id).map(|receipts| (note, receipts)))
+                .collect()
         })
     }
 

@@ -29,13 +29,15 @@ pub fn also_elsewhere(other: &Session, target: &Target) -> String {
     let place = target.checkout().map(ToString::to_string).unwrap_or_default();
     let other = other.name.to_model();
     format!(
-        "{other} is also working on {target}, in {place}. Nothing is blocked, but the two may conflict when merged."
+        "{other} is also working on {target}, in {place}. Nothing is blocked, but the \
+         two may conflict when merged."
     )
 }
 
 pub fn left_behind(by: &Session, path: &RepoPath) -> String {
     format!(
-        "{path} has uncommitted work by {}, which has ended. Keep it unless the user says otherwise.",
+        "{path} has uncommitted work by {}, which has ended. Keep it unless the user \
+         says otherwise.",
         by.name
     )
 }
@@ -63,7 +65,9 @@ pub fn amended(version: &Version, diff: &str) -> String {
 }
 
 pub fn contract_copy() -> String {
-    "This is only a copy of the contract, and nobody else sees your edit. Use huddle_amend_contract.".to_owned()
+    "This is only a copy of the contract, and nobody else sees your edit. Use \
+     huddle_amend_contract."
+        .to_owned()
 }
 
 pub fn went_ahead(by: &Session, objection: &Objection) -> String {
@@ -80,7 +84,8 @@ pub fn went_ahead(by: &Session, objection: &Objection) -> String {
 pub fn changed_under_you(by: &Session, paths: &[RepoPath]) -> String {
     let paths = text::list(paths, 10);
     format!(
-        "{paths}, which you hold, changed while {} ran a shell command. Read it again; `huddle restore PATH` brings back what it held.",
+        "{paths}, which you hold, changed while {} ran a shell command. Read it again; \
+         `huddle restore PATH` brings back what it held.",
         by.name
     )
 }
@@ -88,7 +93,9 @@ pub fn changed_under_you(by: &Session, paths: &[RepoPath]) -> String {
 pub fn you_changed(holder: &Session, paths: &[RepoPath]) -> String {
     let (paths, holder) = (text::list(paths, 10), holder.name.to_model());
     format!(
-        "{paths}, which {holder} holds, changed while your command ran. The holder or the user can bring it back with `huddle restore PATH`. Run such tools on your own files only."
+        "{paths}, which {holder} holds, changed while your command ran. The holder or \
+         the user can bring it back with `huddle restore PATH`. Run such tools on your own \
+         files only."
     )
 }
 

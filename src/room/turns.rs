@@ -9,8 +9,8 @@ use crate::sessions::marks::{self, Mark};
 use crate::sessions::{self, Listener, Session, State};
 use crate::{claims, secrets};
 
-/// How many turns notes may extend or start between two prompts from the person, so that sessions that
-/// keep acknowledging each other come to rest.
+/// How many turns notes may extend or start between two prompts from the person, so that sessions
+/// that keep acknowledging each other come to rest.
 pub(super) const MOST_EXTENSIONS: u32 = 3;
 const TASK_WIDTH: usize = 160;
 

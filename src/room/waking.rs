@@ -58,7 +58,8 @@ impl Room {
                 && self.is_still_there(&session)?
                 && self.take_wake(&session)?
             {
-                // Left to finish by itself, out of reach of an agent that cleans up after its hooks.
+                // Left to finish by itself, out of reach of an agent that cleans up after its
+                // hooks.
                 #[cfg(unix)]
                 std::os::unix::process::CommandExt::process_group(&mut command, 0);
                 drop(

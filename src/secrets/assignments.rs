@@ -1,4 +1,5 @@
-//! Secrets that are known only by the name that they are given, in env files, JSON, YAML and the like.
+//! Secrets that are known only by the name that they are given, in env files, JSON, YAML and the
+//! like.
 //!
 //! Source code has the same shape (`password: String`, `token = next()`), so the value must also
 //! look like data: the less the name promises, the more random the value must be.
@@ -35,7 +36,8 @@ static NAME: LazyLock<Regex> = LazyLock::new(|| {
 const JUDGED_BYTES: usize = 256;
 
 /// What a key's name must have before `key` to promise a secret.
-const SECRET_KEYS: &str = "api access secret private account auth master signing encryption license app admin role subscription client";
+const SECRET_KEYS: &str = "api access secret private account auth master signing encryption \
+    license app admin role subscription client";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Promise {

@@ -1,9 +1,10 @@
 //! What a value looks like: data, code, or a stand-in for a secret.
 
 /// Words that stand where a password would, and are not one.
-const PLACEHOLDERS: &str = "true false null none nil undefined string password passwd pass pwd secret token \
-    required optional redacted hidden filtered masked missing invalid incorrect expired unknown example \
-    enabled disabled inherit boolean number object bytes write read";
+const PLACEHOLDERS: &str = "true false null none nil undefined string password passwd pass pwd \
+    secret token required optional redacted hidden filtered masked missing invalid \
+    incorrect expired unknown example enabled disabled inherit boolean number object bytes \
+    write read";
 
 /// A reference to a secret, a mask over one, or a word about one.
 pub(super) fn is_placeholder(value: &str) -> bool {

@@ -146,7 +146,8 @@ pub fn named(db: &Db, name: &str) -> Result<Option<Session>> {
 
 /// The agents' sessions that are not known to have ended, oldest first.
 pub fn live(db: &Db) -> Result<Vec<Session>> {
-    let sql = "SELECT * FROM sessions INDEXED BY live_sessions WHERE state != 'ended' AND id != ? ORDER BY id";
+    let sql = "SELECT * FROM sessions INDEXED BY live_sessions WHERE state != 'ended' AND id != ?
+               ORDER BY id";
     db.rows(sql, [SessionId::PERSON], Session::from_row)
 }
 
@@ -158,7 +159,8 @@ pub fn find(db: &Db, identity: &Identity) -> Result<Option<Session>> {
 
 /// The session that last ran this identity's conversation.
 pub fn of_conversation(db: &Db, identity: &Identity) -> Result<Option<Session>> {
-    let sql = "SELECT s.* FROM conversations c JOIN sessions s ON s.id = c.session WHERE c.agent = ? AND c.id = ?";
+    let sql = "SELECT s.* FROM conversations c JOIN sessions s ON s.id = c.session
+               WHERE c.agent = ? AND c.id = ?";
     db.row(sql, params![identity.agent, identity.conversation], Session::from_row)
 }
 
@@ -166,7 +168,8 @@ pub fn of_conversation(db: &Db, identity: &Identity) -> Result<Option<Session>> 
 pub fn create(tx: &Tx<'_>, identity: &Identity) -> Result<Session> {
     let id = tx.insert(
         "INSERT INTO sessions (name, agent, key, state, checkout, joined_at, seen_at)
-         SELECT ?1 || '-' || (count(*) + 1), ?1, ?2, 'ended', '', ?3, ?3 FROM sessions WHERE agent = ?1 AND id != 0",
+         SELECT ?1 || '-' || (count(*) + 1), ?1, ?2, 'ended', '', ?3, ?3 FROM sessions
+         WHERE agent = ?1 AND id != 0",
         params![identity.agent, identity.key, tx.now],
     )?;
     get(tx, id)
@@ -223,8 +226,9 @@ fn save(tx: &Tx<'_>, session: &mut Session) -> Result<()> {
     session.seen_at = tx.now;
     let host = session.host;
     tx.execute(
-        "UPDATE sessions SET key = ?, state = ?, checkout = ?, host_pid = ?, host_started = ?, host_namespace = ?,
-             launched_by = ?, guarded = ?, task = ?, progress = ?, prompt = ?, extensions = ?, joined_at = ?, seen_at = ?
+        "UPDATE sessions SET key = ?, state = ?, checkout = ?,
+             host_pid = ?, host_started = ?, host_namespace = ?, launched_by = ?, guarded = ?,
+             task = ?, progress = ?, prompt = ?, extensions = ?, joined_at = ?, seen_at = ?
          WHERE id = ?",
         params![
             session.key,

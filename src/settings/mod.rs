@@ -115,7 +115,8 @@ impl Settings {
         match file.unknown.keys().next() {
             Some(key) => {
                 Err(Error::new(format!("unknown setting `{key}` in `{}`", path.display())).hint(
-                    "remove it or fix its spelling; the settings are `on_conflict`, `shared` and `wake`",
+                    "remove it or fix its spelling; the settings are `on_conflict`, \
+                     `shared` and `wake`",
                 ))
             }
             None => Ok(()),

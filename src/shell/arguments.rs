@@ -13,7 +13,8 @@ pub struct Arguments {
 
 impl Arguments {
     /// Options and operands may be mixed. `valued` lists the options that take a value, as in
-    /// `"-m --message"`; one that ends in `?` takes a value only if it is attached, as `-i.bak` does.
+    /// `"-m --message"`; one that ends in `?` takes a value only if it is attached, as `-i.bak`
+    /// does.
     pub fn parse(words: &[Word], valued: &str) -> Self {
         Self::scan(words, valued, false)
     }

@@ -7,12 +7,12 @@ use super::walk::Walker;
 use super::{Effect, GitAction, Word};
 
 /// These write nothing, whatever their arguments.
-const READERS: &str = ": [ [[ ag alias b2sum base64 basename bat break cat cksum cmp column comm continue cut date df \
-    diff dirname du echo egrep exit expr false fgrep file fold free grep head hexdump hostname id jobs jq kill less ls \
-    lsof md5sum more nl nproc od paste pgrep printenv printf ps pwd readlink realpath return rev rg rmdir seq set \
-    sha1sum sha256sum shasum shift sleep stat strings tac tail test tr trap tree true type ulimit umask uname uniq \
-    uptime wait wc whereis which whoami xxd yes \
-    apply_patch";
+const READERS: &str = ": [ [[ ag alias b2sum base64 basename bat break cat cksum cmp column \
+    comm continue cut date df diff dirname du echo egrep exit expr false fgrep file fold \
+    free grep head hexdump hostname id jobs jq kill less ls lsof md5sum more nl nproc od \
+    paste pgrep printenv printf ps pwd readlink realpath return rev rg rmdir seq set \
+    sha1sum sha256sum shasum shift sleep stat strings tac tail test tr trap tree true type \
+    ulimit umask uname uniq uptime wait wc whereis which whoami xxd yes apply_patch";
 
 /// Builds and tests leave source alone, and run for long enough that watching them would blame
 /// them for the person's own edits.

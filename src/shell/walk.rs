@@ -93,7 +93,8 @@ impl Walker {
             }
             "pipeline" => {
                 for stage in node.named_children(&mut node.walk()) {
-                    // The parser takes all of `cd sub && ls 2>&1` for the first stage of `... | head`.
+                    // The parser takes all of `cd sub && ls 2>&1` for the first stage of `... |
+                    // head`.
                     if stage.child_by_field_name("body").is_some_and(|body| body.kind() == "list") {
                         self.visit(stage, source);
                     } else {
@@ -117,7 +118,9 @@ impl Walker {
         self.in_subshell(|walker| walker.visit_children(node, source));
         let Some(name) = node.child_by_field_name("name") else { return };
         let name = self.scope.expand(name, source);
-        if matches!(&name[..], [Some(name)] if programs::only_reads(name) && !self.functions.contains_key(name))
+        if let [Some(name)] = &name[..]
+            && programs::only_reads(name)
+            && !self.functions.contains_key(name)
         {
             return;
         }

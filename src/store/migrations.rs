@@ -13,7 +13,8 @@ pub(super) fn pending(db: &Db) -> Result<&'static [&'static str]> {
     STEPS.get(version as usize..).ok_or_else(|| {
         Error::new("this room was written by a newer Huddle")
             .detail(format!(
-                "its schema is version {version} and this Huddle knows {}; the room was not touched",
+                "its schema is version {version} and this Huddle knows {}; the room \
+                 was not touched",
                 STEPS.len()
             ))
             .hint("upgrade Huddle")

@@ -28,7 +28,8 @@ const STATE_BYTES: usize = 5_000;
 
 pub fn briefing(me: &Session, overview: &Overview) -> String {
     format!(
-        "[Huddle] You are {}. Other agent sessions may be working in this repository at the same time.\n{RULES}\n{}",
+        "[Huddle] You are {}. Other agent sessions may be working in this repository \
+         at the same time.\n{RULES}\n{}",
         me.name,
         state(me, overview)
     )
@@ -55,7 +56,10 @@ fn state(me: &Session, overview: &Overview) -> String {
     lines.extend(own.first().and_then(|own| holdings(own)).map(|held| format!("You hold {held}.")));
     if let Some(version) = &overview.contract {
         let (number, file) = (version.number, contract::FILE_NAME);
-        lines.push(format!("Contract: v{number} ({file}). Follow it; read it with huddle_context_read id \"contract\"."));
+        lines.push(format!(
+            "Contract: v{number} ({file}). Follow it; read it with \
+            huddle_context_read id \"contract\"."
+        ));
     }
     if !overview.screen.is_empty() {
         let items = text::list(overview.screen.iter().rev(), MOST_ITEMS);

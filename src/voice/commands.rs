@@ -65,7 +65,8 @@ pub fn unsaved(unsaved: &Unsaved) -> String {
         Unsaved::Failed(cause) => cause.clone(),
     };
     format!(
-        "Huddle stopped this command once. It first saves the uncommitted files that a command would destroy, but {reason}. \
-         Check what would be lost; repeating the command runs it anyway."
+        "Huddle stopped this command once. It first saves the uncommitted files that a \
+         command would destroy, but {reason}. Check what would be lost; repeating the command \
+         runs it anyway."
     )
 }

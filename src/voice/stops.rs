@@ -68,16 +68,19 @@ fn way_forward(blockers: &[Blocker]) -> String {
             "Leave it, or ask the user to run `huddle release`.".to_owned()
         }
         Obstacle::Working => format!(
-            "Ask for it with huddle_note(to: \"{name}\"), then huddle_wait(paths: {wanted}) or do other work."
+            "Ask for it with huddle_note(to: \"{name}\"), then huddle_wait(paths: \
+             {wanted}) or do other work."
         ),
         Obstacle::IdleClaim => {
             format!(
-                "If the user wants you to have it, call huddle_claim(paths: {wanted}, take_over: true)."
+                "If the user wants you to have it, call huddle_claim(paths: {wanted}, \
+                 take_over: true)."
             )
         }
         Obstacle::IdleWork => {
             format!(
-                "If your task needs it, read it again and repeat this call: it will pass, and {name} will be told."
+                "If your task needs it, read it again and repeat this call: it will \
+                 pass, and {name} will be told."
             )
         }
     }

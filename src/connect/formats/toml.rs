@@ -34,7 +34,8 @@ pub fn install(text: &str, entries: &Value) -> Result<String, Fault> {
             let mut ours = Item::Value(value)
                 .into_table()
                 .map_err(|_| format!("`{name}` should be a table"))?;
-            // At the very end, below the closing comments, so that the user's text stays in one piece.
+            // At the very end, below the closing comments, so that the user's text stays in one
+            // piece.
             let gap = if text.trim().is_empty() { "" } else { "\n" };
             let end_of_line = if closing_comments.is_empty() || closing_comments.ends_with('\n') {
                 ""

@@ -11,10 +11,11 @@ use crate::git::Git;
 use crate::text;
 
 /// These change no file of the checkout, and do not move `HEAD`.
-const READERS: &str = "archive blame branch bundle cat-file check-attr check-ignore cherry config count-objects describe \
-    diff diff-files diff-index diff-tree fetch for-each-ref format-patch fsck gc grep hash-object help init log ls-files \
-    ls-remote ls-tree merge-base merge-tree name-rev notes push range-diff reflog remote rev-list rev-parse shortlog show \
-    show-branch show-ref status tag var verify-commit version whatchanged";
+const READERS: &str = "archive blame branch bundle cat-file check-attr check-ignore cherry \
+    config count-objects describe diff diff-files diff-index diff-tree fetch for-each-ref \
+    format-patch fsck gc grep hash-object help init log ls-files ls-remote ls-tree \
+    merge-base merge-tree name-rev notes push range-diff reflog remote rev-list rev-parse \
+    shortlog show show-branch show-ref status tag var verify-commit version whatchanged";
 
 #[derive(Debug)]
 pub struct GitAction {

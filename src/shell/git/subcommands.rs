@@ -83,8 +83,9 @@ impl Walker {
 fn valued_options(subcommand: &str) -> &'static str {
     match subcommand {
         "commit" => {
-            "-m --message -F --file -C --reuse-message -c --reedit-message -t --template --author --date --fixup \
-             --squash --cleanup --trailer --pathspec-from-file -S? -u?"
+            "-m --message -F --file -C --reuse-message -c --reedit-message -t \
+             --template --author --date --fixup --squash --cleanup --trailer \
+             --pathspec-from-file -S? -u?"
         }
         "checkout" => "-b -B --orphan --pathspec-from-file",
         "switch" => "-c -C --create --force-create --orphan",
