@@ -12,7 +12,6 @@ use crate::git::{CommitId, Form, Location, Repo};
 use crate::sessions::SessionId;
 use crate::settings::Limit;
 use crate::store::Db;
-use crate::time::Timestamp;
 
 pub struct Ownership<'a> {
     pub db: &'a Db,
@@ -133,46 +132,62 @@ impl Work {
 
 impl Baseline<'_> {
     fn work(&self, history: &[Edit], now: Option<Version>) -> Result<Work> {
-        // Content that has come back, from the stash or by `restore`, is whose it was before.
-        let made_it =
-            |edit: &Edit| edit.kind == Kind::Edit && edit.after == now && edit.head == self.head;
-        let history = &history[history.iter().position(made_it).unwrap_or(0)..];
-        Ok(match self.unbroken_run(history, now) {
-            Some(count) => Work::of(&history[..count], true),
-            None => {
-                Work::of(&history[..self.since_clean(history, now, self.file.last_clean()?)], false)
-            }
-        })
-    }
-
-    /// How many edits lead from the committed content to the present one, if no unseen change
-    /// comes between.
-    fn unbroken_run(&self, history: &[Edit], now: Option<Version>) -> Option<usize> {
-        let mut content = now;
-        for (newer, edit) in history.iter().enumerate() {
-            if edit.after != content {
-                return None;
-            }
-            content = edit.before;
-            if self.is_committed(content) {
-                return Some(newer + 1);
-            }
+        let lineage = self.lineage(history, now);
+        if self.leads_from_committed(&lineage, now) {
+            return Ok(Work::of(lineage, true));
         }
-        None
+        let clean_at = self.file.last_clean()?;
+        let is_since_clean = |(newer, edit): &(usize, &Edit)| {
+            let is_the_present = *newer == 0 && edit.after == now;
+            is_the_present || edit.at >= clean_at && !self.is_committed(edit.after)
+        };
+        let recent = lineage.into_iter().enumerate().take_while(is_since_clean);
+        Ok(Work::of(recent.map(|(_, edit)| edit), false))
     }
 
-    /// How many edits have come since the file was last clean.
-    fn since_clean(&self, history: &[Edit], now: Option<Version>, clean_at: Timestamp) -> usize {
-        for (newer, edit) in history.iter().enumerate() {
-            let is_the_present = newer == 0 && edit.after == now;
-            if !is_the_present && (edit.at < clean_at || self.is_committed(edit.after)) {
-                return newer;
+    /// The edits behind the present content, newest first, back to one that found the file clean.
+    fn lineage<'h>(&self, mut history: &'h [Edit], now: Option<Version>) -> Vec<&'h Edit> {
+        let (mut lineage, mut content) = (Vec::new(), now);
+        while let Some((edit, older)) = history.split_first() {
+            if let Some(detour) = self.detour(edit, older, content) {
+                history = &older[detour..];
+                continue;
             }
+            lineage.push(edit);
             if self.is_committed(edit.before) {
-                return newer + 1;
+                break;
             }
+            (history, content) = (older, edit.before);
         }
-        history.len()
+        lineage
+    }
+
+    /// Content that has come back, from the stash or by an undo or a restore, is whose it was
+    /// before. If `content` has, this gives how many of the `older` edits to skip as well.
+    fn detour(&self, last: &Edit, older: &[Edit], content: Option<Version>) -> Option<usize> {
+        let maker_of = |content| {
+            let made_it = |edit: &Edit| {
+                edit.kind == Kind::Edit && edit.after == content && edit.head == self.head
+            };
+            older.iter().position(made_it).filter(|_| !self.is_committed(content))
+        };
+        // A hand edit may have come on top of what an undo or a restore brought back.
+        match last.kind {
+            Kind::Edit if last.after == content => None,
+            Kind::Undo if !self.is_committed(last.after) => {
+                maker_of(content).or_else(|| older.iter().position(|edit| edit.after == last.after))
+            }
+            Kind::Restore => maker_of(content).or_else(|| maker_of(last.after)),
+            _ => maker_of(content),
+        }
+    }
+
+    /// Whether the edits alone take the committed content to the present one.
+    fn leads_from_committed(&self, lineage: &[&Edit], now: Option<Version>) -> bool {
+        let start = lineage
+            .iter()
+            .try_fold(now, |content, edit| (edit.after == content).then_some(edit.before));
+        start.is_some_and(|start| self.is_committed(start))
     }
 
     fn is_committed(&self, version: Option<Version>) -> bool {

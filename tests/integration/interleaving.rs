@@ -72,6 +72,15 @@ fn no_journalled_byte_is_ever_lost() {
     outcome.unwrap();
 }
 
+#[test]
+fn work_that_was_undone_and_brought_back_is_still_its_sessions() {
+    let (session, file, slot) = (0, 0, 0);
+    let edit = Step::Edit { session, file, slot, by_shell: false };
+    let regret = Step::UndoAndRegret { session };
+    play(&[edit, regret, edit, Step::Undo { session }]);
+    play(&[edit, regret, Step::HandEdit { file, slot }, Step::Commit { session }]);
+}
+
 fn play(steps: &[Step]) {
     let project = Project::new();
     let start = File::default().text();

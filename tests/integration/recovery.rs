@@ -135,6 +135,7 @@ fn undo_previews_asks_keeps_later_edits_and_can_be_undone() {
 
     project.huddle(&["undo", "you", "--yes"]).ok();
     assert_eq!(project.tree(), before);
+    a.edit("new/a.txt", "by a, again\n").passed();
     project.huddle(&["undo", "claude-1", "new", "--yes"]).ok();
     assert_eq!(project.status(), " M b.rs\n M poem.txt\n");
 }
