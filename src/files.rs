@@ -45,6 +45,11 @@ fn resolve_within(path: &Path, links_left: &mut u32) -> PathBuf {
     resolved
 }
 
+/// A symbolic link to a folder is only a link.
+pub fn is_folder(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
+}
+
 /// Turns "there is no such file" into `None`.
 pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {

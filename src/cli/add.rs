@@ -174,11 +174,6 @@ fn agrees_to_redact(intakes: &[Intake], terminal: &Terminal) -> Result<bool> {
     )
 }
 
-fn describe(Added { item, is_new, redacted }: &Added) -> String {
-    let redacted = if *redacted > 0 {
-        format!(", with {} redacted", text::count(*redacted, "secret"))
-    } else {
-        String::new()
-    };
-    format!("{} {item}{redacted}", if *is_new { "Added" } else { "Already on the screen:" })
+fn describe(added: &Added) -> String {
+    format!("{} {added}", if added.is_new { "Added" } else { "Already on the screen:" })
 }

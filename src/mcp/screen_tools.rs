@@ -12,7 +12,7 @@ use super::dispatch::{Call, Request};
 use super::schema::{self, given};
 use crate::context::{Format, Reader};
 use crate::error::{Error, Result};
-use crate::room::{Added, Shown};
+use crate::room::Shown;
 use crate::text;
 use crate::voice::reading;
 
@@ -126,13 +126,8 @@ fn add(call: &Call<'_>, arguments: &Add) -> Result<String> {
     };
     let caveat = intake.caveat.as_ref().map(|caveat| format!("Note that {caveat}."));
     let added = member.add_to_screen(&[intake.into_item(arguments.title.as_deref(), false)])?;
-    let outcomes = added.iter().map(|Added { item, is_new, redacted }| {
-        let redacted = if *redacted > 0 {
-            format!(", with {} redacted", text::count(*redacted, "secret"))
-        } else {
-            String::new()
-        };
-        format!("{} {item}{redacted}.", if *is_new { "Added" } else { "Already there:" })
-    });
+    let outcomes = added
+        .iter()
+        .map(|added| format!("{} {added}.", if added.is_new { "Added" } else { "Already there:" }));
     Ok(outcomes.chain(caveat).collect::<Vec<_>>().join(" "))
 }

@@ -12,15 +12,15 @@ use crate::git::Location;
 use crate::journal::flights::{self, Clearance, Flight, NewFlight, Outcome};
 use crate::sessions::marks::{self, Mark};
 use crate::store::Tx;
-use crate::{contract, journal, sessions};
+use crate::{contract, files, journal, sessions};
 
 impl Room {
     /// The files that a tool touches. Those outside the repository are none of Huddle's business.
     pub fn locate(&self, touches: &[Touch], cwd: &Path) -> Vec<Location> {
-        let is_folder =
-            |file: &Location| file.absolute().symlink_metadata().is_ok_and(|found| found.is_dir());
-        let files = touches.iter().filter_map(|touch| self.repo.locate(&touch.resolve(cwd)));
-        files.filter(|file| !is_folder(file)).collect::<BTreeSet<_>>().into_iter().collect()
+        let located = touches.iter().filter_map(|touch| self.repo.locate(&touch.resolve(cwd)));
+        let distinct: BTreeSet<_> =
+            located.filter(|file| !files::is_folder(&file.absolute())).collect();
+        distinct.into_iter().collect()
     }
 }
 

@@ -154,9 +154,8 @@ impl<'a> Survey<'a> {
 
         let by_owner = self.by_owner(&taken)?;
         let mut safe = by_owner.get(&self.member.id()).cloned().unwrap_or_default();
-        let holds_any = |entry: &Location| {
-            taken.iter().chain(&wiring).any(|file| entry.path.contains(&file.path))
-        };
+        let holds_any =
+            |entry: &Location| taken.iter().chain(&wiring).any(|file| entry.contains(file));
         safe.extend(
             doomed.iter().filter(|entry| !holds_any(entry)).map(|entry| entry.path.clone()),
         );

@@ -1,18 +1,29 @@
 //! Putting things on the screen, reading them, and taking them off.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::{Member, Room, notices};
 use crate::context::{self, Intake, Item, ItemId, Matches, NewItem, Reader};
 use crate::error::{Error, Result};
-use crate::files;
 use crate::notes::{self, Note, inbox};
+use crate::{files, text};
 
 pub struct Added {
     pub item: Item,
     /// False if the same content was there already.
     pub is_new: bool,
     pub redacted: usize,
+}
+
+/// `ctx-1 "err.log" (212 lines), with 2 secrets redacted`
+impl fmt::Display for Added {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.redacted {
+            0 => self.item.fmt(f),
+            count => write!(f, "{}, with {} redacted", self.item, text::count(count, "secret")),
+        }
+    }
 }
 
 /// All there is of an item.

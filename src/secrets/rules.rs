@@ -73,7 +73,7 @@ const RULES: &[Rule] = &[
         keywords: "private key",
         // What is between may carry each line's timestamp, or be one line with `\n` in it.
         pattern: r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?s:.)*?-----END [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----",
-        is_real: |found| found.secret().len() < 20_000 && found.secret().split(|c| !is_base64(c)).any(|run| run.len() >= 32),
+        is_real: |found| found.secret().len() < 20_000 && found.secret().split(|c| !values::is_base64_digit(c)).any(|run| run.len() >= 32),
     },
     // A log may end, or begin, in the middle of a key.
     token("private key", "private key", r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:(?:\\[rn]|\s)+[A-Za-z0-9+/=]{32,}|\n[^\n]*?[A-Za-z0-9+/=]{48,})+"),
@@ -150,10 +150,6 @@ impl Found<'_> {
         let last = self.groups.iter().flatten().last().unwrap_or_else(|| self.groups.get_match());
         self.text.floor_char_boundary(last.start())..self.text.ceil_char_boundary(last.end())
     }
-}
-
-fn is_base64(c: char) -> bool {
-    c.is_ascii_alphanumeric() || "+/=".contains(c)
 }
 
 #[cfg(test)]

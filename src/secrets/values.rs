@@ -41,9 +41,11 @@ pub(super) fn is_version_or_place(value: &str) -> bool {
 }
 
 fn is_base64(value: &str) -> bool {
-    value.len() >= 32
-        && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte))
-        && has_random_run(value)
+    value.len() >= 32 && value.chars().all(is_base64_digit) && has_random_run(value)
+}
+
+pub(super) fn is_base64_digit(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "+/=".contains(c)
 }
 
 /// A call, an index, a generic type, a path or a member.

@@ -1,11 +1,12 @@
 //! The programs whose arguments say which files they will change.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::arguments::Arguments;
 use super::walk::Walker;
 use super::{Tree, Word};
 use crate::agents::Touch;
+use crate::files;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Transfer {
@@ -104,7 +105,7 @@ impl Walker {
 
     pub fn remove(&mut self, entries: &[Word], is_recursive: bool) {
         for entry in self.paths(entries) {
-            if !is_folder(&entry) {
+            if !files::is_folder(&entry) {
                 self.script.removed.push(entry.clone());
                 self.script.touches.push(Touch::Unlink(entry));
             } else if is_recursive {
@@ -156,7 +157,7 @@ impl Walker {
     ) {
         let is_removed = transfer == Transfer::Move;
         match source {
-            Some(folder) if transfer != Transfer::Link && is_folder(&folder) => {
+            Some(folder) if transfer != Transfer::Link && files::is_folder(&folder) => {
                 // The files of a folder that is outside the repository, or ignored, are not listed.
                 self.script.is_opaque = true;
                 self.script.trees.push(Tree { folder, is_removed, copied_to: target });
@@ -208,9 +209,4 @@ impl Walker {
         self.script.is_opaque |= paths.len() < words.len();
         paths
     }
-}
-
-/// A link to a folder is only a link.
-fn is_folder(path: &Path) -> bool {
-    path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
 }
