@@ -16,6 +16,11 @@ impl Digest {
         Self(Sha256::digest(bytes).into())
     }
 
+    /// One of `buckets` numbers, evenly spread.
+    pub fn bucket(self, buckets: usize) -> usize {
+        self.0.iter().fold(0, |rest, &byte| (rest * 256 + usize::from(byte)) % buckets)
+    }
+
     /// Enough hex digits to tell apart the handful of things in one folder.
     pub fn short(self) -> String {
         self.to_string()[..16].to_owned()

@@ -5,11 +5,15 @@ use serde::Serialize;
 
 use crate::context::ItemId;
 use crate::error::Result;
-use crate::git::RepoPath;
+use crate::findings::FindingId;
+use crate::git::{Branch, CheckoutId, CommitId, RepoPath};
+use crate::landing::Stage;
 use crate::memory::MemoryId;
 use crate::notes::NoteId;
 use crate::sessions::SessionId;
 use crate::store::{Db, Tx};
+use crate::time::Timestamp;
+use crate::worktree::WorktreeName;
 
 /// Stored as JSON, so the names here are part of the room's format.
 #[derive(Serialize)]
@@ -19,24 +23,89 @@ pub enum Event<'a> {
     Working,
     Idle,
     Ended,
-    CheckedIn { task: Option<&'a str>, progress: Option<&'a str> },
-    Done { summary: &'a str },
-    Claimed { target: String, explicit: bool },
-    Released { target: String, holder: SessionId },
-    Lapsed { target: String },
-    TookOver { target: String, holder: SessionId },
-    Stopped { target: String, holder: SessionId },
-    Edited { path: &'a RepoPath },
-    Saved { path: &'a RepoPath },
-    Undid { path: &'a RepoPath },
-    Restored { path: &'a RepoPath },
-    SentNote { note: NoteId },
-    AmendedContract { version: u32 },
-    AddedItem { item: ItemId },
-    RemovedItem { item: ItemId },
-    Remembered { memory: MemoryId, replaces: Option<MemoryId> },
-    Forgot { memory: MemoryId },
+    CheckedIn {
+        task: Option<&'a str>,
+        progress: Option<&'a str>,
+    },
+    Done {
+        summary: &'a str,
+    },
+    Claimed {
+        target: String,
+        explicit: bool,
+    },
+    Released {
+        target: String,
+        holder: SessionId,
+    },
+    Lapsed {
+        target: String,
+    },
+    TookOver {
+        target: String,
+        holder: SessionId,
+    },
+    Stopped {
+        target: String,
+        holder: SessionId,
+    },
+    Edited {
+        path: &'a RepoPath,
+    },
+    Saved {
+        path: &'a RepoPath,
+    },
+    Undid {
+        path: &'a RepoPath,
+    },
+    Restored {
+        path: &'a RepoPath,
+    },
+    SentNote {
+        note: NoteId,
+    },
+    AmendedContract {
+        version: u32,
+    },
+    AddedItem {
+        item: ItemId,
+    },
+    RemovedItem {
+        item: ItemId,
+    },
+    Remembered {
+        memory: MemoryId,
+        replaces: Option<MemoryId>,
+    },
+    Forgot {
+        memory: MemoryId,
+    },
     Woken,
+    Attached {
+        worktree: &'a WorktreeName,
+    },
+    Detached {
+        worktree: &'a WorktreeName,
+    },
+    Landing {
+        worktree: &'a WorktreeName,
+        target: &'a Branch,
+        stage: Stage,
+        commit: Option<&'a CommitId>,
+        problem: Option<&'a str>,
+    },
+    Found {
+        finding: FindingId,
+    },
+    Fixed {
+        finding: FindingId,
+    },
+    Answered {
+        finding: FindingId,
+    },
+    Ignored {
+        finding: FindingId,
+    },
 }
 
 pub fn record(tx: &Tx<'_>, session: SessionId, event: &Event<'_>) -> Result<()> {
@@ -51,4 +120,16 @@ pub fn record(tx: &Tx<'_>, session: SessionId, event: &Event<'_>) -> Result<()> 
 /// A number that grows whenever the room changes.
 pub fn latest(db: &Db) -> Result<i64> {
     db.value("SELECT coalesce(max(id), 0) FROM events", [])
+}
+
+/// The summary or task that a session in this checkout gave last, if that was after `since`.
+pub fn last_words_in(db: &Db, checkout: &CheckoutId, since: Timestamp) -> Result<Option<String>> {
+    db.row(
+        "SELECT coalesce(detail ->> 'summary', detail ->> 'task') AS words FROM events
+         WHERE session IN (SELECT id FROM sessions WHERE checkout = ?1 AND id != 0)
+             AND words != '' AND at > ?2
+         ORDER BY id DESC LIMIT 1",
+        params![checkout, since],
+        |row| row.get(0),
+    )
 }

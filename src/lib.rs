@@ -18,11 +18,16 @@ mod claims;
 mod context;
 mod contract;
 mod events;
+mod findings;
 mod journal;
+mod landing;
 mod memory;
 mod notes;
+mod radar;
 mod sessions;
 mod shell;
+mod upkeep;
+mod worktree;
 
 // One adapter per vendor.
 mod agents;
@@ -32,6 +37,8 @@ mod digest;
 mod error;
 mod files;
 mod git;
+mod job;
+mod lock;
 mod process;
 mod secrets;
 mod settings;

@@ -60,6 +60,12 @@ pub fn cut(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
+/// The last `count` lines, less any blank ones at the end.
+pub fn last_lines(text: &str, count: usize) -> String {
+    let lines: Vec<&str> = text.trim_end().lines().collect();
+    lines[lines.len().saturating_sub(count)..].join("\n")
+}
+
 /// The number of the line that holds a byte offset, counting from 1.
 pub fn line_at(text: &str, offset: usize) -> usize {
     cut(text, offset).matches('\n').count() + 1

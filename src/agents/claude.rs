@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::dialect::{self, Payload};
 use super::{
     Agent, AgentName, Answer, CallId, Caller, Config, Content, HookCall, HookEvent, Identity,
-    LISTEN, Place, RequestMeta, Scope, SessionKey, Site, Speaker, Touch, WakeChannel, Wiring,
-    variable,
+    LISTEN, Launch, Place, RequestMeta, Scope, SessionKey, Site, Speaker, Touch, WakeChannel,
+    Wiring, variable,
 };
 use crate::error::{Error, Result};
 use crate::process::Process;
@@ -110,6 +110,20 @@ impl Agent for Claude {
             .next_steps
             .push("Restart any open `claude`, and say yes if it asks to trust this folder".into());
         wiring
+    }
+
+    fn launch_arguments(&self, launch: &Launch<'_>) -> Vec<String> {
+        let flag = |config: &Config| match &config.content {
+            // With `=`, or these would take a prompt that follows for another value.
+            Content::Json(json) if json.get("hooks").is_some() => {
+                Some(format!("--settings={json}"))
+            }
+            Content::Json(json) if config.path == SERVERS_FILE => {
+                Some(format!("--mcp-config={json}"))
+            }
+            _ => None,
+        };
+        launch.missing.iter().filter_map(flag).collect()
     }
 
     fn how_to_guard(&self) -> &'static str {

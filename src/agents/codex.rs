@@ -4,15 +4,16 @@ use serde_json::{Value, json};
 
 use super::dialect::{self, Payload};
 use super::{
-    Agent, AgentName, Answer, Caller, Config, Content, HookCall, Identity, NUDGE, Place,
-    RequestMeta, Scope, SessionKey, Site, Speaker, Touch, Verdict, WakeChannel, Wiring, patch,
-    variable,
+    Agent, AgentName, Answer, Caller, Config, Content, HookCall, Identity, Launch, NUDGE, Place,
+    RequestMeta, Scope, SessionKey, Site, Speaker, Touch, Verdict, WakeChannel, Wiring,
+    codex_flags, patch, variable,
 };
 use crate::error::Result;
 use crate::process::{self, Process};
 use crate::settings;
 
 const HOOKS: &str = include_str!("../../hooks/codex.json");
+const HOOKS_FILE: &str = ".codex/hooks.json";
 const CONFIG_FILE: &str = ".codex/config.toml";
 
 pub struct Codex;
@@ -75,25 +76,17 @@ impl Agent for Codex {
     }
 
     fn wiring(&self, site: &Site<'_>) -> Wiring {
-        let server = json!({"mcp_servers": {"huddle": {
-            "command": site.program,
-            "args": ["mcp"],
-            "default_tools_approval_mode": "approve",
-            // Otherwise the model sees neither the tools' names nor most of the instructions.
-            "omit_tools_from": ["deferred", "code_mode"],
-            "env_vars": settings::variables().collect::<Vec<_>>(),
-        }}});
         // A worktree uses the main checkout's hooks, as soon as it has a `.codex` folder.
         let hooks = Config {
             place: Place::MainCheckout,
-            path: ".codex/hooks.json",
+            path: HOOKS_FILE,
             content: Content::Json(site.hooks(HOOKS)),
             without: "Codex's edits are not guarded",
         };
         let config = Config {
             place: Place::EveryCheckout,
             path: CONFIG_FILE,
-            content: Content::Toml(server),
+            content: Content::Toml(json!({"mcp_servers": {"huddle": server(site)}})),
             without: "Codex has no Huddle tools, so it cannot send notes, claim ahead or release",
         };
         let mut next_steps = vec![
@@ -112,6 +105,18 @@ impl Agent for Codex {
              own `config.toml`",
         );
         Wiring { configs: vec![hooks, config], next_steps, own_records }
+    }
+
+    /// The wiring goes in flags, which hold in a folder that is not trusted yet. The daemon would
+    /// run the session with another terminal's variables.
+    fn launch_arguments(&self, launch: &Launch<'_>) -> Vec<String> {
+        const NO_DAEMON: &str = "--no-daemon";
+        let files = launch.checkouts.iter().map(|root| root.join(HOOKS_FILE));
+        let mut settings = codex_flags::trusted_hooks(&launch.site.hooks(HOOKS), files);
+        settings.push(codex_flags::setting("mcp_servers.huddle", &server(launch.site)));
+        let is_given = launch.own_arguments.iter().any(|argument| argument == NO_DAEMON);
+        let flags = settings.into_iter().flat_map(|setting| ["-c".to_owned(), setting]);
+        (!is_given).then(|| NO_DAEMON.to_owned()).into_iter().chain(flags).collect()
     }
 
     fn how_to_guard(&self) -> &'static str {
@@ -141,6 +146,17 @@ fn touches(payload: &Payload<'_>) -> Result<Option<Vec<Touch>>> {
         return Ok(None);
     }
     Ok(Some(patch::touches(&payload.command()?)))
+}
+
+fn server(site: &Site<'_>) -> Value {
+    json!({
+        "command": site.program,
+        "args": ["mcp"],
+        "default_tools_approval_mode": "approve",
+        // Otherwise the model sees neither the tools' names nor most of the instructions.
+        "omit_tools_from": ["deferred", "code_mode"],
+        "env_vars": settings::variables().collect::<Vec<_>>(),
+    })
 }
 
 fn launch_with_plug(site: &Site<'_>) -> String {

@@ -2,6 +2,7 @@
 
 mod claude;
 mod codex;
+mod codex_flags;
 mod dialect;
 mod hook_call;
 mod identity;
@@ -12,7 +13,7 @@ mod wiring;
 pub use self::hook_call::{Answer, CallId, HookCall, HookEvent, LISTEN, Touch, Verdict};
 pub use self::identity::{AgentName, Caller, Identity, SessionKey, Speaker};
 pub use self::wiring::{
-    Config, Content, Place, Scope, Site, Wiring, is_huddle_hook, is_huddle_name,
+    Config, Content, Launch, Place, Scope, Site, Wiring, is_huddle_hook, is_huddle_name,
 };
 use crate::error::{Error, Result};
 use crate::text;
@@ -64,6 +65,9 @@ pub trait Agent: Sync {
 
     /// The config that connects it to Huddle.
     fn wiring(&self, site: &Site<'_>) -> Wiring;
+
+    /// The arguments that open it in an attached worktree, guarded, ahead of the person's own.
+    fn launch_arguments(&self, launch: &Launch<'_>) -> Vec<String>;
 
     /// The step that makes a session's hooks run, for one whose hooks never have.
     fn how_to_guard(&self) -> &'static str;

@@ -17,6 +17,16 @@ pub struct Site<'a> {
     pub can_edit: &'a dyn Fn(&str) -> bool,
 }
 
+/// The worktree that an agent is about to be opened in.
+pub struct Launch<'a> {
+    pub site: &'a Site<'a>,
+    /// The main checkout, if there is one, and the worktree.
+    pub checkouts: &'a [&'a Path],
+    /// The configs that the agent will not find there, as when git tracks the file.
+    pub missing: &'a [Config],
+    pub own_arguments: &'a [std::ffi::OsString],
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Scope {

@@ -1,6 +1,7 @@
 //! The command line: one file per command, and the only code that prints.
 
 mod add;
+mod attach;
 mod changes;
 mod claim;
 mod commit;
@@ -8,12 +9,15 @@ mod connect;
 mod contract;
 mod ctx;
 mod demo;
+mod detach;
 mod disconnect;
 mod hook;
+mod land;
 mod memory;
 mod note;
 mod notes;
 mod peers;
+mod radar;
 mod release;
 mod restore;
 mod terminal;
@@ -64,6 +68,10 @@ enum Command {
     Commit(commit::Commit),
     Undo(undo::Undo),
     Restore(restore::Restore),
+    Attach(attach::Attach),
+    Land(land::Land),
+    Detach(detach::Detach),
+    Radar(radar::Radar),
     /// Serve the Plug, Huddle's MCP server, on standard input and output (agents start this)
     Mcp,
     Hook(hook::Hook),
@@ -112,6 +120,10 @@ impl Command {
             Self::Undo(command) => command.run(terminal),
             Self::Restore(command) => command.run(terminal),
             Self::Memory(command) => command.run(terminal),
+            Self::Attach(command) => command.run(terminal),
+            Self::Land(command) => command.run(terminal),
+            Self::Detach(command) => command.run(terminal),
+            Self::Radar(command) => command.run(terminal),
             Self::PdfText => pdf::extract().map(|text| terminal.show([text])),
             Self::Mcp => crate::mcp::serve(cwd()?),
             Self::Hook(command) => {
@@ -124,7 +136,7 @@ impl Command {
     /// The Plug tool that does the same, for an agent whose shell cannot reach the room.
     fn plug_tool(&self) -> Option<&'static str> {
         match self {
-            Self::Peers(_) | Self::Notes(_) => Some("huddle_check_in"),
+            Self::Peers(_) | Self::Notes(_) | Self::Radar(_) => Some("huddle_check_in"),
             Self::Claim(_) => Some("huddle_claim"),
             Self::Release(_) => Some("huddle_release"),
             Self::Note(_) => Some("huddle_note"),

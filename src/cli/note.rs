@@ -5,7 +5,7 @@ use serde_json::json;
 use super::terminal::Terminal;
 use crate::error::Result;
 use crate::room::{Arrival, Draft, Sent};
-use crate::{files, text};
+use crate::{files, findings, text};
 
 /// Send a note to one session, or to all
 #[derive(clap::Args)]
@@ -16,7 +16,7 @@ pub struct Note {
     /// The session to send it to [default: everyone]
     #[arg(long, value_name = "NAME")]
     to: Option<String>,
-    /// The note that this answers, such as `note-12`
+    /// The note that this answers, such as `note-12`, or a finding to close, such as `finding-3`
     #[arg(long, value_name = "ID")]
     reply_to: Option<String>,
 }
@@ -24,7 +24,6 @@ pub struct Note {
 impl Note {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
-        let reply_to = self.reply_to.as_deref().map(str::parse).transpose()?;
         let text = &match self.words.join(" ").as_str() {
             "-" => text::decode(&files::read_up_to(
                 std::io::stdin().lock(),
@@ -32,8 +31,14 @@ impl Note {
             )?),
             words => words.to_owned(),
         };
-        let draft = Draft { text, to: self.to.as_deref(), reply_to, pin: None };
         let member = room.admit_from_shell()?;
+        if let Some(id) = self.reply_to.as_deref().filter(|id| findings::is_id(id)) {
+            let told = member.answer_finding(id.parse()?, text)?;
+            terminal.report(&json!({"answered": id, "queued_for": told}), [format!("Closed {id}")]);
+            return Ok(());
+        }
+        let reply_to = self.reply_to.as_deref().map(str::parse).transpose()?;
+        let draft = Draft { text, to: self.to.as_deref(), reply_to, pin: None };
         report(terminal, &member.send(&draft)?);
         // A session's own hook does this, as soon as its command is over.
         if member.session.is_person() { room.wake_by_command() } else { Ok(()) }

@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 
 use super::terminal::{CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
 use crate::error::Result;
-use crate::room::{Member, Peer};
+use crate::room::{BranchState, Member, Peer};
 use crate::{agents, text};
 
 const MOST_CLAIMS: usize = 12;
 
-/// Show who is here, what they are on and what they hold
+/// Show who is here, what they are on and what they hold, and the attached branches
 #[derive(clap::Args)]
 pub struct Peers {}
 
@@ -26,11 +26,17 @@ impl Peers {
         if peers.is_empty() {
             lines.push("No sessions are here".to_owned());
         }
-        terminal.report(
-            &json!({"peers": peers.iter().map(|peer| facts(peer, &viewer)).collect::<Vec<_>>()}),
-            lines,
-        );
-        if peers.is_empty() {
+        let branches = room.branches()?;
+        lines.extend((!branches.is_empty()).then(|| "\nAttached branches:".to_owned()));
+        let width =
+            branches.iter().map(|each| each.worktree.name.as_str().len()).max().unwrap_or(0);
+        lines.extend(branches.iter().flat_map(|branch| describe_branch(branch, width)));
+        let facts = json!({
+            "peers": peers.iter().map(|peer| facts(peer, &viewer)).collect::<Vec<_>>(),
+            "branches": branches.iter().map(branch_facts).collect::<Vec<_>>(),
+        });
+        terminal.report(&facts, lines);
+        if peers.is_empty() && branches.is_empty() {
             terminal.hint(
                 "run `huddle connect` if you have not, then open an agent; some show \
                 up only at their first prompt",
@@ -99,5 +105,37 @@ fn facts(peer: &Peer, viewer: &Member<'_>) -> Value {
         "checkout": checkout.as_ref().map(|checkout| checkout.root.to_string_lossy()),
         "guarded": session.guarded,
         "claims": peer.claims.iter().map(|claim| claim.target.to_string()).collect::<Vec<_>>(),
+    })
+}
+
+fn describe_branch(branch: &BranchState, width: usize) -> Vec<String> {
+    let BranchState { worktree, checkout, sessions, rejection, .. } = branch;
+    let who = match sessions.as_slice() {
+        _ if checkout.is_none() => "its folder is gone".to_owned(),
+        [] if branch.has_agent => format!("{} is open", worktree.agent),
+        [] => "no agent is open".to_owned(),
+        _ => text::list(sessions.iter().map(|session| &session.name), 4),
+    };
+    let name = paint(STRONG, format!("{:width$}", worktree.name));
+    let headline = format!("{name}  {}  {}", branch.work(), paint(FAINT, format!("({who})")));
+    let rejection = rejection.iter().map(|problem| {
+        format!("{:width$}  {} {}", "", paint(CAUTION, "did not land:"), text::plain(problem))
+    });
+    [headline].into_iter().chain(rejection).collect()
+}
+
+fn branch_facts(branch: &BranchState) -> Value {
+    let worktree = &branch.worktree;
+    json!({
+        "name": worktree.name,
+        "agent": worktree.agent,
+        "branch": worktree.branch(),
+        "target": worktree.target,
+        "path": branch.checkout.as_ref().map(|checkout| checkout.root.to_string_lossy()),
+        "port": worktree.port,
+        "ahead": branch.ahead.len(),
+        "dirty": branch.dirty.iter().map(|change| &change.file.path).collect::<Vec<_>>(),
+        "sessions": branch.sessions.iter().map(|session| &session.name).collect::<Vec<_>>(),
+        "rejection": branch.rejection,
     })
 }

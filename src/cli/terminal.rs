@@ -45,6 +45,11 @@ impl Terminal {
         }
     }
 
+    /// Says what is going on, beside the answer.
+    pub fn tell(&self, lines: impl IntoIterator<Item = String>) {
+        lines.into_iter().filter(|_| !self.json).for_each(|line| aside(&line));
+    }
+
     pub fn hint(&self, hint: &str) {
         if !self.json {
             aside(&format!("{} {}", paint(ACCENT, "hint:"), text::plain(hint)));
@@ -107,11 +112,18 @@ impl Terminal {
     /// A progress line for so many steps. It shows only on a terminal, and goes when dropped.
     pub fn progress(&self, steps: usize) -> ProgressBar {
         let bar = if self.json { ProgressBar::hidden() } else { ProgressBar::new(steps as u64) };
-        let style = ProgressStyle::with_template("{spinner} {pos}/{len} {wide_msg}")
-            .unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);
-        bar.enable_steady_tick(Duration::from_millis(150));
-        bar
+        animated(bar, "{spinner} {pos}/{len} {wide_msg}")
+    }
+
+    /// Shows another program's output as it comes.
+    pub fn live_output(&self) -> LiveOutput {
+        if self.json {
+            return LiveOutput::Hidden;
+        }
+        if !std::io::stderr().is_terminal() {
+            return LiveOutput::Whole;
+        }
+        LiveOutput::LastLine(animated(ProgressBar::no_length(), "{spinner} {elapsed} {wide_msg}"))
     }
 
     /// Anything but a yes is a no.
@@ -123,6 +135,37 @@ impl Terminal {
         }
         Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
     }
+}
+
+pub enum LiveOutput {
+    /// In place, until this is dropped.
+    LastLine(ProgressBar),
+    Whole,
+    Hidden,
+}
+
+impl LiveOutput {
+    pub fn line(&self, line: &str) {
+        match self {
+            Self::LastLine(bar) => {
+                let latest =
+                    line.trim_end().rsplit('\r').next().and_then(|l| text::headline(l, 300));
+                if let Some(latest) = latest {
+                    bar.set_message(latest);
+                }
+            }
+            Self::Whole => aside(&format!("  {}", text::plain(line).trim_end())),
+            Self::Hidden => {}
+        }
+    }
+}
+
+fn animated(bar: ProgressBar, template: &str) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);
+    bar.enable_steady_tick(Duration::from_millis(150));
+    bar
 }
 
 pub fn paint(style: Style, text: impl Display) -> String {

@@ -20,6 +20,9 @@ pub struct Ledger {
     pub files: Vec<Record>,
     /// Folders that were made for the files, and go when they are empty again.
     pub folders: BTreeSet<Spot>,
+    /// Links in attached worktrees. A pattern such as `node_modules/` does not make git ignore one.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub links: BTreeSet<Spot>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! Wires Huddle into the agents' project config, and takes it out again without a trace.
 
+pub mod attached;
 mod formats;
 mod ledger;
 mod plan;
@@ -53,13 +54,18 @@ pub fn connect<'a>(
     agents: &[&'static dyn Agent],
     asked: Scope,
 ) -> Result<Connecting<'a>> {
+    extend(Plan::new(repo)?, repo, agents, asked)
+}
+
+fn extend<'a>(
+    plan: Plan<'a>,
+    repo: &'a Repo,
+    agents: &[&'static dyn Agent],
+    asked: Scope,
+) -> Result<Connecting<'a>> {
     let project = Project::new(repo)?;
-    let mut outcome = Connecting {
-        plan: Plan::new(repo)?,
-        skipped: Vec::new(),
-        next_steps: Vec::new(),
-        connected: Vec::new(),
-    };
+    let mut outcome =
+        Connecting { plan, skipped: Vec::new(), next_steps: Vec::new(), connected: Vec::new() };
     for agent in agents {
         outcome.add(&project, *agent, asked)?;
     }
@@ -196,7 +202,7 @@ fn records_of(plan: &Plan<'_>, agent: &dyn Agent) -> Vec<Record> {
 
 /// Keeps out of git exactly the files of the agents that are wired for this clone alone.
 fn update_excludes(plan: &mut Plan<'_>) -> Result<()> {
-    let patterns = plan.after.excluded().filter_map(|spot| match spot {
+    let patterns = plan.after.excluded().chain(&plan.after.links).filter_map(|spot| match spot {
         Spot::Checkout { path, .. } => Some(format!("/{path}")),
         Spot::GitDir { .. } => None,
     });

@@ -100,16 +100,21 @@ impl<'a> Project<'a> {
         scope: Scope,
         can_edit: &dyn Fn(&str) -> bool,
     ) -> Wiring {
-        let program = if scope == Scope::Shared { PROGRAM } else { &self.program };
-        agent.wiring(&Site {
-            scope,
-            program,
-            room_files: &self.repo.common_dir().join(ROOM_FILES),
-            can_edit,
-        })
+        self.with_site(scope, can_edit, |site| agent.wiring(site))
     }
 
-    fn file_in(&self, checkout: &Checkout, path: &str) -> Result<ConfigFile> {
+    pub fn with_site<T>(
+        &self,
+        scope: Scope,
+        can_edit: &dyn Fn(&str) -> bool,
+        ask: impl FnOnce(&Site<'_>) -> T,
+    ) -> T {
+        let program = if scope == Scope::Shared { PROGRAM } else { &self.program };
+        let room_files = &self.repo.common_dir().join(ROOM_FILES);
+        ask(&Site { scope, program, room_files, can_edit })
+    }
+
+    pub fn file_in(&self, checkout: &Checkout, path: &str) -> Result<ConfigFile> {
         let path = checkout.root.join(path);
         let resolved = files::resolve(&path);
         let standing = match self.repo.locate(&resolved) {

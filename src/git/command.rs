@@ -26,9 +26,7 @@ impl Git {
         // Without the first flag, a mere `status` takes `index.lock` and can fail somebody's
         // commit.
         command.args(["--no-optional-locks", "-C"]).arg(folder).arg(subcommand);
-        for variable in REPOSITORY_VARIABLES {
-            command.env_remove(variable);
-        }
+        forget_repository(command.stdin(Stdio::piped()));
         Self { command, subcommand, input: Vec::new() }
     }
 
@@ -69,9 +67,25 @@ impl Git {
         Ok(output.status.success().then_some(output.stdout))
     }
 
-    fn output(mut self) -> Result<Output> {
-        let piped =
-            self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    /// As [`Self::run`], for an answer of one line.
+    pub fn line(self) -> Result<String> {
+        Ok(text::decode(&self.run()?).trim_end().to_owned())
+    }
+
+    pub fn ask_line(self) -> Result<Option<String>> {
+        Ok(self.ask()?.map(|line| text::decode(&line).trim_end().to_owned()))
+    }
+
+    /// Keeps git out of reach of the signals that end this process, and has it hold `lock`.
+    pub(super) fn shielded(mut self, lock: std::fs::File) -> Self {
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut self.command, 0);
+        self.command.stdin(lock);
+        self
+    }
+
+    pub(super) fn output(mut self) -> Result<Output> {
+        let piped = self.command.stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = piped.spawn().map_err(|error| {
             Error::new(format!("cannot run git: {error}"))
                 .hint("install git 2.38 or later and put it on PATH")
@@ -84,6 +98,13 @@ impl Git {
             }
             Ok(child.wait_with_output()?)
         })
+    }
+}
+
+/// Has git, if the command runs it, go by the command's folder.
+pub fn forget_repository(command: &mut Command) {
+    for variable in REPOSITORY_VARIABLES {
+        command.env_remove(variable);
     }
 }
 

@@ -10,6 +10,9 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::store::sql_newtype;
 
+/// The worktree in which landings are tested. Nobody works there, so it is never listed.
+pub const SCRATCH_NAME: &str = "huddle-landing";
+
 /// A repository, as seen from one of its checkouts.
 #[derive(Clone, Debug)]
 pub struct Repo {
@@ -115,6 +118,7 @@ impl Repo {
             std::fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
         let linked = entries.filter_map(|entry| self.checkout(&CheckoutId::of(&entry.path())?));
         let mut checkouts: Vec<Checkout> = self.main_checkout().into_iter().chain(linked).collect();
+        checkouts.retain(|checkout| !checkout.id.0.starts_with(SCRATCH_NAME));
         checkouts.sort();
         checkouts
     }
@@ -151,14 +155,16 @@ impl Repo {
         })
     }
 
-    fn own_checkout_at(&self, root: &Path) -> Option<Checkout> {
+    /// This repository's checkout whose root is exactly this resolved path.
+    pub fn own_checkout_at(&self, root: &Path) -> Option<Checkout> {
         if root == self.here.root {
             return Some(self.here.clone());
         }
         Self::at(root).filter(|other| other.common_dir == self.common_dir).map(|other| other.here)
     }
 
-    pub(super) fn git_dir(&self, id: &CheckoutId) -> PathBuf {
+    /// The folder in which git keeps a checkout's `HEAD` and index.
+    pub fn git_dir(&self, id: &CheckoutId) -> PathBuf {
         if id.is_main() {
             self.common_dir.clone()
         } else {

@@ -4,13 +4,19 @@
 mod changes;
 mod command;
 mod head;
+mod history;
 mod layout;
 mod path;
+mod sketchpad;
 mod status;
+mod worktrees;
 
 pub use self::changes::{Change, StashEntry};
-pub use self::command::Git;
+pub use self::command::{Git, forget_repository};
 pub use self::head::{CommitId, Head};
-pub use self::layout::{Checkout, CheckoutId, Location, Repo};
+pub use self::history::{BlobId, Branch, History, Merge, TreeId};
+pub use self::layout::{Checkout, CheckoutId, Location, Repo, SCRATCH_NAME};
 pub use self::path::{Case, RepoPath};
+pub use self::sketchpad::Sketchpad;
 pub use self::status::Form;
+pub use self::worktrees::Start;

@@ -57,6 +57,20 @@ impl RepoPath {
         Self(if self.is_root() { rest.to_owned() } else { format!("{}/{rest}", self.0) })
     }
 
+    /// The folder that this is in. The root is its own.
+    pub fn parent(&self) -> Self {
+        self.folders_above().last().unwrap_or_default()
+    }
+
+    /// Where a relative path leads from this folder, by its letters alone. `None` if outside.
+    pub fn follow(&self, relative: &str) -> Option<Self> {
+        relative.split('/').try_fold(self.clone(), |path, name| match name {
+            "" | "." => Some(path),
+            ".." => (!path.is_root()).then(|| path.parent()),
+            name => Some(path.join(name)),
+        })
+    }
+
     pub fn folded(&self, case: Case) -> Self {
         Self(case.fold(&self.0))
     }

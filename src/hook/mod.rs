@@ -141,7 +141,7 @@ fn handle(
 }
 
 fn brief(member: &Member<'_>) -> Result<Answer> {
-    let briefing = briefing::briefing(&member.session, &member.room.overview()?);
+    let briefing = briefing::briefing(&member.session, &member.overview()?);
     let news = member.take_news(CONTEXT_BYTES - briefing.len())?;
     Ok(Answer {
         context: Some([briefing].into_iter().chain(news).collect::<Vec<_>>().join("\n")),

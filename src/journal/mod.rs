@@ -171,6 +171,17 @@ pub fn files_changed_by(db: &Db, session: SessionId) -> Result<Vec<(CheckoutId, 
     db.rows(sql, [session], |row| row.try_into())
 }
 
+/// What the live sessions have edited in a checkout since they joined, oldest first.
+pub fn by_live_sessions(db: &Db, checkout: &CheckoutId) -> Result<Vec<Edit>> {
+    db.rows(
+        "SELECT edits.* FROM edits JOIN sessions ON sessions.id = session
+         WHERE edits.checkout = ? AND kind = 'edit' AND state != 'ended' AND at >= joined_at
+         ORDER BY edits.id",
+        [checkout],
+        Edit::from_row,
+    )
+}
+
 /// The last change to each file of a checkout, where that was made on this commit.
 pub fn latest_on(db: &Db, checkout: &CheckoutId, head: Option<&CommitId>) -> Result<Vec<Edit>> {
     db.rows(

@@ -9,20 +9,19 @@ use crate::error::Result;
 use crate::settings::Limits;
 use crate::store::{Db, Tx};
 use crate::time::Timestamp;
+use crate::upkeep::{self, Chore};
 
 /// Work that is spared can keep the journal over its limits, so it is not looked at more often.
 const INTERVAL: Duration = Duration::from_mins(10);
 
 /// Says whether it is time to look, and if so, counts this as the look.
 pub fn is_due(tx: &Tx<'_>) -> Result<bool> {
-    let sql = "INSERT INTO upkeep (chore, at) VALUES ('journal', ?1)
-               ON CONFLICT DO UPDATE SET at = ?1 WHERE at < ?2";
-    Ok(tx.execute(sql, [tx.now, tx.now - INTERVAL])? > 0)
+    upkeep::take_if_due(tx, Chore::Journal, INTERVAL)
 }
 
 /// The edits that are too old, or for which the newer ones leave no room.
 pub fn surplus(db: &Db, limits: &Limits) -> Result<Vec<Edit>> {
-    let oldest = Timestamp::now() - Duration::from_secs(limits.journal_age.most() as u64);
+    let oldest = Timestamp::now() - limits.journal_age.duration();
     let sizes: Vec<(Digest, u32)> =
         db.rows("SELECT digest, length(content) FROM blobs", [], |row| row.try_into())?;
     let total: usize = sizes.iter().map(|(_, size)| *size as usize).sum();

@@ -18,7 +18,7 @@ pub struct Sighting {
 }
 
 /// Changes whenever a file does. It is only ever a reason to read the file again.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp(i64);
 sql_newtype!(Stamp);
 

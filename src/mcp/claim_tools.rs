@@ -79,7 +79,7 @@ impl Plug {
     ) -> CallToolResult {
         self.run(request, move |call| {
             call.member.check_in(arguments.task.as_deref(), arguments.progress.as_deref())?;
-            Ok(briefing::check_in(&call.member.session, &call.member.room.overview()?))
+            Ok(briefing::check_in(&call.member.session, &call.member.overview()?))
         })
         .await
     }
@@ -151,7 +151,11 @@ impl Plug {
         Parameters(arguments): Parameters<Done>,
     ) -> CallToolResult {
         self.run(request, move |call| {
-            Ok(format!("Done. {}", released(&call.member.finish(&arguments.summary)?)))
+            let done = call.member.finish(&arguments.summary)?;
+            let ignored = text::list(done.ignored.iter().map(|finding| finding.id), MOST_NAMED);
+            let ignored =
+                (!ignored.is_empty()).then(|| format!(" Recorded as ignored: {ignored}."));
+            Ok(format!("Done. {}{}", released(&done.released), ignored.unwrap_or_default()))
         })
         .await
     }

@@ -5,6 +5,7 @@ mod dispatch;
 mod schema;
 mod screen_tools;
 mod talk_tools;
+mod watch;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -25,6 +26,7 @@ struct Plug {
 
 /// Serves one client until it closes standard input.
 pub fn serve(cwd: PathBuf) -> Result<()> {
+    watch::start(cwd.clone());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let served = runtime.block_on(serve_stdio(Arc::new(Dispatcher::new(cwd))));
     // Dropping it would wait for a read of standard input that may never return.

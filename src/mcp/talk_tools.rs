@@ -13,8 +13,8 @@ use crate::contract::Amendment;
 use crate::error::{Error, Result};
 use crate::notes::Pin;
 use crate::room::{Arrival, Decided, Draft, Recall, Sent};
-use crate::text;
 use crate::voice::reading;
+use crate::{findings, text};
 
 const MOST_RECALLED: usize = 10;
 
@@ -23,7 +23,7 @@ struct NoteArguments {
     text: String,
     /// A session's name, or "you" for the user. Default: everyone
     to: Option<String>,
-    /// A note's id
+    /// A note's or a finding's id
     #[serde(default, deserialize_with = "schema::text_or_number")]
     reply_to: Option<String>,
     /// A screen item to pin it on
@@ -67,6 +67,10 @@ impl Plug {
         Parameters(arguments): Parameters<NoteArguments>,
     ) -> CallToolResult {
         self.run(request, move |call| {
+            if let Some(id) = given(arguments.reply_to.as_ref()).filter(|id| findings::is_id(id)) {
+                call.member.answer_finding(id.parse()?, &arguments.text)?;
+                return Ok(format!("Closed {id} with your answer, which the other side hears."));
+            }
             let item = given(arguments.on.as_ref()).map(str::parse).transpose()?;
             let draft = Draft {
                 text: &arguments.text,

@@ -44,6 +44,12 @@ pub fn notify(tx: &Tx<'_>, session: SessionId, notice: &str) -> Result<()> {
     Ok(())
 }
 
+/// Takes back a notice that is still waiting, because the session is told in another way.
+pub fn withdraw(tx: &Tx<'_>, session: SessionId, notice: &str) -> Result<()> {
+    let sql = "DELETE FROM inbox WHERE session = ? AND delivered_at IS NULL AND notice = ?";
+    tx.execute(sql, params![session, notice]).map(drop)
+}
+
 pub fn notify_all_but(tx: &Tx<'_>, author: SessionId, notice: &str) -> Result<()> {
     let mut others = sessions::live(tx)?.into_iter().filter(|session| session.id != author);
     others.try_for_each(|session| notify(tx, session.id, notice))

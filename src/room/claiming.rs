@@ -9,6 +9,7 @@ use crate::claims::rules::Insistence;
 use crate::claims::{self, Claim, NewClaim, Origin, Target};
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
+use crate::findings::Finding;
 use crate::notes::inbox;
 use crate::secrets;
 use crate::sessions::{self, Session, SessionId};
@@ -26,6 +27,11 @@ pub struct ClaimRequest<'a> {
 pub enum Claiming {
     Granted { remarks: Vec<String> },
     Refused(Vec<Blocker>),
+}
+
+pub struct Done {
+    pub released: Vec<(Session, Claim)>,
+    pub ignored: Vec<Finding>,
 }
 
 impl Room {
@@ -124,16 +130,16 @@ impl Member<'_> {
     }
 
     /// Ends the task: releases everything, and tells the others.
-    pub fn finish(&self, summary: &str) -> Result<Vec<(Session, Claim)>> {
+    pub fn finish(&self, summary: &str) -> Result<Done> {
         self.room.settings.limits.note.check(summary.len(), "the summary", "shorten it")?;
-        let summary = &secrets::scrub(summary);
+        let (summary, ignored) = (&secrets::scrub(summary), self.account_for_findings()?);
         self.store().write(|tx| {
             sessions::update(tx, self.id(), |session| {
                 (session.task, session.progress) = (None, None);
             })?;
             events::record(tx, self.id(), &Event::Done { summary })?;
             inbox::notify_all_but(tx, self.id(), &notices::finished(&self.session, summary))?;
-            self.let_go(tx, claims::held_by(tx, self.id())?)
+            Ok(Done { released: self.let_go(tx, claims::held_by(tx, self.id())?)?, ignored })
         })
     }
 

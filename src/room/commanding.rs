@@ -60,6 +60,10 @@ impl Member<'_> {
 
     fn rule_on(&self, call: &ShellCall<'_>, must_save: bool) -> Result<Decision> {
         let survey = Survey::of(self, &call.script.git, call.cwd)?;
+        let strays = self.strays(survey.discarded.union(&survey.stashed))?;
+        if !strays.is_empty() {
+            return Ok(strays.into());
+        }
         let objections = self.standing(call.fingerprint, &survey.objections)?;
         let mut gate = Gate::Open;
         if !objections.is_empty() {

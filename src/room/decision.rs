@@ -1,6 +1,6 @@
 //! What the guard says of a tool call.
 
-use super::Blocker;
+use super::{Blocker, Stray};
 use crate::git::RepoPath;
 use crate::sessions::Session;
 use crate::settings::OnConflict;
@@ -13,6 +13,7 @@ pub struct Decision {
     pub blockers: Vec<Blocker>,
     pub objections: Vec<Objection>,
     pub unsaved: Option<Unsaved>,
+    pub strays: Vec<Stray>,
     /// What the session should hear, though nothing is in its way.
     pub remarks: Vec<String>,
 }
@@ -68,5 +69,11 @@ impl Gate {
 impl From<Unsaved> for Decision {
     fn from(unsaved: Unsaved) -> Self {
         Self { gate: Gate::Closed, unsaved: Some(unsaved), ..Self::default() }
+    }
+}
+
+impl From<Vec<Stray>> for Decision {
+    fn from(strays: Vec<Stray>) -> Self {
+        Self { gate: Gate::Closed, strays, ..Self::default() }
     }
 }

@@ -35,6 +35,10 @@ impl Member<'_> {
         if files.is_empty() {
             return Ok(Decision::default());
         }
+        let strays = self.strays(files.iter().filter(|file| !is_contract(file)))?;
+        if !strays.is_empty() {
+            return Ok(strays.into());
+        }
         self.land_edits(|flight| files.iter().any(|file| flight.is_for(file)), Outcome::Unknown)?;
         let snapshots =
             files.iter().map(|file| self.room.snapshot(file)).collect::<Result<Vec<_>>>()?;

@@ -3,25 +3,32 @@
 //! The room owns each transaction. Whatever is slow, such as asking git or reading files, it does
 //! before it takes the write lock.
 
+mod advancing;
 mod amending;
+mod attaching;
+mod branches;
 mod changes;
 mod claiming;
 mod commanding;
 mod contest;
 mod decision;
+mod detaching;
 mod editing;
 mod git_guard;
+mod landing;
 mod lapsing;
 mod messaging;
 mod news;
 mod notices;
 mod overview;
 mod presence;
+mod queueing;
 mod remembering;
 mod restoring;
 mod rewriting;
 mod saving;
 mod screen;
+mod sweeping;
 mod turns;
 mod undoing;
 mod waiting;
@@ -30,11 +37,14 @@ mod watching;
 
 use std::time::Duration;
 
+pub use self::attaching::{Attached, require_attachable};
+pub use self::branches::{BranchState, Stray};
 pub use self::changes::{Committed, OwnedChange};
 pub use self::claiming::{ClaimRequest, Claiming};
 pub use self::commanding::ShellCall;
 pub use self::contest::Blocker;
 pub use self::decision::{Decision, Gate, Objection, Threat, Unsaved};
+pub use self::landing::{LandRequest, Landed, Progress, Verify};
 pub use self::messaging::{Draft, Sent};
 pub use self::overview::{Overview, Peer};
 pub use self::presence::Channel;

@@ -3,13 +3,16 @@
 use std::collections::BTreeSet;
 
 use crate::claims::Target;
-use crate::context::Item;
+use crate::context::{Item, ItemId};
 use crate::contract::Version;
+use crate::findings::{Finding, FindingId};
 use crate::git::{CommitId, Head, RepoPath};
+use crate::landing::Landing;
 use crate::memory::Memory;
 use crate::room::{Objection, Threat};
 use crate::sessions::Session;
 use crate::text;
+use crate::worktree::Worktree;
 
 /// Leaves room, within an agent's limit, for the pointer to the rest.
 const DIFF_BYTES: usize = 5_000;
@@ -136,4 +139,52 @@ pub fn decided(path: &RepoPath, memory: &Memory) -> String {
         memory.id,
         brief(&memory.decision)
     )
+}
+
+pub fn landed(
+    Landing { worktree, target, .. }: &Landing,
+    commits: &[String],
+    files: &BTreeSet<RepoPath>,
+    shared: &BTreeSet<RepoPath>,
+    is_on_target: bool,
+) -> String {
+    let subjects = commits.iter().filter_map(|subject| text::headline(subject, 100));
+    let subjects = text::list(subjects.map(|subject| text::in_quotes(&subject)), 3);
+    let shared = text::list(shared, 10);
+    let effect = match (shared.is_empty(), is_on_target) {
+        (true, _) => "It touches none of your files.".to_owned(),
+        (false, true) => format!("It touches your files: {shared}. Read them again."),
+        (false, false) => {
+            format!("It touches your files: {shared}. Merge {target} before you go on.")
+        }
+    };
+    format!(
+        "{worktree} landed on {target} ({subjects}), changing {}. {effect}",
+        text::list(files, 10)
+    )
+}
+
+pub fn own_work_landed(Landing { target, .. }: &Landing) -> String {
+    format!("This worktree's work is committed, and has landed on {target}.")
+}
+
+pub fn fix_landing(worktree: &Worktree, problem: &str, output: Option<ItemId>) -> String {
+    let output = output.map(|item| format!(" Read {item} with huddle_context_read."));
+    format!(
+        "Your branch did not land: {problem}.{} Run `git merge {}` here to get the same \
+         result, fix it, and say when it is ready to land again.",
+        output.unwrap_or_default(),
+        worktree.target
+    )
+}
+
+pub fn found(Finding { id, detail, .. }: &Finding) -> String {
+    format!(
+        "Radar {id}: {detail} Agree on a fix with huddle_note, or close it with \
+         huddle_note(reply_to: \"{id}\", text: \"won't fix: why\")."
+    )
+}
+
+pub fn answered(by: &Session, finding: FindingId, reason: &str) -> String {
+    format!("{} closed {finding} unfixed: {}", by.name.to_model(), text::in_quotes(reason))
 }

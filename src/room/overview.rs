@@ -1,11 +1,14 @@
 //! Who is in the room, and what they hold.
 
-use super::Room;
+use super::{Member, Room};
 use crate::claims::{self, Claim};
 use crate::context::Item;
 use crate::contract::Version;
 use crate::error::Result;
+use crate::findings::{self, Finding};
+use crate::landing;
 use crate::sessions::Session;
+use crate::worktree::Worktree;
 
 pub struct Peer {
     pub session: Session,
@@ -17,6 +20,10 @@ pub struct Overview {
     pub peers: Vec<Peer>,
     pub contract: Option<Version>,
     pub screen: Vec<Item>,
+    /// The attached worktree that the session is in, and why it last failed to land.
+    pub worktree: Option<Worktree>,
+    pub rejection: Option<String>,
+    pub findings: Vec<Finding>,
 }
 
 impl Room {
@@ -33,10 +40,23 @@ impl Room {
         }
         Ok(peers)
     }
+}
 
+impl Member<'_> {
     pub fn overview(&self) -> Result<Overview> {
+        let (room, db) = (self.room, self.store());
         let contract =
-            self.contract().unwrap_or_default().filter(|version| !version.text.is_empty());
-        Ok(Overview { peers: self.peers()?, contract, screen: self.screen()? })
+            room.contract().unwrap_or_default().filter(|version| !version.text.is_empty());
+        let worktree = room.worktree_of(&self.session)?;
+        let rejection = worktree.as_ref().map(|own| landing::rejection(db, &own.name));
+        let owed = findings::owed_by(db, self.id())?;
+        Ok(Overview {
+            peers: room.peers()?,
+            contract,
+            screen: room.screen()?,
+            rejection: rejection.transpose()?.flatten(),
+            worktree,
+            findings: owed.into_iter().map(|(finding, _)| finding).collect(),
+        })
     }
 }

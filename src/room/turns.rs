@@ -29,14 +29,16 @@ impl Member<'_> {
         }
     }
 
-    /// Follows the session into the checkout that this call came from.
+    /// Follows the session into the checkout that this call came from. An attached session whose
+    /// shell has only wandered off stays where it belongs.
     pub fn settle_here(&mut self) -> Result<()> {
-        let here = &self.room.repo.here().id;
-        if self.session.checkout == *here {
-            Ok(())
-        } else {
-            self.change(|session| session.checkout = here.clone())
+        let (room, here) = (self.room, self.room.repo.here());
+        if self.session.checkout == here.id
+            || room.worktree_of(&self.session)?.is_some() && room.is_spoken_for(here)?
+        {
+            return Ok(());
         }
+        self.change(|session| session.checkout = here.id.clone())
     }
 
     /// Starts a turn. `prompt` is absent where the turn is not the person's doing.

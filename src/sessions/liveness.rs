@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use tempfile::NamedTempFile;
@@ -11,6 +11,7 @@ use super::{Session, SessionName};
 use crate::agents::SessionKey;
 use crate::error::Result;
 use crate::files;
+use crate::lock::{self, Lock};
 use crate::process::Process;
 
 /// Shows that a Plug is alive, for a client that offers no other sign. The system frees the lock
@@ -21,7 +22,7 @@ pub struct PlugLock {
 
 impl PlugLock {
     pub fn acquire(room_dir: &Path) -> Result<Self> {
-        let folder = locks_folder(room_dir);
+        let folder = lock::folder(room_dir);
         files::create_private_folder(&folder)?;
         // A fresh name each time: a recreated file would make a live owner look dead.
         let file = tempfile::Builder::new().prefix("plug-").rand_bytes(12).tempfile_in(folder)?;
@@ -43,35 +44,27 @@ impl PlugLock {
 
 /// Shows that a hook is waiting to wake a session.
 pub struct Listener {
-    _lock: File,
+    _lock: Lock,
 }
 
 impl Listener {
     /// `None` if the session has a listener already.
     pub fn become_one(room_dir: &Path, session: &SessionName) -> Result<Option<Self>> {
-        files::create_private_folder(&locks_folder(room_dir))?;
-        let file = fs_err::File::create(Self::path(room_dir, session))?.into_file();
-        // A probe holds the lock for a moment, so one failure proves nothing.
-        let try_lock = |_| {
-            fs2::FileExt::try_lock_exclusive(&file)
-                .inspect_err(|_| std::thread::sleep(Duration::from_millis(10)))
-                .is_ok()
-        };
-        Ok((0..5).any(try_lock).then_some(Self { _lock: file }))
+        let lock = Lock::try_acquire(room_dir, &Self::name(session), Duration::from_millis(50))?;
+        Ok(lock.map(|lock| Self { _lock: lock }))
     }
 
     pub fn exists(room_dir: &Path, session: &SessionName) -> bool {
-        File::open(Self::path(room_dir, session))
-            .is_ok_and(|file| fs2::FileExt::try_lock_shared(&file).is_err())
+        Lock::is_held(room_dir, &Self::name(session))
     }
 
     /// For a session that has ended, whose listener is about to see that.
     pub fn dismiss(room_dir: &Path, session: &SessionName) {
-        drop(std::fs::remove_file(Self::path(room_dir, session)));
+        Lock::discard(room_dir, &Self::name(session));
     }
 
-    fn path(room_dir: &Path, session: &SessionName) -> PathBuf {
-        locks_folder(room_dir).join(format!("listener-{session}"))
+    fn name(session: &SessionName) -> String {
+        format!("listener-{session}")
     }
 }
 
@@ -79,7 +72,7 @@ impl Session {
     /// Whether its agent has certainly gone without saying so.
     pub fn has_vanished(&self, room_dir: &Path) -> bool {
         match &self.key {
-            SessionKey::Lock(name) => clear_if_abandoned(&locks_folder(room_dir).join(name)),
+            SessionKey::Lock(name) => clear_if_abandoned(&lock::folder(room_dir).join(name)),
             _ => self.host.is_some_and(Process::is_gone),
         }
     }
@@ -95,8 +88,4 @@ fn clear_if_abandoned(lock: &Path) -> bool {
         Ok(_) => false,
         Err(error) => error.kind() == ErrorKind::NotFound,
     }
-}
-
-fn locks_folder(room_dir: &Path) -> PathBuf {
-    room_dir.join("locks")
 }

@@ -15,6 +15,7 @@ pub struct Limits {
     pub journal_file: Limit,
     pub journal_total: Limit,
     pub journal_age: Limit,
+    pub command_time: Limit,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +34,7 @@ struct Unit {
 const KB: Unit = Unit { name: "KB", size: 1 << 10 };
 const MB: Unit = Unit { name: "MB", size: 1 << 20 };
 const DAYS: Unit = Unit { name: "days", size: 86_400 };
+const SECONDS: Unit = Unit { name: "s", size: 1 };
 const PATHS: Unit = Unit { name: "paths", size: 1 };
 
 impl Default for Limits {
@@ -48,6 +50,7 @@ impl Default for Limits {
             journal_file: limit("HUDDLE_JOURNAL_MAX_FILE_MB", 5, MB),
             journal_total: limit("HUDDLE_JOURNAL_MAX_TOTAL_MB", 500, MB),
             journal_age: limit("HUDDLE_JOURNAL_MAX_DAYS", 14, DAYS),
+            command_time: limit("HUDDLE_COMMAND_MAX_SEC", 1800, SECONDS),
         }
     }
 }
@@ -72,7 +75,7 @@ impl Limits {
         Self::default().each().map(|limit| limit.variable).into_iter()
     }
 
-    fn each(&mut self) -> [&mut Limit; 9] {
+    fn each(&mut self) -> [&mut Limit; 10] {
         [
             &mut self.note,
             &mut self.contract,
@@ -83,6 +86,7 @@ impl Limits {
             &mut self.journal_file,
             &mut self.journal_total,
             &mut self.journal_age,
+            &mut self.command_time,
         ]
     }
 }
@@ -91,6 +95,10 @@ impl Limit {
     /// The most that is allowed, in bytes for a size and in seconds for an age.
     pub fn most(self) -> usize {
         self.amount.saturating_mul(self.unit.size)
+    }
+
+    pub fn duration(self) -> std::time::Duration {
+        std::time::Duration::from_secs(self.most() as u64)
     }
 
     /// Refuses `what` if `size` is over the limit, advising what to do `instead`.

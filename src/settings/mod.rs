@@ -5,6 +5,7 @@ mod limits;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::Deserialize;
@@ -14,12 +15,14 @@ use crate::error::{Error, Result};
 use crate::git::{Repo, RepoPath};
 use crate::{files, text};
 
-const PROJECT_FILE: &str = "huddle.toml";
+pub const PROJECT_FILE: &str = "huddle.toml";
 const HOME_VARIABLE: &str = "HUDDLE_HOME";
 const DEBUG_VARIABLE: &str = "HUDDLE_DEBUG";
+const RADAR_VARIABLE: &str = "HUDDLE_RADAR_SEC";
+pub const RADAR_PERIOD: Duration = Duration::from_secs(20);
 
 /// Dependency lock files: every session's package manager rewrites them, and none owns them.
-const LOCK_FILES: &[&str] = &[
+pub const LOCK_FILES: &[&str] = &[
     "Cargo.lock",
     "package-lock.json",
     "npm-shrinkwrap.json",
@@ -51,6 +54,14 @@ pub struct Settings {
     pub wake: bool,
     /// `None` stands for the dependency lock files.
     shared: Option<SharedGlobs>,
+    /// Git-ignored folders that attached worktrees share with the main checkout.
+    pub link: Vec<RepoPath>,
+    /// Makes a new worktree ready to run.
+    pub setup: Option<String>,
+    /// As it is on disk. A landing goes by [`verify_command`].
+    pub verify: Option<String>,
+    /// `None` if the radar runs only when it is asked to.
+    pub radar_period: Option<Duration>,
     pub limits: Limits,
     /// What could not be read. Defaults stand in, so that a typo does not switch the guard off.
     pub problems: Vec<Error>,
@@ -72,6 +83,9 @@ struct SettingsFile {
     on_conflict: Option<OnConflict>,
     wake: Option<bool>,
     shared: Option<SharedGlobs>,
+    link: Option<Vec<LinkedFolder>>,
+    setup: Option<String>,
+    verify: Option<String>,
     #[serde(flatten)]
     unknown: BTreeMap<String, serde_json::Value>,
 }
@@ -80,6 +94,10 @@ impl Settings {
     pub fn load(repo: &Repo) -> Self {
         let mut settings = Self::default();
         settings.limits = Limits::from_environment(&mut settings.problems);
+        settings.radar_period = radar_period().unwrap_or_else(|problem| {
+            settings.problems.push(problem);
+            Some(RADAR_PERIOD)
+        });
         let in_project = std::iter::once(repo.here().clone())
             .chain(repo.main_checkout())
             .map(|checkout| checkout.root.join(PROJECT_FILE))
@@ -102,13 +120,15 @@ impl Settings {
 
     fn overlay(&mut self, path: &Path) -> Result<()> {
         let Some(bytes) = files::if_present(fs_err::read(path))? else { return Ok(()) };
-        let source = text::decode(&bytes);
-        let file: SettingsFile = toml_edit::de::from_str(&source).map_err(|error| {
-            let line = text::line_at(&source, error.span().map_or(0, |span| span.start));
-            let reason = error.message();
-            Error::new(format!("cannot read `{}`: {reason} on line {line}", path.display()))
-                .hint("fix that line; until then the file's settings are ignored")
-        })?;
+        let file = SettingsFile::parse(&text::decode(&bytes), &format!("`{}`", path.display()))
+            .map_err(|error| {
+                error.hint("fix that line; until then the file's settings are ignored")
+            })?;
+        if let Some(folders) = file.link {
+            self.link = folders.into_iter().map(|folder| folder.0).collect();
+        }
+        self.setup = file.setup.or(self.setup.take()).filter(|command| is_command(command));
+        self.verify = file.verify.or(self.verify.take());
         self.on_conflict = file.on_conflict.unwrap_or(self.on_conflict);
         self.wake = file.wake.unwrap_or(self.wake);
         self.shared = file.shared.or(self.shared.take());
@@ -116,12 +136,46 @@ impl Settings {
             Some(key) => {
                 Err(Error::new(format!("unknown setting `{key}` in `{}`", path.display())).hint(
                     "remove it or fix its spelling; the settings are `on_conflict`, \
-                     `shared` and `wake`",
+                     `shared`, `wake`, `link`, `setup` and `verify`",
                 ))
             }
             None => Ok(()),
         }
     }
+}
+
+impl SettingsFile {
+    fn parse(source: &str, name: &str) -> Result<Self> {
+        toml_edit::de::from_str(source).map_err(|error| {
+            let line = text::line_at(source, error.span().map_or(0, |span| span.start));
+            Error::new(format!("cannot read {name}: {} on line {line}", error.message()))
+        })
+    }
+}
+
+/// The `verify` setting of a `huddle.toml` that was `committed`, or else the person's own.
+pub fn verify_command(committed: Option<&str>) -> Result<Option<String>> {
+    let name = format!("the target branch's {PROJECT_FILE}");
+    let project = SettingsFile::parse(committed.unwrap_or_default(), &name)
+        .map_err(|error| error.hint("commit a fix there, or give `--verify CMD`"))?;
+    let mut own = Settings::default();
+    // What is wrong with it has been reported with the other settings.
+    drop(user_file().map(|path| own.overlay(&path)));
+    Ok(project.verify.or(own.verify).filter(|command| is_command(command)))
+}
+
+fn is_command(setting: &str) -> bool {
+    !setting.trim().is_empty()
+}
+
+pub fn radar_period() -> Result<Option<Duration>> {
+    let Ok(value) = std::env::var(RADAR_VARIABLE) else { return Ok(Some(RADAR_PERIOD)) };
+    let seconds = if value.trim().eq_ignore_ascii_case("off") { "0" } else { value.trim() };
+    let period = seconds.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    period.map(|period| Some(period).filter(|period| !period.is_zero())).ok_or_else(|| {
+        Error::new(format!("{RADAR_VARIABLE} is `{value}`, not a number of seconds or `off`"))
+            .hint(format!("fix or unset it; until then the radar runs every {RADAR_PERIOD:?}"))
+    })
 }
 
 /// Whether to print causes in full and log what hooks decide.
@@ -131,7 +185,7 @@ pub fn debugging() -> bool {
 
 /// Every variable that Huddle reads, for agents that pass only named ones to the Plug.
 pub fn variables() -> impl Iterator<Item = &'static str> {
-    [HOME_VARIABLE, DEBUG_VARIABLE].into_iter().chain(Limits::variables())
+    [HOME_VARIABLE, DEBUG_VARIABLE, RADAR_VARIABLE].into_iter().chain(Limits::variables())
 }
 
 /// What the person chose at `huddle connect`. It goes with the rest at `disconnect`.
@@ -139,9 +193,38 @@ pub fn connect_file(repo: &Repo) -> PathBuf {
     repo.room_dir().join("connect/settings.toml")
 }
 
+/// Where Huddle keeps what is too large for the room, such as worktrees.
+pub fn data_folder() -> Result<PathBuf> {
+    home().or_else(|| Some(dirs::data_local_dir()?.join("huddle"))).ok_or_else(|| {
+        Error::new("cannot find your data folder").hint(format!("set {HOME_VARIABLE} to a folder"))
+    })
+}
+
 fn user_file() -> Option<PathBuf> {
-    let home = std::env::var_os(HOME_VARIABLE).filter(|home| !home.is_empty()).map(PathBuf::from);
-    Some(home.or_else(|| Some(dirs::config_dir()?.join("huddle")))?.join("config.toml"))
+    Some(home().or_else(|| Some(dirs::config_dir()?.join("huddle")))?.join("config.toml"))
+}
+
+fn home() -> Option<PathBuf> {
+    std::path::absolute(std::env::var_os(HOME_VARIABLE)?).ok()
+}
+
+/// A folder inside the checkout. A cloned repository can set these, so none may lead out of it.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct LinkedFolder(RepoPath);
+
+impl TryFrom<String> for LinkedFolder {
+    type Error = String;
+
+    fn try_from(word: String) -> Result<Self, String> {
+        let names: Vec<&str> =
+            word.split(['/', '\\']).filter(|name| !matches!(*name, "" | ".")).collect();
+        let leaves = |name: &&str| *name == ".." || name.eq_ignore_ascii_case(".git");
+        if names.is_empty() || Path::new(&word).has_root() || names.iter().any(leaves) {
+            return Err(format!("`{word}` is not a folder inside the checkout"));
+        }
+        Ok(Self(RepoPath::from_git(names.join("/"))))
+    }
 }
 
 /// Globs in the manner of `.gitignore`: one without a slash matches at any depth, and one that

@@ -110,8 +110,9 @@ impl Walker {
             "git" => self.git(arguments),
             "gh" => self.gh(arguments),
             "huddle" => {
-                self.script.may_move_head |=
-                    arguments.first().is_some_and(|word| word.as_deref() == Some("commit"));
+                self.script.may_move_head |= arguments
+                    .first()
+                    .is_some_and(|word| matches!(word.as_deref(), Some("commit" | "land")));
             }
             _ if only_reads(program) || is_check(program, arguments) => {}
             _ => match WRAPPERS.iter().find(|(wrapper, ..)| *wrapper == program) {

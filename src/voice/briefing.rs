@@ -54,6 +54,19 @@ fn state(me: &Session, overview: &Overview) -> String {
         overview.peers.iter().partition(|peer| peer.session.id == me.id);
     let mut lines = Vec::new();
     lines.extend(own.first().and_then(|own| holdings(own)).map(|held| format!("You hold {held}.")));
+    if let Some(worktree) = &overview.worktree {
+        lines.push(format!(
+            "You have a worktree of your own, on branch {}: edit only in {}. Run servers on port \
+             {}. The user lands your work on {} with `huddle land`.",
+            worktree.branch(),
+            worktree.root.display(),
+            worktree.port,
+            worktree.target
+        ));
+    }
+    lines.extend(overview.rejection.iter().map(|why| format!("Its last landing failed: {why}.")));
+    let findings = overview.findings.iter().take(MOST_ITEMS);
+    lines.extend(findings.map(|finding| format!("Open {}: {}", finding.id, finding.detail)));
     if let Some(version) = &overview.contract {
         let (number, file) = (version.number, contract::FILE_NAME);
         lines.push(format!(

@@ -6,7 +6,8 @@ use super::{CONTEXT_BYTES, commands};
 use crate::agents::{Answer, Verdict};
 use crate::claims::Origin;
 use crate::claims::rules::Obstacle;
-use crate::room::{Blocker, Decision, Gate};
+use crate::git::Location;
+use crate::room::{Blocker, Decision, Gate, Stray};
 use crate::text;
 
 const MOST_NAMED: usize = 8;
@@ -88,7 +89,7 @@ fn way_forward(blockers: &[Blocker]) -> String {
 
 /// The answer to an agent that is about to run an edit or a command, as `tool` says.
 pub fn answer(decision: &Decision, tool: Tool) -> Answer {
-    let Decision { gate, blockers, objections, unsaved, remarks } = decision;
+    let Decision { gate, blockers, objections, unsaved, strays, remarks } = decision;
     let reasons = [commands::threats(objections), who_holds(blockers)].concat().join("; ");
     let ways = [
         (!objections.is_empty()).then(|| commands::way_forward(objections)),
@@ -96,6 +97,7 @@ pub fn answer(decision: &Decision, tool: Tool) -> Answer {
     ];
     let next = ways.into_iter().flatten().collect::<Vec<_>>().join(" ");
     let (verdict, context) = match (gate, unsaved, tool) {
+        _ if !strays.is_empty() => (Verdict::Deny(strayed(strays)), Vec::new()),
         (_, Some(unsaved), _) => (Verdict::Deny(commands::unsaved(unsaved)), Vec::new()),
         (Gate::Closed, _, Tool::Edit) => (
             Verdict::Deny(format!(
@@ -123,6 +125,20 @@ pub fn answer(decision: &Decision, tool: Tool) -> Answer {
     let context =
         Some(text::cut(&context, CONTEXT_BYTES).to_owned()).filter(|context| !context.is_empty());
     Answer { verdict, context, warning: None }
+}
+
+fn strayed(strays: &[Stray]) -> String {
+    let paths = |of: fn(&Stray) -> &Location| {
+        let absolute = strays.iter().map(|stray| of(stray).absolute());
+        text::list(absolute.map(|path| text::plain(&path.to_string_lossy())), MOST_NAMED)
+    };
+    format!(
+        "Huddle stopped this: it would change {} in {}, and you have a worktree of your own. Use \
+         {} instead.",
+        paths(|stray| &stray.file),
+        strays[0].file.checkout.id,
+        paths(|stray| &stray.own)
+    )
 }
 
 /// For a claim that was not granted.

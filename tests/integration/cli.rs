@@ -80,7 +80,8 @@ fn peers_reads_at_a_glance() {
             "docs/**"
           ]
         }
-      ]
+      ],
+      "branches": []
     }
     "#);
     insta::assert_snapshot!(project.transcript(&project.huddle(&["notes"])), @"

@@ -6,15 +6,18 @@
 
 mod fixture;
 
+mod attach;
 mod claims;
 mod cli;
 mod connect;
 mod contract;
 mod faults;
 mod interleaving;
+mod land;
 mod memory;
 mod notes;
 mod plug;
+mod radar;
 mod real_agents;
 mod recovery;
 mod screen;

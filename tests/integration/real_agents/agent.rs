@@ -66,10 +66,36 @@ impl Home {
     /// Opens a session in `cwd`, and waits until its model is first asked for a move.
     pub fn open(&self, vendor: Vendor, project: &Project, cwd: &Path) -> Agent {
         let model = Model::start();
-        let mut command = match vendor {
-            Vendor::Claude => self.claude(project, cwd, &model),
-            Vendor::Codex => self.codex(project, cwd, &model),
-        };
+        let command = self.configured(vendor, project, cwd, &model);
+        self.start(vendor, command, cwd, model)
+    }
+
+    /// As [`Self::open`], by way of `huddle attach`.
+    pub fn attach(&self, vendor: Vendor, project: &Project, name: &str) -> Agent {
+        let model = Model::start();
+        let direct = self.configured(vendor, project, &project.root, &model);
+        let program = Path::new(direct.get_program());
+        let mut command = project.command(HUDDLE);
+        command.envs(direct.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        let path = direct.get_envs().find(|(name, _)| *name == "PATH").unwrap().1.unwrap();
+        let folders =
+            program.parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(path));
+        command.env("PATH", std::env::join_paths(folders).unwrap());
+        command.arg("attach").arg(program.file_name().unwrap());
+        command.args(["--name", name, "--"]).args(direct.get_args());
+        let mut agent = self.start(vendor, command, &project.root, model);
+        agent.cwd = project.branch(name)["path"].as_str().unwrap().into();
+        agent
+    }
+
+    fn configured(&self, vendor: Vendor, project: &Project, cwd: &Path, model: &Model) -> Command {
+        match vendor {
+            Vendor::Claude => self.claude(project, cwd, model),
+            Vendor::Codex => self.codex(project, cwd, model),
+        }
+    }
+
+    fn start(&self, vendor: Vendor, mut command: Command, cwd: &Path, model: Model) -> Agent {
         let log = self.folder.path().join("agent.log");
         let output = File::create(&log).unwrap();
         command.stdin(Stdio::null()).stdout(output.try_clone().unwrap()).stderr(output);
@@ -193,21 +219,27 @@ impl Agent {
                 read + &self
                     .tool("Edit", json!({"file_path": file, "old_string": old, "new_string": new}))
             }
+            Vendor::Codex => self.patch(&format!("*** Update File: {path}\n@@\n-{old}\n+{new}")),
+        }
+    }
+
+    pub fn create(&mut self, path: &str, content: &str) -> String {
+        match self.vendor {
+            Vendor::Claude => {
+                self.tool("Write", json!({"file_path": self.cwd.join(path), "content": content}))
+            }
             Vendor::Codex => {
-                let hunks = format!(
-                    "*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch\n"
-                );
-                // A script that swallows the denial, as real ones may.
-                self.tool(
-                    "exec",
-                    format!(
-                        "try {{ text(await tools.apply_patch({})); }} catch {{}}",
-                        json!(hunks)
-                    )
-                    .into(),
-                )
+                let lines = content.trim_end().replace('\n', "\n+");
+                self.patch(&format!("*** Add File: {path}\n+{lines}"))
             }
         }
+    }
+
+    /// In a script that swallows a denial, as real ones may.
+    fn patch(&mut self, hunks: &str) -> String {
+        let patch = json!(format!("*** Begin Patch\n{hunks}\n*** End Patch\n"));
+        let script = format!("try {{ text(await tools.apply_patch({patch})); }} catch {{}}");
+        self.tool("exec", script.into())
     }
 
     pub fn shell(&mut self, command: &str) -> String {

@@ -1,6 +1,7 @@
 //! The real Claude Code and Codex on a scripted model. `tests/agents/run` installs and runs them.
 
 mod agent;
+mod attached;
 mod model;
 
 use serde_json::json;

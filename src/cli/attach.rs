@@ -1,0 +1,152 @@
+//! `huddle attach`
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::json;
+
+use super::terminal::{GOOD, Terminal, paint};
+use crate::agents::{self, Agent};
+use crate::connect::attached;
+use crate::error::{Error, Result};
+use crate::git::{self, Repo};
+use crate::room::{self, Attached, Room};
+use crate::text;
+use crate::worktree::{Worktree, ports};
+
+/// Open an agent on a branch and in a worktree of its own
+#[derive(clap::Args)]
+pub struct Attach {
+    /// The agent to open
+    agent: String,
+    /// What to call the worktree; one that exists is reopened [default: AGENT-a, AGENT-b, ...]
+    #[arg(long)]
+    name: Option<String>,
+    /// Only prepare the worktree
+    #[arg(long)]
+    no_launch: bool,
+    /// Run the project's setup command without asking
+    #[arg(short, long)]
+    yes: bool,
+    /// Passed on to the agent
+    #[arg(last = true, value_name = "ARGS")]
+    arguments: Vec<OsString>,
+}
+
+impl Attach {
+    pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let agent = agents::require(&self.agent)?;
+        let name = self.name.as_deref().map(str::parse).transpose()?;
+        room::require_attachable(&Repo::discover(&super::cwd()?)?)?;
+        let program = (!self.no_launch).then(|| find_program(agent)).transpose()?;
+        let room = super::open_room(terminal)?;
+        let attached = room.admit_from_shell()?.attach(agent, name)?;
+        let Worktree { name, root, target, port, .. } = &attached.worktree;
+
+        let lines = describe(&attached, agent);
+        // Standard output is the agent's, if one is to follow.
+        if self.no_launch {
+            terminal.show(lines);
+        } else {
+            terminal.tell(lines);
+        }
+        terminal.warn(&attached.furnished.warnings);
+        let left_behind = room.repo.here().changes()?.len();
+        if attached.is_new && left_behind > 0 {
+            let files = text::count(left_behind, "uncommitted file");
+            terminal
+                .hint(&format!("it starts from the last commit, without this checkout's {files}"));
+        }
+        self.set_up(&room, &attached, terminal)?;
+
+        let Some(program) = program else {
+            let branch = attached.worktree.branch();
+            let path = root.to_string_lossy();
+            let facts = json!({"name": name, "branch": branch, "path": path, "target": target, "port": port});
+            terminal.report(&facts, []);
+            terminal.hint(&format!("open it with `huddle attach {} --name {name}`", agent.id()));
+            return Ok(());
+        };
+        terminal.hint(&format!("when its work is ready, run `huddle land {name}`"));
+        let mut command = Command::new(&program);
+        command.args(attached::launch_arguments(
+            &room.repo,
+            agent,
+            &attached.checkout,
+            &self.arguments,
+        )?);
+        command.current_dir(root).env("PWD", root).env(ports::VARIABLE, port.to_string());
+        git::forget_repository(&mut command);
+        room.record_launch(&attached.worktree)?;
+        drop(room);
+        Err(hand_over(command, &program))
+    }
+
+    /// A cloned repository can set this command, so it is never run unseen.
+    fn set_up(&self, room: &Room, attached: &Attached, terminal: &Terminal) -> Result<()> {
+        let Some(setup) = room.pending_setup(&attached.worktree)? else { return Ok(()) };
+        let again = format!("huddle attach {} --name {}", self.agent, attached.worktree.name);
+        terminal
+            .tell(["The project's setup command is:".to_owned(), text::block_quote(setup.command)]);
+        if !(setup.is_trusted || self.yes || terminal.ask("Run it in the worktree?")?) {
+            terminal.warn(&[Error::new(format!(
+                "the setup command `{}` was not run",
+                setup.command
+            ))
+            .hint(format!("to run it, use `{again} --yes`"))]);
+            return Ok(());
+        }
+        let output = terminal.live_output();
+        let finished = room.set_up(attached, setup.command, &|line| output.line(line))?;
+        drop(output);
+        if finished.succeeded() {
+            return Ok(());
+        }
+        Err(Error::new(format!("the setup command {}", finished.ending()))
+            .detail(text::block_quote(&text::last_lines(&finished.output, 15)))
+            .detail(format!("the worktree is at `{}`", attached.worktree.root.display()))
+            .hint(format!("fix the cause, then run `{again}`")))
+    }
+}
+
+fn describe(attached: &Attached, agent: &dyn Agent) -> Vec<String> {
+    let Attached { worktree, furnished, .. } = attached;
+    let Worktree { name, target, port, .. } = worktree;
+    let verb = paint(GOOD, if attached.is_new { "Attached" } else { "Reopened" });
+    let mut lines = vec![
+        format!("{verb} {name}, on branch {} from {target}", worktree.branch()),
+        format!("  path    {}", text::plain(&worktree.root.to_string_lossy())),
+        format!("  port    {}={port}", ports::VARIABLE),
+    ];
+    for (label, paths) in [("copied", &furnished.copied), ("linked", &furnished.linked)] {
+        lines.extend((!paths.is_empty()).then(|| format!("  {label}  {}", text::list(paths, 8))));
+    }
+    lines.extend(attached.has_connected.then(|| {
+        format!("Connected {} to this repository; `huddle disconnect` undoes that", agent.title())
+    }));
+    lines
+}
+
+fn find_program(agent: &dyn Agent) -> Result<std::path::PathBuf> {
+    let found = which::which(agent.id()).ok().and_then(|path| std::path::absolute(path).ok());
+    found.ok_or_else(|| {
+        Error::new(format!("`{}` is not on PATH", agent.id()))
+            .detail("nothing was changed")
+            .hint(format!("install {}, or give `--no-launch`", agent.title()))
+    })
+}
+
+/// Becomes the agent, so that the terminal, the signals and the exit code are simply its own.
+/// Returns only if it cannot be started.
+fn hand_over(mut command: Command, program: &Path) -> Error {
+    let failure = cfg_select! {
+        unix => std::os::unix::process::CommandExt::exec(&mut command),
+        _ => match command.status() {
+            Ok(status) => std::process::exit(status.code().unwrap_or(1)),
+            Err(failure) => failure,
+        },
+    };
+    Error::new(format!("cannot start `{}`: {failure}", program.display()))
+        .hint("check that it runs by itself")
+}

@@ -1,0 +1,44 @@
+//! `huddle detach`
+
+use serde_json::json;
+
+use super::terminal::Terminal;
+use crate::error::Result;
+
+/// Remove an attached worktree, if nothing in it would be lost
+#[derive(clap::Args)]
+pub struct Detach {
+    /// The worktree, as `huddle peers` lists it
+    name: String,
+}
+
+impl Detach {
+    pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let mut room = super::open_room(terminal)?;
+        let worktree = room.require_worktree(&self.name)?;
+        let was_inside = room.repo.here().root == worktree.root;
+        if was_inside {
+            std::env::set_current_dir(room.repo.leading_checkout().root)?;
+            room = super::open_room(terminal)?;
+        }
+        let detached = room.admit_from_shell()?.detach(&worktree)?;
+        let (name, branch) = (&worktree.name, worktree.branch());
+        let line = if detached.has_deleted_branch {
+            format!("Removed {name}, and its branch {branch}")
+        } else {
+            format!("Removed {name}, and kept its branch {branch}")
+        };
+        let facts = json!({
+            "name": name,
+            "branch": branch,
+            "path": worktree.root.to_string_lossy(),
+            "branch_deleted": detached.has_deleted_branch,
+        });
+        terminal.report(&facts, [line]);
+        if was_inside {
+            terminal
+                .hint(&format!("this folder is gone; go to `{}`", room.repo.here().root.display()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,231 @@
+//! `huddle land`
+
+use std::cell::RefCell;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::terminal::{CAUTION, GOOD, LiveOutput, Terminal, paint};
+use crate::error::{Error, Result};
+use crate::git::CommitId;
+use crate::landing::gate::Source;
+use crate::room::{BranchState, LandRequest, Landed, Member, Progress, Room, Verify};
+use crate::text;
+use crate::worktree::Worktree;
+
+const MOST_LISTED: usize = 20;
+
+/// Merge an attached branch, test the result, and move the real branch only if it passes
+#[derive(clap::Args)]
+pub struct Land {
+    /// The worktree [default: this one, or the only one with work]
+    name: Option<String>,
+    /// Commit leftover edits without asking
+    #[arg(short, long)]
+    yes: bool,
+    /// The message for that commit [default: the session's own summary]
+    #[arg(short, long, value_name = "TEXT")]
+    message: Option<String>,
+    /// The test command [default: the target branch's `verify` setting, or detected]
+    #[arg(long, value_name = "CMD", value_parser = command)]
+    verify: Option<String>,
+    /// Land without testing
+    #[arg(long, conflicts_with = "verify")]
+    no_verify: bool,
+    /// How long the tests may take [default: 1800]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<std::num::NonZeroU32>,
+    /// Push the tested branch and open a pull request, and move nothing here
+    #[arg(long)]
+    pr: bool,
+}
+
+impl Land {
+    pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let room = super::open_room(terminal)?;
+        let member = room.admit_from_shell()?;
+        room.settle_landings()?;
+        let worktree = &match &self.name {
+            Some(name) => room.require_worktree(name)?,
+            None => room.obvious_worktree()?,
+        };
+        let verify = match &self.verify {
+            Some(command) => Verify::With(command),
+            None if self.no_verify => Verify::Skip,
+            None => Verify::AsTheTargetSays,
+        };
+        let remote = self.pr.then(|| room.remote_for(&worktree.target)).transpose()?;
+        let state = room.branch_state(worktree.clone())?;
+        member.check_landable(&state, verify)?;
+        self.offer_to_commit(&member, &state, terminal)?;
+
+        let output = RefCell::new(None);
+        let limit = self.timeout.map(|seconds| Duration::from_secs(seconds.get().into()));
+        let outcome = member.land(&LandRequest {
+            worktree,
+            verify,
+            time_limit: limit.unwrap_or(room.settings.limits.command_time.duration()),
+            push_to: remote.as_deref(),
+            on_progress: &|progress| show(progress, worktree, &room, &output, terminal),
+        });
+        drop(output);
+        if member.session.is_person() {
+            room.wake_by_command()?;
+        }
+        let landed = outcome?;
+        let request = remote.as_ref().filter(|_| landed.is_some());
+        let request = request.map(|_| open_pull_request(worktree, &room)).transpose()?;
+        report(worktree, landed.as_ref(), remote.as_deref().zip(request), terminal);
+        Ok(())
+    }
+
+    fn offer_to_commit(
+        &self,
+        member: &Member<'_>,
+        state: &BranchState,
+        terminal: &Terminal,
+    ) -> Result<()> {
+        if state.dirty.is_empty() {
+            return Ok(());
+        }
+        let paths = || state.dirty.iter().map(|change| &change.file.path);
+        let files = text::count(state.dirty.len(), "uncommitted file");
+        let heading = format!("{} has {files}", state.worktree.name);
+        if !self.yes && !terminal.can_ask() {
+            return Err(Error::new(heading)
+                .detail(text::list(paths(), MOST_LISTED))
+                .detail("nothing was changed")
+                .hint("to commit and land them, run this again with `--yes`"));
+        }
+        terminal.tell([format!("{heading}: {}", text::list(paths(), MOST_LISTED))]);
+        let others = state.sessions.iter().filter(|session| session.id != member.session.id);
+        let busy = others.filter(|session| session.state.is_working());
+        terminal.tell(busy.map(|busy| paint(CAUTION, format!("{} is still working", busy.name))));
+        if self.yes || terminal.ask("Commit them, and land them too?")? {
+            member.commit_leftovers(state, self.message.as_deref())
+        } else if state.ahead.is_empty() {
+            Err(Error::new("cancelled, and nothing was changed"))
+        } else {
+            terminal.confirm("Land only what is committed?", false)
+        }
+    }
+}
+
+fn command(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() {
+        return Err("an empty command tests nothing; to skip the tests, give `--no-verify`");
+    }
+    Ok(text.to_owned())
+}
+
+fn show(
+    progress: Progress<'_>,
+    Worktree { name, target, .. }: &Worktree,
+    room: &Room,
+    output: &RefCell<Option<LiveOutput>>,
+    terminal: &Terminal,
+) {
+    if let Progress::Output(line) = progress {
+        return output.borrow().iter().for_each(|output| output.line(line));
+    }
+    output.take();
+    let line = match progress {
+        Progress::Waiting { behind } => format!("Waiting for {} to land", text::list(behind, 8)),
+        Progress::SettingUp { command } => format!("Setting up with `{command}`"),
+        Progress::Testing { gate } => {
+            if let Some(own) = &room.settings.verify
+                && *own != gate.command
+                && gate.source != Source::Flag
+            {
+                terminal
+                    .hint(&format!("`verify = {own:?}` counts once it is committed on {target}"));
+            }
+            format!("Testing {name} merged with {target}: {gate}")
+        }
+        Progress::TargetMoved => {
+            format!("{target} has moved meanwhile, so the merge is made again")
+        }
+        Progress::Warning(warning) => return terminal.warn(&[warning]),
+        Progress::Output(_) => return,
+    };
+    terminal.tell([text::plain(&line)]);
+    output.replace(Some(terminal.live_output()));
+}
+
+enum PullRequest {
+    Open { url: String },
+    ToOpen { command: String },
+}
+
+fn open_pull_request(worktree: &Worktree, room: &Room) -> Result<PullRequest> {
+    let branch = worktree.branch();
+    let arguments = ["pr", "create", "--base", &worktree.target.0, "--head", &branch.0, "--fill"];
+    let command = shlex::try_join(["gh"].into_iter().chain(arguments)).unwrap_or_default();
+    let Ok(client) = which::which("gh") else { return Ok(PullRequest::ToOpen { command }) };
+    let folder = &room.repo.here().root;
+    let output =
+        Command::new(client).args(arguments).current_dir(folder).stdin(Stdio::null()).output()?;
+    let said = text::plain(&text::decode(&[output.stderr, output.stdout].concat()));
+    let url = said.split_whitespace().rfind(|word| word.contains("/pull/"));
+    // Where one is open already, the push has updated it, and gh names it as it fails.
+    if output.status.success() || url.is_some() {
+        return Ok(PullRequest::Open { url: url.unwrap_or(said.trim()).to_owned() });
+    }
+    Err(Error::new(format!("{branch} was tested and pushed, but `gh` opened no pull request"))
+        .detail(said.trim())
+        .hint(format!("fix that, and run `{command}`")))
+}
+
+fn report(
+    worktree: &Worktree,
+    landed: Option<&Landed>,
+    pushed: Option<(&str, PullRequest)>,
+    terminal: &Terminal,
+) {
+    let Worktree { name, target, .. } = worktree;
+    let gate = landed.and_then(|landed| landed.tested.as_ref());
+    let mut facts = json!({
+        "name": name,
+        "branch": worktree.branch(),
+        "target": target,
+        "landed": landed.is_some() && pushed.is_none(),
+        "commit": landed.map(|landed| &landed.commit),
+        "files": landed.map_or(&[][..], |landed| &landed.files),
+        "tested": gate.is_some(),
+        "verify": gate.map(|(gate, _)| &gate.command),
+    });
+    let Some(Landed { commit, commits, files, .. }) = landed else {
+        return terminal.report(&facts, [format!("Nothing to land: {target} has all of {name}")]);
+    };
+    let size =
+        [(commits.len(), "commit"), (files.len(), "file")].map(|(n, noun)| text::count(n, noun));
+    let tests = match gate {
+        Some((_, took)) => format!("tests passed in {}s", took.as_secs()),
+        None => paint(CAUTION, "not tested"),
+    };
+    let summary = format!("{}, {tests}", size.join(", "));
+    let lines = match pushed {
+        None => vec![format!(
+            "{} {name} on {target} as {}: {summary}",
+            paint(GOOD, "Landed"),
+            CommitId::short(commit)
+        )],
+        Some((remote, request)) => {
+            facts["remote"] = remote.into();
+            let next = match request {
+                PullRequest::Open { url } => {
+                    facts["pull_request"] = url.as_str().into();
+                    format!("Pull request: {url}")
+                }
+                PullRequest::ToOpen { command } => {
+                    facts["command"] = command.as_str().into();
+                    format!("`gh` is not on PATH. To open the pull request, run:\n  {command}")
+                }
+            };
+            let branch = worktree.branch();
+            vec![format!("{} {branch} to {remote}: {summary}", paint(GOOD, "Pushed")), next]
+        }
+    };
+    terminal.report(&facts, lines);
+}

@@ -1,0 +1,107 @@
+//! The wiring of attached worktrees, which inherit no untracked config.
+
+use std::ffi::OsString;
+
+use super::ledger::{Ledger, Spot};
+use super::project::Project;
+use super::{Connecting, Plan, formats, plan};
+use crate::agents::{self, Agent, Launch, Place, Scope};
+use crate::error::Result;
+use crate::git::{Checkout, Location, Repo, RepoPath};
+
+pub fn is_connected(repo: &Repo, agent: &dyn Agent) -> Result<bool> {
+    Ok(Ledger::load(repo)?.agents.contains_key(agent.id())
+        || Project::new(repo)?.is_wired_by_commit(agent)?)
+}
+
+/// Plans for every checkout to be wired for `agent` and for those that are connected already, and
+/// for git to ignore `links`.
+pub fn wire<'a>(
+    repo: &'a Repo,
+    agent: &'static dyn Agent,
+    links: &[Location],
+) -> Result<Connecting<'a>> {
+    let mut plan = Plan::new(repo)?;
+    plan.after.links.extend(links.iter().map(Spot::of));
+    let is_wanted = |id| id == agent.id() || plan.before.agents.contains_key(id);
+    let agents: Vec<_> = agents::ALL.iter().copied().filter(|a| is_wanted(a.id())).collect();
+    super::extend(plan, repo, &agents, Scope::Local)
+}
+
+/// Drops the records of the worktrees that have been removed.
+pub fn forget_removed(repo: &Repo) -> Result<()> {
+    let mut plan = Plan::new(repo)?;
+    let is_elsewhere = |spot: &Spot| spot.checkout().is_none_or(|id| repo.git_dir(id).exists());
+    plan.after.files.retain(|record| is_elsewhere(&record.spot));
+    plan.after.links.retain(is_elsewhere);
+    super::update_excludes(&mut plan)?;
+    plan.apply()
+}
+
+/// The arguments that start an agent in a worktree with all of its wiring.
+pub fn launch_arguments(
+    repo: &Repo,
+    agent: &dyn Agent,
+    worktree: &Checkout,
+    own_arguments: &[OsString],
+) -> Result<Vec<OsString>> {
+    let (project, main) = (Project::new(repo)?, repo.main_checkout());
+    let scope = Ledger::load(repo)?.agents.get(agent.id()).map_or(Scope::Local, |c| c.scope);
+    let mut missing = Vec::new();
+    for config in project.wiring(agent, scope).configs {
+        let checkout = match config.place {
+            Place::Room => continue,
+            Place::MainCheckout => main.as_ref().unwrap_or(worktree),
+            Place::EveryCheckout => worktree,
+        };
+        if !project.file_in(checkout, config.path)?.has_any_of(&config.content) {
+            missing.push(config);
+        }
+    }
+    let checkouts: Vec<_> = main.iter().chain([worktree]).map(|each| each.root.as_path()).collect();
+    let added = project.with_site(Scope::Local, &|_| true, |site| {
+        let launch = Launch { site, checkouts: &checkouts, missing: &missing, own_arguments };
+        agent.launch_arguments(&launch)
+    });
+    Ok(added.into_iter().map(OsString::from).chain(own_arguments.iter().cloned()).collect())
+}
+
+/// The files in which this clone's wiring is, which must stay out of commits.
+pub struct WiredFiles<'a> {
+    repo: &'a Repo,
+    ledger: Ledger,
+}
+
+impl<'a> WiredFiles<'a> {
+    pub fn load(repo: &'a Repo) -> Result<Self> {
+        Ok(Self { repo, ledger: Ledger::load(repo)? })
+    }
+
+    pub fn is_link(&self, file: &Location) -> bool {
+        self.ledger.links.contains(&Spot::of(file)) && file.absolute().is_symlink()
+    }
+
+    /// Whether a file that is committed at `path` with this `text` is a link or wiring of Huddle's.
+    pub fn is_huddles(&self, path: &RepoPath, text: impl Fn() -> Option<String>) -> bool {
+        let at_path = |spot: &Spot| spot.location(self.repo).filter(|file| file.path == *path);
+        let is_wiring = |file: Location| {
+            text().is_some_and(|text| self.without_wiring(&file, &text).is_some_and(|r| r != text))
+        };
+        self.ledger.links.iter().any(|link| at_path(link).is_some())
+            || self.ledger.excluded().filter_map(at_path).any(is_wiring)
+    }
+
+    /// The person's own part of a wired file, empty if there is none. `None` for any other file.
+    pub fn own_part(&self, file: &Location) -> Option<String> {
+        self.ledger.record(&Spot::of(file))?;
+        let rest = self.without_wiring(file, &plan::read(&file.absolute()).ok()??)?;
+        Some(if formats::is_empty(&rest) { String::new() } else { rest })
+    }
+
+    fn without_wiring(&self, file: &Location, text: &str) -> Option<String> {
+        let spot = Spot::of(file);
+        let record = self.ledger.record(self.ledger.excluded().find(|local| **local == spot)?)?;
+        let original = record.original.as_ref().and_then(|original| original.backup(self.repo));
+        formats::uninstall(text, &record.content, original.as_deref().unwrap_or_default()).ok()
+    }
+}

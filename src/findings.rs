@@ -1,0 +1,192 @@
+//! Findings: problems in the sessions' work. One stays open until it is fixed or answered.
+
+use std::fmt;
+use std::str::FromStr;
+
+use rusqlite::{Row, params};
+use serde::Serialize;
+
+use crate::error::{Error, Result};
+use crate::events::{self, Event};
+use crate::git::RepoPath;
+use crate::sessions::{SessionId, SessionName};
+use crate::store::{Db, Tx, sql_enum, sql_newtype};
+
+const ID_PREFIX: &str = "finding-";
+
+/// Every query of findings reads from this, which adds the sessions' names.
+macro_rules! select_findings {
+    ($rest:literal) => {
+        concat!(
+            "SELECT findings.*, answerer.name AS answerer,
+                 (SELECT json_group_array(name) FROM concerns JOIN sessions ON sessions.id = session
+                  WHERE finding = findings.id AND standing = 'ignored') AS ignored_by
+             FROM findings LEFT JOIN sessions answerer ON answerer.id = answered_by ",
+            $rest
+        )
+    };
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub id: FindingId,
+    pub key: String,
+    pub kind: Kind,
+    pub path: RepoPath,
+    /// Whose work it is in: sessions, or where there is none, worktrees and branches.
+    pub sides: Vec<String>,
+    pub detail: String,
+    pub answer: Option<(SessionName, String)>,
+    pub ignored_by: Vec<String>,
+    pub is_fixed: bool,
+}
+
+/// Shown as `finding-3`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct FindingId(i64);
+sql_newtype!(FindingId: rowid);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Edits that would conflict when merged.
+    Overlap,
+    /// A name that one side uses and the other does not provide.
+    Name,
+}
+sql_enum!(Kind { Overlap = "overlap", Name = "name" });
+
+/// How far a session has got with a finding that concerns it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Told,
+    /// It has been refused once, when it said that it was done.
+    Warned,
+    Ignored,
+}
+sql_enum!(Standing { Told = "told", Warned = "warned", Ignored = "ignored" });
+
+pub struct Sighted {
+    /// The same for as long as it is the same problem.
+    pub key: String,
+    pub kind: Kind,
+    pub path: RepoPath,
+    pub sides: Vec<String>,
+    pub detail: String,
+}
+
+impl Kind {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Overlap => "overlap",
+            Self::Name => "name",
+        }
+    }
+}
+
+impl Finding {
+    fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
+        let names = |column| -> rusqlite::Result<Vec<String>> {
+            Ok(serde_json::from_str(&row.get::<_, String>(column)?).unwrap_or_default())
+        };
+        Ok(Self {
+            id: row.get("id")?,
+            key: row.get("key")?,
+            kind: row.get("kind")?,
+            path: row.get("path")?,
+            sides: names("sides")?,
+            detail: row.get("detail")?,
+            answer: row.get::<_, Option<_>>("answerer")?.zip(row.get("answer")?),
+            ignored_by: names("ignored_by")?,
+            is_fixed: row.get::<_, Option<i64>>("fixed_at")?.is_some(),
+        })
+    }
+}
+
+pub fn is_id(word: &str) -> bool {
+    word.trim().starts_with(ID_PREFIX)
+}
+
+/// Those that are not fixed, answered or not, oldest first.
+pub fn unfixed(db: &Db) -> Result<Vec<Finding>> {
+    db.rows(select_findings!("WHERE fixed_at IS NULL ORDER BY findings.id"), [], Finding::from_row)
+}
+
+pub fn require(db: &Db, id: FindingId) -> Result<Finding> {
+    db.row(select_findings!("WHERE findings.id = ?"), [id], Finding::from_row)?
+        .ok_or_else(|| Error::new(format!("there is no {id}")).hint("use the id in its notice"))
+}
+
+/// The open findings that concern a session and that it has not ignored.
+pub fn owed_by(db: &Db, session: SessionId) -> Result<Vec<(Finding, Standing)>> {
+    let sql = "SELECT finding, standing FROM concerns JOIN findings ON findings.id = finding
+               WHERE session = ? AND standing != 'ignored' AND fixed_at IS NULL AND answer IS NULL
+               ORDER BY finding";
+    let owed: Vec<(FindingId, Standing)> = db.rows(sql, [session], |row| row.try_into())?;
+    owed.into_iter().map(|(id, standing)| Ok((require(db, id)?, standing))).collect()
+}
+
+/// Adds a finding, or brings the unfixed one with its key up to date.
+pub fn record(tx: &Tx<'_>, sighted: &Sighted) -> Result<Finding> {
+    let Sighted { key, kind, path, sides, detail } = sighted;
+    let sides = serde_json::to_string(sides)?;
+    let sql = "UPDATE findings SET sides = ?, detail = ? WHERE key = ? AND fixed_at IS NULL
+               RETURNING id";
+    if let Some(id) = tx.row(sql, params![sides, detail, key], |row| row.get(0))? {
+        return require(tx, id);
+    }
+    let id = tx.insert(
+        "INSERT INTO findings (key, kind, path, sides, detail, found_at) VALUES (?, ?, ?, ?, ?, ?)",
+        params![key, kind, path, sides, detail, tx.now],
+    )?;
+    events::record(tx, SessionId::PERSON, &Event::Found { finding: id })?;
+    require(tx, id)
+}
+
+pub fn mark_fixed(tx: &Tx<'_>, finding: FindingId) -> Result<()> {
+    tx.execute("UPDATE findings SET fixed_at = ? WHERE id = ?", params![tx.now, finding])?;
+    events::record(tx, SessionId::PERSON, &Event::Fixed { finding })
+}
+
+pub fn answer(tx: &Tx<'_>, finding: FindingId, by: SessionId, text: &str) -> Result<()> {
+    let sql = "UPDATE findings SET answer = ?, answered_by = ? WHERE id = ?";
+    tx.execute(sql, params![text, by, finding])?;
+    events::record(tx, by, &Event::Answered { finding })
+}
+
+/// Makes a finding a session's concern, and says whether that is new.
+pub fn concern(tx: &Tx<'_>, finding: FindingId, session: SessionId) -> Result<bool> {
+    let sql = "INSERT OR IGNORE INTO concerns (session, finding, standing) VALUES (?, ?, ?)";
+    Ok(tx.execute(sql, params![session, finding, Standing::Told])? > 0)
+}
+
+pub fn concerned(db: &Db, finding: FindingId) -> Result<Vec<SessionId>> {
+    db.rows("SELECT session FROM concerns WHERE finding = ?", [finding], |row| row.get(0))
+}
+
+pub fn set_standing(
+    tx: &Tx<'_>,
+    finding: FindingId,
+    session: SessionId,
+    standing: Standing,
+) -> Result<()> {
+    let sql = "UPDATE concerns SET standing = ? WHERE session = ? AND finding = ?";
+    tx.execute(sql, params![standing, session, finding])?;
+    if standing == Standing::Ignored {
+        events::record(tx, session, &Event::Ignored { finding })?;
+    }
+    Ok(())
+}
+
+impl fmt::Display for FindingId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{ID_PREFIX}{}", self.0)
+    }
+}
+
+impl FromStr for FindingId {
+    type Err = Error;
+
+    fn from_str(word: &str) -> Result<Self> {
+        crate::store::parse_id(word, ID_PREFIX).map(Self)
+    }
+}

@@ -1,0 +1,55 @@
+//! What the radar needs to know of each language: how to outline a file, and how to find a module.
+
+mod go;
+mod javascript;
+mod python;
+mod rust;
+
+use super::library::Shelf;
+use super::outline::{Outline, Source};
+use crate::git::RepoPath;
+
+pub trait Language {
+    fn grammar(&self, extension: &str) -> tree_sitter::Language;
+
+    fn outline(&self, source: &Source<'_>) -> Outline;
+
+    /// Where a reference that is written in `from` leads. `None` if not into this project.
+    fn resolve(&self, project: &Shelf<'_>, from: &RepoPath, reference: &[String])
+    -> Option<Target>;
+}
+
+pub struct Target {
+    /// The module: one file, or all those of a package.
+    pub files: Vec<RepoPath>,
+    /// What it should offer. `None` where the reference is to the module itself.
+    pub name: Option<String>,
+}
+
+pub fn of(path: &RepoPath) -> Option<&'static dyn Language> {
+    Some(match extension(path) {
+        "ts" | "tsx" | "mts" | "cts" | "js" | "jsx" | "mjs" | "cjs" => &javascript::JavaScript,
+        "py" => &python::Python,
+        "rs" => &rust::Rust,
+        "go" => &go::Go,
+        _ => return None,
+    })
+}
+
+/// `None` for a file with a syntax error: half-written code proves nothing.
+pub fn outline(language: &dyn Language, path: &RepoPath, text: &str) -> Option<Outline> {
+    let mut parser = tree_sitter::Parser::new();
+    parser.set_language(&language.grammar(extension(path))).ok()?;
+    let tree = parser.parse(text, None)?;
+    let root = tree.root_node();
+    (!root.has_error()).then(|| language.outline(&Source { text, root }))
+}
+
+fn extension(path: &RepoPath) -> &str {
+    path.file_name().rsplit_once('.').map_or("", |(_, extension)| extension)
+}
+
+/// The folder of the nearest file called `name` above `path`.
+fn nearest_with(project: &Shelf<'_>, path: &RepoPath, name: &str) -> Option<RepoPath> {
+    path.folders_above().filter(|folder| project.has(&folder.join(name))).last()
+}

@@ -1,0 +1,146 @@
+//! Removing an attached worktree, when nothing in it would be lost.
+
+use super::branches::BranchState;
+use super::{Member, Room};
+use crate::connect::attached::{self, WiredFiles};
+use crate::error::{Error, Result};
+use crate::git::{Checkout, CommitId, Location, RepoPath};
+use crate::landing::{self, scratch};
+use crate::text;
+use crate::worktree::{self, Worktree, furnishing};
+
+const MOST_NAMED: usize = 8;
+
+pub struct Detached {
+    /// False where the branch has commits that its target lacks, though their work is safe.
+    pub has_deleted_branch: bool,
+}
+
+impl Member<'_> {
+    pub fn detach(&self, worktree: &Worktree) -> Result<Detached> {
+        let (room, repo, name) = (self.room, &self.room.repo, &worktree.name);
+        let _lock = room.lock_worktrees()?;
+        room.settle_landings()?;
+        let state = room.branch_state(worktree.clone())?;
+        let losses = room.losses(&state)?;
+        if let Some((_, next_step)) = losses.first() {
+            let refusal = Error::new(format!("`{name}` stays, because of what is in it"));
+            let reasons = losses.iter().map(|(reason, _)| reason);
+            return Err(reasons.fold(refusal, Error::detail).hint(next_step));
+        }
+
+        let history = repo.leading_checkout().history();
+        if let Some(checkout) = &state.checkout {
+            remove_own_files(checkout, &WiredFiles::load(repo)?)?;
+        }
+        repo.remove_worktree(&worktree.root)?;
+        let tips = history.tip(&worktree.branch())?.zip(history.tip(&worktree.target)?);
+        let landed = tips.filter(|(tip, target)| history.contains(target, tip).unwrap_or(false));
+        let spent =
+            landed.filter(|_| repo.checkout_of(&worktree.branch()).is_ok_and(|at| at.is_none()));
+        spent.as_ref().map(|(tip, _)| history.delete(&worktree.branch(), tip)).transpose()?;
+        self.store().write(|tx| worktree::remove(tx, name, self.id()))?;
+        attached::forget_removed(repo)?;
+        if worktree::all(self.store())?.is_empty() {
+            scratch::remove(repo)?;
+            // This fails, as it should, if anything else is in there.
+            drop(std::fs::remove_dir(worktree::folder(repo)?));
+        }
+        Ok(Detached { has_deleted_branch: spent.is_some() })
+    }
+}
+
+impl Room {
+    /// Each reason for the worktree to stay, with what to do about it.
+    fn losses(&self, state: &BranchState) -> Result<Vec<(String, String)>> {
+        let Worktree { name, agent, root, .. } = &state.worktree;
+        let (root, mut losses) = (root.display(), Vec::new());
+        let mut note = |applies: bool, reason: String, next_step: &str| {
+            losses.extend(applies.then(|| (reason, next_step.to_owned())));
+        };
+        let names = text::list(state.sessions.iter().map(|session| &session.name), MOST_NAMED);
+        let open = if names.is_empty() { agent.to_string() } else { names };
+        let is_open = state.has_agent || !state.sessions.is_empty();
+        note(is_open, format!("a live session: {open}"), "quit that session first");
+        let is_landing = landing::unfinished(&self.store)?.iter().any(|l| l.worktree == *name);
+        note(is_landing, "a landing that is under way".to_owned(), "wait for it to finish");
+        let Some(checkout) = &state.checkout else {
+            let is_there = state.worktree.root.exists();
+            let reason = format!("files in `{root}`, which git no longer knows as a worktree");
+            note(is_there, reason, "run `git worktree repair` on that folder, or delete it");
+            return Ok(losses);
+        };
+
+        let operation = self.repo.operation_in(checkout);
+        let unfinished = format!("{} that is unfinished", operation.unwrap_or_default());
+        note(operation.is_some(), unfinished, "finish or abort it there");
+        let dirty = text::list(state.dirty.iter().map(|change| &change.file.path), MOST_NAMED);
+        let land = &format!("land the work with `huddle land {name}`, or discard it in `{root}`");
+        note(!dirty.is_empty(), format!("uncommitted changes: {dirty}"), land);
+        let unlanded = text::list(unlanded(state, checkout)?, MOST_NAMED);
+        note(!unlanded.is_empty(), format!("commits that have not landed: {unlanded}"), land);
+        let ignored = text::list(self.ignored_work(&state.worktree, checkout)?, MOST_NAMED);
+        let reason = format!("git-ignored files that are new or edited: {ignored}");
+        note(!ignored.is_empty(), reason, &format!("move or delete them in `{root}`"));
+        let submodules = text::list(checkout.populated_submodules()?, MOST_NAMED);
+        let reason = format!("submodules, whose commits may be nowhere else: {submodules}");
+        let force =
+            format!("check them, run `git worktree remove --force {root}`, and detach again");
+        note(!submodules.is_empty(), reason, &force);
+        Ok(losses)
+    }
+
+    fn ignored_work(&self, worktree: &Worktree, checkout: &Checkout) -> Result<Vec<RepoPath>> {
+        let given = furnishing::given(&self.store, &worktree.name)?;
+        let (wired, source) = (WiredFiles::load(&self.repo)?, self.repo.leading_checkout());
+        let content = |file: &Location| {
+            let own_part = wired.own_part(file).map(String::into_bytes);
+            own_part.or_else(|| std::fs::read(file.absolute()).ok())
+        };
+        let is_safe = |path: &RepoPath| {
+            let own = content(&checkout.at(path.clone()));
+            own.is_some_and(|own| own.is_empty() || Some(own) == content(&source.at(path.clone())))
+        };
+        let mut work: Vec<RepoPath> = furnishing::ignored_files(checkout)?
+            .into_iter()
+            .filter(|(path, stamp)| given.get(path) != Some(stamp) && !is_safe(path))
+            .map(|(path, _)| path)
+            .collect();
+        work.sort();
+        Ok(work)
+    }
+}
+
+/// Git would not remove a worktree in which it can see Huddle's wiring or links.
+fn remove_own_files(checkout: &Checkout, wired: &WiredFiles<'_>) -> Result<()> {
+    for change in checkout.changes()?.iter().filter(|change| change.is_untracked) {
+        if wired.is_link(&change.file) || wired.own_part(&change.file).as_deref() == Some("") {
+            fs_err::remove_file(change.file.absolute())?;
+        }
+    }
+    Ok(())
+}
+
+/// The subjects of the commits whose work is nowhere but on this branch, or on no branch.
+fn unlanded(state: &BranchState, checkout: &Checkout) -> Result<Vec<String>> {
+    let history = checkout.history();
+    let Some(target) = history.tip(&state.worktree.target)? else { return Ok(Vec::new()) };
+    let is_safe = |tip: &CommitId| -> Result<bool> {
+        // Pushed for review, or landed by a squash.
+        Ok(history.is_kept_in("refs/remotes", tip)?
+            || history.merge(&target, tip)?.tree == history.tree_of(&target)?)
+    };
+    let mut commits = Vec::new();
+    if let Some(tip) = history.tip(&state.worktree.branch())?
+        && !state.ahead.is_empty()
+        && !is_safe(&tip)?
+    {
+        commits.extend(state.ahead.iter().cloned());
+    }
+    if let Some(head) = checkout.head_commit()?
+        && !history.is_kept_in("refs", &head)?
+    {
+        commits.extend(history.ahead(&head, &target)?);
+    }
+    Ok(commits.iter().map(|subject| text::in_quotes(subject)).collect())
+}

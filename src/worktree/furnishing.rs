@@ -1,0 +1,114 @@
+//! What a checkout needs in order to run and git does not bring: copies of ignored files, and
+//! links to ignored folders.
+
+use std::collections::HashMap;
+
+use rusqlite::params;
+
+use super::WorktreeName;
+use crate::error::{Error, Result};
+use crate::files;
+use crate::git::{Checkout, Location, RepoPath};
+use crate::journal::sightings::Stamp;
+use crate::store::{Db, Tx};
+
+pub const INCLUDE_FILE: &str = ".worktreeinclude";
+
+/// Folders that tools fill and fill again, so that nothing in them is anybody's work.
+const CACHES: &[&str] = &[
+    "node_modules",
+    "__pycache__",
+    ".venv",
+    ".tox",
+    ".gradle",
+    ".next",
+    ".nuxt",
+    ".turbo",
+    ".parcel-cache",
+    ".svelte-kit",
+];
+
+/// The git-ignored files of `source` that its `.worktreeinclude` matches.
+pub fn included(source: &Checkout) -> Result<Vec<Location>> {
+    let Some(patterns) = files::if_present(fs_err::read(source.root.join(INCLUDE_FILE)))? else {
+        return Ok(Vec::new());
+    };
+    // Git reads neither UTF-16 nor a lone CR.
+    let plain = tempfile::NamedTempFile::new()?;
+    fs_err::write(plain.path(), crate::text::plain(&crate::text::decode(&patterns)))?;
+    let exclude = format!("--exclude-from={}", plain.path().display());
+    let matched = source.at(RepoPath::default()).list(&["--others", "--ignored", &exclude])?;
+    let mut files: Vec<Location> =
+        matched.into_iter().filter(|(_, is_folder)| !is_folder).map(|(file, _)| file).collect();
+    // Any other would be committed by mistake.
+    let ignored = source.ignored(files.iter().map(|file| &file.path))?;
+    files.retain(|file| ignored.contains(&file.path));
+    Ok(files)
+}
+
+/// Copies a file to the same place in `checkout`, unless something is there. Says if it did.
+pub fn copy(file: &Location, checkout: &Checkout) -> Result<bool> {
+    let Some(copy) = vacant(checkout, &file.path)? else { return Ok(false) };
+    match std::fs::read_link(file.absolute()) {
+        Ok(target) => files::replace_with_link(&copy, target.as_os_str().as_encoded_bytes())?,
+        Err(_) => drop(reflink_copy::reflink_or_copy(file.absolute(), &copy).map_err(|error| {
+            Error::new(format!("cannot copy `{}` into the worktree: {error}", file.path))
+                .hint(format!("make it readable, or take it out of {INCLUDE_FILE}"))
+        })?),
+    }
+    Ok(true)
+}
+
+/// Links a folder to the same place in `checkout`, unless something is there. Says if it did.
+pub fn link(folder: &Location, checkout: &Checkout) -> Result<bool> {
+    let Some(link) = vacant(checkout, &folder.path)? else { return Ok(false) };
+    cfg_select! {
+        windows => { fs_err::os::windows::fs::symlink_dir(folder.absolute(), link)?; }
+        _ => { fs_err::os::unix::fs::symlink(folder.absolute(), link)?; }
+    }
+    Ok(true)
+}
+
+/// The place for `path` with its folders made, if it is free and no link leads it elsewhere.
+fn vacant(checkout: &Checkout, path: &RepoPath) -> Result<Option<std::path::PathBuf>> {
+    let place = checkout.at(path.clone()).absolute();
+    if place.symlink_metadata().is_ok() || files::resolve(&place) != place {
+        return Ok(None);
+    }
+    place.parent().map(fs_err::create_dir_all).transpose()?;
+    Ok(Some(place))
+}
+
+/// The checkout's git-ignored files, outside caches. A link holds nothing, so it is left out.
+pub fn ignored_files(checkout: &Checkout) -> Result<HashMap<RepoPath, Stamp>> {
+    let root = checkout.at(RepoPath::default());
+    let listed = root.list(&["--others", "--ignored", "--exclude-standard", "--directory"])?;
+    let mut pending: Vec<Location> = listed.into_iter().map(|(entry, _)| entry).collect();
+    let mut found = HashMap::new();
+    while let Some(entry) = pending.pop() {
+        let path = entry.absolute();
+        if files::is_folder(&path) && !is_cache(&entry) {
+            for inner in fs_err::read_dir(path)? {
+                pending.push(checkout.at(entry.path.join(&inner?.file_name().to_string_lossy())));
+            }
+        } else if path.is_file() && !path.is_symlink() {
+            found.insert(entry.path.clone(), Stamp::of(&entry));
+        }
+    }
+    Ok(found)
+}
+
+fn is_cache(folder: &Location) -> bool {
+    CACHES.contains(&folder.path.file_name()) || folder.absolute().join("CACHEDIR.TAG").exists()
+}
+
+/// The ignored files that a worktree was given, as they were then.
+pub fn given(db: &Db, worktree: &WorktreeName) -> Result<HashMap<RepoPath, Stamp>> {
+    let sql = "SELECT path, stamp FROM furnishings WHERE worktree = ?";
+    Ok(db.rows(sql, [worktree], |row| row.try_into())?.into_iter().collect())
+}
+
+pub fn record(tx: &Tx<'_>, worktree: &WorktreeName, path: &RepoPath, stamp: Stamp) -> Result<()> {
+    let sql = "INSERT OR REPLACE INTO furnishings (worktree, path, stamp) VALUES (?, ?, ?)";
+    tx.execute(sql, params![worktree, path, stamp]).map(drop)
+}
