@@ -21,6 +21,9 @@ pub enum ErrorKind {
     /// The request made no sense as given.
     Misuse,
     NoRepository,
+    /// The command has given its report already, and only has to fail.
+    Reported,
+    RoomCorrupt,
     /// The room cannot be written from here, as inside an agent's sandbox.
     RoomReadOnly,
 }

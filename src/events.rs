@@ -10,7 +10,7 @@ use crate::git::{Branch, CheckoutId, CommitId, RepoPath};
 use crate::landing::Stage;
 use crate::memory::MemoryId;
 use crate::notes::NoteId;
-use crate::sessions::SessionId;
+use crate::sessions::{SessionId, SessionName};
 use crate::store::{Db, Tx};
 use crate::time::Timestamp;
 use crate::worktree::WorktreeName;
@@ -131,5 +131,31 @@ pub fn last_words_in(db: &Db, checkout: &CheckoutId, since: Timestamp) -> Result
          ORDER BY id DESC LIMIT 1",
         params![checkout, since],
         |row| row.get(0),
+    )
+}
+
+/// A collision that was prevented.
+#[derive(Clone, Debug)]
+pub struct Stop {
+    pub at: Timestamp,
+    pub session: SessionName,
+    pub holder: SessionName,
+    pub target: String,
+}
+
+/// The latest stops, newest first.
+pub fn recent_stops(db: &Db, most: u32) -> Result<Vec<Stop>> {
+    const LOOKED_THROUGH: u32 = 10_000;
+    db.rows(
+        "SELECT at, stopped.name, holder.name, detail ->> 'target' FROM events
+         JOIN sessions stopped ON stopped.id = session
+         JOIN sessions holder ON holder.id = detail ->> 'holder'
+         WHERE events.id > (SELECT max(id) FROM events) - ? AND detail ->> 'kind' = 'stopped'
+         ORDER BY events.id DESC LIMIT ?",
+        [LOOKED_THROUGH, most],
+        |row| {
+            let (at, session, holder, target) = row.try_into()?;
+            Ok(Stop { at, session, holder, target })
+        },
     )
 }

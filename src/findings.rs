@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::time::Duration;
 
 use rusqlite::{Row, params};
 use serde::Serialize;
@@ -13,6 +14,9 @@ use crate::sessions::{SessionId, SessionName};
 use crate::store::{Db, Tx, sql_enum, sql_newtype};
 
 const ID_PREFIX: &str = "finding-";
+
+/// One that is seen again this soon was never fixed, but only hidden, as by a syntax error.
+const RELAPSE_TIME: Duration = Duration::from_mins(15);
 
 /// Every query of findings reads from this, which adds the sessions' names.
 macro_rules! select_findings {
@@ -129,9 +133,10 @@ pub fn owed_by(db: &Db, session: SessionId) -> Result<Vec<(Finding, Standing)>> 
 pub fn record(tx: &Tx<'_>, sighted: &Sighted) -> Result<Finding> {
     let Sighted { key, kind, path, sides, detail } = sighted;
     let sides = serde_json::to_string(sides)?;
-    let sql = "UPDATE findings SET sides = ?, detail = ? WHERE key = ? AND fixed_at IS NULL
-               RETURNING id";
-    if let Some(id) = tx.row(sql, params![sides, detail, key], |row| row.get(0))? {
+    let sql = "UPDATE findings SET sides = ?, detail = ?, fixed_at = NULL
+               WHERE key = ? AND (fixed_at IS NULL OR fixed_at > ?) RETURNING id";
+    let values = params![sides, detail, key, tx.now - RELAPSE_TIME];
+    if let Some(id) = tx.row(sql, values, |row| row.get(0))? {
         return require(tx, id);
     }
     let id = tx.insert(

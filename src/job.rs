@@ -70,14 +70,15 @@ impl Job<'_> {
             }
         };
         let status = wait_until(&mut group, self.time_limit)?;
+        let took = started.elapsed();
         if status.is_none() {
             group.ask_to_stop();
             wait_until(&mut group, self.time_limit + GRACE)?;
         }
-        let took = started.elapsed();
         drop(group);
+        let killed = Instant::now();
         // Bounded, because a daemon that has left the group may still hold the pipe.
-        while started.elapsed() < took + GRACE && listen(10 * POLL) {}
+        while killed.elapsed() < GRACE && listen(10 * POLL) {}
         Ok(Finished { status, output: Vec::from(tail.lines).concat(), took })
     }
 }
@@ -136,6 +137,16 @@ pub fn shell(script: &str) -> Command {
         _ => { command.args(["-c", script]); }
     }
     command
+}
+
+/// Words as one command for [`shell`].
+pub fn join<'a>(words: impl Iterator<Item = &'a str>) -> String {
+    if cfg!(windows) {
+        // `cmd` strips the outermost pair of quotes.
+        format!("\"{}\"", words.map(|word| format!("\"{word}\"")).collect::<Vec<_>>().join(" "))
+    } else {
+        shlex::try_join(words).unwrap_or_default()
+    }
 }
 
 /// A process and all that it starts. They are killed when this is dropped.

@@ -11,6 +11,7 @@ mod voice;
 
 // Whole operations.
 mod connect;
+mod doctor;
 mod room;
 
 // One subject each, with its own SQL.

@@ -1,6 +1,8 @@
 //! Telling one process from another, and whether it is still there.
 
-use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+use std::path::Path;
+
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 /// Programs that stand between an agent and its hook without being the agent.
 const GO_BETWEENS: &[&str] = &[
@@ -68,6 +70,20 @@ pub fn ancestors() -> impl Iterator<Item = Running> {
     let mut next = Running::find(std::process::id()).and_then(|own| own.parent);
     // Bounded, because pids that are reused while we look could form a ring.
     std::iter::from_fn(move || Running::find(next?).inspect(|found| next = found.parent)).take(64)
+}
+
+/// The nearest ancestor that is this program, or an interpreter that runs it.
+pub fn ancestor_running(program: &str) -> Option<Process> {
+    let is_it = |ancestor: &Running| {
+        let only = [Pid::from_u32(ancestor.process.pid)];
+        let mut system = System::new().ok()?;
+        let wanted = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&only), false, wanted);
+        let words = system.process(only[0])?.cmd().iter().map(Path::new);
+        let mut operands = words.filter(|word| !word.to_string_lossy().starts_with('-')).take(2);
+        Some(operands.any(|word| word.file_stem().is_some_and(|stem| stem == program)))
+    };
+    ancestors().find(|ancestor| is_it(ancestor) == Some(true)).map(|ancestor| ancestor.process)
 }
 
 impl Running {

@@ -1,21 +1,23 @@
 //! Claude Code. A session is its process, which outlasts `/clear` and `/resume`.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::dialect::{self, Payload};
+use super::health::{self, Ask};
 use super::{
-    Agent, AgentName, Answer, CallId, Caller, Config, Content, HookCall, HookEvent, Identity,
-    LISTEN, Launch, Place, RequestMeta, Scope, SessionKey, Site, Speaker, Touch, WakeChannel,
-    Wiring, variable,
+    Agent, Answer, CallId, Caller, Check, Config, Content, HookCall, HookEvent, Hooks, Identity,
+    Inspection, Install, LISTEN, Launch, Place, Profile, RequestMeta, Scope, SessionKey, Site,
+    Speaker, Touch, WakeChannel, Wiring, copilot, variable,
 };
 use crate::error::{Error, Result};
 use crate::process::Process;
 
 const HOOKS: &str = include_str!("../../hooks/claude.json");
-const SERVERS_FILE: &str = ".mcp.json";
+pub(super) const SERVERS_FILE: &str = ".mcp.json";
 const WITHOUT_TOOLS: &str = "Claude Code has no Huddle tools";
 
 pub struct Claude;
@@ -26,46 +28,40 @@ struct EditInput {
     file_path: PathBuf,
 }
 
+/// The one part of `.claude.json` that is read.
+#[derive(Default, Deserialize)]
+struct Trust {
+    #[serde(default)]
+    projects: BTreeMap<PathBuf, ProjectTrust>,
+}
+
+#[derive(Deserialize)]
+struct ProjectTrust {
+    #[serde(default, rename = "hasTrustDialogAccepted")]
+    is_trusted: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Switches {
+    disable_all_hooks: Option<bool>,
+}
+
 impl Agent for Claude {
-    fn id(&self) -> &'static str {
-        "claude"
+    fn profile(&self) -> &'static Profile {
+        &Profile {
+            id: "claude",
+            title: "Claude Code",
+            programs: &["claude"],
+            mcp_client: Some("claude-code"),
+            is_verified: true,
+            install: Install::Everywhere("npm install -g @anthropic-ai/claude-code"),
+            sign_in: Some("claude auth login"),
+        }
     }
 
-    fn title(&self) -> &'static str {
-        "Claude Code"
-    }
-
-    fn read_hook(&self, payload: &str, event: Option<&str>) -> Result<HookCall> {
-        let payload = Payload::read(payload, event)?;
-        let event = match payload.event(|| touches(&payload))? {
-            // A headless run would wait for its listener for ever, and never exit.
-            _ if event == Some(LISTEN) && is_headless() => HookEvent::Other,
-            _ if event == Some(LISTEN) => HookEvent::Listen,
-            HookEvent::Exit if matches!(payload.reason.as_deref(), Some("clear" | "resume")) => {
-                HookEvent::Other
-            }
-            HookEvent::Prompt(Some(text)) if text.starts_with("<task-notification>") => {
-                HookEvent::Prompt(None)
-            }
-            event => event,
-        };
-        let pid = pid_variable()
-            .or_else(|| Some(Process::launcher()?.pid))
-            .ok_or_else(|| Error::new("cannot tell which Claude Code process called the hook"))?;
-        let identity = self.identity(pid, Some(payload.session_id.clone()));
-        Ok(payload.into_call(identity, event, variable("CLAUDE_PROJECT_DIR").map(PathBuf::from)))
-    }
-
-    fn write_answer(&self, call: &HookCall, answer: &Answer) -> Option<String> {
-        dialect::write_answer(call, answer, answer.context.as_deref())
-    }
-
-    fn can_ask(&self) -> bool {
-        true
-    }
-
-    fn mcp_client_name(&self) -> &'static str {
-        "claude-code"
+    fn hooks(&self) -> Option<&dyn Hooks> {
+        Some(self)
     }
 
     /// The Plug's variables are no guide: its session id is frozen at its start, and any
@@ -73,14 +69,15 @@ impl Agent for Claude {
     fn plug_caller(&self, meta: &RequestMeta) -> Option<Caller> {
         let call = meta.get("claudecode/toolUseId").and_then(Value::as_str);
         Some(Caller {
-            identity: self.identity(Process::parent()?.pid, None),
+            identity: Identity::of_process(self, Process::parent()?.pid, None),
             speaker: call
                 .map_or(Speaker::Session, |call| Speaker::MakerOf(CallId(call.to_owned()))),
         })
     }
 
     fn shell_caller(&self) -> Option<Caller> {
-        let identity = self.identity(pid_variable()?, variable("CLAUDE_CODE_SESSION_ID"));
+        let identity =
+            Identity::of_process(self, pid_variable()?, variable("CLAUDE_CODE_SESSION_ID"));
         Some(Caller { identity, speaker: Speaker::Session })
     }
 
@@ -89,12 +86,11 @@ impl Agent for Claude {
     }
 
     fn wiring(&self, site: &Site<'_>) -> Wiring {
-        let servers = json!({"mcpServers": {"huddle": {
-            "command": site.program, "args": ["mcp"], "alwaysLoad": true,
-        }}});
+        let servers = servers(site);
         let mut settings = site.hooks(HOOKS);
         let mut wiring = Wiring::default();
-        if site.scope == Scope::Shared || (site.can_edit)(SERVERS_FILE) {
+        let is_free = site.can_edit(SERVERS_FILE) && !copilot::uses_own_servers_file(site);
+        if site.scope == Scope::Shared || is_free {
             settings["permissions"] = json!({"allow": ["mcp__huddle"]});
             settings["enabledMcpjsonServers"] = json!(["huddle"]);
             wiring.configs.push(config(Place::EveryCheckout, SERVERS_FILE, servers, WITHOUT_TOOLS));
@@ -126,20 +122,86 @@ impl Agent for Claude {
         launch.missing.iter().filter_map(flag).collect()
     }
 
-    fn how_to_guard(&self) -> &'static str {
-        "run `huddle connect claude`, then restart it without `--bare` or `--safe-mode`"
+    fn is_signed_in(&self, ask: &Ask<'_>) -> Option<bool> {
+        let status = ask(&["auth", "status"])?;
+        let said = serde_json::from_str::<Value>(&status.output).unwrap_or_default();
+        Some(said["loggedIn"].as_bool().unwrap_or(status.succeeded()))
+    }
+
+    fn inspect(&self, project: &Inspection<'_>) -> Vec<Check> {
+        const HOME: &str = "CLAUDE_CONFIG_DIR";
+        let Trust { projects } =
+            health::read_json(&health::own_folder(HOME, "").join(".claude.json"));
+        let mut folders = project.main.ancestors().chain(project.here.ancestors());
+        let is_trusted = folders.any(|folder| projects.get(folder).is_some_and(|it| it.is_trusted));
+        // From the strongest to the weakest.
+        let files = [
+            project.main.join(".claude/settings.local.json"),
+            project.here.join(".claude/settings.json"),
+            health::own_folder(HOME, ".claude").join("settings.json"),
+        ];
+        let switch = |file: &PathBuf| health::read_json::<Switches>(file).disable_all_hooks;
+        let off = files
+            .iter()
+            .find(|file| switch(file).is_some())
+            .filter(|file| switch(file) == Some(true));
+        let off = off.map(|file| {
+            let fix = format!("take `disableAllHooks` out of `{}`", file.display());
+            Check::fail("hooks on", "no: all hooks are switched off", fix)
+        });
+        [Check::trust(is_trusted, self.id())].into_iter().chain(off).collect()
     }
 }
 
-impl Claude {
-    fn identity(&self, pid: u32, conversation: Option<String>) -> Identity {
-        Identity {
-            agent: AgentName::new(self.id()),
-            key: SessionKey::Pid(pid),
-            host: Process::find(pid),
-            conversation,
+impl Hooks for Claude {
+    fn read(&self, payload: &str, event: Option<&str>) -> Result<HookCall> {
+        let payload = Payload::read(payload, event)?;
+        if payload.is_borrowed() {
+            return Err(Error::new(
+                "another agent ran Claude Code's hook, and has hooks of its own",
+            ));
         }
+        let event = match payload.event(|| touches(&payload))? {
+            // A headless run would wait for its listener for ever, and never exit.
+            _ if event == Some(LISTEN) && is_headless() => HookEvent::Other,
+            _ if event == Some(LISTEN) => HookEvent::Listen,
+            HookEvent::Exit if matches!(payload.reason.as_deref(), Some("clear" | "resume")) => {
+                HookEvent::Other
+            }
+            HookEvent::Prompt(Some(text)) if text.starts_with("<task-notification>") => {
+                HookEvent::Prompt(None)
+            }
+            event => event,
+        };
+        let pid = pid_variable()
+            .or_else(|| Some(Process::launcher()?.pid))
+            .ok_or_else(|| Error::new("cannot tell which Claude Code process called the hook"))?;
+        let identity = Identity::of_process(self, pid, Some(payload.session_id.clone()));
+        Ok(payload.into_call(identity, event, variable("CLAUDE_PROJECT_DIR").map(PathBuf::from)))
     }
+
+    fn write(&self, call: &HookCall, answer: &Answer) -> Option<String> {
+        dialect::write_answer(call, answer, answer.context.as_deref())
+    }
+
+    fn can_ask(&self) -> bool {
+        true
+    }
+
+    fn how_to_guard(&self) -> &'static str {
+        "run `huddle connect claude`, then restart it without `--bare` or `--safe-mode`"
+    }
+
+    fn rehearsal(&self, file: &Path, cwd: &Path) -> (Option<&'static str>, Value) {
+        (None, dialect::rehearsal("Write", &json!({"file_path": file}), cwd))
+    }
+}
+
+/// The content of `.mcp.json`, which Copilot reads too.
+pub(super) fn servers(site: &Site<'_>) -> Value {
+    let mut server = site.server();
+    server["alwaysLoad"] = true.into();
+    json!({"mcpServers": {"huddle": server}})
 }
 
 fn pid_variable() -> Option<u32> {

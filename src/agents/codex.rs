@@ -1,16 +1,19 @@
 //! Codex. A session is its id, because all its terminals share one daemon.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::dialect::{self, Payload};
+use super::health::{self, Ask};
 use super::{
-    Agent, AgentName, Answer, Caller, Config, Content, HookCall, Identity, Launch, NUDGE, Place,
-    RequestMeta, Scope, SessionKey, Site, Speaker, Touch, Verdict, WakeChannel, Wiring,
-    codex_flags, patch, variable,
+    Agent, Answer, Caller, Check, Config, Content, HookCall, Hooks, Identity, Inspection, Install,
+    Launch, NUDGE, Place, Profile, RequestMeta, Scope, SessionKey, Site, Speaker, Touch, Verdict,
+    WakeChannel, Wiring, codex_review, patch, variable,
 };
 use crate::error::Result;
 use crate::process::{self, Process};
-use crate::settings;
+use crate::{settings, text};
 
 const HOOKS: &str = include_str!("../../hooks/codex.json");
 const HOOKS_FILE: &str = ".codex/hooks.json";
@@ -19,38 +22,20 @@ const CONFIG_FILE: &str = ".codex/config.toml";
 pub struct Codex;
 
 impl Agent for Codex {
-    fn id(&self) -> &'static str {
-        "codex"
+    fn profile(&self) -> &'static Profile {
+        &Profile {
+            id: "codex",
+            title: "Codex",
+            programs: &["codex"],
+            mcp_client: Some("codex-mcp-client"),
+            is_verified: true,
+            install: Install::Everywhere("npm install -g @openai/codex"),
+            sign_in: Some("codex login"),
+        }
     }
 
-    fn title(&self) -> &'static str {
-        "Codex"
-    }
-
-    fn read_hook(&self, payload: &str, event: Option<&str>) -> Result<HookCall> {
-        let payload = Payload::read(payload, event)?;
-        let event = payload.event(|| touches(&payload))?;
-        let identity = self.identity(&payload.session_id, Process::launcher());
-        let home = payload.workspace_cwd.clone();
-        Ok(payload.into_call(identity, event, home))
-    }
-
-    /// The model's script can catch a denial and carry on, but context always reaches the model.
-    fn write_answer(&self, call: &HookCall, answer: &Answer) -> Option<String> {
-        let repeated = match &answer.verdict {
-            Verdict::Deny(reason) => Some(format!("NOT APPLIED. {reason}")),
-            _ => None,
-        };
-        dialect::write_answer(call, answer, repeated.as_deref().or(answer.context.as_deref()))
-    }
-
-    /// Asked to, Codex reports a failed hook and lets the edit go ahead.
-    fn can_ask(&self) -> bool {
-        false
-    }
-
-    fn mcp_client_name(&self) -> &'static str {
-        "codex-mcp-client"
+    fn hooks(&self) -> Option<&dyn Hooks> {
+        Some(self)
     }
 
     fn plug_caller(&self, meta: &RequestMeta) -> Option<Caller> {
@@ -94,7 +79,7 @@ impl Agent for Codex {
              trust Huddle's hooks: until then Codex skips them in silence"
                 .to_owned(),
         ];
-        if site.scope == Scope::Local && !(site.can_edit)(CONFIG_FILE) {
+        if site.scope == Scope::Local && !site.can_edit(CONFIG_FILE) {
             next_steps.push(format!(
                 "To give Codex the tools with no file changed, start it as: {}",
                 launch_with_plug(site)
@@ -104,7 +89,7 @@ impl Agent for Codex {
             "Codex keeps your answers to its hook review under `[hooks.state]` in its \
              own `config.toml`",
         );
-        Wiring { configs: vec![hooks, config], next_steps, own_records }
+        Wiring { configs: vec![hooks, config], next_steps, own_records, litter: &[] }
     }
 
     /// The wiring goes in flags, which hold in a folder that is not trusted yet. The daemon would
@@ -112,32 +97,72 @@ impl Agent for Codex {
     fn launch_arguments(&self, launch: &Launch<'_>) -> Vec<String> {
         const NO_DAEMON: &str = "--no-daemon";
         let files = launch.checkouts.iter().map(|root| root.join(HOOKS_FILE));
-        let mut settings = codex_flags::trusted_hooks(&launch.site.hooks(HOOKS), files);
-        settings.push(codex_flags::setting("mcp_servers.huddle", &server(launch.site)));
+        let mut settings = codex_review::trusted_hooks(&launch.site.hooks(HOOKS), files);
+        settings.push(codex_review::setting("mcp_servers.huddle", &server(launch.site)));
         let is_given = launch.own_arguments.iter().any(|argument| argument == NO_DAEMON);
         let flags = settings.into_iter().flat_map(|setting| ["-c".to_owned(), setting]);
         (!is_given).then(|| NO_DAEMON.to_owned()).into_iter().chain(flags).collect()
+    }
+
+    /// It says no even where a key in a variable, or another provider, will do.
+    fn is_signed_in(&self, ask: &Ask<'_>) -> Option<bool> {
+        let has_key =
+            ["OPENAI_API_KEY", "CODEX_API_KEY"].iter().any(|key| std::env::var_os(key).is_some());
+        let has_another_way = has_key || own_config().get("model_provider").is_some();
+        Some(ask(&["login", "status"])?.succeeded()).filter(|&yes| yes || !has_another_way)
+    }
+
+    fn inspect(&self, project: &Inspection<'_>) -> Vec<Check> {
+        let config = own_config();
+        let trust = |folder: &Path| &config["projects"][&*folder.to_string_lossy()]["trust_level"];
+        let is_trusted = [project.main, project.here].into_iter().any(|it| trust(it) == "trusted");
+        let file = project.main.join(HOOKS_FILE);
+        let review = match codex_review::unreviewed(&file, &config["hooks"]["state"]) {
+            0 => Check::ok("reviewed", "yes"),
+            count => Check::fail(
+                "reviewed",
+                format!("no: it skips {count} of Huddle's hooks in silence"),
+                "open `codex` here, and trust them at \"Hooks need review\"",
+            ),
+        };
+        vec![Check::trust(is_trusted, self.id()), review]
+    }
+}
+
+/// Asked to put a question to the person, Codex reports a failed hook and lets the edit go ahead.
+impl Hooks for Codex {
+    fn read(&self, payload: &str, event: Option<&str>) -> Result<HookCall> {
+        let payload = Payload::read(payload, event)?;
+        let event = payload.event(|| touches(&payload))?;
+        let identity = Identity::of_id(self, &payload.session_id, Process::launcher());
+        let home = payload.workspace_cwd.clone();
+        Ok(payload.into_call(identity, event, home))
+    }
+
+    /// The model's script can catch a denial and carry on, but context always reaches the model.
+    fn write(&self, call: &HookCall, answer: &Answer) -> Option<String> {
+        let repeated = match &answer.verdict {
+            Verdict::Deny(reason) => Some(format!("NOT APPLIED. {reason}")),
+            _ => None,
+        };
+        dialect::write_answer(call, answer, repeated.as_deref().or(answer.context.as_deref()))
     }
 
     fn how_to_guard(&self) -> &'static str {
         "restart it and trust Huddle's hooks at \"Hooks need review\"; if it does not \
          ask, run `huddle connect codex`"
     }
+
+    fn rehearsal(&self, file: &Path, cwd: &Path) -> (Option<&'static str>, Value) {
+        let hunks = format!("*** Begin Patch\n*** Update File: {}\n", file.display());
+        (None, dialect::rehearsal("apply_patch", &json!({"command": hunks}), cwd))
+    }
 }
 
 impl Codex {
-    fn identity(&self, session: &str, host: Option<Process>) -> Identity {
-        Identity {
-            agent: AgentName::new(self.id()),
-            key: SessionKey::Id(session.to_owned()),
-            host,
-            conversation: Some(session.to_owned()),
-        }
-    }
-
     fn caller(&self, session: &str, thread: Option<&str>, host: Option<Process>) -> Caller {
         let speaker = Speaker::of(thread.filter(|thread| *thread != session));
-        Caller { identity: self.identity(session, host), speaker }
+        Caller { identity: Identity::of_id(self, session, host), speaker }
     }
 }
 
@@ -146,6 +171,13 @@ fn touches(payload: &Payload<'_>) -> Result<Option<Vec<Touch>>> {
         return Ok(None);
     }
     Ok(Some(patch::touches(&payload.command()?)))
+}
+
+/// The person's `config.toml`. Credentials are kept elsewhere.
+fn own_config() -> Value {
+    let file = health::own_folder("CODEX_HOME", ".codex").join("config.toml");
+    let source = text::decode(&std::fs::read(file).unwrap_or_default());
+    toml_edit::de::from_str(&source).unwrap_or_default()
 }
 
 fn server(site: &Site<'_>) -> Value {

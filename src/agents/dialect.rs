@@ -1,10 +1,11 @@
 //! The hook format that Claude Code defined and Codex follows.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use super::{
     Answer, CallId, Caller, HookCall, HookEvent, Identity, NUDGE, Speaker, Touch, Verdict,
@@ -38,6 +39,10 @@ pub(super) struct Payload<'a> {
     #[serde(default)]
     tool_calls: Vec<BatchedCall>,
     pub workspace_cwd: Option<PathBuf>,
+    transcript_path: Option<IgnoredAny>,
+    timestamp: Option<IgnoredAny>,
+    stop_reason: Option<IgnoredAny>,
+    cursor_version: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -60,6 +65,13 @@ impl<'a> Payload<'a> {
         Ok(payload)
     }
 
+    /// Whether it is from Cursor or Copilot, which run Claude Code's hooks beside their own.
+    pub fn is_borrowed(&self) -> bool {
+        let is_copilots = self.timestamp.is_some()
+            && (self.transcript_path.is_none() || self.stop_reason.is_some());
+        is_copilots || self.cursor_version.is_some()
+    }
+
     pub fn tool_input<T: DeserializeOwned>(&self) -> Result<T> {
         Ok(serde_json::from_str(self.tool_input.map_or("null", RawValue::get))?)
     }
@@ -74,9 +86,7 @@ impl<'a> Payload<'a> {
         Ok(match self.hook_event_name.as_str() {
             "SessionStart" if self.source.as_deref() == Some("compact") => HookEvent::Compacted,
             "SessionStart" => HookEvent::Start,
-            "UserPromptSubmit" => {
-                HookEvent::Prompt(self.prompt.clone().filter(|prompt| !prompt.contains(NUDGE)))
-            }
+            "UserPromptSubmit" => HookEvent::prompt(self.prompt.as_deref()),
             "PreToolUse" if self.tool_name == SHELL_TOOL => {
                 HookEvent::BeforeShell { call, command: self.command()? }
             }
@@ -108,8 +118,22 @@ impl<'a> Payload<'a> {
         home: Option<PathBuf>,
     ) -> HookCall {
         let caller = Caller { identity, speaker: Speaker::of(self.agent_id.as_deref()) };
-        HookCall { caller, event, event_name: self.hook_event_name, cwd: self.cwd, home }
+        HookCall {
+            caller,
+            event,
+            event_name: self.hook_event_name,
+            cwd: self.cwd,
+            home,
+            carries_context: true,
+        }
     }
+}
+
+pub(super) fn rehearsal(tool: &str, input: &Value, cwd: &Path) -> Value {
+    json!({
+        "hook_event_name": "PreToolUse", "session_id": "rehearsal", "cwd": cwd,
+        "tool_name": tool, "tool_input": input,
+    })
 }
 
 /// Codex throws the whole output away, a denial included, if it has a key that Codex does not know.

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Caller;
+use super::{Caller, NUDGE};
+use crate::digest::Digest;
 use crate::files;
 use crate::store::sql_newtype;
 
@@ -18,6 +19,8 @@ pub struct HookCall {
     pub cwd: PathBuf,
     /// Where the session was opened, if the agent says. Its shell may have wandered off since.
     pub home: Option<PathBuf>,
+    /// Whether context in the answer will reach the model. If not, it waits for a hook where it will.
+    pub carries_context: bool,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -58,10 +61,40 @@ pub enum HookEvent {
     Other,
 }
 
+impl HookEvent {
+    /// What Huddle has itself put in the place of a prompt is not the person's.
+    pub(super) fn prompt(text: Option<&str>) -> Self {
+        let is_persons =
+            |text: &&str| !text.contains(NUDGE) && !text.trim().starts_with("[Huddle]");
+        Self::Prompt(text.filter(is_persons).map(str::to_owned))
+    }
+}
+
+/// For an agent whose Plug is not told which call it is serving. Only Huddle's own tools matter.
+pub(super) fn before_other(tool: &str) -> HookEvent {
+    if tool.contains("huddle_") {
+        HookEvent::BeforeOtherTool { call: CallId::unnamed() }
+    } else {
+        HookEvent::Other
+    }
+}
+
 /// The agent's id for one tool call.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Deserialize)]
 pub struct CallId(pub String);
 sql_newtype!(CallId);
+
+impl CallId {
+    /// For an agent that gives none: the hooks before and after a call see the same input.
+    pub(super) fn of(tool: &str, input: &serde_json::Value) -> Self {
+        Self(Digest::of(format!("{tool}{input}")).short())
+    }
+
+    /// Stands for whichever call of the Plug a hook announced last.
+    pub fn unnamed() -> Self {
+        Self::default()
+    }
+}
 
 /// A path that a tool is about to change.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use std::fmt;
 
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 
-use super::CallId;
+use super::{Agent, CallId};
 use crate::process::Process;
 use crate::store::sql_newtype;
 
@@ -21,6 +21,29 @@ pub struct Identity {
     pub host: Option<Process>,
     /// The agent's own id for the conversation, which comes back when it is resumed.
     pub conversation: Option<String>,
+}
+
+impl Identity {
+    pub(super) fn of_process(agent: &dyn Agent, pid: u32, conversation: Option<String>) -> Self {
+        let (agent, host) = (AgentName::new(agent.id()), Process::find(pid));
+        Self { agent, key: SessionKey::Pid(pid), host, conversation }
+    }
+
+    pub(super) fn of_id(agent: &dyn Agent, id: &str, host: Option<Process>) -> Self {
+        let (key, conversation) = (SessionKey::Id(id.to_owned()), Some(id.to_owned()));
+        Self { agent: AgentName::new(agent.id()), key, host, conversation }
+    }
+
+    pub(super) fn latest(agent: &dyn Agent, host: Process) -> Self {
+        let key = SessionKey::Latest(host.pid);
+        Self { agent: AgentName::new(agent.id()), key, host: Some(host), conversation: None }
+    }
+}
+
+impl From<Identity> for Caller {
+    fn from(identity: Identity) -> Self {
+        Self { identity, speaker: Speaker::Session }
+    }
 }
 
 /// Subagents act as their session, but must not consume its notes.
@@ -48,6 +71,9 @@ pub enum SessionKey {
     Id(String),
     /// Nothing is known but the Plug's process, which holds the lock file of this name.
     Lock(String),
+    /// The caller does not know its session's id. It is the session that was heard from last, in
+    /// this process if there is one; and with none at all, the process itself.
+    Latest(u32),
     /// The person, who needs no telling apart.
     Person,
 }
@@ -55,7 +81,7 @@ pub enum SessionKey {
 impl ToSql for SessionKey {
     fn to_sql(&self, column: Assign<'_>) -> rusqlite::Result<()> {
         let stored = match self {
-            Self::Pid(pid) => format!("pid:{pid}"),
+            Self::Pid(pid) | Self::Latest(pid) => format!("pid:{pid}"),
             Self::Id(id) => format!("id:{id}"),
             Self::Lock(name) => format!("lock:{name}"),
             Self::Person => String::new(),

@@ -1,19 +1,31 @@
 //! One adapter per vendor. Nothing outside this module and `hooks/` knows one agent from another.
 
+mod aider;
+mod amp;
+mod antigravity;
 mod claude;
 mod codex;
-mod codex_flags;
+mod codex_review;
+mod copilot;
+mod cursor;
 mod dialect;
+mod gemini;
+mod health;
 mod hook_call;
 mod identity;
+mod opencode;
 mod patch;
+pub mod roster;
 pub mod scripted;
 mod wiring;
 
+use std::path::{Path, PathBuf};
+
+pub use self::health::{Check, Inspection, Status};
 pub use self::hook_call::{Answer, CallId, HookCall, HookEvent, LISTEN, Touch, Verdict};
 pub use self::identity::{AgentName, Caller, Identity, SessionKey, Speaker};
 pub use self::wiring::{
-    Config, Content, Launch, Place, Scope, Site, Wiring, is_huddle_hook, is_huddle_name,
+    Config, Content, Launch, MARKER, Place, Scope, Site, Wiring, is_huddle_hook, is_huddle_name,
 };
 use crate::error::{Error, Result};
 use crate::text;
@@ -24,9 +36,40 @@ pub type RequestMeta = serde_json::Map<String, serde_json::Value>;
 /// All that is ever sent to wake a session. Codex shows it as the user's own words, so it carries
 /// nobody else's.
 pub const NUDGE: &str = "[Huddle] A note has come for you. Read it, here or with \
-    huddle_check_in, and act on it if that is needed.";
+                         huddle_check_in, and act on it if that is needed.";
 
-pub const ALL: &[&dyn Agent] = &[&claude::Claude, &codex::Codex];
+pub const ALL: &[&dyn Agent] = &[
+    &claude::Claude,
+    &codex::Codex,
+    &gemini::Gemini,
+    &opencode::OpenCode,
+    &copilot::Copilot,
+    &cursor::Cursor,
+    &antigravity::Antigravity,
+    &amp::Amp,
+    &aider::Aider,
+];
+
+/// The plain facts about an agent.
+pub struct Profile {
+    /// The word for it in commands and session names.
+    pub id: &'static str,
+    pub title: &'static str,
+    /// The first opens it in a terminal. Any other only shows that it is installed.
+    pub programs: &'static [&'static str],
+    /// How the `clientInfo.name` that it gives MCP servers begins, if it has a client.
+    pub mcp_client: Option<&'static str>,
+    /// Whether the adapter has been run against the real program.
+    pub is_verified: bool,
+    /// The vendor's own commands.
+    pub install: Install,
+    pub sign_in: Option<&'static str>,
+}
+
+pub enum Install {
+    Everywhere(&'static str),
+    BySystem { unix: &'static str, windows: &'static str },
+}
 
 /// How an idle session is woken.
 pub enum WakeChannel {
@@ -37,40 +80,96 @@ pub enum WakeChannel {
 }
 
 pub trait Agent: Sync {
-    /// The word for it in commands and session names, which is also its program's name.
-    fn id(&self) -> &'static str;
-
-    /// The product's name.
-    fn title(&self) -> &'static str;
-
-    /// Reads a hook's payload. `event` is for payloads that do not name their own.
-    fn read_hook(&self, payload: &str, event: Option<&str>) -> Result<HookCall>;
-
-    /// What the hook prints. To have no opinion is to print nothing.
-    fn write_answer(&self, call: &HookCall, answer: &Answer) -> Option<String>;
-
-    /// Whether a hook can have the agent put a question to the person.
-    fn can_ask(&self) -> bool;
-
-    /// The `clientInfo.name` that it gives MCP servers.
-    fn mcp_client_name(&self) -> &'static str;
-
-    /// Who is calling a Plug tool.
-    fn plug_caller(&self, meta: &RequestMeta) -> Option<Caller>;
-
-    /// The session whose shell started this process, going by inherited variables.
-    fn shell_caller(&self) -> Option<Caller>;
-
-    fn wake_channel(&self, session: &SessionKey) -> Option<WakeChannel>;
+    fn profile(&self) -> &'static Profile;
 
     /// The config that connects it to Huddle.
     fn wiring(&self, site: &Site<'_>) -> Wiring;
 
+    /// Why it cannot be connected, if it cannot.
+    fn obstacle(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// `None` for an agent whose edits Huddle cannot guard.
+    fn hooks(&self) -> Option<&dyn Hooks> {
+        None
+    }
+
+    /// Who is calling a Plug tool.
+    fn plug_caller(&self, _meta: &RequestMeta) -> Option<Caller> {
+        None
+    }
+
+    /// The session whose shell started this process, going by inherited variables.
+    fn shell_caller(&self) -> Option<Caller> {
+        None
+    }
+
+    fn wake_channel(&self, _session: &SessionKey) -> Option<WakeChannel> {
+        None
+    }
+
     /// The arguments that open it in an attached worktree, guarded, ahead of the person's own.
-    fn launch_arguments(&self, launch: &Launch<'_>) -> Vec<String>;
+    fn launch_arguments(&self, _launch: &Launch<'_>) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Asks its program, through `ask`. `None` if there is no telling.
+    fn is_signed_in(&self, _ask: &health::Ask<'_>) -> Option<bool> {
+        None
+    }
+
+    /// What it must have been told by its user before it loads the wiring, such as folder trust.
+    fn inspect(&self, _project: &Inspection<'_>) -> Vec<Check> {
+        Vec::new()
+    }
+
+    fn id(&self) -> &'static str {
+        self.profile().id
+    }
+
+    fn title(&self) -> &'static str {
+        self.profile().title
+    }
+}
+
+/// An agent's hook dialect.
+pub trait Hooks {
+    /// Reads a hook's payload. `event` is for payloads that do not name their own.
+    fn read(&self, payload: &str, event: Option<&str>) -> Result<HookCall>;
+
+    /// What the hook prints. To have no opinion is to print nothing.
+    fn write(&self, call: &HookCall, answer: &Answer) -> Option<String>;
+
+    /// Whether a hook can have the agent put a question to the person.
+    fn can_ask(&self) -> bool {
+        false
+    }
 
     /// The step that makes a session's hooks run, for one whose hooks never have.
     fn how_to_guard(&self) -> &'static str;
+
+    /// The event, where the command names it, and the payload that announce a write of `file`.
+    fn rehearsal(&self, file: &Path, cwd: &Path) -> (Option<&'static str>, serde_json::Value);
+}
+
+impl Profile {
+    /// Where it is installed, if it is on PATH.
+    pub fn find(&self) -> Option<PathBuf> {
+        self.programs.iter().find_map(|program| which::which(program).ok())
+    }
+
+    /// The program that opens it in a terminal.
+    pub fn find_cli(&self) -> Option<PathBuf> {
+        std::path::absolute(which::which(self.programs[0]).ok()?).ok()
+    }
+
+    pub fn install_command(&self) -> &'static str {
+        match self.install {
+            Install::BySystem { windows, .. } if cfg!(windows) => windows,
+            Install::Everywhere(command) | Install::BySystem { unix: command, .. } => command,
+        }
+    }
 }
 
 pub fn find(id: &str) -> Option<&'static dyn Agent> {
@@ -79,23 +178,33 @@ pub fn find(id: &str) -> Option<&'static dyn Agent> {
 
 /// As [`find`], for a name that a person typed.
 pub fn require(name: &str) -> Result<&'static dyn Agent> {
-    let spelled = name.to_lowercase().replace('-', " ");
-    let is_meant =
-        |agent: &&dyn Agent| agent.id() == spelled || agent.title().to_lowercase() == spelled;
+    let spelled = name.trim().to_lowercase();
+    let is_meant = |agent: &&dyn Agent| {
+        let Profile { id, title, programs, mcp_client, .. } = agent.profile();
+        let title = title.to_lowercase().replace(' ', "-");
+        let mut names =
+            [*id, &title].into_iter().chain(programs.iter().copied()).chain(*mcp_client);
+        names.any(|name| name == spelled.replace(' ', "-"))
+    };
     ALL.iter().copied().find(is_meant).ok_or_else(|| {
-        Error::misuse(format!("Huddle has no agent called `{name}`"))
-            .hint(format!("choose from {}", ids()))
+        Error::misuse(format!("Huddle has no agent called `{name}`")).hint(format!(
+            "choose from {}; `huddle connect --print` is for any other MCP client",
+            ids(ALL)
+        ))
     })
 }
 
-/// The agents' ids, as a list for people.
-pub fn ids() -> String {
-    text::list(ALL.iter().map(|agent| agent.id()), usize::MAX)
+/// Some agents' ids, as a list for people.
+pub fn ids(agents: &[&dyn Agent]) -> String {
+    text::list(agents.iter().map(|agent| agent.id()), usize::MAX)
 }
 
-/// Who is calling a Plug tool, if the client is one of the known agents.
-pub fn plug_caller(client_name: &str, meta: &RequestMeta) -> Option<Caller> {
-    ALL.iter().find(|agent| agent.mcp_client_name() == client_name)?.plug_caller(meta)
+/// The known agent that an MCP client is, if it is one.
+pub fn of_client(client_name: &str) -> Option<&'static dyn Agent> {
+    let name = client_name.to_lowercase();
+    let is_it =
+        |agent: &&dyn Agent| agent.profile().mcp_client.is_some_and(|it| name.starts_with(it));
+    ALL.iter().copied().find(is_it)
 }
 
 /// Every session that this process's variables point to. An agent that was launched from

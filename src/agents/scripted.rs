@@ -11,12 +11,19 @@ use super::{Agent, claude, codex};
 use crate::error::{Error, Result};
 
 /// The demo may itself be run from an agent's shell.
-const INHERITED_IDENTITY: [&str; 5] = [
-    "CLAUDE_PID",
+const INHERITED_IDENTITY: &[&str] = &[
+    "AMP_CURRENT_THREAD_ID",
+    "ANTIGRAVITY_CONVERSATION_ID",
     "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_PID",
     "CLAUDE_PROJECT_DIR",
     "CODEX_SESSION_ID",
     "CODEX_THREAD_ID",
+    "COPILOT_AGENT_SESSION_ID",
+    "COPILOT_PROJECT_DIR",
+    "CURSOR_AGENT",
+    "GEMINI_CLI",
+    "OPENCODE_PID",
 ];
 
 /// A repository to play in, and the `huddle` to run there.
@@ -46,8 +53,12 @@ pub struct Heard {
 impl Stage {
     /// `huddle`, as the person would run it.
     pub fn huddle(&self) -> Command {
-        let mut command = Command::new(&self.binary);
-        for variable in INHERITED_IDENTITY.into_iter().chain(crate::settings::variables()) {
+        self.confine(Command::new(&self.binary))
+    }
+
+    /// Has a command act on the stage alone, as nobody's session.
+    pub fn confine(&self, mut command: Command) -> Command {
+        for variable in INHERITED_IDENTITY.iter().copied().chain(crate::settings::variables()) {
             command.env_remove(variable);
         }
         command.current_dir(&self.repo).env("HUDDLE_HOME", &self.home);
@@ -107,7 +118,7 @@ impl<'a> StandIn<'a> {
 
     pub fn call(&mut self, tool: &str, arguments: &Value) -> Result<Heard> {
         self.calls += 1;
-        let client = json!({"name": self.agent.mcp_client_name(), "version": "demo"});
+        let client = json!({"name": self.agent.profile().mcp_client, "version": "demo"});
         let meta = json!({
             "sessionId": self.name(),
             "io.modelcontextprotocol/protocolVersion": "2026-07-28",

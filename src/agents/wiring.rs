@@ -6,6 +6,11 @@ use serde_json::Value;
 
 use crate::digest::Digest;
 
+/// By this, a whole file is known to be Huddle's.
+pub const MARKER: &str = "Written by `huddle connect`";
+/// For agents that may show the model neither the Plug's instructions nor a hook's briefing.
+pub(super) const INSTRUCTION: &str = include_str!("../../hooks/instruction.md");
+
 /// The project that is being connected.
 pub struct Site<'a> {
     pub scope: Scope,
@@ -14,7 +19,9 @@ pub struct Site<'a> {
     /// Where [`Place::Room`] is.
     pub room_files: &'a Path,
     /// Whether `connect` may change the file at this path in every checkout.
-    pub can_edit: &'a dyn Fn(&str) -> bool,
+    pub is_editable: &'a dyn Fn(&str) -> bool,
+    /// Whether the person has a file at this path, other than one that `connect` made.
+    pub is_persons: &'a dyn Fn(&str) -> bool,
 }
 
 /// The worktree that an agent is about to be opened in.
@@ -44,6 +51,8 @@ pub struct Wiring {
     pub next_steps: Vec<String>,
     /// What the agent keeps in its own files, which `disconnect` cannot take back.
     pub own_records: Option<&'static str>,
+    /// What the agent itself puts beside the wiring, which goes with the folder.
+    pub litter: &'static [&'static str],
 }
 
 pub struct Config {
@@ -70,11 +79,37 @@ pub enum Content {
     Json(Value),
     /// Written as JSON here, and as the same structure in TOML there.
     Toml(Value),
+    /// A whole file of Huddle's own, which has the [`MARKER`] in it.
+    File(String),
     /// Patterns for git to ignore.
     Excludes(Vec<String>),
 }
 
+impl Config {
+    pub(super) fn everywhere(path: &'static str, content: Content, without: &'static str) -> Self {
+        Self { place: Place::EveryCheckout, path, content, without }
+    }
+}
+
+/// The [`INSTRUCTION`] as a rule file.
+pub(super) fn rule(front_matter: &str) -> Content {
+    Content::File(format!("---\n{front_matter}\n---\n\n<!-- {MARKER} -->\n\n{INSTRUCTION}"))
+}
+
 impl Site<'_> {
+    pub(super) fn can_edit(&self, path: &str) -> bool {
+        (self.is_editable)(path)
+    }
+
+    pub(super) fn has_own(&self, path: &str) -> bool {
+        (self.is_persons)(path)
+    }
+
+    /// The Plug's entry, as most MCP clients take it.
+    pub(super) fn server(&self) -> Value {
+        serde_json::json!({"command": self.program, "args": ["mcp"]})
+    }
+
     /// A file from `hooks/`, with its commands pointed at this binary.
     pub(super) fn hooks(&self, template: &str) -> Value {
         let program = shlex::try_quote(self.program).unwrap_or(self.program.into());
@@ -95,7 +130,7 @@ pub fn is_huddle_name(name: &str) -> bool {
         name.strip_prefix("huddle-")
             .is_some_and(|id| id.len() == 16 && id.bytes().all(|b| b.is_ascii_hexdigit()))
     };
-    matches!(name, "huddle" | "mcp__huddle" | "mcp__plugin_huddle_huddle")
+    matches!(name, "huddle" | "mcp__huddle" | "mcp__plugin_huddle_huddle" | "Mcp(huddle:*)")
         || is_unique_name(name.strip_prefix("huddle@").unwrap_or(name))
 }
 

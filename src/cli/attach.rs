@@ -129,11 +129,11 @@ fn describe(attached: &Attached, agent: &dyn Agent) -> Vec<String> {
 }
 
 fn find_program(agent: &dyn Agent) -> Result<std::path::PathBuf> {
-    let found = which::which(agent.id()).ok().and_then(|path| std::path::absolute(path).ok());
-    found.ok_or_else(|| {
-        Error::new(format!("`{}` is not on PATH", agent.id()))
+    let profile = agent.profile();
+    profile.find_cli().ok_or_else(|| {
+        Error::new(format!("`{}` is not on PATH", profile.programs[0]))
             .detail("nothing was changed")
-            .hint(format!("install {}, or give `--no-launch`", agent.title()))
+            .hint(format!("install it with `huddle setup {}`, or give `--no-launch`", profile.id))
     })
 }
 

@@ -42,7 +42,7 @@ impl Changes {
             lines.push([paint(STRONG, &owner.name)].into_iter().chain(about).collect());
             let mut listed = Vec::new();
             for owned in files {
-                let diff = self.diff.then(|| diff(&room, &owned.change)).transpose()?;
+                let diff = self.diff.then(|| room.diff(&owned.change.file)).transpose()?;
                 lines.push(describe(owned, &room));
                 lines.extend(diff.iter().flat_map(|diff| terminal::diff_lines(diff)));
                 let mut facts = facts(owned);
@@ -89,14 +89,5 @@ pub(super) fn facts(owned: &OwnedChange) -> Value {
         "checkout": file.checkout.root.to_string_lossy(),
         "status": status(&owned.change),
         "also": owned.also,
-    })
-}
-
-fn diff(room: &Room, change: &Change) -> Result<String> {
-    let (committed, now) = room.against_head(&change.file)?;
-    Ok(if now.is_whole() {
-        text::diff_bytes(&committed.unwrap_or_default(), now.bytes())
-    } else {
-        "(too large to journal or compare)".to_owned()
     })
 }

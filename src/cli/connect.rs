@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::terminal::{self, CAUTION, GOOD, STRONG, Terminal, paint, short_path};
+use crate::agents::roster::Roster;
 use crate::agents::{self, Agent, Scope};
 use crate::connect::{self, Change, Obstacle, Rescue, Skipped};
 use crate::error::{Error, ErrorKind, Result};
@@ -11,10 +12,10 @@ use crate::settings::Settings;
 use crate::text;
 
 /// Wire Huddle into your agents' config for this project
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[expect(clippy::struct_excessive_bools, reason = "they are the command's flags")]
 pub struct Connect {
-    /// The agents to connect [default: those on PATH]
+    /// The agents to connect [default: those on PATH, or as `huddle agents` says]
     #[arg(value_name = "AGENT")]
     agents: Vec<String>,
     /// Apply the changes without asking
@@ -29,18 +30,40 @@ pub struct Connect {
     /// Let a direct note wake an idle session, which spends tokens
     #[arg(long)]
     wake: bool,
+    /// Only print the entry to paste into any other MCP client
+    #[arg(long, conflicts_with_all = ["agents", "wake"])]
+    print: bool,
 }
 
 impl Connect {
+    pub fn of(agents: &[&dyn Agent], yes: bool) -> Self {
+        Self {
+            agents: agents.iter().map(|it| it.id().to_owned()).collect(),
+            yes,
+            ..Self::default()
+        }
+    }
+
     pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let scope = if self.shared { Scope::Shared } else { Scope::Local };
+        if self.print {
+            let entry = connect::entry_to_paste(scope)?;
+            terminal.report(&entry, [format!("{entry:#}")]);
+            terminal.hint(
+                "if the client starts servers outside the project, add \"--project\" and its path \
+                 to `args`. It has no hooks, so tell it to call huddle_claim before it edits",
+            );
+            return Ok(());
+        }
+        self.connect(scope, terminal)
+    }
+
+    fn connect(self, scope: Scope, terminal: &Terminal) -> Result<()> {
         let named = named_agents(&self.agents)?;
+        named.iter().try_for_each(|agent| require_connectable(*agent))?;
         let repo = self.find_or_make_repo(terminal)?;
-        let agents = if named.is_empty() { agents_on_path()? } else { named };
-        let mut outcome = connect::connect(
-            &repo,
-            &agents,
-            if self.shared { Scope::Shared } else { Scope::Local },
-        )?;
+        let agents = if named.is_empty() { wanted_agents()? } else { named };
+        let mut outcome = connect::connect(&repo, &agents, scope)?;
         let is_waking = Settings::load(&repo).wake;
         let is_offered =
             !is_waking && !self.yes && !self.dry_run && !outcome.plan.changes.is_empty();
@@ -92,14 +115,15 @@ impl Connect {
                 format!("Only in part: see the {} above", text::count(gaps.len(), "warning")),
             ));
         }
+        for agent in outcome.connected.iter().filter(|agent| !caveats(**agent).is_empty()) {
+            lines.push(format!("{}: {}", agent.title(), caveats(*agent).join(", ")));
+        }
         if !self.dry_run {
             lines.extend(outcome.plan.rescues.iter().map(rescued));
             lines.push(paint(STRONG, "\nStill to do:"));
-            let steps = outcome
-                .next_steps
-                .iter()
-                .map(String::as_str)
-                .chain(["See who is here with `huddle peers`"]);
+            let steps = outcome.next_steps.iter().map(String::as_str).chain([
+                "Check it all with `huddle doctor`, and see who is here with `huddle peers`",
+            ]);
             lines.extend(steps.zip(1..).map(|(step, number)| format!("  {number}. {step}")));
         }
         let facts = json!({
@@ -141,17 +165,38 @@ pub(super) fn named_agents(names: &[String]) -> Result<Vec<&'static dyn Agent>> 
     Ok(agents::ALL.iter().copied().filter(|agent| ids.contains(&agent.id())).collect())
 }
 
-fn agents_on_path() -> Result<Vec<&'static dyn Agent>> {
-    let found: Vec<_> =
-        agents::ALL.iter().copied().filter(|agent| which::which(agent.id()).is_ok()).collect();
-    if found.is_empty() {
-        return Err(Error::new(format!("found no agent on PATH (looked for {})", agents::ids()))
+fn wanted_agents() -> Result<Vec<&'static dyn Agent>> {
+    let wanted = Roster::load()?.wanted();
+    let connectable: Vec<_> = wanted.iter().copied().filter(|it| it.obstacle().is_none()).collect();
+    if connectable.is_empty() {
+        wanted.iter().try_for_each(|agent| require_connectable(*agent))?;
+        return Err(Error::new("found no agent on PATH to connect")
+            .detail(format!("Huddle knows {}", agents::ids(agents::ALL)))
             .hint(format!(
-                "install one, or name it, as in `huddle connect {}`",
+                "run `huddle setup` to install one, or name it, as in `huddle connect {}`",
                 agents::ALL[0].id()
             )));
     }
-    Ok(found)
+    Ok(connectable)
+}
+
+fn require_connectable(agent: &dyn Agent) -> Result<()> {
+    agent.obstacle().map_or(Ok(()), |obstacle| {
+        Err(Error::new(format!("{} cannot share a checkout: {obstacle}", agent.title()))
+            .detail("no files were changed")
+            .hint(format!("give it a worktree of its own with `huddle attach {}`", agent.id())))
+    })
+}
+
+/// What is to be known of an agent whose support is less than whole.
+pub(super) fn caveats(agent: &dyn Agent) -> Vec<&'static str> {
+    let reach = match (agent.obstacle(), agent.hooks()) {
+        (Some(_), _) => Some("`huddle attach` only"),
+        (None, None) => Some("unguarded"),
+        (None, Some(_)) => None,
+    };
+    let unverified = "not verified against the real program";
+    reach.into_iter().chain((!agent.profile().is_verified).then_some(unverified)).collect()
 }
 
 fn explain(Skipped { agent, path, obstacle, without }: &Skipped) -> Error {

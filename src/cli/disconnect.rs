@@ -4,10 +4,11 @@ use serde_json::json;
 
 use super::connect::{change_facts, named_agents, preview, rescued};
 use super::terminal::{Terminal, short_path};
+use crate::agents;
 use crate::connect::{self, Change};
 use crate::error::Result;
 use crate::git::Repo;
-use crate::{agents, store};
+use crate::room::Room;
 
 /// Undo `huddle connect`
 #[derive(clap::Args)]
@@ -45,7 +46,7 @@ impl Disconnect {
         remains.extend(outcome.plan.lost_checkouts.iter().map(|checkout| {
             format!("{checkout} was not found; if it still exists, run `huddle disconnect` there")
         }));
-        if self.agents.is_empty() && repo.room_dir().join(store::FILE_NAME).exists() {
+        if self.agents.is_empty() && Room::exists(&repo) {
             let room = short_path(&repo.room_dir());
             remains.push(format!(
                 "`{room}` keeps the notes, the screen and the journal; delete it to forget them"

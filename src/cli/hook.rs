@@ -4,7 +4,7 @@ use std::io::Write as _;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use crate::agents::{self, Agent, HookCall};
+use crate::agents::{self, HookCall, Hooks};
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::time::Timestamp;
@@ -65,10 +65,10 @@ impl Hook {
         let Some(repo) = hook::repo_of(&call) else { return };
         let too_slow = Error::new("it took too long")
             .hint("if this keeps happening, see `.git/huddle/hooks.log` with HUDDLE_DEBUG=1");
-        offer(agent.write_answer(&call, &hook::on_failure(&call, &too_slow)));
+        offer(agent.write(&call, &hook::on_failure(&call, &too_slow)));
 
         let answer = hook::answer(agent, &call, repo.clone(), &|answer| {
-            offer(agent.write_answer(&call, &answer));
+            offer(agent.write(&call, &answer));
         });
         log(
             Some(&repo),
@@ -77,18 +77,14 @@ impl Hook {
                 self.agent, call.caller.identity.key, call.event_name
             ),
         );
-        offer(
-            agent.write_answer(
-                &call,
-                &answer.unwrap_or_else(|error| hook::on_failure(&call, &error)),
-            ),
-        );
+        offer(agent.write(&call, &answer.unwrap_or_else(|error| hook::on_failure(&call, &error))));
     }
 
-    fn read(&self) -> Result<(&'static dyn Agent, HookCall)> {
-        let agent = agents::require(&self.agent)?;
+    fn read(&self) -> Result<(&'static dyn Hooks, HookCall)> {
+        let agent =
+            agents::require(&self.agent)?.hooks().ok_or_else(|| Error::new("it has no hooks"))?;
         let payload = files::read_up_to(std::io::stdin().lock(), LARGEST_PAYLOAD)?;
-        Ok((agent, agent.read_hook(&crate::text::decode(&payload), self.event.as_deref())?))
+        Ok((agent, agent.read(&crate::text::decode(&payload), self.event.as_deref())?))
     }
 }
 

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::terminal::{CAUTION, GOOD, LiveOutput, Terminal, paint};
 use crate::error::{Error, Result};
+use crate::findings::Finding;
 use crate::git::CommitId;
 use crate::landing::gate::Source;
 use crate::room::{BranchState, LandRequest, Landed, Member, Progress, Room, Verify};
@@ -58,6 +59,10 @@ impl Land {
         let remote = self.pr.then(|| room.remote_for(&worktree.target)).transpose()?;
         let state = room.branch_state(worktree.clone())?;
         member.check_landable(&state, verify)?;
+        let findings = member.findings_about(&state)?.into_iter();
+        let open =
+            |finding: Finding| Error::new(format!("{} is open: {}", finding.id, finding.detail));
+        terminal.warn(&findings.map(open).collect::<Vec<_>>());
         self.offer_to_commit(&member, &state, terminal)?;
 
         let output = RefCell::new(None);

@@ -1,6 +1,7 @@
 //! The command line: one file per command, and the only code that prints.
 
 mod add;
+mod agents;
 mod attach;
 mod changes;
 mod claim;
@@ -11,6 +12,7 @@ mod ctx;
 mod demo;
 mod detach;
 mod disconnect;
+mod doctor;
 mod hook;
 mod land;
 mod memory;
@@ -20,8 +22,11 @@ mod peers;
 mod radar;
 mod release;
 mod restore;
+mod setup;
+mod status;
 mod terminal;
 mod undo;
+mod view;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -33,18 +38,18 @@ use crate::context::pdf;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Location, Repo};
 use crate::room::{self, Room};
-use crate::{agents, files, text};
+use crate::{files, text};
 
 /// Lets coding agents share one repository without overwriting each other
 #[derive(Parser)]
 #[command(
     name = "huddle",
     version,
-    after_help = "New here? Try `huddle demo`, then `huddle connect` in your project."
+    after_help = "New here? Try `huddle demo`, then `huddle setup` in your project."
 )]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
     /// Print the same facts as JSON
     #[arg(long, global = true, display_order = 100)]
     json: bool,
@@ -52,9 +57,13 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Setup(setup::Setup),
     Connect(connect::Connect),
     Disconnect(disconnect::Disconnect),
+    Doctor(doctor::Doctor),
+    Agents(agents::Agents),
     Demo(demo::Demo),
+    View(view::View),
     Peers(peers::Peers),
     Claim(claim::Claim),
     Release(release::Release),
@@ -73,7 +82,11 @@ enum Command {
     Detach(detach::Detach),
     Radar(radar::Radar),
     /// Serve the Plug, Huddle's MCP server, on standard input and output (agents start this)
-    Mcp,
+    Mcp {
+        /// The project, for a client that starts servers elsewhere
+        #[arg(long, value_name = "FOLDER")]
+        project: Option<PathBuf>,
+    },
     Hook(hook::Hook),
     #[command(name = pdf::COMMAND, hide = true)]
     PdfText,
@@ -89,9 +102,10 @@ pub fn run() -> ExitCode {
     }
     let Cli { command, json } = Cli::parse();
     let terminal = Terminal::new(json);
-    let tool = command.plug_tool();
-    let Err(mut error) = command.run(&terminal) else { return ExitCode::SUCCESS };
-    if error.kind == ErrorKind::RoomReadOnly && !agents::shell_callers().is_empty() {
+    let tool = command.as_ref().and_then(Command::plug_tool);
+    let outcome = command.map_or_else(|| status::run(&terminal), |command| command.run(&terminal));
+    let Err(mut error) = outcome else { return ExitCode::SUCCESS };
+    if error.kind == ErrorKind::RoomReadOnly && !crate::agents::shell_callers().is_empty() {
         error = error.detail("this shell is probably in its agent's sandbox").hint(match tool {
             Some(tool) => format!("use the {tool} tool instead"),
             None => "ask the user to run this in their own terminal".to_owned(),
@@ -124,8 +138,14 @@ impl Command {
             Self::Land(command) => command.run(terminal),
             Self::Detach(command) => command.run(terminal),
             Self::Radar(command) => command.run(terminal),
+            Self::Setup(command) => command.run(terminal),
+            Self::Doctor(command) => command.run(terminal),
+            Self::Agents(command) => command.run(terminal),
+            Self::View(command) => command.run(terminal),
             Self::PdfText => pdf::extract().map(|text| terminal.show([text])),
-            Self::Mcp => crate::mcp::serve(cwd()?),
+            Self::Mcp { project } => {
+                crate::mcp::serve(files::resolve(&cwd()?.join(project.unwrap_or_default())))
+            }
             Self::Hook(command) => {
                 command.run();
                 Ok(())

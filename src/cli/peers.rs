@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 
 use super::terminal::{CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
+use crate::agents::{self, Agent, Hooks};
 use crate::error::Result;
 use crate::room::{BranchState, Member, Peer};
-use crate::{agents, text};
+use crate::text;
 
 const MOST_CLAIMS: usize = 12;
 
@@ -83,10 +84,9 @@ fn describe(peer: &Peer, viewer: &Member<'_>, width: usize) -> Vec<String> {
         ));
     }
     if !session.guarded && !session.is_person() {
-        let fix = agents::find(session.agent.as_str())
-            .map_or("it has no hooks, so only its own claims protect anyone", |agent| {
-                agent.how_to_guard()
-            });
+        let hooks = agents::find(session.agent.as_str()).and_then(Agent::hooks);
+        let fix = hooks
+            .map_or("it has no hooks, so only its own claims protect anyone", Hooks::how_to_guard);
         details.push(format!("{} {fix}", paint(CAUTION, "unguarded:")));
     }
     let details = details.into_iter().map(|detail| format!("{:width$}  {detail}", ""));
@@ -111,7 +111,7 @@ fn facts(peer: &Peer, viewer: &Member<'_>) -> Value {
 fn describe_branch(branch: &BranchState, width: usize) -> Vec<String> {
     let BranchState { worktree, checkout, sessions, rejection, .. } = branch;
     let who = match sessions.as_slice() {
-        _ if checkout.is_none() => "its folder is gone".to_owned(),
+        _ if checkout.is_none() && branch.trouble.is_none() => "its folder is gone".to_owned(),
         [] if branch.has_agent => format!("{} is open", worktree.agent),
         [] => "no agent is open".to_owned(),
         _ => text::list(sessions.iter().map(|session| &session.name), 4),
@@ -137,5 +137,6 @@ fn branch_facts(branch: &BranchState) -> Value {
         "dirty": branch.dirty.iter().map(|change| &change.file.path).collect::<Vec<_>>(),
         "sessions": branch.sessions.iter().map(|session| &session.name).collect::<Vec<_>>(),
         "rejection": branch.rejection,
+    "trouble": branch.trouble,
     })
 }

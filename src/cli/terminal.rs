@@ -9,7 +9,7 @@ use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::{Value, json};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::{settings, text};
 
 pub const STRONG: Style = Style::new().bold();
@@ -31,7 +31,7 @@ impl Terminal {
     /// Prints a command's answer, as JSON or as lines for a person.
     pub fn report(&self, facts: &Value, lines: impl IntoIterator<Item = String>) {
         if self.json {
-            print(&format!("{facts:#}"));
+            print(&inert_json(facts));
         } else {
             self.show(lines);
         }
@@ -64,10 +64,10 @@ impl Terminal {
     }
 
     pub fn error(&self, error: &Error) {
-        if self.json {
+        if self.json && error.kind != ErrorKind::Reported {
             let Error { message, details, hint, .. } = error;
             let facts = json!({"error": {"message": message, "details": details, "hint": hint}});
-            print(&format!("{facts:#}"));
+            print(&inert_json(&facts));
         }
         complain(&paint(BAD.bold(), "error:"), error);
     }
@@ -126,14 +126,20 @@ impl Terminal {
         LiveOutput::LastLine(animated(ProgressBar::no_length(), "{spinner} {elapsed} {wide_msg}"))
     }
 
-    /// Anything but a yes is a no.
-    pub fn ask(&self, question: &str) -> Result<bool> {
+    /// A line of the person's own, empty if there is nobody to ask.
+    pub fn ask_for_text(&self, question: &str) -> Result<String> {
         let mut answer = String::new();
         if self.can_ask() {
-            write!(anstream::stderr(), "{} [y/N] ", paint(STRONG, question))?;
+            write!(anstream::stderr(), "{question} ")?;
             std::io::stdin().read_line(&mut answer)?;
         }
-        Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+        Ok(answer.trim().to_owned())
+    }
+
+    /// Anything but a yes is a no.
+    pub fn ask(&self, question: &str) -> Result<bool> {
+        let answer = self.ask_for_text(&format!("{} [y/N]", paint(STRONG, question)))?;
+        Ok(matches!(answer.to_lowercase().as_str(), "y" | "yes"))
     }
 }
 
@@ -187,6 +193,15 @@ pub fn diff_lines(diff: &str) -> Vec<String> {
         _ => line.to_owned(),
     };
     diff.lines().map(|line| colour(&text::plain(&line.replace('\r', "")))).collect()
+}
+
+/// JSON escapes only the oldest control characters, and a terminal obeys others too.
+fn inert_json(facts: &Value) -> String {
+    let escape = |c: char| match c {
+        _ if c != '\n' && text::is_invisible_command(c) => format!("\\u{:04x}", u32::from(c)),
+        _ => c.to_string(),
+    };
+    format!("{facts:#}").chars().map(escape).collect()
 }
 
 fn complain(label: &str, error: &Error) {

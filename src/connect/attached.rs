@@ -9,11 +9,6 @@ use crate::agents::{self, Agent, Launch, Place, Scope};
 use crate::error::Result;
 use crate::git::{Checkout, Location, Repo, RepoPath};
 
-pub fn is_connected(repo: &Repo, agent: &dyn Agent) -> Result<bool> {
-    Ok(Ledger::load(repo)?.agents.contains_key(agent.id())
-        || Project::new(repo)?.is_wired_by_commit(agent)?)
-}
-
 /// Plans for every checkout to be wired for `agent` and for those that are connected already, and
 /// for git to ignore `links`.
 pub fn wire<'a>(
@@ -75,6 +70,11 @@ pub struct WiredFiles<'a> {
 impl<'a> WiredFiles<'a> {
     pub fn load(repo: &'a Repo) -> Result<Self> {
         Ok(Self { repo, ledger: Ledger::load(repo)? })
+    }
+
+    /// Whether an agent has put this beside its wiring.
+    pub fn is_litter(&self, path: &RepoPath) -> bool {
+        self.ledger.litter().any(|litter| litter.contains(path))
     }
 
     pub fn is_link(&self, file: &Location) -> bool {

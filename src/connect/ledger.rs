@@ -30,13 +30,19 @@ pub struct Connection {
     pub scope: Scope,
     /// What the agent keeps in its own files, for `disconnect` to name.
     pub own_records: Option<String>,
+    /// How the wiring names the `huddle` binary.
+    #[serde(default)]
+    pub program: String,
+    /// What the agent itself puts beside the wiring.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub litter: Vec<RepoPath>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub spot: Spot,
-    /// `None` for git's exclude file, which serves all agents.
-    pub agent: Option<String>,
+    /// The agents that need it. Git's exclude file serves all, and names none.
+    pub agents: BTreeSet<String>,
     pub content: Content,
     /// The file without Huddle's entries, or `None` if there was no file.
     pub original: Option<Fingerprint>,
@@ -91,8 +97,12 @@ impl Ledger {
         };
         self.files
             .iter()
-            .filter(move |record| record.agent.as_ref().is_some_and(is_local))
+            .filter(move |record| record.agents.iter().any(is_local))
             .map(|record| &record.spot)
+    }
+
+    pub fn litter(&self) -> impl Iterator<Item = &RepoPath> {
+        self.agents.values().flat_map(|connection| &connection.litter)
     }
 
     pub fn record(&self, spot: &Spot) -> Option<&Record> {
@@ -103,7 +113,7 @@ impl Ledger {
 impl Record {
     /// For entries that the ledger does not know of, and so has no backup for.
     pub fn assumed(spot: Spot, content: Content) -> Self {
-        Self { spot, agent: None, content, original: None, written: BTreeSet::new() }
+        Self { spot, agents: BTreeSet::new(), content, original: None, written: BTreeSet::new() }
     }
 }
 

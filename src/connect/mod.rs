@@ -2,6 +2,7 @@
 
 pub mod attached;
 mod formats;
+pub mod installed;
 mod ledger;
 mod plan;
 mod project;
@@ -12,9 +13,9 @@ use std::path::PathBuf;
 use self::ledger::{Connection, Ledger, Record, Spot};
 pub use self::plan::{Change, Plan, Rescue};
 use self::project::{Project, Standing};
-use crate::agents::{Agent, Config, Content, Scope};
+use crate::agents::{self, Agent, Config, Content, Scope};
 use crate::error::Result;
-use crate::git::{Location, Repo};
+use crate::git::{Location, Repo, RepoPath};
 
 const EXCLUDE_FILE: &str = "info/exclude";
 
@@ -88,7 +89,7 @@ pub fn disconnect<'a>(repo: &'a Repo, agents: &[&'static dyn Agent]) -> Result<D
         let connection = outcome.plan.after.agents.remove(agent.id());
         outcome.own_records.extend(connection.and_then(|connection| connection.own_records));
         for record in records_of(&outcome.plan, *agent) {
-            outcome.plan.unwire(&record)?;
+            outcome.plan.withdraw(agent.id(), &record)?;
         }
         for config in project.possible_configs(*agent) {
             outcome.remove_unrecorded(&project, &config)?;
@@ -96,6 +97,25 @@ pub fn disconnect<'a>(repo: &'a Repo, agents: &[&'static dyn Agent]) -> Result<D
     }
     update_excludes(&mut outcome.plan)?;
     Ok(outcome)
+}
+
+/// The entry that gives any MCP client the Plug.
+pub fn entry_to_paste(scope: Scope) -> Result<serde_json::Value> {
+    let program =
+        if scope == Scope::Shared { project::PROGRAM.into() } else { project::own_program()? };
+    Ok(serde_json::json!({"mcpServers": {"huddle": {"command": program, "args": ["mcp"]}}}))
+}
+
+/// The agents that `connect` has wired here, or whose wiring somebody has committed.
+pub fn connected(repo: &Repo) -> Result<Vec<&'static dyn Agent>> {
+    let (ledger, project) = (Ledger::load(repo)?, Project::new(repo)?);
+    let mut connected = Vec::new();
+    for &agent in agents::ALL {
+        if ledger.agents.contains_key(agent.id()) || project.is_wired_by_commit(agent)? {
+            connected.push(agent);
+        }
+    }
+    Ok(connected)
 }
 
 /// The config files that are kept out of git, and so are at the mercy of `git clean -x`.
@@ -155,12 +175,16 @@ impl Connecting<'_> {
             let is_tracked =
                 record.spot.location(project.repo).map(|file| file.is_tracked()).transpose()?;
             if asked == Scope::Shared || is_tracked != Some(true) {
-                self.plan.unwire(record)?;
+                self.plan.withdraw(agent.id(), record)?;
             }
         }
         if !wired.is_empty() {
-            let connection =
-                Connection { scope, own_records: wiring.own_records.map(str::to_owned) };
+            let connection = Connection {
+                scope,
+                own_records: wiring.own_records.map(str::to_owned),
+                program: project.program(scope).to_owned(),
+                litter: wiring.litter.iter().copied().map(RepoPath::from_git).collect(),
+            };
             self.plan.after.agents.insert(agent.id().to_owned(), connection);
             self.next_steps.extend(wiring.next_steps);
             self.connected.push(agent);
@@ -192,12 +216,7 @@ impl Disconnecting<'_> {
 }
 
 fn records_of(plan: &Plan<'_>, agent: &dyn Agent) -> Vec<Record> {
-    plan.before
-        .files
-        .iter()
-        .filter(|record| record.agent.as_deref() == Some(agent.id()))
-        .cloned()
-        .collect()
+    plan.before.files.iter().filter(|record| record.agents.contains(agent.id())).cloned().collect()
 }
 
 /// Keeps out of git exactly the files of the agents that are wired for this clone alone.

@@ -9,7 +9,7 @@ use super::ledger::{self, Fingerprint, Ledger, Record, Spot};
 use crate::agents::Content;
 use crate::digest::Digest;
 use crate::error::{Error, Result};
-use crate::git::{CheckoutId, Repo};
+use crate::git::{CheckoutId, Location, Repo};
 use crate::{files, settings, text};
 
 pub struct Plan<'a> {
@@ -64,6 +64,10 @@ impl<'a> Plan<'a> {
     /// Plans for a file to hold Huddle's entries.
     pub(super) fn wire(&mut self, spot: Spot, agent: Option<&str>, content: Content) -> Result<()> {
         let Some(path) = spot.path(self.repo) else { return Ok(()) };
+        let mut agents = self.after.record(&spot).map(|it| it.agents.clone()).unwrap_or_default();
+        agents.extend(agent.map(str::to_owned));
+        // Another agent that reads the same file may have planned it already.
+        self.changes.retain(|change| change.path != path);
         let current = read(&path)?;
         let earlier = self.before.record(&spot).cloned();
         let earlier = earlier.as_ref();
@@ -92,13 +96,7 @@ impl<'a> Plan<'a> {
                 .filter(|folder| folder.path(self.repo).is_some_and(|path| !path.exists())),
         );
         self.after.files.retain(|record| record.spot != spot);
-        self.after.files.push(Record {
-            spot,
-            agent: agent.map(str::to_owned),
-            content,
-            original: fingerprint,
-            written,
-        });
+        self.after.files.push(Record { spot, agents, content, original: fingerprint, written });
         self.backups.extend(original);
         self.change(path, current, Some(wired));
         Ok(())
@@ -109,6 +107,17 @@ impl<'a> Plan<'a> {
         let current = read(&path)?;
         self.change(path, current, Some("wake = true\n".to_owned()));
         Ok(())
+    }
+
+    /// Plans for an agent to give up a file, which is unwired unless another still needs it.
+    pub(super) fn withdraw(&mut self, agent: &str, record: &Record) -> Result<()> {
+        if let Some(kept) = self.after.files.iter_mut().find(|kept| kept.spot == record.spot) {
+            kept.agents.remove(agent);
+            if !kept.agents.is_empty() {
+                return Ok(());
+            }
+        }
+        self.unwire(record)
     }
 
     /// Plans for a file to be rid of Huddle's entries.
@@ -226,6 +235,22 @@ impl<'a> Plan<'a> {
         self.tidy(during, self.before.clone())
     }
 
+    /// Empties a folder that `connect` made, if all that is left is what an agent put there for
+    /// the wiring's sake.
+    fn sweep_litter(&self, folder: &Location) {
+        let entries = std::fs::read_dir(folder.absolute()).into_iter().flatten().flatten();
+        let entries: Vec<_> = entries.collect();
+        let is_litter = |entry: &std::fs::DirEntry| {
+            let path = folder.path.join(&entry.file_name().to_string_lossy());
+            self.before.litter().any(|litter| *litter == path)
+        };
+        if entries.iter().all(is_litter) {
+            for path in entries.iter().map(std::fs::DirEntry::path) {
+                drop(std::fs::remove_file(&path).or_else(|_| std::fs::remove_dir_all(&path)));
+            }
+        }
+    }
+
     /// Removes what is left over of all that was `touched`, and saves the `outcome`.
     fn tidy(&self, touched: &Ledger, mut outcome: Ledger) -> Result<()> {
         for path in touched.files.iter().filter_map(|record| record.spot.path(self.repo)) {
@@ -233,6 +258,9 @@ impl<'a> Plan<'a> {
         }
         // Innermost first. One that still holds anything stays.
         for folder in touched.folders.iter().rev() {
+            if let Some(location) = folder.location(self.repo) {
+                self.sweep_litter(&location);
+            }
             if folder.path(self.repo).is_none_or(|path| std::fs::remove_dir(path).is_ok()) {
                 outcome.folders.remove(folder);
             }

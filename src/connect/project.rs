@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use super::ledger::Spot;
+use super::ledger::{Ledger, Spot};
 use super::{formats, plan};
 use crate::agents::{Agent, Config, Content, Place, Scope, Site, Wiring};
 use crate::error::{Error, Result};
 use crate::files;
-use crate::git::{Checkout, Repo};
+use crate::git::{Checkout, Repo, RepoPath};
 
 /// [`Place::Room`], from the git directory.
 const ROOM_FILES: &str = "huddle/plugins";
-const PROGRAM: &str = "huddle";
+pub(super) const PROGRAM: &str = "huddle";
 
 pub(super) struct Project<'a> {
     pub repo: &'a Repo,
@@ -36,17 +36,7 @@ pub(super) enum Standing {
 
 impl<'a> Project<'a> {
     pub fn new(repo: &'a Repo) -> Result<Self> {
-        let binary = files::resolve(&std::env::current_exe()?);
-        // Its name on PATH outlasts an upgrade, where a package manager's versioned folder does
-        // not.
-        let on_path = which::which(PROGRAM)
-            .ok()
-            .filter(|found| found.is_absolute() && files::resolve(found) == binary);
-        let program = on_path.unwrap_or(binary).into_os_string().into_string().map_err(|_| {
-            Error::new("Huddle's own path is not valid Unicode")
-                .hint("move the binary to a plainer folder")
-        })?;
-        Ok(Self { repo, checkouts: repo.checkouts(), program })
+        Ok(Self { repo, checkouts: repo.checkouts(), program: own_program()? })
     }
 
     /// The wiring that the agent needs here.
@@ -68,13 +58,18 @@ impl<'a> Project<'a> {
 
     /// Whether somebody has connected the agent with `--shared` and committed that.
     pub fn is_wired_by_commit(&self, agent: &dyn Agent) -> Result<bool> {
-        for config in self.wiring(agent, Scope::Shared).configs {
+        let configs = self.wiring(agent, Scope::Shared).configs;
+        for config in &configs {
+            // Most are not there, which spares a run of git.
+            if !self.repo.here().root.join(config.path).exists() {
+                return Ok(false);
+            }
             let file = self.file_in(self.repo.here(), config.path)?;
             if !matches!(file.standing, Standing::Tracked(_)) || !file.has_any_of(&config.content) {
                 return Ok(false);
             }
         }
-        Ok(true)
+        Ok(!configs.is_empty())
     }
 
     /// The copies of a config that the agent reads.
@@ -109,9 +104,24 @@ impl<'a> Project<'a> {
         can_edit: &dyn Fn(&str) -> bool,
         ask: impl FnOnce(&Site<'_>) -> T,
     ) -> T {
-        let program = if scope == Scope::Shared { PROGRAM } else { &self.program };
         let room_files = &self.repo.common_dir().join(ROOM_FILES);
-        ask(&Site { scope, program, room_files, can_edit })
+        let ledger = Ledger::load(self.repo).unwrap_or_default();
+        let is_persons = &|path: &str| {
+            let file = self.repo.leading_checkout().at(RepoPath::from_git(path));
+            let record = ledger.record(&Spot::of(&file));
+            file.absolute().exists() && record.is_none_or(|record| record.original.is_some())
+        };
+        ask(&Site {
+            scope,
+            program: self.program(scope),
+            room_files,
+            is_editable: can_edit,
+            is_persons,
+        })
+    }
+
+    pub fn program(&self, scope: Scope) -> &str {
+        if scope == Scope::Shared { PROGRAM } else { &self.program }
     }
 
     pub fn file_in(&self, checkout: &Checkout, path: &str) -> Result<ConfigFile> {
@@ -128,7 +138,7 @@ impl<'a> Project<'a> {
 
 impl ConfigFile {
     pub fn has_all_of(&self, content: &Content) -> bool {
-        text_of(&self.path).is_some_and(|text| formats::install(&text, content) == Ok(text))
+        holds(&self.path, content)
     }
 
     pub fn has_any_of(&self, content: &Content) -> bool {
@@ -136,6 +146,25 @@ impl ConfigFile {
             formats::uninstall(&text, content, "").is_ok_and(|rest| rest != text)
         })
     }
+}
+
+pub(super) fn own_program() -> Result<String> {
+    let binary = files::resolve(&std::env::current_exe()?);
+    // Its name on PATH outlasts an upgrade, where a package manager's versioned folder does
+    // not.
+    let on_path = which::which(PROGRAM)
+        .ok()
+        .filter(|found| found.is_absolute() && files::resolve(found) == binary);
+    let program = on_path.unwrap_or(binary).into_os_string().into_string().map_err(|_| {
+        Error::new("Huddle's own path is not valid Unicode")
+            .hint("move the binary to a plainer folder")
+    })?;
+    Ok(program)
+}
+
+/// Whether the file has all of `content` in it.
+pub(super) fn holds(path: &Path, content: &Content) -> bool {
+    text_of(path).is_some_and(|text| formats::install(&text, content) == Ok(text))
 }
 
 fn text_of(path: &Path) -> Option<String> {

@@ -94,6 +94,11 @@ impl History {
         Ok(records.as_chunks().0.iter().map(difference).collect())
     }
 
+    pub fn patch(&self, from: &CommitId, to: &CommitId) -> Result<String> {
+        let patch = self.git("diff-tree").args(["-r", "--patch", "-M", &from.0, &to.0]).run()?;
+        Ok(text::decode(&patch))
+    }
+
     pub fn merge(&self, ours: &CommitId, theirs: &CommitId) -> Result<Merge> {
         let options = ["--write-tree", "-z", "--name-only", "--no-messages"];
         // It exits 1 for a conflict and for a fault alike, so the tree's id tells them apart.

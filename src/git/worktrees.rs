@@ -133,6 +133,21 @@ impl Checkout {
         Ok(super::command::records(&staged).filter_map(path_of).filter(is_populated).collect())
     }
 
+    /// The edited files that git has been told not to look at, with `update-index`.
+    pub fn hidden_edits(&self) -> Result<Vec<RepoPath>> {
+        let tagged = Git::new(&self.root, "ls-files").args(["-z", "-v"]).run()?;
+        let is_hidden =
+            |record: &String| record.starts_with(|tag: char| tag == 'S' || tag.is_lowercase());
+        let records = super::command::records(&tagged).filter(is_hidden);
+        let mut hidden: Vec<_> =
+            records.filter_map(|it| it.get(2..).map(RepoPath::from_git)).collect();
+        hidden.retain(|path| self.root.join(path.as_str()).exists());
+        let Some(head) = self.head_commit()? else { return Ok(hidden) };
+        let unchanged = self.matching(&head, hidden.clone())?;
+        hidden.retain(|path| !unchanged.contains(path));
+        Ok(hidden)
+    }
+
     /// Those of `paths` that are on disk as `commit` has them, or missing from both.
     pub fn matching(&self, commit: &CommitId, paths: Vec<RepoPath>) -> Result<Vec<RepoPath>> {
         let mut matching = Vec::new();

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use crate::agents::{Agent, Answer, HookCall, HookEvent, Speaker, Verdict};
+use crate::agents::{Answer, HookCall, HookEvent, Hooks, Speaker, Verdict};
 use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::journal::flights::Outcome;
-use crate::room::{Channel, Member, Room, ShellCall};
+use crate::room::{Channel, Decision, Member, Room, ShellCall};
 use crate::shell::Script;
 use crate::voice::stops::{self, Tool};
 use crate::voice::{CONTEXT_BYTES, briefing};
@@ -33,7 +33,7 @@ pub fn repo_of(call: &HookCall) -> Option<Repo> {
 
 /// Answers a hook. Along the way, `if_cut_short` is given what to answer should time run out.
 pub fn answer(
-    agent: &dyn Agent,
+    agent: &dyn Hooks,
     call: &HookCall,
     repo: Repo,
     if_cut_short: &dyn Fn(Answer),
@@ -65,7 +65,7 @@ pub fn on_failure(call: &HookCall, error: &Error) -> Answer {
 }
 
 fn handle(
-    agent: &dyn Agent,
+    agent: &dyn Hooks,
     call: &HookCall,
     mut member: Member<'_>,
     if_cut_short: &dyn Fn(Answer),
@@ -81,15 +81,13 @@ fn handle(
         HookEvent::Prompt(prompt) => {
             member.settle_here()?;
             member.begin_turn(prompt.as_deref())?;
-            return news(&member);
+            return news(call, &member);
         }
         HookEvent::BeforeEdit { call: id, touches } => {
             member.start_working(speaker)?;
             let files = member.room.locate(touches, &call.cwd);
-            return Ok(stops::answer(
-                &member.before_edit(id, &files, agent.can_ask())?,
-                Tool::Edit,
-            ));
+            let decision = member.before_edit(id, &files, agent.can_ask())?;
+            return rule(call, &member, &decision, Tool::Edit);
         }
         HookEvent::BeforeShell { call: id, command } => {
             member.start_working(speaker)?;
@@ -105,7 +103,7 @@ fn handle(
                 let decision = member.before_command(&shell, |decision| {
                     if_cut_short(stops::answer(&decision, Tool::Shell));
                 })?;
-                return Ok(stops::answer(&decision, Tool::Shell));
+                return rule(call, &member, &decision, Tool::Shell);
             }
         }
         HookEvent::BeforeOtherTool { call: id } => {
@@ -117,7 +115,7 @@ fn handle(
             member.start_working(speaker)?;
             member.after_tools(calls, if *run { Outcome::Ran } else { Outcome::Unknown })?;
             member.room.wake_by_command()?;
-            return news(&member);
+            return news(call, &member);
         }
         HookEvent::TurnEnd { extended } if *speaker == Speaker::Session => {
             if let Some(news) = member.end_turn(*extended, CONTEXT_BYTES)? {
@@ -150,6 +148,16 @@ fn brief(member: &Member<'_>) -> Result<Answer> {
     })
 }
 
-fn news(member: &Member<'_>) -> Result<Answer> {
-    Ok(Answer { context: member.take_news(CONTEXT_BYTES)?, ..Answer::default() })
+fn rule(call: &HookCall, member: &Member<'_>, decision: &Decision, tool: Tool) -> Result<Answer> {
+    let answer = stops::answer(decision, tool);
+    if call.carries_context {
+        return Ok(answer);
+    }
+    member.defer(&stops::remarks(decision))?;
+    Ok(Answer { context: None, ..answer })
+}
+
+fn news(call: &HookCall, member: &Member<'_>) -> Result<Answer> {
+    let news = call.carries_context.then(|| member.take_news(CONTEXT_BYTES));
+    Ok(Answer { context: news.transpose()?.flatten(), ..Answer::default() })
 }

@@ -118,6 +118,11 @@ pub fn unfinished(db: &Db) -> Result<Vec<Landing>> {
     db.rows(sql, [], Landing::from_row)
 }
 
+/// Newest first.
+pub fn recent(db: &Db, most: u32) -> Result<Vec<Landing>> {
+    db.rows("SELECT * FROM landings ORDER BY id DESC LIMIT ?", [most], Landing::from_row)
+}
+
 /// The last landing that gave a verdict on this worktree's branch.
 pub fn last_verdict(db: &Db, worktree: &WorktreeName) -> Result<Option<Landing>> {
     let sql = "SELECT * FROM landings WHERE worktree = ?

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use crate::digest::Digest;
 use crate::error::Result;
 use crate::git::{self, Checkout, CommitId, Repo, RepoPath, Start};
-use crate::{files, settings, worktree};
+use crate::worktree::{self, furnishing};
+use crate::{files, settings};
 
 /// Besides the lock files, a change to one of these may call for new dependencies.
 const MANIFESTS: &[&str] = &["package.json", "pyproject.toml", "requirements.txt", ".gitmodules"];
@@ -20,7 +21,7 @@ pub struct Scratch<'a> {
 impl<'a> Scratch<'a> {
     pub fn at(repo: &'a Repo, commit: &CommitId) -> Result<Self> {
         let root = root(repo)?;
-        let kept = repo.own_checkout_at(&root).filter(|kept| kept.overwrite_with(commit).is_ok());
+        let kept = repo.own_checkout_at(&root).filter(|kept| reuse(repo, kept, commit).is_ok());
         let checkout = if let Some(kept) = kept {
             kept
         } else {
@@ -66,6 +67,18 @@ impl<'a> Scratch<'a> {
         }
         Ok(failure)
     }
+}
+
+fn reuse(repo: &Repo, kept: &Checkout, commit: &CommitId) -> Result<()> {
+    // What was built from a file outlives it, and could pass tests that need the file.
+    let last = kept.head_commit()?.unwrap_or_else(|| commit.clone());
+    if kept.history().differences(commit, &last)?.iter().any(|going| going.is_added) {
+        files::if_present(fs_err::remove_file(repo.git_dir(&kept.id).join(SETUP_RECORD)))?;
+        for path in furnishing::ignored_files(kept)?.into_keys() {
+            fs_err::remove_file(kept.at(path).absolute())?;
+        }
+    }
+    kept.overwrite_with(commit)
 }
 
 pub fn remove(repo: &Repo) -> Result<()> {

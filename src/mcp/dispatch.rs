@@ -9,7 +9,7 @@ use rmcp::model::{CallToolResult, ContentBlock};
 use rmcp::service::RequestContext;
 
 use super::Plug;
-use crate::agents::{self, AgentName, Caller, Identity, Speaker};
+use crate::agents::{self, AgentName, Caller, Identity};
 use crate::claims::Target;
 use crate::error::{Error, Result};
 use crate::git::Repo;
@@ -100,7 +100,8 @@ impl Dispatcher {
     /// session only here.
     fn caller(&self, request: &Request, room: &Room) -> Result<Caller> {
         let client = request.client_info().map(|client| client.name).unwrap_or_default();
-        if let Some(caller) = agents::plug_caller(&client, &request.meta) {
+        let agent = agents::of_client(&client);
+        if let Some(caller) = agent.and_then(|agent| agent.plug_caller(&request.meta)) {
             return Ok(caller);
         }
         let mut held = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
@@ -108,9 +109,8 @@ impl Dispatcher {
             Some(lock) => lock.key(),
             None => held.insert(PlugLock::acquire(&room.repo.room_dir())?).key(),
         };
-        let identity =
-            Identity { agent: AgentName::new(&client), key, host: None, conversation: None };
-        Ok(Caller { identity, speaker: Speaker::Session })
+        let agent = AgentName::new(agent.map_or(&client, |agent| agent.id()));
+        Ok(Identity { agent, key, host: None, conversation: None }.into())
     }
 }
 

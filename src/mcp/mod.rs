@@ -5,7 +5,6 @@ mod dispatch;
 mod schema;
 mod screen_tools;
 mod talk_tools;
-mod watch;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -17,6 +16,7 @@ use rmcp::{ServerHandler, ServiceExt as _, tool_handler};
 
 use self::dispatch::Dispatcher;
 use crate::error::{Error, Result};
+use crate::room;
 use crate::voice::briefing;
 
 struct Plug {
@@ -26,7 +26,7 @@ struct Plug {
 
 /// Serves one client until it closes standard input.
 pub fn serve(cwd: PathBuf) -> Result<()> {
-    watch::start(cwd.clone());
+    room::keep_sweeping(cwd.clone());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let served = runtime.block_on(serve_stdio(Arc::new(Dispatcher::new(cwd))));
     // Dropping it would wait for a read of standard input that may never return.

@@ -122,12 +122,26 @@ impl Sweep<'_> {
         };
         let conflicts: Vec<_> =
             merge.conflicts.iter().filter(is_theirs).take(MOST_PER_PAIR).collect();
+        let key = |path: &RepoPath| format!("overlap\n{}\n{}\n{path}", one.label, other.label);
         for path in conflicts {
             let parties = [one.party_for(path), other.party_for(path)];
             let trees = [&one.tree, &other.tree];
             let detail = overlap::describe(self.pad, path, &merge.tree, trees, parties)?;
-            let key = format!("overlap\n{}\n{}\n{path}", one.label, other.label);
-            self.add(key, Kind::Overlap, path, parties, detail);
+            self.add(key(path), Kind::Overlap, path, parties, detail);
+        }
+        // Git sets aside, as `path~side`, a file that is in the way of a folder.
+        let displaced = merge.conflicts.iter().filter_map(|path| path.as_str().rsplit_once('~'));
+        for path in displaced.map(|(path, _)| RepoPath::from_git(path)) {
+            let inside =
+                |work: &Work<'_>| work.changed.iter().find(|it| path.contains(it)).cloned();
+            if let Some((ours, theirs)) = inside(one).zip(inside(other)) {
+                let parties = [one.party_for(&ours), other.party_for(&theirs)];
+                let [first, second] = parties.map(Party::title);
+                let detail = format!(
+                    "{path} would conflict when merged: {first} has {ours}, and {second} has {theirs}."
+                );
+                self.add(key(&path), Kind::Overlap, &path, parties, detail);
+            }
         }
         self.names(one, other, &merge.tree)?;
         self.names(other, one, &merge.tree)
@@ -168,7 +182,8 @@ impl Sweep<'_> {
         for mismatch in mismatches.iter().take(MOST_PER_PAIR) {
             let Mismatch { file, name, module, .. } = mismatch;
             let parties = [user.party_for(file), provider.party_for(module)];
-            let key = format!("name\n{}\n{}\n{file}\n{name}", user.label, provider.label);
+            // Without the sides, so that it stays the same finding when one of them lands.
+            let key = format!("name\n{file}\n{name}");
             self.add(key, Kind::Name, file, parties, mismatch.describe(parties));
         }
         Ok(())

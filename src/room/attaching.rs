@@ -13,7 +13,7 @@ use crate::lock::Lock;
 use crate::process::Process;
 use crate::time::Timestamp;
 use crate::worktree::{self, Worktree, WorktreeName, furnishing, ports};
-use crate::{files, text};
+use crate::{connect, files, text};
 
 /// A checkout of a large repository can take this long.
 const LOCK_PATIENCE: Duration = Duration::from_mins(5);
@@ -66,7 +66,9 @@ impl Member<'_> {
     ) -> Result<Attached> {
         let (room, repo) = (self.room, &self.room.repo);
         let _lock = room.lock_worktrees()?;
-        let has_connected = !attached::is_connected(repo, agent)?;
+        let is_known = |connected: &&dyn Agent| connected.id() == agent.id();
+        let has_connected =
+            agent.obstacle().is_none() && !connect::connected(repo)?.iter().any(is_known);
         // Planned once ahead, so that a broken config stops this before anything is made.
         attached::wire(repo, agent, &[])?;
 
@@ -75,6 +77,10 @@ impl Member<'_> {
         let known = worktree::named(self.store(), &name)?;
         let is_known = known.is_some();
         let mut worktree = known.map_or_else(|| room.new_worktree(name, &agent_name), Ok)?;
+        worktree.require_intact(repo)?;
+        if repo.here().history().tip(&worktree.target)?.is_none() {
+            worktree.target = room.starting_branch()?;
+        }
         let existing = worktree.checkout(repo);
         let is_new = existing.is_none();
         let checkout = existing.map_or_else(|| room.check_out(&worktree), Ok)?;
@@ -130,7 +136,7 @@ impl Room {
             time_limit: self.settings.limits.command_time.duration(),
             lock: None,
         };
-        let finished = job.run(on_line)?;
+        let finished = self.without_links(checkout, command, || job.run(on_line))?;
         let mut made = furnishing::ignored_files(checkout)?;
         made.retain(|path, stamp| before.get(path) != Some(stamp));
         self.store.write(|tx| {
@@ -140,6 +146,31 @@ impl Room {
             worktree::update(tx, &Worktree { is_set_up: finished.succeeded(), ..worktree.clone() })
         })?;
         Ok(finished)
+    }
+
+    /// Runs a setup command with the links out of its reach, if it installs anything. A folder
+    /// that it makes in a link's place stays.
+    pub(super) fn without_links<T>(
+        &self,
+        checkout: &Checkout,
+        command: &str,
+        run: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        if !furnishing::installs(command) {
+            return run();
+        }
+        self.unlink(checkout)?;
+        let outcome = run();
+        self.furnish(checkout).and(outcome)
+    }
+
+    pub(super) fn unlink(&self, checkout: &Checkout) -> Result<()> {
+        for place in self.settings.link.iter().map(|path| checkout.at(path.clone())) {
+            if files::resolve_entry(&place.absolute()) == place.absolute() && !place.is_tracked()? {
+                furnishing::unlink(&place)?;
+            }
+        }
+        Ok(())
     }
 
     /// Notes that this process is about to become the worktree's agent.

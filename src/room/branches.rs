@@ -7,7 +7,7 @@ use crate::git::{Branch, Change, Checkout, CommitId, Location};
 use crate::landing;
 use crate::sessions::{self, Session};
 use crate::text;
-use crate::worktree::{self, Worktree};
+use crate::worktree::{self, Worktree, furnishing};
 
 pub struct BranchState {
     pub worktree: Worktree,
@@ -22,6 +22,8 @@ pub struct BranchState {
     pub has_agent: bool,
     /// Why its last landing was refused, if it was.
     pub rejection: Option<String>,
+    /// What keeps its work from being counted, or landed.
+    pub trouble: Option<&'static str>,
 }
 
 /// A file that an attached session has reached for in a checkout that is not its own.
@@ -33,7 +35,7 @@ pub struct Stray {
 
 impl BranchState {
     pub fn has_work(&self) -> bool {
-        !self.ahead.is_empty() || !self.dirty.is_empty()
+        !self.ahead.is_empty() || !self.dirty.is_empty() || self.trouble.is_some()
     }
 
     /// `2 commits ahead of main, 1 uncommitted file`
@@ -42,6 +44,7 @@ impl BranchState {
         let ahead = format!("{} ahead of {target}", text::count(self.ahead.len(), "commit"));
         let dirty = text::count(self.dirty.len(), "uncommitted file");
         match (self.ahead.len(), self.dirty.len()) {
+            _ if let Some(trouble) = self.trouble => trouble.to_owned(),
             (0, 0) => format!("nothing to land on {target}"),
             (_, 0) => ahead,
             (0, _) => dirty,
@@ -61,8 +64,17 @@ impl Room {
             (Some(tip), Some(target)) => history.ahead(&tip, &target)?,
             _ => Vec::new(),
         };
+        let trouble = match &checkout {
+            _ if worktree.is_adrift(&self.repo) => Some("needs `git worktree repair`"),
+            _ if history.tip(&worktree.target)?.is_none() => Some("its target branch is gone"),
+            Some(own) if own.branch()? != Some(worktree.branch()) => Some("has left its branch"),
+            _ => None,
+        };
         Ok(BranchState {
-            dirty: checkout.as_ref().map_or(Ok(Vec::new()), |each| self.leftovers(each))?,
+            trouble,
+            dirty: checkout
+                .as_ref()
+                .map_or(Ok(Vec::new()), |each| self.leftovers(&worktree, each))?,
             sessions: checkout.as_ref().map_or(Ok(Vec::new()), |each| self.sessions_in(each))?,
             has_agent: !worktree::running_agents(&self.store, &worktree.name)?.is_empty(),
             rejection: landing::rejection(&self.store, &worktree.name)?,
@@ -128,7 +140,7 @@ impl Room {
     pub(super) fn require_tip(&self, branch: &Branch) -> Result<CommitId> {
         self.repo.here().history().tip(branch)?.ok_or_else(|| {
             Error::new(format!("the branch `{branch}` no longer exists"))
-                .hint(format!("bring it back with `git branch {branch} COMMIT`"))
+                .hint(format!("bring it back with `git branch {branch} COMMIT`; or, if work should land on another, reopen the worktree from that one with `huddle attach`"))
         })
     }
 
@@ -139,13 +151,20 @@ impl Room {
             || worktree::at(&self.store, &checkout.root)?.is_some())
     }
 
+    /// A test of whether a file in the worktree is one that Huddle put there.
+    pub(super) fn is_huddles(&self, worktree: &Worktree) -> Result<impl Fn(&Location) -> bool> {
+        let wired = WiredFiles::load(&self.repo)?;
+        let given = furnishing::given(&self.store, &worktree.name)?;
+        Ok(move |file: &Location| {
+            given.contains_key(&file.path) || wired.is_link(file) || wired.own_part(file).is_some()
+        })
+    }
+
     /// The uncommitted changes, but for what Huddle has put there. A `.gitignore` can overrule
     /// the exclusion of those.
-    fn leftovers(&self, checkout: &Checkout) -> Result<Vec<Change>> {
-        let (wired, mut changes) = (WiredFiles::load(&self.repo)?, checkout.changes()?);
-        changes.retain(|Change { file, is_new, .. }| {
-            !(*is_new && (wired.is_link(file) || wired.own_part(file).is_some()))
-        });
+    fn leftovers(&self, worktree: &Worktree, checkout: &Checkout) -> Result<Vec<Change>> {
+        let (is_huddles, mut changes) = (self.is_huddles(worktree)?, checkout.changes()?);
+        changes.retain(|change| !(change.is_new && is_huddles(&change.file)));
         // After `git rm --cached`, git lists a file as deleted and again as untracked.
         changes.sort_by(|one, other| one.file.cmp(&other.file));
         changes.dedup_by(|one, other| one.file == other.file);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::{Member, Room, notices};
 use crate::error::{Error, Result};
 use crate::git::{Change, Checkout, CommitId, Location};
-use crate::journal::{Snapshot, retention};
+use crate::journal::retention;
 use crate::notes::inbox;
 use crate::sessions::{self, Session, SessionId, SessionName};
 use crate::text;
@@ -52,9 +52,33 @@ impl Room {
         Ok(owned)
     }
 
-    /// A file's content in `HEAD`, and on disk.
-    pub fn against_head(&self, file: &Location) -> Result<(Option<Vec<u8>>, Snapshot)> {
-        Ok((file.committed()?, self.snapshot(file)?))
+    /// The hunks by which a file differs from `HEAD`.
+    pub fn diff(&self, file: &Location) -> Result<String> {
+        let now = self.snapshot(file)?;
+        Ok(if now.is_whole() {
+            text::diff_bytes(&file.committed()?.unwrap_or_default(), now.bytes())
+        } else {
+            "(too large to journal or compare)".to_owned()
+        })
+    }
+
+    /// A session's unfinished work: its attached branch's commits, and its uncommitted changes.
+    pub fn diff_of(&self, session: &Session) -> Result<String> {
+        let (attached, mut parts) = (self.worktree_of(session)?, Vec::new());
+        if let Some(worktree) = &attached {
+            let (history, tip) =
+                (self.repo.here().history(), self.require_tip(&worktree.branch())?);
+            let fork = history.fork_point(&tip, &self.require_tip(&worktree.target)?)?;
+            parts.extend(fork.map(|fork| history.patch(&fork, &tip)).transpose()?);
+        }
+        for OwnedChange { change: Change { file, .. }, owner, also } in self.changes()? {
+            let is_in_own_worktree = attached.is_some() && file.checkout.id == session.checkout;
+            if is_in_own_worktree || owner.id == session.id || also.contains(&session.name) {
+                parts.push(format!("--- a/{0}\n+++ b/{0}\n{1}", file.path, self.diff(&file)?));
+            }
+        }
+        parts.retain(|part| !part.is_empty());
+        Ok(parts.iter().map(|part| part.trim_end()).collect::<Vec<_>>().join("\n"))
     }
 
     /// The session with this name, which may have ended.

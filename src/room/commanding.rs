@@ -1,7 +1,7 @@
 //! The guard around a shell command: stop what would take others' work, and save what it would
 //! destroy.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::decision::{Decision, Gate, Objection, Threat, Unsaved};
 use super::git_guard::Survey;
@@ -17,7 +17,7 @@ use crate::notes::inbox;
 use crate::sessions::heads;
 use crate::sessions::marks::{self, Mark};
 use crate::shell::{Harm, Script};
-use crate::text;
+use crate::{files, text};
 
 /// What a session has been stopped from, once it has heard of an idle one's files at `git add`.
 const COMMITTING_STAGED: &str = "committing what is staged";
@@ -39,6 +39,12 @@ impl Member<'_> {
         call: &ShellCall<'_>,
         if_cut_short: impl FnOnce(Decision),
     ) -> Result<Decision> {
+        let locate = |folder: &PathBuf| self.room.repo.locate(&files::resolve(folder));
+        let strays =
+            self.strays(&call.script.git_folders.iter().filter_map(locate).collect::<Vec<_>>())?;
+        if !strays.is_empty() {
+            return Ok(strays.into());
+        }
         if !call.script.is_destructive() {
             return self.rule_on(call, false);
         }
@@ -60,10 +66,7 @@ impl Member<'_> {
 
     fn rule_on(&self, call: &ShellCall<'_>, must_save: bool) -> Result<Decision> {
         let survey = Survey::of(self, &call.script.git, call.cwd)?;
-        let strays = self.strays(survey.discarded.union(&survey.stashed))?;
-        if !strays.is_empty() {
-            return Ok(strays.into());
-        }
+
         let objections = self.standing(call.fingerprint, &survey.objections)?;
         let mut gate = Gate::Open;
         if !objections.is_empty() {

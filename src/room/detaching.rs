@@ -5,6 +5,7 @@ use super::{Member, Room};
 use crate::connect::attached::{self, WiredFiles};
 use crate::error::{Error, Result};
 use crate::git::{Checkout, CommitId, Location, RepoPath};
+use crate::journal::sightings::Stamp;
 use crate::landing::{self, scratch};
 use crate::text;
 use crate::worktree::{self, Worktree, furnishing};
@@ -31,7 +32,7 @@ impl Member<'_> {
 
         let history = repo.leading_checkout().history();
         if let Some(checkout) = &state.checkout {
-            remove_own_files(checkout, &WiredFiles::load(repo)?)?;
+            room.remove_own_files(worktree, checkout)?;
         }
         repo.remove_worktree(&worktree.root)?;
         let tips = history.tip(&worktree.branch())?.zip(history.tip(&worktree.target)?);
@@ -74,7 +75,11 @@ impl Room {
         let operation = self.repo.operation_in(checkout);
         let unfinished = format!("{} that is unfinished", operation.unwrap_or_default());
         note(operation.is_some(), unfinished, "finish or abort it there");
-        let dirty = text::list(state.dirty.iter().map(|change| &change.file.path), MOST_NAMED);
+        let hidden = checkout.hidden_edits()?;
+        let dirty = text::list(
+            state.dirty.iter().map(|change| &change.file.path).chain(&hidden),
+            MOST_NAMED,
+        );
         let land = &format!("land the work with `huddle land {name}`, or discard it in `{root}`");
         note(!dirty.is_empty(), format!("uncommitted changes: {dirty}"), land);
         let unlanded = text::list(unlanded(state, checkout)?, MOST_NAMED);
@@ -90,6 +95,20 @@ impl Room {
         Ok(losses)
     }
 
+    /// Git would not remove a worktree in which it can see the files that Huddle put there.
+    fn remove_own_files(&self, worktree: &Worktree, checkout: &Checkout) -> Result<()> {
+        for file in self.exposed_files(worktree, checkout)? {
+            fs_err::remove_file(file.absolute())?;
+        }
+        Ok(())
+    }
+
+    fn exposed_files(&self, worktree: &Worktree, checkout: &Checkout) -> Result<Vec<Location>> {
+        let is_huddles = self.is_huddles(worktree)?;
+        let untracked = checkout.changes()?.into_iter().filter(|change| change.is_untracked);
+        Ok(untracked.map(|change| change.file).filter(is_huddles).collect())
+    }
+
     fn ignored_work(&self, worktree: &Worktree, checkout: &Checkout) -> Result<Vec<RepoPath>> {
         let given = furnishing::given(&self.store, &worktree.name)?;
         let (wired, source) = (WiredFiles::load(&self.repo)?, self.repo.leading_checkout());
@@ -101,24 +120,19 @@ impl Room {
             let own = content(&checkout.at(path.clone()));
             own.is_some_and(|own| own.is_empty() || Some(own) == content(&source.at(path.clone())))
         };
+        let mut exposed = self.exposed_files(worktree, checkout)?;
+        exposed.retain(|file| !file.absolute().is_symlink());
         let mut work: Vec<RepoPath> = furnishing::ignored_files(checkout)?
             .into_iter()
-            .filter(|(path, stamp)| given.get(path) != Some(stamp) && !is_safe(path))
+            .chain(exposed.into_iter().map(|file| (file.path.clone(), Stamp::of(&file))))
+            .filter(|(path, stamp)| {
+                given.get(path) != Some(stamp) && !wired.is_litter(path) && !is_safe(path)
+            })
             .map(|(path, _)| path)
             .collect();
         work.sort();
         Ok(work)
     }
-}
-
-/// Git would not remove a worktree in which it can see Huddle's wiring or links.
-fn remove_own_files(checkout: &Checkout, wired: &WiredFiles<'_>) -> Result<()> {
-    for change in checkout.changes()?.iter().filter(|change| change.is_untracked) {
-        if wired.is_link(&change.file) || wired.own_part(&change.file).as_deref() == Some("") {
-            fs_err::remove_file(change.file.absolute())?;
-        }
-    }
-    Ok(())
 }
 
 /// The subjects of the commits whose work is nowhere but on this branch, or on no branch.

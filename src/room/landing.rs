@@ -8,6 +8,7 @@ use super::queueing::Ticket;
 use super::{Member, Room};
 use crate::connect::attached::WiredFiles;
 use crate::error::{Error, Result};
+use crate::findings::Finding;
 use crate::git::{Branch, Change, CommitId, History, Merge, RepoPath, TreeId};
 use crate::job::{Finished, Job};
 use crate::landing::gate::{self, Gate, Source};
@@ -73,6 +74,7 @@ impl Member<'_> {
     pub fn check_landable(&self, state: &BranchState, verify: Verify<'_>) -> Result<()> {
         let BranchState { worktree, checkout, dirty, .. } = state;
         let (repo, branch) = (&self.room.repo, worktree.branch());
+        worktree.require_intact(repo)?;
         if let Some(checkout) = checkout {
             let place = checkout.root.display();
             if let Some(operation) = repo.operation_in(checkout) {
@@ -87,7 +89,15 @@ impl Member<'_> {
         if let Some(nested) =
             dirty.iter().find(|change| change.file.absolute().join(".git").exists())
         {
-            return Err(moves_a_submodule(&nested.file.path));
+            let path = &nested.file.path;
+            let own = Error::new(format!(
+                "`{path}` is a git repository of its own, and cannot be committed"
+            ));
+            return Err(if nested.is_new {
+                own.hint("delete its `.git`, or move it out, or ignore it")
+            } else {
+                moves_a_submodule(path)
+            });
         }
         // A project's first tests may be among the uncommitted files.
         if dirty.iter().any(|change| change.is_new && gate::is_sign(&change.file.path)) {
@@ -97,6 +107,21 @@ impl Member<'_> {
             self.room.gate(&self.room.candidate(worktree)?, verify, worktree)?;
         }
         Ok(())
+    }
+
+    /// The radar's open findings about a worktree. They are for the person to weigh: only tests
+    /// decide a landing.
+    pub fn findings_about(&self, state: &BranchState) -> Result<Vec<Finding>> {
+        if self.room.settings.radar_period.is_some() {
+            drop(self.room.sweep());
+        }
+        let sessions = state.sessions.iter().map(|session| session.name.as_str());
+        let names: Vec<&str> = sessions.chain([state.worktree.name.as_str()]).collect();
+        let mut open = self.room.findings()?;
+        open.retain(|it| {
+            it.answer.is_none() && it.sides.iter().any(|side| names.contains(&&**side))
+        });
+        Ok(open)
     }
 
     /// Commits what is uncommitted in a worktree, by default in its last session's words.
@@ -234,18 +259,23 @@ impl Room {
     ) -> Result<Vec<RepoPath>> {
         let (history, wired) = (self.repo.here().history(), WiredFiles::load(&self.repo)?);
         let differences = history.differences(&advance.from, &advance.to)?;
+        let copies = furnishing::included(&self.repo.leading_checkout())?;
         for difference in &differences {
             let path = &difference.path;
             if difference.is_submodule {
                 return Err(moves_a_submodule(path));
             }
             let is_huddles = difference.is_added
-                && wired.is_huddles(path, || history.text_at(tree, path.as_str()).ok().flatten());
+                && (copies.iter().any(|copy| copy.path == *path)
+                    || wired
+                        .is_huddles(path, || history.text_at(tree, path.as_str()).ok().flatten()));
             if is_huddles {
                 let place = worktree.root.display();
-                return Err(Error::new(format!("the branch commits `{path}`, which Huddle made"))
-                    .detail("it has paths of this machine in it; nothing was landed")
-                    .hint(format!("in `{place}`, run `git rm --cached {path}` and commit")));
+                return Err(Error::new(format!(
+                    "the branch commits `{path}`, which Huddle put there"
+                ))
+                .detail("it is for this machine alone; nothing was landed")
+                .hint(format!("in `{place}`, run `git rm --cached {path}` and commit")));
             }
         }
         Ok(differences.into_iter().map(|difference| difference.path).collect())
@@ -265,6 +295,7 @@ impl Room {
         for file in furnishing::included(&self.repo.leading_checkout())? {
             scratch.forget(&file.path)?;
         }
+        self.unlink(&scratch.checkout)?;
         self.furnish(&scratch.checkout)?;
         let port = ports::free(&self.store, &self.repo)?;
         let run = |command: &str| -> Result<Result<Duration, Fault>> {
@@ -288,7 +319,7 @@ impl Room {
             Some(command) if worktree::is_trusted(&self.store, command)? => {
                 let set_up = || {
                     tell(Progress::SettingUp { command });
-                    Ok(run(command)?.err())
+                    Ok(self.without_links(&scratch.checkout, command, || run(command))?.err())
                 };
                 if let Some(fault) = scratch.set_up_once(command, commit, set_up)? {
                     return Ok(Err(fault));
@@ -301,7 +332,17 @@ impl Room {
             None => {}
         }
         tell(Progress::Testing { gate: &gate });
-        Ok(run(&gate.command)?.map(|took| (gate, took)))
+        let outcome = run(&gate.command)?;
+        let mut rewritten = scratch.checkout.changes()?;
+        rewritten.retain(|change| !change.is_new);
+        if outcome.is_ok() && !rewritten.is_empty() {
+            let files = some_of(rewritten.iter().map(|change| &change.file.path));
+            tell(Progress::Warning(
+                Error::new(format!("the tests changed {files}, and those changes do not land"))
+                    .hint("have the test command check, and not fix"),
+            ));
+        }
+        Ok(outcome.map(|took| (gate, took)))
     }
 }
 

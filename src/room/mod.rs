@@ -11,6 +11,7 @@ mod changes;
 mod claiming;
 mod commanding;
 mod contest;
+mod dashboard;
 mod decision;
 mod detaching;
 mod editing;
@@ -43,6 +44,7 @@ pub use self::changes::{Committed, OwnedChange};
 pub use self::claiming::{ClaimRequest, Claiming};
 pub use self::commanding::ShellCall;
 pub use self::contest::Blocker;
+pub use self::dashboard::Dashboard;
 pub use self::decision::{Decision, Gate, Objection, Threat, Unsaved};
 pub use self::landing::{LandRequest, Landed, Progress, Verify};
 pub use self::messaging::{Draft, Sent};
@@ -52,6 +54,7 @@ pub use self::remembering::{Decided, Recall};
 pub use self::restoring::Kept;
 pub use self::rewriting::{Purpose, Rewrite, restage};
 pub use self::screen::{Added, Shown};
+pub use self::sweeping::keep_sweeping;
 pub use self::waiting::Waited;
 pub use self::waking::Arrival;
 use crate::error::Result;
@@ -59,7 +62,7 @@ use crate::git::{Case, Location, Repo};
 use crate::journal::{Ownership, Snapshot};
 use crate::sessions::{self, Session, SessionId};
 use crate::settings::Settings;
-use crate::store::Store;
+use crate::store::{self, Store};
 
 /// How long a command or a Plug call waits for another process's write.
 pub const PATIENCE: Duration = Duration::from_secs(5);
@@ -89,6 +92,15 @@ impl Room {
     /// Brings a room that has been kept open up to date, unless it must be opened anew.
     pub fn refreshed(self) -> Option<Self> {
         self.store.is_current().then(|| Self { settings: Settings::load(&self.repo), ..self })
+    }
+
+    pub fn check(&self) -> Result<()> {
+        self.store.check()
+    }
+
+    /// Whether the repository has a room, for those who must not make one.
+    pub fn exists(repo: &Repo) -> bool {
+        repo.room_dir().join(store::FILE_NAME).exists()
     }
 
     pub fn snapshot(&self, file: &Location) -> Result<Snapshot> {

@@ -21,6 +21,14 @@ impl Member<'_> {
         inbox::has_news(self.store(), self.id())
     }
 
+    /// Keeps remarks that this hook cannot deliver, for the next one that can.
+    pub fn defer(&self, remarks: &[String]) -> Result<()> {
+        if remarks.is_empty() {
+            return Ok(());
+        }
+        self.store().write(|tx| remarks.iter().try_for_each(|it| inbox::notify(tx, self.id(), it)))
+    }
+
     /// As much news as fits in `bytes`. What does not fit stays queued.
     pub fn take_news(&self, bytes: usize) -> Result<Option<String>> {
         if !self.has_news()? {

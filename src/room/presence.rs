@@ -35,7 +35,9 @@ impl Room {
             };
             sessions::remember_conversation(tx, session.id, identity)?;
             // A shell may be sandboxed, and what it sees of processes is then not to be trusted.
-            let host = identity.host.filter(|_| channel != Channel::Shell).or(session.host);
+            let is_sure =
+                channel != Channel::Shell && !matches!(identity.key, SessionKey::Latest(_));
+            let host = identity.host.filter(|_| is_sure).or(session.host);
             let guarded = session.guarded || channel == Channel::Hook;
             if (host, guarded) == (session.host, session.guarded)
                 && session.seen_at + SEEN_RESOLUTION > tx.now
@@ -65,7 +67,7 @@ impl Room {
     }
 
     /// The agents' live sessions, once those that have vanished are ended.
-    pub(super) fn live_sessions(&self) -> Result<Vec<Session>> {
+    pub fn live_sessions(&self) -> Result<Vec<Session>> {
         let mut live = Vec::new();
         for session in sessions::live(&self.store)? {
             if self.is_still_there(&session)? {
@@ -146,7 +148,11 @@ impl Room {
     /// The session from whose shell a newcomer was launched.
     fn launcher_of(&self, newcomer: &Identity) -> Result<Option<SessionId>> {
         let mut outer = agents::shell_callers();
-        outer.retain(|caller| caller.identity.key != newcomer.key);
+        // A hook inherits the variables of its own agent's shell too.
+        outer.retain(|caller| {
+            caller.identity.key != newcomer.key
+                && !matches!(caller.identity.key, SessionKey::Latest(_))
+        });
         let by_variables = self.innermost(&outer)?.map(|(_, session)| session);
         let candidates =
             by_variables.into_iter().chain(launchers_by_ancestry(&self.store, newcomer)?);

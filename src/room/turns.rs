@@ -92,10 +92,16 @@ impl Member<'_> {
         if marks::has_background_work(self.store(), self.id())? { Ok(()) } else { self.go_idle() }
     }
 
-    /// Remembers a subagent's tool call, for a Plug that is told only the call's id.
+    /// Remembers who is making a tool call, for a Plug that is told only the call's id, or nothing.
     pub fn note_call(&self, call: &CallId) -> Result<()> {
+        let mark = Mark::SubagentCall(call);
         if self.is_subagent {
-            self.store().write(|tx| marks::set(tx, self.id(), Mark::SubagentCall(call)))?;
+            self.store().write(|tx| marks::set(tx, self.id(), mark))?;
+        } else if *call == CallId::unnamed() {
+            self.store().write(|tx| {
+                marks::clear(tx, self.id(), mark)?;
+                sessions::update(tx, self.id(), |_| ())
+            })?;
         }
         Ok(())
     }

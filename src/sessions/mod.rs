@@ -153,6 +153,11 @@ pub fn live(db: &Db) -> Result<Vec<Session>> {
 
 /// The live session with this identity's key.
 pub fn find(db: &Db, identity: &Identity) -> Result<Option<Session>> {
+    if let SessionKey::Latest(pid) = identity.key {
+        let sql = "SELECT * FROM sessions WHERE agent = ?1 AND state != 'ended'
+                   AND (guarded OR host_pid = ?2) ORDER BY host_pid IS ?2 DESC, seen_at DESC";
+        return db.row(sql, params![identity.agent, pid], Session::from_row);
+    }
     let sql = "SELECT * FROM sessions WHERE agent = ? AND key = ? AND state != 'ended'";
     db.row(sql, params![identity.agent, identity.key], Session::from_row)
 }

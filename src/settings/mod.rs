@@ -180,10 +180,19 @@ pub fn radar_period() -> Result<Option<Duration>> {
 
 /// Whether to print causes in full and log what hooks decide.
 pub fn debugging() -> bool {
-    std::env::var_os(DEBUG_VARIABLE).is_some_and(|value| !value.is_empty() && value != "0")
+    is_on(DEBUG_VARIABLE)
 }
 
-/// Every variable that Huddle reads, for agents that pass only named ones to the Plug.
+/// Whether the terminal can show nothing but ASCII.
+pub fn ascii_only() -> bool {
+    is_on("HUDDLE_ASCII")
+}
+
+fn is_on(variable: &str) -> bool {
+    std::env::var_os(variable).is_some_and(|value| !value.is_empty() && value != "0")
+}
+
+/// Every variable that the Plug reads, for agents that pass only named ones to the Plug.
 pub fn variables() -> impl Iterator<Item = &'static str> {
     [HOME_VARIABLE, DEBUG_VARIABLE, RADAR_VARIABLE].into_iter().chain(Limits::variables())
 }
@@ -200,8 +209,15 @@ pub fn data_folder() -> Result<PathBuf> {
     })
 }
 
+pub fn config_folder() -> Result<PathBuf> {
+    home().or_else(|| Some(dirs::config_dir()?.join("huddle"))).ok_or_else(|| {
+        Error::new("cannot find your config folder")
+            .hint(format!("set {HOME_VARIABLE} to a folder"))
+    })
+}
+
 fn user_file() -> Option<PathBuf> {
-    Some(home().or_else(|| Some(dirs::config_dir()?.join("huddle")))?.join("config.toml"))
+    Some(config_folder().ok()?.join("config.toml"))
 }
 
 fn home() -> Option<PathBuf> {

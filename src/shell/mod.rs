@@ -27,6 +27,8 @@ pub struct Script {
     /// It runs something that may write files that cannot be told in advance.
     pub is_opaque: bool,
     pub may_move_head: bool,
+    /// The folders in which it has git change files, the index or `HEAD`.
+    pub git_folders: Vec<PathBuf>,
 }
 
 /// Something done to all the files in a folder.

@@ -14,10 +14,7 @@ impl From<rusqlite::Error> for Error {
                 "the room's database is locked by another process",
             )
             .hint("try again; if it stays locked, close whatever has `.git/huddle/room.db` open"),
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-                Self::new("the room's database is corrupt")
-                    .hint("move `.git/huddle/room.db*` aside, and Huddle starts a new room")
-            }
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => corrupt(),
             Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
                 read_only()
             }
@@ -37,6 +34,12 @@ pub(super) fn no_folder(folder: &Path, error: io::Error) -> Error {
         _ => Error::new(format!("cannot make the room's folder `{}`: {error}", folder.display())),
     };
     explained.cause(error)
+}
+
+pub(super) fn corrupt() -> Error {
+    Error::new("the room's database is corrupt")
+        .kind(ErrorKind::RoomCorrupt)
+        .hint("run `huddle doctor --fix`, which sets it aside and starts a new room")
 }
 
 fn read_only() -> Error {

@@ -50,6 +50,14 @@ impl Store {
         Ok(store)
     }
 
+    /// Reads the whole database, and makes sure that it can be written.
+    pub fn check(&self) -> Result<()> {
+        match self.value::<String>("PRAGMA integrity_check(1)", [])?.as_str() {
+            "ok" => self.write(|_| Ok(())),
+            fault => Err(failure::corrupt().detail(fault)),
+        }
+    }
+
     /// Whether a connection that has stayed open is still to the database that others use, in a
     /// schema that this Huddle knows.
     pub fn is_current(&self) -> bool {
@@ -91,6 +99,16 @@ impl Store {
             }
         }
     }
+}
+
+/// Moves the database in `folder` into a new folder there, and gives that.
+pub fn set_aside(folder: &Path) -> Result<PathBuf> {
+    let aside = tempfile::Builder::new().prefix("corrupt-").tempdir_in(folder)?.keep();
+    // The database last, or a newcomer would pair its new one with the old log.
+    for name in ["-shm", "-wal", "-journal", ""].map(|end| format!("{FILE_NAME}{end}")) {
+        files::if_present(fs_err::rename(folder.join(&name), aside.join(&name)))?;
+    }
+    Ok(aside)
 }
 
 impl Deref for Store {

@@ -89,42 +89,45 @@ fn way_forward(blockers: &[Blocker]) -> String {
 
 /// The answer to an agent that is about to run an edit or a command, as `tool` says.
 pub fn answer(decision: &Decision, tool: Tool) -> Answer {
-    let Decision { gate, blockers, objections, unsaved, strays, remarks } = decision;
-    let reasons = [commands::threats(objections), who_holds(blockers)].concat().join("; ");
+    let Decision { gate, blockers, objections, unsaved, strays, .. } = decision;
+    let reasons = reasons(decision);
     let ways = [
         (!objections.is_empty()).then(|| commands::way_forward(objections)),
         (!blockers.is_empty()).then(|| way_forward(blockers)),
     ];
     let next = ways.into_iter().flatten().collect::<Vec<_>>().join(" ");
-    let (verdict, context) = match (gate, unsaved, tool) {
-        _ if !strays.is_empty() => (Verdict::Deny(strayed(strays)), Vec::new()),
-        (_, Some(unsaved), _) => (Verdict::Deny(commands::unsaved(unsaved)), Vec::new()),
-        (Gate::Closed, _, Tool::Edit) => (
-            Verdict::Deny(format!(
-                "Huddle stopped this edit: {reasons}. {next} Don't change it through the shell."
-            )),
-            Vec::new(),
-        ),
-        (Gate::Closed, _, Tool::Shell) => (
-            Verdict::Deny(format!("Huddle stopped this whole command: {reasons}. {next}")),
-            Vec::new(),
-        ),
+    let verdict = match (gate, unsaved, tool) {
+        _ if !strays.is_empty() => Verdict::Deny(strayed(strays)),
+        (_, Some(unsaved), _) => Verdict::Deny(commands::unsaved(unsaved)),
+        (Gate::Closed, _, Tool::Edit) => Verdict::Deny(format!(
+            "Huddle stopped this edit: {reasons}. {next} Don't change it through the shell."
+        )),
+        (Gate::Closed, _, Tool::Shell) => {
+            Verdict::Deny(format!("Huddle stopped this whole command: {reasons}. {next}"))
+        }
         // Where nobody can answer, the model is shown the question as a refusal.
         (Gate::Ask, ..) => {
-            let question = format!("Huddle: {reasons}. A yes lets this go ahead. If not: {next}");
-            (Verdict::Ask(question), Vec::new())
+            Verdict::Ask(format!("Huddle: {reasons}. A yes lets this go ahead. If not: {next}"))
         }
-        (Gate::Open, ..) => {
-            let warning = (!reasons.is_empty())
-                .then(|| format!("This goes ahead and the other session is told, but {reasons}."));
-            (Verdict::Neutral, remarks.iter().cloned().chain(warning).collect())
-        }
+        (Gate::Open, ..) => Verdict::Neutral,
     };
+    let lines: Vec<_> = remarks(decision).iter().map(|line| format!("[Huddle] {line}")).collect();
     let context =
-        context.iter().map(|line| format!("[Huddle] {line}")).collect::<Vec<_>>().join("\n");
-    let context =
-        Some(text::cut(&context, CONTEXT_BYTES).to_owned()).filter(|context| !context.is_empty());
+        (!lines.is_empty()).then(|| text::cut(&lines.join("\n"), CONTEXT_BYTES).to_owned());
     Answer { verdict, context, warning: None }
+}
+
+/// What a session should hear of a call that goes ahead.
+pub fn remarks(decision: &Decision) -> Vec<String> {
+    let reasons = reasons(decision);
+    let warning = (!reasons.is_empty())
+        .then(|| format!("This goes ahead and the other session is told, but {reasons}."));
+    let remarks = decision.remarks.iter().cloned().chain(warning);
+    remarks.filter(|_| decision.gate == Gate::Open).collect()
+}
+
+fn reasons(decision: &Decision) -> String {
+    [commands::threats(&decision.objections), who_holds(&decision.blockers)].concat().join("; ")
 }
 
 fn strayed(strays: &[Stray]) -> String {

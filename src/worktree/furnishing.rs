@@ -2,6 +2,7 @@
 //! links to ignored folders.
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
 use rusqlite::params;
 
@@ -13,6 +14,9 @@ use crate::journal::sightings::Stamp;
 use crate::store::{Db, Tx};
 
 pub const INCLUDE_FILE: &str = ".worktreeinclude";
+
+/// How far down a workspace's packages are: `node_modules/@scope/name`.
+const WORKSPACE_DEPTH: usize = 2;
 
 /// Folders that tools fill and fill again, so that nothing in them is anybody's work.
 const CACHES: &[&str] = &[
@@ -61,16 +65,81 @@ pub fn copy(file: &Location, checkout: &Checkout) -> Result<bool> {
 
 /// Links a folder to the same place in `checkout`, unless something is there. Says if it did.
 pub fn link(folder: &Location, checkout: &Checkout) -> Result<bool> {
-    let Some(link) = vacant(checkout, &folder.path)? else { return Ok(false) };
-    cfg_select! {
-        windows => { fs_err::os::windows::fs::symlink_dir(folder.absolute(), link)?; }
-        _ => { fs_err::os::unix::fs::symlink(folder.absolute(), link)?; }
-    }
+    let Some(place) = vacant(checkout, &folder.path)? else { return Ok(false) };
+    let source = files::resolve(&folder.absolute());
+    let way_back = |entry: &Path| {
+        let target = files::resolve(entry.is_symlink().then_some(entry)?);
+        let inside = target.strip_prefix(&folder.checkout.root).ok()?;
+        (!target.starts_with(&source)).then(|| checkout.root.join(inside))
+    };
+    mirror(&folder.absolute(), &place, &way_back, WORKSPACE_DEPTH)?;
     Ok(true)
 }
 
+/// A workspace's own packages are links out of `node_modules`, back into the checkout. Through one
+/// link to the whole, the main checkout's code would run; so such a folder is linked entry by entry.
+fn mirror(
+    source: &Path,
+    place: &Path,
+    way_back: &dyn Fn(&Path) -> Option<PathBuf>,
+    depth: usize,
+) -> Result<()> {
+    let entries = |folder: &Path| {
+        let listed = std::fs::read_dir(folder).into_iter().flatten().flatten();
+        listed.map(|entry| entry.path()).collect::<Vec<_>>()
+    };
+    let mut below = vec![source.to_owned()];
+    let leads_back = (0..depth).any(|_| {
+        below = below.iter().flat_map(|folder| entries(folder)).collect();
+        let found = below.iter().any(|entry| way_back(entry).is_some());
+        below.retain(|entry| files::is_folder(entry));
+        found
+    });
+    if !leads_back {
+        return Ok(cfg_select! {
+            windows => fs_err::os::windows::fs::symlink_dir(source, place),
+            _ => fs_err::os::unix::fs::symlink(source, place),
+        }?);
+    }
+    fs_err::create_dir(place)?;
+    entries(source).into_iter().try_for_each(|entry| {
+        let inner = place.join(entry.file_name().unwrap_or_default());
+        match way_back(&entry) {
+            Some(own) => mirror(&own, &inner, way_back, 0),
+            None => mirror(&entry, &inner, way_back, depth - 1),
+        }
+    })
+}
+
+/// Takes away what [`link`] made, and nothing that it leads to.
+pub fn unlink(place: &Location) -> Result<()> {
+    let mut pending = vec![place.absolute()];
+    let mut folders = Vec::new();
+    while let Some(path) = pending.pop() {
+        if path.is_symlink() {
+            fs_err::remove_file(&path).or_else(|_| fs_err::remove_dir(&path))?;
+        } else if let Ok(entries) = std::fs::read_dir(&path) {
+            let inner: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
+            // A folder with a file in it has been filled by something else.
+            if inner.iter().all(|entry| entry.is_symlink() || entry.is_dir()) {
+                pending.extend(inner);
+                folders.push(path);
+            }
+        }
+    }
+    folders.iter().rev().for_each(|folder| drop(std::fs::remove_dir(folder)));
+    Ok(())
+}
+
+/// Whether a command looks as if it installs dependencies, which through a link would empty and
+/// refill the main checkout's.
+pub fn installs(command: &str) -> bool {
+    let mut words = command.split(|c: char| !c.is_alphanumeric());
+    words.any(|word| matches!(word, "install" | "i" | "ci" | "sync" | "yarn" | "venv"))
+}
+
 /// The place for `path` with its folders made, if it is free and no link leads it elsewhere.
-fn vacant(checkout: &Checkout, path: &RepoPath) -> Result<Option<std::path::PathBuf>> {
+fn vacant(checkout: &Checkout, path: &RepoPath) -> Result<Option<PathBuf>> {
     let place = checkout.at(path.clone()).absolute();
     if place.symlink_metadata().is_ok() || files::resolve(&place) != place {
         return Ok(None);

@@ -48,6 +48,20 @@ impl Worktree {
         repo.own_checkout_at(&self.root)
     }
 
+    /// Whether its folder is there and git has lost track of it, as after the repository is moved.
+    pub fn is_adrift(&self, repo: &Repo) -> bool {
+        self.root.join(".git").exists() && self.checkout(repo).is_none()
+    }
+
+    pub fn require_intact(&self, repo: &Repo) -> Result<()> {
+        if !self.is_adrift(repo) {
+            return Ok(());
+        }
+        Err(Error::new(format!("git has lost track of `{}`", self.root.display()))
+            .detail("the repository may have been moved; nothing was changed")
+            .hint("run `git worktree repair` in the main checkout"))
+    }
+
     pub fn branch(&self) -> Branch {
         self.name.branch()
     }
@@ -140,9 +154,9 @@ pub fn add(tx: &Tx<'_>, worktree: &Worktree, by: SessionId) -> Result<()> {
 }
 
 pub fn update(tx: &Tx<'_>, worktree: &Worktree) -> Result<()> {
-    let Worktree { name, agent, is_set_up, .. } = worktree;
-    let sql = "UPDATE worktrees SET agent = ?, is_set_up = ? WHERE name = ?";
-    tx.execute(sql, params![agent, is_set_up, name]).map(drop)
+    let Worktree { name, agent, target, is_set_up, .. } = worktree;
+    let sql = "UPDATE worktrees SET agent = ?, target = ?, is_set_up = ? WHERE name = ?";
+    tx.execute(sql, params![agent, target, is_set_up, name]).map(drop)
 }
 
 pub fn remove(tx: &Tx<'_>, name: &WorktreeName, by: SessionId) -> Result<()> {

@@ -137,7 +137,13 @@ fn an_attached_session_that_writes_into_the_main_checkout_is_given_the_right_pat
     assert_eq!(stop.stop.unwrap(), "deny");
     session.shell(&format!("echo two > {wrong}")).stopped(&[right]);
     project.write("b.rs", "the person's\n");
-    session.shell(&format!("git -C {} reset --hard", project.root.display())).stopped(&["b.rs"]);
+    let main = project.root.display();
+    for git in ["reset --hard", "commit -am all", "merge huddle/api"] {
+        session.shell(&format!("git -C {main} {git}")).stopped(&["the main checkout"]);
+    }
+    for git in ["log", "status", "worktree list", "stash list"] {
+        session.shell(&format!("git -C {main} {git}")).silent();
+    }
 
     session.edit("a.rs", "two\n").silent();
     session.edit("node_modules/left-pad/index.js", "patched\n").silent();
@@ -190,6 +196,12 @@ fn a_worktree_stays_while_anything_in_it_would_be_lost() {
     stays("edited", "git-ignored files that are new or edited: .env");
     project.attach("ignored").write("out/notes.txt", "notes\n");
     stays("ignored", "out/notes.txt");
+    project.attach("hidden").write("a.rs", "two\n").git(&[
+        "update-index",
+        "--assume-unchanged",
+        "a.rs",
+    ]);
+    stays("hidden", "uncommitted changes: a.rs");
     let headless = project.attach("headless");
     headless.git(&["switch", "--detach"]);
     headless.commit("b.rs", "two\n");
@@ -289,4 +301,66 @@ fn bad_requests_name_the_cause() {
     project.git(&["switch", "--detach"]);
     assert_mentions(&project.huddle(&["attach", "claude", "--no-launch"]).refused(), &["detached"]);
     assert_eq!(project.git(&["branch", "--list", "huddle/*"]), "");
+}
+
+#[test]
+fn a_setup_command_that_installs_cannot_empty_a_linked_folder() {
+    let install =
+        "setup = 'rm -rf node_modules/*; mkdir -p node_modules; touch node_modules/new # npm ci'";
+    let project = with_settings(&format!("link = ['node_modules']\n{install}"));
+    project.attach("api").commit("a.rs", "two\n");
+    project.huddle(&["land", "--verify", "test -f node_modules/new"]).ok();
+    assert_eq!(project.read("node_modules/left-pad/index.js"), "pad\n");
+    assert!(!project.path("node_modules/new").exists());
+}
+
+#[test]
+fn a_workspaces_own_packages_are_the_worktrees_and_not_the_main_checkouts() {
+    let project = with_settings("link = ['node_modules']");
+    project.write("node_modules/@shop/other/index.js", "other\n");
+    std::os::unix::fs::symlink("../../src", project.path("node_modules/@shop/app")).unwrap();
+    let before = files_under(&project.path("node_modules"));
+    let worktree = project.attach("api");
+    for content in ["two", "three"] {
+        worktree.commit("src/app.rs", content);
+        assert_eq!(project.read(worktree.root.join("node_modules/@shop/app/app.rs")), content);
+        let verify = format!(
+            "cd node_modules && grep {content} @shop/app/app.rs && cat left-pad/* @shop/other/*"
+        );
+        project.huddle(&["land", "--verify", &verify]).ok();
+    }
+    project.huddle(&["detach", "api"]).ok();
+    assert_eq!(files_under(&project.path("node_modules")), before);
+}
+
+#[test]
+fn a_copied_file_is_never_committed_even_when_it_is_no_longer_ignored() {
+    let project = with_settings("");
+    let worktree = project.attach("api");
+    worktree.write(".gitignore", "node_modules/\n");
+    assert_eq!(project.json(&["land", "--yes", "--no-verify"])["files"], json!([".gitignore"]));
+    worktree.write(".env", "KEY=mine\n");
+    assert_mentions(&project.huddle(&["detach", "api"]).refused(), &["new or edited: .env"]);
+    worktree.write(".env", "KEY=1\n");
+    project.huddle(&["detach", "api"]).ok();
+}
+
+#[test]
+fn work_that_cannot_be_counted_is_never_called_nothing() {
+    let mut project = Project::new();
+    let worktree = project.attach("api");
+    worktree.git(&["switch", "-c", "feature"]);
+    assert_mentions(&project.huddle(&["land"]).refused(), &["no longer on huddle/api"]);
+    worktree.git(&["switch", "-"]);
+    worktree.write("a.rs", "two\n");
+    project.git(&["branch", "-m", "trunk"]);
+    assert_eq!(project.branch("api")["trouble"], "its target branch is gone");
+    project.attach("api");
+
+    let moved = project.outside.join("moved");
+    std::fs::rename(std::mem::replace(&mut project.root, moved), &project.root).unwrap();
+    let land = ["land", "api", "--yes", "--no-verify"];
+    assert_mentions(&project.huddle(&land).refused(), &["git worktree repair"]);
+    project.git(&["worktree", "repair"]);
+    assert_mentions(&project.huddle(&land).ok(), &["Landed api on trunk"]);
 }

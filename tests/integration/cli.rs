@@ -156,7 +156,7 @@ fn bad_input_gets_its_cause_and_a_next_step() {
     insta::assert_snapshot!(project.transcript(&project.huddle(&["connect", "emacs"])), @"
     exit 2
     error: Huddle has no agent called `emacs`
-    hint: choose from claude, codex
+    hint: choose from claude, codex, gemini, opencode, copilot, cursor, antigravity, amp, aider; `huddle connect --print` is for any other MCP client
     ");
     assert_eq!(project.peers().len(), 0);
 }

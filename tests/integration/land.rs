@@ -370,3 +370,22 @@ fn a_pull_request_pushes_only_what_has_passed_and_moves_nothing() {
     assert_eq!((project.read("../home/gh").trim(), project.read("a.rs").trim()), (command, "one"));
     assert_mentions(&project.huddle(&["detach", "api"]).ok(), &["kept its branch"]);
 }
+
+#[test]
+fn output_built_from_a_deleted_file_does_not_pass_the_tests() {
+    let project = Project::new();
+    project.commit_files(&[(".gitignore", "dist/\n")]);
+    let land = ["land", "--yes", "--verify", "mkdir -p dist && cp *.rs dist && cat dist/b.rs"];
+    let worktree = project.attach("api");
+    worktree.write("a.rs", "two\n").huddle(&land).ok();
+    worktree.git(&["rm", "b.rs"]);
+    assert_mentions(&worktree.huddle(&land).refused(), &["dist/b.rs"]);
+}
+
+#[test]
+fn tests_that_rewrite_what_they_test_draw_a_warning() {
+    let project = Project::new();
+    project.attach("api").commit("a.rs", "two\n");
+    let land = project.huddle(&["land", "--verify", "echo fixed > a.rs"]);
+    assert_mentions(&land.stderr, &["the tests changed a.rs"]);
+}

@@ -11,6 +11,7 @@ mod claims;
 mod cli;
 mod connect;
 mod contract;
+mod doctor;
 mod faults;
 mod interleaving;
 mod land;
@@ -23,6 +24,8 @@ mod recovery;
 mod screen;
 mod sessions;
 mod shell;
+mod vendors;
+mod view;
 mod waking;
 
 #[test]

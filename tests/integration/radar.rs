@@ -187,8 +187,8 @@ fn sessions_in_one_checkout_are_both_told_once_and_a_fix_closes_the_finding() {
 fn done_is_refused_once_with_the_open_findings_and_an_answer_closes_one() {
     let project = Project::new();
     let (one, other) = (project.attach("one"), project.attach("other"));
-    let (mut a, mut b) = (one.open("claude"), other.open("codex"));
     one.commit("a.rs", "mine\n").write("b.rs", "mine\n");
+    let (mut a, mut b) = (one.open("claude"), other.open("codex"));
     other.write("a.rs", "theirs\n").write("b.rs", "theirs\n");
     let done = json!({"summary": "did it"});
     insta::assert_snapshot!(a.call("huddle_done", done.clone()).stopped(&[]).text, @r#"
@@ -196,8 +196,6 @@ fn done_is_refused_once_with_the_open_findings_and_an_answer_closes_one() {
     - finding-1: a.rs would conflict when merged: claude-1 changed line 1 and codex-1 changed line 1.
     - finding-2: b.rs would conflict when merged: claude-1 changed line 1 and codex-1 changed line 1.
     Next: fix each, or answer it with huddle_note(reply_to: "finding-1", text: "won't fix: why"). Calling huddle_done again passes, and records them as ignored
-
-    [Huddle] HEAD moved under you, from huddle/one (ef48e92) to huddle/one (4ab9f26). Files may have changed too.
     "#);
     assert_mentions(
         &a.call("huddle_done", done.clone()).passed(),
@@ -262,4 +260,27 @@ fn the_radar_writes_nothing_to_the_repository_and_runs_none_of_its_code() {
     let before = everything();
     assert_eq!(findings(&project)[0]["path"], "a.rs");
     assert_eq!(everything(), before);
+}
+
+#[test]
+fn a_finding_outlasts_a_syntax_error_and_a_landing_and_land_warns_of_it() {
+    let project = Project::new();
+    let (one, other) = (project.attach("one"), project.attach("other"));
+    one.commit("api.js", "export const listItems = [];\n");
+    let import = "import { getItems } from './api.js';\n";
+    for (code, expected) in [(import, 1), ("import {", 0), (import, 1)] {
+        other.write("ui.js", code);
+        assert_eq!(findings(&project).len(), expected);
+    }
+    assert_mentions(&one.huddle(&["land", "--no-verify"]).stderr, &["finding-1 is open"]);
+    let after = findings(&project);
+    assert_eq!(
+        (&after[0]["id"], &after[0]["sessions"]),
+        (&json!("finding-1"), &json!(["other", "main"]))
+    );
+}
+
+#[test]
+fn a_file_and_a_folder_of_one_name_conflict() {
+    assert_mentions(&found(&[], &[("n", "")], &[("n/x", "")]), &["one has n, and other has n/x"]);
 }

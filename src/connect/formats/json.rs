@@ -4,7 +4,7 @@
 //! Huddle's names is Huddle's as a whole.
 
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
 use super::{Fault, is_anothers_server};
@@ -81,37 +81,44 @@ fn merge(object: &CstObject, entries: &Value) -> Result<(), Fault> {
     Ok(())
 }
 
-fn unmerge(object: &CstObject, entries: &Value, original: &Value) {
+/// Takes Huddle's entries out, and says whether there were any.
+fn unmerge(object: &CstObject, entries: &Value, original: &Value) -> bool {
+    let mut had_any = false;
     for (key, installed) in entries.as_object().into_iter().flatten() {
         let Some(member) = object.get(key) else { continue };
-        let was = &original[key];
+        let (was, now) = (&original[key], member.to_serde_value().unwrap_or_default());
         let is_spent = match (installed, member.object_value(), member.array_value()) {
-            _ if is_huddle_name(key)
-                && is_anothers_server(&member.to_serde_value().unwrap_or_default()) =>
-            {
-                false
-            }
+            _ if is_huddle_name(key) && is_anothers_server(&now) => false,
             _ if is_huddle_name(key) && is_anothers_server(was) => {
                 member.set_value(input(was));
                 false
             }
             _ if is_huddle_name(key) => true,
             (Value::Object(_), Some(inner), _) => {
-                let had_any = !inner.properties().is_empty();
-                unmerge(&inner, installed, was);
-                had_any && was.is_null() && inner.properties().is_empty()
+                let had_some = unmerge(&inner, installed, was);
+                had_any |= had_some;
+                had_some && was.is_null() && inner.properties().is_empty()
             }
             (Value::Array(items), _, Some(list)) => {
-                let had_any = !list.elements().is_empty();
+                let length = list.elements().len();
                 remove_huddles(&list, items, was.as_array().map_or(&[], Vec::as_slice));
-                had_any && was.is_null() && list.elements().is_empty()
+                had_any |= list.elements().len() < length;
+                length > 0 && was.is_null() && list.elements().is_empty()
             }
-            _ => member.to_serde_value().as_ref() == Some(installed),
+            _ => now.as_str().is_some_and(|name| is_huddle_name(&name.to_lowercase())),
         };
         if is_spent {
             member.remove();
+            had_any = true;
         }
     }
+    // What a format merely demands, such as `"version": 1`, stays while anything else needs it.
+    let is_filler = |(key, now): (&String, &Value)| entries[key] == *now && original[key].is_null();
+    let rest = object.to_serde_value().unwrap_or_default();
+    if had_any && rest.as_object().is_some_and(|rest| rest.iter().all(is_filler)) {
+        object.properties().into_iter().for_each(CstObjectProp::remove);
+    }
+    had_any
 }
 
 /// Removes the `known` items from a list, and any others that are Huddle's, except those `kept`.
@@ -121,6 +128,7 @@ fn remove_huddles(list: &CstArray, known: &[Value], kept: &[Value]) {
         if !kept.contains(&item)
             && (known.contains(&item)
                 || item.as_str().is_some_and(is_huddle_name)
+                || item["command"].as_str().is_some_and(is_huddle_hook)
                 || remove_hooks(&element))
         {
             element.remove();

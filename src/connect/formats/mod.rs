@@ -4,7 +4,7 @@ mod excludes;
 mod json;
 mod toml;
 
-use crate::agents::Content;
+use crate::agents::{Content, MARKER};
 use crate::text::Encoding;
 
 /// Why a file could not be edited, with the line where there is one.
@@ -15,6 +15,8 @@ pub fn install(saved: &str, content: &Content) -> Result<String, Fault> {
     edit(saved, |text| match content {
         Content::Json(entries) => json::install(text, entries),
         Content::Toml(entries) => toml::install(text, entries),
+        Content::File(own) if text.trim().is_empty() || text.contains(MARKER) => Ok(own.clone()),
+        Content::File(_) => Err("it has Huddle's name, and Huddle did not write it".to_owned()),
         Content::Excludes(patterns) => Ok(excludes::install(text, patterns)),
     })
 }
@@ -26,6 +28,7 @@ pub fn uninstall(saved: &str, content: &Content, original: &str) -> Result<Strin
     edit(saved, |text| match content {
         Content::Json(entries) => json::uninstall(text, entries, &original),
         Content::Toml(entries) => toml::uninstall(text, entries, &original),
+        Content::File(_) => Ok(if text.contains(MARKER) { String::new() } else { text.to_owned() }),
         Content::Excludes(_) => Ok(excludes::uninstall(text)),
     })
 }
@@ -37,8 +40,7 @@ pub fn is_empty(saved: &str) -> bool {
 
 /// Whether an entry under one of Huddle's names starts some other program.
 fn is_anothers_server(entry: &serde_json::Value) -> bool {
-    entry.get("url").is_some()
-        || entry.get("command").is_some() && entry["args"] != serde_json::json!(["mcp"])
+    entry.get("url").is_some() || entry.get("command").is_some() && entry["args"][0] != "mcp"
 }
 
 /// The parsers reject a byte-order mark or lose CRLF, so they get neither.

@@ -144,9 +144,16 @@ impl Walker {
             }
             match (subcommand, walker.scope.cwd.clone()) {
                 (Some(name), Some(folder)) if !own.has("--git-dir") || own.has("--work-tree") => {
+                    let known = walker.script.git.len();
+                    let has_moved_head = std::mem::take(&mut walker.script.may_move_head);
                     if !walker.git_subcommand(name, words, &folder) {
                         walker.git_alias(name, words, &folder);
                     }
+                    let script = &mut walker.script;
+                    script.git_folders.extend(
+                        (script.may_move_head || script.git.len() > known).then_some(folder),
+                    );
+                    script.may_move_head |= has_moved_head;
                 }
                 (Some(name), None) if !walker.has_new_repository => {
                     let (known, folder) = (walker.script.git.len(), walker.start.clone());

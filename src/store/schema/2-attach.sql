@@ -55,7 +55,8 @@ CREATE TABLE findings (
     found_at    INTEGER NOT NULL,
     fixed_at    INTEGER
 ) STRICT;
-CREATE UNIQUE INDEX unfixed_findings ON findings (key) WHERE fixed_at IS NULL;
+CREATE INDEX findings_by_key ON findings (key);
+CREATE INDEX unfixed_findings ON findings (id) WHERE fixed_at IS NULL;
 
 -- The sessions that a finding concerns.
 CREATE TABLE concerns (

@@ -1,39 +1,29 @@
-//! Runs a pinned vendor CLI with a throw-away home, a cleared environment and a dummy key.
+//! A running agent, and the tool calls that its model can make.
 
-use std::fmt::Write as _;
 use std::fs::{self, File};
-use std::io::{BufRead as _, BufReader, Write as _};
 use std::os::unix::process::CommandExt as _;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
 use super::model::{Model, Move, Turn};
-use crate::fixture::{HUDDLE, Project};
 
-const DUMMY_KEY: &str = "dummy-key";
 const PATIENCE: Duration = Duration::from_secs(90);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Vendor {
     Claude,
     Codex,
-}
-
-/// A user's home, in which they have answered the vendors' trust prompts and done nothing else.
-pub struct Home {
-    folder: TempDir,
-    pub reviews_hooks: bool,
-    pub codex_sandbox: &'static str,
-    pub has_huddle_on_path: bool,
+    Gemini,
+    OpenCode,
+    Copilot,
 }
 
 pub struct Agent {
     vendor: Vendor,
-    cwd: PathBuf,
+    pub cwd: PathBuf,
     process: Group,
     model: Model,
     log: PathBuf,
@@ -42,177 +32,29 @@ pub struct Agent {
 }
 
 /// A process and all that it starts, which end when this is dropped.
-struct Group(Child);
+pub struct Group(pub Child);
 
-impl Home {
-    pub fn new() -> Self {
-        let folder = tempfile::Builder::new().prefix("huddle-agent-").tempdir().unwrap();
-        for name in ["home/.claude", "home/.codex", "tmp"] {
-            fs::create_dir_all(folder.path().join(name)).unwrap();
-        }
-        fs::write(
-            folder.path().join("home/.gitconfig"),
-            "[user]\nname = Test\nemail = test@example.com\n",
-        )
-        .unwrap();
-        Self {
-            folder,
-            reviews_hooks: true,
-            codex_sandbox: "workspace-write",
-            has_huddle_on_path: false,
-        }
-    }
-
-    /// Opens a session in `cwd`, and waits until its model is first asked for a move.
-    pub fn open(&self, vendor: Vendor, project: &Project, cwd: &Path) -> Agent {
-        let model = Model::start();
-        let command = self.configured(vendor, project, cwd, &model);
-        self.start(vendor, command, cwd, model)
-    }
-
-    /// As [`Self::open`], by way of `huddle attach`.
-    pub fn attach(&self, vendor: Vendor, project: &Project, name: &str) -> Agent {
-        let model = Model::start();
-        let direct = self.configured(vendor, project, &project.root, &model);
-        let program = Path::new(direct.get_program());
-        let mut command = project.command(HUDDLE);
-        command.envs(direct.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        let path = direct.get_envs().find(|(name, _)| *name == "PATH").unwrap().1.unwrap();
-        let folders =
-            program.parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(path));
-        command.env("PATH", std::env::join_paths(folders).unwrap());
-        command.arg("attach").arg(program.file_name().unwrap());
-        command.args(["--name", name, "--"]).args(direct.get_args());
-        let mut agent = self.start(vendor, command, &project.root, model);
-        agent.cwd = project.branch(name)["path"].as_str().unwrap().into();
-        agent
-    }
-
-    fn configured(&self, vendor: Vendor, project: &Project, cwd: &Path, model: &Model) -> Command {
-        match vendor {
-            Vendor::Claude => self.claude(project, cwd, model),
-            Vendor::Codex => self.codex(project, cwd, model),
-        }
-    }
-
-    fn start(&self, vendor: Vendor, mut command: Command, cwd: &Path, model: Model) -> Agent {
-        let log = self.folder.path().join("agent.log");
+/// Each action gives back what the model then hears.
+impl Agent {
+    /// Waits until its model is first asked for a move.
+    pub fn start(
+        vendor: Vendor,
+        mut command: Command,
+        cwd: &Path,
+        model: Model,
+        log: PathBuf,
+    ) -> Self {
         let output = File::create(&log).unwrap();
         command.stdin(Stdio::null()).stdout(output.try_clone().unwrap()).stderr(output);
         let process = Group::start(&mut command);
         let turn = next_turn(&model, &log);
-        Agent { vendor, cwd: cwd.to_owned(), process, model, log, turn }
+        Self { vendor, cwd: cwd.to_owned(), process, model, log, turn }
     }
 
-    fn command(&self, program: &str, cwd: &Path) -> Command {
-        let installed =
-            std::env::var_os("HUDDLE_TEST_AGENTS").expect("run these tests with tests/agents/run");
-        let tools =
-            ["node", "git"].map(|tool| which::which(tool).unwrap().parent().unwrap().to_owned());
-        let huddle = Path::new(HUDDLE).parent().filter(|_| self.has_huddle_on_path);
-        let system = ["/usr/bin", "/bin"].map(Path::new);
-        let folders = tools.iter().map(PathBuf::as_path).chain(system).chain(huddle);
-        let path = std::env::join_paths(folders).unwrap();
-        let mut command = Command::new(Path::new(&installed).join(program));
-        command
-            .env_clear()
-            .current_dir(cwd)
-            .env("PATH", path)
-            .env("SHELL", "/bin/bash")
-            .env("LANG", "C.UTF-8");
-        // Codex refuses a home that is inside the temporary folder.
-        command
-            .env("HOME", self.folder.path().join("home"))
-            .env("TMPDIR", self.folder.path().join("tmp"));
-        command
-    }
-
-    fn claude(&self, project: &Project, cwd: &Path, model: &Model) -> Command {
-        let config = self.folder.path().join("home/.claude");
-        let state_file = config.join(".claude.json");
-        let mut state: Value =
-            serde_json::from_slice(&fs::read(&state_file).unwrap_or_default()).unwrap_or_default();
-        state["hasCompletedOnboarding"] = true.into();
-        state["projects"][project.root.to_str().unwrap()]["hasTrustDialogAccepted"] = true.into();
-        fs::write(state_file, state.to_string()).unwrap();
-
-        let mut command = self.command("claude", cwd);
-        command
-            .env("CLAUDE_CONFIG_DIR", config)
-            .env("ANTHROPIC_BASE_URL", model.url())
-            .env("ANTHROPIC_API_KEY", DUMMY_KEY);
-        command.args([
-            "-p",
-            "Do as told.",
-            "--permission-mode",
-            "acceptEdits",
-            "--allowedTools",
-            "Bash",
-        ]);
-        command
-    }
-
-    fn codex(&self, project: &Project, cwd: &Path, model: &Model) -> Command {
-        let config_file = self.folder.path().join("home/.codex/config.toml");
-        let mut config = format!(
-            "model_provider = 'script'\nanalytics.enabled = false\n\
-             model_providers.script = {{ name = 'script', wire_api = 'responses', base_url = '{}/v1', env_key = 'DUMMY_KEY' }}\n\
-             [projects.{}]\ntrust_level = 'trusted'\n",
-            model.url(),
-            json!(project.root),
-        );
-        fs::write(&config_file, &config).unwrap();
-        if self.reviews_hooks {
-            for hook in self.hooks_to_review(cwd) {
-                writeln!(
-                    config,
-                    "[hooks.state.{}]\ntrusted_hash = {}",
-                    hook["key"], hook["currentHash"]
-                )
-                .unwrap();
-            }
-            fs::write(&config_file, &config).unwrap();
-        }
-        let mut command = self.command("codex", cwd);
-        command.env("DUMMY_KEY", DUMMY_KEY).args([
-            "exec",
-            "--sandbox",
-            self.codex_sandbox,
-            "--",
-            "Do as told.",
-        ]);
-        command
-    }
-
-    /// What Codex would list at "Hooks need review".
-    fn hooks_to_review(&self, cwd: &Path) -> Vec<Value> {
-        let mut command = self.command("codex", cwd);
-        let mut server = Group::start(
-            command
-                .arg("app-server")
-                .stdin(Stdio::piped())
-                .stdout(Stdio::piped())
-                .stderr(Stdio::null()),
-        );
-        let requests = [
-            json!({"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "test", "version": "1"}}}),
-            json!({"method": "initialized"}),
-            json!({"id": 2, "method": "hooks/list", "params": {"cwds": [cwd]}}),
-        ];
-        for request in requests {
-            writeln!(server.0.stdin.as_ref().unwrap(), "{request}").unwrap();
-        }
-        let lines = BufReader::new(server.0.stdout.as_mut().unwrap()).lines();
-        let mut replies = lines.map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
-        let listed = replies.find(|reply| reply["id"] == 2).unwrap();
-        listed["result"]["data"][0]["hooks"].as_array().unwrap().clone()
-    }
-}
-
-/// Each action gives back what the model then hears.
-impl Agent {
     pub fn edit(&mut self, path: &str, old: &str, new: &str) -> String {
         let file = self.cwd.join(path);
+        let change =
+            json!({"file_path": file, "old_string": old, "new_string": new, "instruction": "swap"});
         match self.vendor {
             Vendor::Claude => {
                 let read = self.tool("Read", json!({"file_path": file}));
@@ -220,19 +62,36 @@ impl Agent {
                     .tool("Edit", json!({"file_path": file, "old_string": old, "new_string": new}))
             }
             Vendor::Codex => self.patch(&format!("*** Update File: {path}\n@@\n-{old}\n+{new}")),
+            Vendor::Gemini => self.tool("replace", change),
+            Vendor::OpenCode => {
+                self.tool("edit", json!({"filePath": file, "oldString": old, "newString": new}))
+            }
+            Vendor::Copilot => {
+                self.tool("edit", json!({"path": file, "old_str": old, "new_str": new}))
+            }
         }
     }
 
     pub fn create(&mut self, path: &str, content: &str) -> String {
+        let file = self.cwd.join(path);
         match self.vendor {
-            Vendor::Claude => {
-                self.tool("Write", json!({"file_path": self.cwd.join(path), "content": content}))
-            }
+            Vendor::Claude => self.tool("Write", json!({"file_path": file, "content": content})),
             Vendor::Codex => {
                 let lines = content.trim_end().replace('\n', "\n+");
                 self.patch(&format!("*** Add File: {path}\n+{lines}"))
             }
+            Vendor::Gemini => {
+                self.tool("write_file", json!({"file_path": file, "content": content}))
+            }
+            Vendor::OpenCode => self.tool("write", json!({"filePath": file, "content": content})),
+            Vendor::Copilot => self.tool("create", json!({"path": file, "file_text": content})),
         }
+    }
+
+    /// Starts a subagent, whose model the test plays until it calls [`Self::try_to_finish`].
+    pub fn delegate(&mut self) -> String {
+        let task = json!({"description": "help", "prompt": "Help.", "name": "helper", "subagent_type": "general", "agent_type": "general-purpose"});
+        self.tool("task", task)
     }
 
     /// In a script that swallows a denial, as real ones may.
@@ -245,6 +104,10 @@ impl Agent {
     pub fn shell(&mut self, command: &str) -> String {
         match self.vendor {
             Vendor::Claude => self.tool("Bash", json!({"command": command})),
+            Vendor::Gemini => self.tool("run_shell_command", json!({"command": command})),
+            Vendor::OpenCode | Vendor::Copilot => {
+                self.tool("bash", json!({"command": command, "description": "run it"}))
+            }
             Vendor::Codex => {
                 let call = json!({"cmd": command, "yield_time_ms": 25_000});
                 self.tool("exec", format!("text(await tools.exec_command({call}));").into())
@@ -299,7 +162,7 @@ fn next_turn(model: &Model, log: &Path) -> Turn {
 }
 
 impl Group {
-    fn start(command: &mut Command) -> Self {
+    pub fn start(command: &mut Command) -> Self {
         Self(command.process_group(0).spawn().unwrap())
     }
 }

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::agent::Home;
 use super::agent::Vendor::{Claude, Codex};
+use super::home::Home;
 use crate::fixture::{Project, assert_mentions};
 
 #[test]

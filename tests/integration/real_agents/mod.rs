@@ -1,13 +1,15 @@
-//! The real Claude Code and Codex on a scripted model. `tests/agents/run` installs and runs them.
+//! The real agents on a scripted model. `tests/agents/run` installs and runs them.
 
 mod agent;
 mod attached;
+mod five;
+mod home;
 mod model;
 
 use serde_json::json;
 
-use self::agent::Home;
 use self::agent::Vendor::{self, Claude, Codex};
+use self::home::Home;
 use crate::fixture::{HUDDLE, Project, assert_mentions, eventually, run, samples};
 
 fn connected(project: Project) -> Project {
@@ -159,24 +161,6 @@ fn codex_with_unreviewed_hooks_shows_as_unguarded() {
     assert_eq!(project.peer("codex-1")["guarded"], false);
     drop(a);
     eventually("the killed session is gone", || project.names().is_empty());
-}
-
-#[test]
-#[ignore = "needs the real agents: run tests/agents/run"]
-fn with_the_binary_deleted_both_agents_carry_on() {
-    let project = Project::new();
-    let binary = project.outside.join("huddle");
-    run(project.command("cp").arg(HUDDLE).arg(&binary), b"").ok();
-    run(project.command(&binary).args(["connect", "claude", "codex", "--yes"]), b"").ok();
-    std::fs::remove_file(binary).unwrap();
-    for (vendor, file) in [(Claude, "a.rs"), (Codex, "b.rs")] {
-        let home = Home::new();
-        let mut agent = home.open(vendor, &project, &project.root);
-        let said = agent.edit(file, "one", "two") + &agent.log();
-        assert_eq!(project.read(file), "two\n");
-        assert!(!said.contains("hook error") && !said.contains("Failed"), "{said}");
-        agent.finish();
-    }
 }
 
 #[test]

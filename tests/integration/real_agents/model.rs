@@ -1,5 +1,5 @@
-//! A model on loopback that does what the test tells it, one tool call at a time. It speaks
-//! Anthropic's Messages API to Claude Code and the Responses API to Codex.
+//! A model on loopback that does what the test tells it, one tool call at a time, in each of the
+//! APIs that the agents speak.
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -61,28 +61,31 @@ impl Drop for Model {
     }
 }
 
+type ReadTurn = fn(&Value) -> Turn;
+type WriteEvents = fn(Move, usize, &Value) -> Vec<Value>;
+
 fn serve(mut request: Request, serial: usize, ask_test: impl FnOnce(Turn) -> Option<Move>) {
     let body: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
-    let is_messages = match request.url().split('?').next().unwrap().rsplit('/').next() {
-        Some("messages") => true,
-        Some("responses") => false,
+    let endpoint = request.url().split('?').next().unwrap().rsplit(['/', ':']).next().unwrap();
+    let (read, write): (ReadTurn, WriteEvents) = match endpoint {
+        "messages" => (messages_turn, messages_events),
+        "responses" => (responses_turn, responses_events),
+        "completions" => (completions_turn, completions_events),
+        "streamGenerateContent" => (gemini_turn, gemini_events),
         _ => return drop(request.respond(Response::empty(404))),
     };
-    let turn = if is_messages { messages_turn(&body) } else { responses_turn(&body) };
+    let turn = read(&body);
     let wants_title =
         request.headers().iter().any(|header| header.value.as_str().contains("thread_title"));
     let next = if turn.tools.is_empty() || wants_title { None } else { ask_test(turn) }
         .unwrap_or(Move::Say("ok"));
 
-    let events = if is_messages {
-        messages_events(next, serial, &body["model"])
-    } else {
-        responses_events(next, serial)
+    let frame = |event: &Value| match (event.as_str(), event["type"].as_str()) {
+        (Some(bare), _) => format!("data: {bare}\n\n"),
+        (_, Some(kind)) => format!("event: {kind}\ndata: {event}\n\n"),
+        _ => format!("data: {event}\n\n"),
     };
-    let stream: Vec<_> = events
-        .iter()
-        .map(|event| format!("event: {}\ndata: {event}\n\n", text(&event["type"])))
-        .collect();
+    let stream: Vec<_> = write(next, serial, &body["model"]).iter().map(frame).collect();
     let kind = Header::from_bytes("Content-Type", "text/event-stream").unwrap();
     drop(request.respond(Response::from_string(stream.concat()).with_header(kind)));
 }
@@ -111,6 +114,19 @@ fn responses_turn(body: &Value) -> Turn {
         heard: heard_since(input, |item| {
             item["role"] == "assistant" || text(&item["type"]).ends_with("_call")
         }),
+    }
+}
+
+fn completions_turn(body: &Value) -> Turn {
+    let tools = list(&body["tools"]).iter().map(|tool| text(&tool["function"]["name"])).collect();
+    Turn { tools, ..messages_turn(body) }
+}
+
+fn gemini_turn(body: &Value) -> Turn {
+    let declared = list(&body["tools"]).iter().flat_map(|tool| list(&tool["functionDeclarations"]));
+    Turn {
+        tools: declared.map(|tool| text(&tool["name"])).collect(),
+        heard: heard_since(list(&body["contents"]), |content| content["role"] == "model"),
     }
 }
 
@@ -144,7 +160,7 @@ fn messages_events(next: Move, serial: usize, model: &Value) -> Vec<Value> {
     ]
 }
 
-fn responses_events(next: Move, serial: usize) -> Vec<Value> {
+fn responses_events(next: Move, serial: usize, _: &Value) -> Vec<Value> {
     let id = format!("id_{serial}");
     let item = match next {
         Move::Say(words) => {
@@ -168,6 +184,34 @@ fn responses_events(next: Move, serial: usize) -> Vec<Value> {
     ]
 }
 
+fn completions_events(next: Move, serial: usize, model: &Value) -> Vec<Value> {
+    let (delta, reason) = match next {
+        Move::Say(words) => (json!({"role": "assistant", "content": words}), "stop"),
+        Move::Tool(name, input) => {
+            let function = json!({"name": name, "arguments": input.to_string()});
+            let call = json!({"index": 0, "id": format!("call_{serial}"), "type": "function", "function": function});
+            (json!({"role": "assistant", "tool_calls": [call]}), "tool_calls")
+        }
+    };
+    let usage = json!({"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2});
+    let chunk = |choice: Value| json!({"id": format!("id_{serial}"), "object": "chat.completion.chunk", "created": 1, "model": model, "choices": [choice], "usage": usage});
+    vec![
+        chunk(json!({"index": 0, "delta": delta})),
+        chunk(json!({"index": 0, "delta": {}, "finish_reason": reason})),
+        "[DONE]".into(),
+    ]
+}
+
+fn gemini_events(next: Move, _: usize, _: &Value) -> Vec<Value> {
+    let part = match next {
+        Move::Say(words) => json!({"text": words}),
+        Move::Tool(name, args) => json!({"functionCall": {"name": name, "args": args}}),
+    };
+    let candidate = json!({"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"});
+    let usage = json!({"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2});
+    vec![json!({"candidates": [candidate], "usageMetadata": usage})]
+}
+
 fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
@@ -178,7 +222,11 @@ fn text(value: &Value) -> String {
         Value::String(words) => words.clone(),
         Value::Array(parts) => parts.iter().map(text).collect::<Vec<_>>().join("\n"),
         Value::Object(_) if text(&value["type"]).ends_with("image") => "[image]".to_owned(),
-        Value::Object(_) => ["text", "content", "output"].map(|key| text(&value[key])).concat(),
+        Value::Object(_) => {
+            ["text", "content", "output", "parts", "functionResponse", "response", "error"]
+                .map(|key| text(&value[key]))
+                .concat()
+        }
         _ => String::new(),
     }
 }

@@ -1,11 +1,12 @@
-//! Huddle's hooks as Codex's `-c` settings, which last for one launch and need no review.
+//! Codex runs a hook only once its hash has been trusted. This reads that record, and writes one
+//! in `-c` settings that lasts for a single launch.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize as _;
 use serde_json::{Map, Value, json};
 
-use super::is_huddle_hook;
+use super::{health, is_huddle_hook};
 use crate::digest::Digest;
 
 /// What Codex calls the file that hooks given in flags came from.
@@ -24,14 +25,22 @@ pub(super) fn trusted_hooks(wiring: &Value, files: impl Iterator<Item = PathBuf>
         states.insert(handler.key(FLAGS_SOURCE), json!({"trusted_hash": handler.hash()}));
     }
     for file in files {
-        let wired = serde_json::from_slice(&std::fs::read(&file).unwrap_or_default());
-        for handler in handlers(&wired.unwrap_or_default()).filter(Handler::is_huddles) {
+        for handler in handlers(&health::read_json(&file)).filter(Handler::is_huddles) {
             states.insert(handler.key(&file.to_string_lossy()), json!({"enabled": false}));
         }
     }
     let events = wiring["hooks"].as_object().into_iter().flatten();
     let hooks = events.map(|(event, groups)| setting(&format!("hooks.{event}"), groups));
     hooks.chain([setting("hooks.state", &states.into())]).collect()
+}
+
+/// How many of Huddle's hooks in `file` Codex would skip, given its `hooks.state`.
+pub(super) fn unreviewed(file: &Path, states: &Value) -> usize {
+    let is_skipped = |handler: &Handler<'_>| {
+        let state = &states[handler.key(&file.to_string_lossy())];
+        state["trusted_hash"] != handler.hash() || state["enabled"] == false
+    };
+    handlers(&health::read_json(file)).filter(Handler::is_huddles).filter(is_skipped).count()
 }
 
 struct Handler<'a> {

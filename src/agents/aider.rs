@@ -1,0 +1,33 @@
+//! Aider. It can only be given a worktree of its own.
+
+use super::{Agent, Install, Profile, Site, Wiring};
+
+pub struct Aider;
+
+impl Agent for Aider {
+    fn profile(&self) -> &'static Profile {
+        &Profile {
+            id: "aider",
+            title: "Aider",
+            programs: &["aider"],
+            mcp_client: None,
+            is_verified: false,
+            install: Install::BySystem {
+                unix: "curl -LsSf https://aider.chat/install.sh | sh",
+                windows: "powershell -c \"irm https://aider.chat/install.ps1 | iex\"",
+            },
+            sign_in: None,
+        }
+    }
+
+    fn wiring(&self, _: &Site<'_>) -> Wiring {
+        Wiring::default()
+    }
+
+    fn obstacle(&self) -> Option<&'static str> {
+        Some(
+            "it has no hooks and no MCP client, and before it edits a file it commits whatever \
+             changes are there, other sessions' too",
+        )
+    }
+}

@@ -1,0 +1,58 @@
+//! Antigravity, from its documentation. A session is its conversation. It gets no hooks, because
+//! it takes silence or a delay from one for a denial.
+
+use serde_json::json;
+
+use super::{
+    Agent, Caller, Config, Content, Identity, Install, Profile, RequestMeta, Site, Wiring,
+    variable, wiring,
+};
+use crate::process::{self, Process};
+
+pub struct Antigravity;
+
+impl Agent for Antigravity {
+    fn profile(&self) -> &'static Profile {
+        &Profile {
+            id: "antigravity",
+            title: "Antigravity",
+            programs: &["agy", "antigravity"],
+            mcp_client: Some("antigravity"),
+            is_verified: false,
+            install: Install::BySystem {
+                unix: "curl -fsSL https://antigravity.google/cli/install.sh | bash",
+                windows: "powershell -c \"irm https://antigravity.google/cli/install.ps1 | iex\"",
+            },
+            sign_in: None,
+        }
+    }
+
+    fn wiring(&self, site: &Site<'_>) -> Wiring {
+        let configs = vec![
+            Config::everywhere(
+                ".agents/mcp_config.json",
+                Content::Json(json!({"mcpServers": {"huddle": site.server()}})),
+                "Antigravity has no Huddle tools",
+            ),
+            Config::everywhere(
+                ".agents/rules/huddle.md",
+                wiring::rule("trigger: always_on"),
+                "Antigravity is not told to claim files",
+            ),
+        ];
+        let step =
+            "Restart Antigravity, trust this workspace, and allow Huddle's tools when it asks";
+        Wiring { configs, next_steps: vec![step.into()], ..Wiring::default() }
+    }
+
+    fn plug_caller(&self, meta: &RequestMeta) -> Option<Caller> {
+        let conversation = meta.get("antigravity.google/conversation_id")?.as_str()?;
+        Some(Identity::of_id(self, conversation, Process::launcher()).into())
+    }
+
+    fn shell_caller(&self) -> Option<Caller> {
+        let conversation = variable("ANTIGRAVITY_CONVERSATION_ID")?;
+        let host = process::ancestor_running("agy").or_else(Process::launcher);
+        Some(Identity::of_id(self, &conversation, host).into())
+    }
+}

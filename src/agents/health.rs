@@ -1,0 +1,76 @@
+//! What an adapter tells `huddle doctor`.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::job::Finished;
+use crate::text;
+
+/// Runs the agent's program with these arguments. `None` if it did not answer in time.
+pub type Ask<'a> = dyn Fn(&[&str]) -> Option<Finished> + 'a;
+
+pub struct Inspection<'a> {
+    /// The main checkout, and the one that the person is in.
+    pub main: &'a Path,
+    pub here: &'a Path,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Check {
+    pub name: &'static str,
+    pub status: Status,
+    pub detail: String,
+    pub fix: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Ok,
+    /// There is no way to find out.
+    Unknown,
+    Warn,
+    Fail,
+}
+
+impl Check {
+    pub fn ok(name: &'static str, detail: impl Into<String>) -> Self {
+        Self { name, status: Status::Ok, detail: detail.into(), fix: None }
+    }
+
+    pub fn unknown(name: &'static str, detail: impl Into<String>) -> Self {
+        Self { status: Status::Unknown, ..Self::ok(name, detail) }
+    }
+
+    pub fn warn(name: &'static str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { name, status: Status::Warn, detail: detail.into(), fix: Some(fix.into()) }
+    }
+
+    pub fn fail(name: &'static str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { status: Status::Fail, ..Self::warn(name, detail, fix) }
+    }
+
+    pub(super) fn trust(is_trusted: bool, program: &str) -> Self {
+        if is_trusted {
+            return Self::ok("trusted", "yes");
+        }
+        let fix = format!("open `{program}` here, and say yes when it asks to trust the folder");
+        Self::fail("trusted", "no, so it loads none of the wiring", fix)
+    }
+}
+
+/// An agent's own folder: where its `variable` says, or else `name` in the home folder.
+pub(super) fn own_folder(variable: &str, name: &str) -> PathBuf {
+    let default = || dirs::home_dir().unwrap_or_default().join(name);
+    super::variable(variable).map_or_else(default, PathBuf::from)
+}
+
+/// Takes from an agent's JSON file only the fields that `T` has. A missing or broken one has none.
+pub(super) fn read_json<T: DeserializeOwned + Default>(path: &Path) -> T {
+    let source = text::decode(&std::fs::read(path).unwrap_or_default());
+    let parsed =
+        jsonc_parser::parse_to_serde_value(&source, &jsonc_parser::ParseOptions::default());
+    parsed.unwrap_or_default()
+}

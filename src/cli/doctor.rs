@@ -1,0 +1,77 @@
+//! `huddle doctor`
+
+use serde_json::json;
+
+use super::connect::{caveats, named_agents};
+use super::terminal::{ACCENT, BAD, CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
+use crate::agents::{Check, Status};
+use crate::doctor::{self, Report};
+use crate::error::{Error, ErrorKind, Result};
+use crate::git::Repo;
+use crate::text;
+
+/// Check git, the room and each agent, by running its hook and the Plug for real
+#[derive(clap::Args)]
+pub struct Doctor {
+    /// The agents to check [default: those that are connected or installed]
+    #[arg(value_name = "AGENT")]
+    agents: Vec<String>,
+    /// First repair Huddle's own wiring, and set a corrupt database aside
+    #[arg(long)]
+    fix: bool,
+}
+
+impl Doctor {
+    pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let (named, repo) = (named_agents(&self.agents)?, Repo::discover(&super::cwd()?));
+        let repairs = match &repo {
+            Ok(repo) if self.fix => doctor::repair(repo)?,
+            _ => Vec::new(),
+        };
+        let progress = terminal.live_output();
+        let Report { project, agents } = doctor::examine(repo, &named);
+        drop(progress);
+
+        let mut lines: Vec<String> = repairs.iter().map(|repair| text::plain(repair)).collect();
+        lines.push(paint(STRONG, "Project"));
+        lines.extend(project.iter().flat_map(describe));
+        for (agent, checks) in &agents {
+            let caveats = Some(caveats(*agent).join(", ")).filter(|caveats| !caveats.is_empty());
+            let caveats = caveats.map(|caveats| paint(FAINT, format!(" ({caveats})")));
+            lines.push(format!(
+                "\n{}{}",
+                paint(STRONG, agent.title()),
+                caveats.unwrap_or_default()
+            ));
+            lines.extend(checks.iter().flat_map(describe));
+        }
+        let all = project.iter().chain(agents.iter().flat_map(|(_, checks)| checks));
+        let failures = all.filter(|check| check.status == Status::Fail).count();
+        lines.extend((failures == 0).then(|| "\nNo problems found".to_owned()));
+        let agents = agents.iter().map(|(agent, checks)| {
+            let (verified, guarded) = (agent.profile().is_verified, agent.hooks().is_some());
+            json!({"id": agent.id(), "verified": verified, "guarded": guarded, "checks": checks})
+        });
+        let agents: Vec<_> = agents.collect();
+        let facts =
+            json!({"ok": failures == 0, "repairs": repairs, "checks": project, "agents": agents});
+        terminal.report(&facts, lines);
+        match failures {
+            0 => Ok(()),
+            _ => Err(Error::new(format!("{} failed", text::count(failures, "check")))
+                .kind(ErrorKind::Reported)),
+        }
+    }
+}
+
+fn describe(Check { name, status, detail, fix }: &Check) -> Vec<String> {
+    let label = match status {
+        Status::Ok => paint(GOOD, "ok  "),
+        Status::Unknown => paint(FAINT, "?   "),
+        Status::Warn => paint(CAUTION, "warn"),
+        Status::Fail => paint(BAD, "FAIL"),
+    };
+    let fix =
+        fix.iter().map(|fix| format!("{:20}{} {}", "", paint(ACCENT, "fix:"), text::plain(fix)));
+    [format!("  {label}  {name:10}  {}", text::plain(detail))].into_iter().chain(fix).collect()
+}

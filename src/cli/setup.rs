@@ -1,0 +1,130 @@
+//! `huddle setup`
+
+use super::connect::{Connect, caveats, named_agents};
+use super::terminal::{FAINT, STRONG, Terminal, paint};
+use crate::agents::roster::{Choice, Roster};
+use crate::agents::{self, Agent};
+use crate::error::{Error, Result};
+use crate::{doctor, job};
+
+/// Choose your agents, install and sign in to those that need it, and connect them
+#[derive(clap::Args)]
+pub struct Setup {
+    /// The agents that you want [default: ask]
+    #[arg(value_name = "AGENT")]
+    agents: Vec<String>,
+    /// Say yes to everything, which includes installing the agents that you name
+    #[arg(short, long)]
+    yes: bool,
+}
+
+impl Setup {
+    pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let mut roster = Roster::load()?;
+        let chosen = match named_agents(&self.agents)? {
+            named if !named.is_empty() => named,
+            _ if self.yes => roster.wanted(),
+            _ => ask_which(&mut roster, terminal)?,
+        };
+        if chosen.is_empty() {
+            return Err(Error::new("no agent was chosen, and nothing was changed")
+                .hint(format!("name one, as in `huddle setup {}`", agents::ALL[0].id())));
+        }
+        let mut ready = Vec::new();
+        for agent in chosen {
+            roster.choose(agent, Choice::Use)?;
+            if !self.prepare(agent, terminal)? {
+                continue;
+            }
+            match agent.obstacle() {
+                Some(_) => terminal.hint(&format!("open it with `huddle attach {}`", agent.id())),
+                None => ready.push(agent),
+            }
+        }
+        if ready.is_empty() {
+            return Err(Error::new("none of these is ready to be connected")
+                .hint("once one is installed, run `huddle setup` again"));
+        }
+        Connect::of(&ready, self.yes).run(terminal)
+    }
+
+    /// Says whether the agent is now installed.
+    fn prepare(&self, agent: &dyn Agent, terminal: &Terminal) -> Result<bool> {
+        let (profile, title) = (agent.profile(), paint(STRONG, agent.title()));
+        let is_new = profile.find().is_none();
+        if is_new {
+            terminal.tell([format!("{title} is not installed. Its maker's command for that is:")]);
+            if !offer(profile.install_command(), self.yes, terminal)? {
+                return Ok(false);
+            }
+            if profile.find().is_none() {
+                terminal.hint("it is not on this terminal's PATH yet; open a new one to use it");
+                return Ok(true);
+            }
+        }
+        match (doctor::signed_in(agent), profile.sign_in) {
+            (Some(true), _) => terminal.tell([format!("{title} is installed and signed in")]),
+            (known, Some(command)) => {
+                let state = if known.is_some() || is_new { "is not" } else { "may not be" };
+                terminal.tell([format!("{title} {state} signed in. The command for that is:")]);
+                // Signing in takes a person, and is not pressed on one who may have done it.
+                offer(command, self.yes && known.is_some() && terminal.can_ask(), terminal)?;
+            }
+            (_, None) => terminal.tell([format!("{title} asks you to sign in when it needs to")]),
+        }
+        Ok(true)
+    }
+}
+
+/// Those that the person leaves out are skipped from now on.
+fn ask_which(roster: &mut Roster, terminal: &Terminal) -> Result<Vec<&'static dyn Agent>> {
+    if !terminal.can_ask() {
+        return Err(Error::new("there is no terminal to ask on")
+            .detail("nothing was changed")
+            .hint("name the agents, or give `--yes` to take those that are installed"));
+    }
+    terminal.tell(agents::ALL.iter().zip(1..).map(|(agent, number)| {
+        let installed = agent.profile().find().map(|_| "installed");
+        let notes: Vec<_> = installed.into_iter().chain(caveats(*agent)).collect();
+        format!(
+            "  {number}. {:11}  {:18}  {}",
+            agent.id(),
+            agent.title(),
+            paint(FAINT, notes.join(", "))
+        )
+    }));
+    let usual = roster.wanted();
+    let question = paint(STRONG, "Which do you want? Give numbers or names");
+    let by_number =
+        |word: &str| Some(agents::ALL.get(word.parse::<usize>().ok()?.checked_sub(1)?)?.id());
+    let chosen = loop {
+        let answer = terminal.ask_for_text(&format!("{question} [{}]:", agents::ids(&usual)))?;
+        let words = answer.split([',', ' ']).filter(|word| !word.is_empty());
+        let names: Vec<String> =
+            words.map(|word| by_number(word).unwrap_or(word).to_owned()).collect();
+        match named_agents(&names) {
+            Ok(chosen) if chosen.is_empty() => return Ok(usual),
+            Ok(chosen) => break chosen,
+            Err(error) => terminal.warn(&[error]),
+        }
+    };
+    for agent in usual.iter().filter(|usual| chosen.iter().all(|it| it.id() != usual.id())) {
+        roster.choose(*agent, Choice::Skip)?;
+    }
+    Ok(chosen)
+}
+
+/// Shows a vendor's command, runs it on a yes, and says whether it then succeeded.
+fn offer(command: &str, already_yes: bool, terminal: &Terminal) -> Result<bool> {
+    terminal.tell([format!("  {command}")]);
+    if !already_yes && !terminal.ask("Run it now?")? {
+        return Ok(false);
+    }
+    // Standard output is kept for Huddle's own answer.
+    let status = job::shell(command).stdout(std::io::stderr()).status()?;
+    if !status.success() {
+        terminal.warn(&[Error::new(format!("`{command}` failed ({status})"))
+            .hint("fix what it reports, and run `huddle setup` again")]);
+    }
+    Ok(status.success())
+}

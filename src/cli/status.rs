@@ -1,0 +1,108 @@
+//! `huddle`, with no command: the room's state, and the next useful command.
+
+use serde_json::json;
+
+use super::terminal::{ACCENT, Terminal, paint};
+use crate::agents::roster::Roster;
+use crate::agents::{self, Agent};
+use crate::error::{ErrorKind, Result};
+use crate::git::Repo;
+use crate::room::{Dashboard, Room};
+use crate::{connect, text};
+
+/// A command, and what it is for.
+type Step = (String, &'static str);
+
+pub fn run(terminal: &Terminal) -> Result<()> {
+    let repo = match Repo::discover(&super::cwd()?) {
+        Err(error) if error.kind == ErrorKind::NoRepository => {
+            let facts = json!({"repository": null, "next": "huddle demo"});
+            let about =
+                "Huddle lets coding agents share one repository. This folder is not in one.";
+            terminal.report(&facts, [about.to_owned(), next(&step("demo", "see what it does"))]);
+            terminal.hint("`huddle --help` lists the commands");
+            return Ok(());
+        }
+        found => found?,
+    };
+    let connected = connect::connected(&repo)?;
+    let room = Room::exists(&repo).then(|| super::open_room(terminal)).transpose()?;
+    let viewer = room.as_ref().map(Room::admit_from_shell).transpose()?;
+    let state =
+        viewer.as_ref().map(crate::room::Member::dashboard).transpose()?.unwrap_or_default();
+
+    let sessions = state.peers.iter().map(|peer| &peer.session).filter(|it| !it.is_person());
+    let sessions: Vec<_> = sessions.collect();
+    let names = sessions.iter().map(|it| format!("{} ({})", it.name, it.state.word()));
+    let branches = state.branches.iter().map(|it| format!("{} ({})", it.worktree.name, it.work()));
+    let claims: usize = state.peers.iter().map(|peer| peer.claims.len()).sum();
+    let counts = [
+        (claims, "claim"),
+        (state.unread as usize, "unread note"),
+        (state.screen.len(), "screen item"),
+        (state.findings.len(), "open finding"),
+    ];
+    let counts = counts.iter().filter(|(n, _)| *n > 0).map(|(n, noun)| text::count(*n, noun));
+    let or_none = |list: String| if list.is_empty() { "none".to_owned() } else { list };
+    let rows = [
+        ("Connected", or_none(agents::ids(&connected))),
+        ("Sessions", or_none(text::list(names, 8))),
+        ("Branches", text::list(branches, 4)),
+        ("Room", text::list(counts, 4)),
+    ];
+    let rows = rows.iter().filter(|(_, facts)| !facts.is_empty());
+    let step = next_step(&connected, &state)?;
+    let facts = json!({
+        "repository": repo.here().root.to_string_lossy(),
+        "connected": connected.iter().map(|agent| agent.id()).collect::<Vec<_>>(),
+        "sessions": sessions.iter().map(|session| &session.name).collect::<Vec<_>>(),
+        "branches": state.branches.iter().map(|it| &it.worktree.name).collect::<Vec<_>>(),
+        "claims": claims,
+        "unread": state.unread,
+        "findings": state.findings.len(),
+        "next": step.0,
+    });
+    terminal.report(
+        &facts,
+        rows.map(|(label, facts)| format!("{label:10} {facts}")).chain([next(&step)]),
+    );
+    Ok(())
+}
+
+fn next_step(connected: &[&dyn Agent], state: &Dashboard) -> Result<Step> {
+    let sessions = || state.peers.iter().map(|peer| &peer.session).filter(|it| !it.is_person());
+    let should_be_guarded = |id: &str| agents::find(id).and_then(Agent::hooks).is_some();
+    let ready = state.branches.iter().find(|branch| {
+        branch.has_work()
+            && branch.rejection.is_none()
+            && !branch.sessions.iter().any(|session| session.state.is_working())
+    });
+    Ok(if state.unread > 0 {
+        step("notes", "read what is waiting for you")
+    } else if sessions().any(|it| !it.guarded && should_be_guarded(it.agent.as_str())) {
+        step("doctor", "find out why a session is unguarded")
+    } else if !state.findings.is_empty() {
+        step("radar", "see what will not merge")
+    } else if let Some(branch) = ready {
+        step(&format!("land {}", branch.worktree.name), "test its work and merge it")
+    } else if sessions().next().is_some() {
+        step("view", "watch them work")
+    } else if let Some(agent) = connected.first() {
+        (
+            agent.profile().programs[0].to_owned(),
+            "open your agents as usual, in as many terminals as you like",
+        )
+    } else if Roster::load()?.wanted().is_empty() {
+        step("setup", "install an agent and connect it")
+    } else {
+        step("connect", "wire your agents into this project")
+    })
+}
+
+fn step(command: &str, purpose: &'static str) -> Step {
+    (format!("huddle {command}"), purpose)
+}
+
+fn next((command, purpose): &Step) -> String {
+    format!("{:10} {}  to {purpose}", "Next", paint(ACCENT, command))
+}

@@ -1,0 +1,209 @@
+//! What the view is showing, and what each key does to that and to the room.
+
+use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use ratatui::widgets::ListState;
+
+use super::panels::{self, Panel, Row};
+use crate::claims::Target;
+use crate::error::{Error, Result};
+use crate::git::Repo;
+use crate::room::{self, Dashboard, Draft, Room};
+use crate::text;
+
+const PAGE: isize = 15;
+
+pub struct App {
+    pub repo: Repo,
+    pub panels: Vec<Panel>,
+    pub selections: Vec<ListState>,
+    pub focus: usize,
+    pub mode: Mode,
+    /// The outcome of the last action, until the next key.
+    pub status: Option<Result<String>>,
+}
+
+pub enum Mode {
+    Browsing,
+    /// With no recipient, it is for everyone.
+    Writing {
+        to: Option<String>,
+        draft: String,
+    },
+    /// With no target, all that the holder has.
+    Releasing {
+        holder: String,
+        target: Option<Target>,
+    },
+    Reading {
+        title: String,
+        lines: Vec<String>,
+        top: usize,
+    },
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Flow {
+    Continue,
+    Quit,
+}
+
+impl App {
+    pub fn new(repo: Repo, room: &Dashboard) -> Self {
+        let panels = panels::all(room);
+        let selections = vec![ListState::default(); panels.len()];
+        Self { repo, panels, selections, focus: 0, mode: Mode::Browsing, status: None }
+    }
+
+    pub fn update(&mut self, room: Result<Dashboard>) {
+        let fresh = match room {
+            Ok(room) => panels::all(&room),
+            Err(error) => return self.status = Some(Err(error)),
+        };
+        // Only the panel in focus follows its selection. The others show their newest rows.
+        let key = self.selected().map(|row| &row.key);
+        let moved = fresh[self.focus].rows.iter().position(|row| Some(&row.key) == key);
+        self.panels = fresh;
+        self.select(moved.unwrap_or(self.position()));
+    }
+
+    pub fn press(&mut self, key: KeyEvent) -> Flow {
+        let is_control = key.modifiers.contains(KeyModifiers::CONTROL);
+        self.status = None;
+        match (&mut self.mode, key.code) {
+            (_, KeyCode::Char('c')) if is_control => return Flow::Quit,
+            (Mode::Browsing, KeyCode::Char('q')) => return Flow::Quit,
+            (Mode::Browsing, code) => self.status = self.browse(code).err().map(Err),
+            (Mode::Writing { draft, .. }, KeyCode::Char('u')) if is_control => draft.clear(),
+            (Mode::Writing { draft, .. }, KeyCode::Char(c)) if !is_control => draft.push(c),
+            (Mode::Writing { draft, .. }, KeyCode::Backspace) => drop(draft.pop()),
+            (Mode::Writing { .. }, KeyCode::Enter)
+            | (Mode::Releasing { .. }, KeyCode::Char('y')) => {
+                let outcome = self.act();
+                // A note that was not sent is kept, to be sent again.
+                if outcome.is_ok() || matches!(self.mode, Mode::Releasing { .. }) {
+                    self.mode = Mode::Browsing;
+                }
+                self.status = Some(outcome);
+            }
+            (Mode::Releasing { .. }, _)
+            | (_, KeyCode::Esc)
+            | (Mode::Reading { .. }, KeyCode::Char('q') | KeyCode::Enter) => {
+                self.mode = Mode::Browsing;
+            }
+            (Mode::Reading { top, .. }, code) => *top = top.saturating_add_signed(stride(code)),
+            (Mode::Writing { .. }, _) => {}
+        }
+        Flow::Continue
+    }
+
+    pub fn paste(&mut self, pasted: &str) {
+        if let Mode::Writing { draft, .. } = &mut self.mode {
+            draft.push_str(&text::plain(pasted));
+        }
+    }
+
+    fn browse(&mut self, code: KeyCode) -> Result<()> {
+        let session = self.selected().and_then(|row| row.session.clone());
+        let require_session = || Error::new("select a session or a claim first");
+        match code {
+            KeyCode::Tab | KeyCode::Right | KeyCode::Char('l') => self.turn(1),
+            KeyCode::BackTab | KeyCode::Left | KeyCode::Char('h') => {
+                self.turn(self.panels.len() - 1);
+            }
+            KeyCode::Char('n') => {
+                let to = session.filter(|name| name != "you");
+                self.mode = Mode::Writing { to, draft: String::new() };
+            }
+            KeyCode::Char('a') => self.mode = Mode::Writing { to: None, draft: String::new() },
+            KeyCode::Char('r') => {
+                let target = self.selected().and_then(|row| row.claim.clone());
+                let holder = session.filter(|_| target.is_some() || self.focus == 0);
+                self.mode = Mode::Releasing { holder: holder.ok_or_else(require_session)?, target };
+            }
+            KeyCode::Char('d') => {
+                let (name, room) = (session.ok_or_else(require_session)?, self.open()?);
+                let diff = room.diff_of(&room.require_named(&name)?)?;
+                let diff = if diff.is_empty() { "No unfinished work" } else { &diff };
+                self.read(format!("Diff of {name}"), diff);
+            }
+            KeyCode::Enter => {
+                let Some(row) = self.selected() else { return Ok(()) };
+                let detail = match row.item {
+                    Some(id) => self.open()?.read_item(id).map(|shown| {
+                        let file = shown.path.map(|path| format!("File: {}\n", path.display()));
+                        format!("{}\n{}{}", shown.item, file.unwrap_or_default(), shown.text)
+                    })?,
+                    None => row.detail.clone(),
+                };
+                self.read(self.panels[self.focus].title.to_owned(), &detail);
+            }
+            code => self.select(self.position().saturating_add_signed(stride(code))),
+        }
+        Ok(())
+    }
+
+    /// Sends the note, or releases the claims.
+    fn act(&self) -> Result<String> {
+        let room = self.open()?;
+        let person = room.person()?;
+        match &self.mode {
+            Mode::Writing { to, draft } => {
+                let sent = person.send(&Draft {
+                    text: draft,
+                    to: to.as_deref(),
+                    reply_to: None,
+                    pin: None,
+                })?;
+                room.wake_by_command()?;
+                let names = text::list(sent.queued_for.iter().map(|(name, _)| name), 4);
+                let names = if names.is_empty() { "whoever joins within the hour" } else { &names };
+                Ok(format!("{} is queued for {names}", sent.id))
+            }
+            Mode::Releasing { holder, target } => {
+                let released = person.release(target.as_slice(), Some(holder))?;
+                Ok(format!("Released {} of {holder}", text::count(released.len(), "claim")))
+            }
+            Mode::Browsing | Mode::Reading { .. } => Ok(String::new()),
+        }
+    }
+
+    fn open(&self) -> Result<Room> {
+        Room::open(self.repo.clone(), room::PATIENCE)
+    }
+
+    fn read(&mut self, title: String, content: &str) {
+        let lines = text::plain(content).lines().map(|line| line.replace('\t', "    ")).collect();
+        self.mode = Mode::Reading { title, lines, top: 0 };
+    }
+
+    fn turn(&mut self, steps: usize) {
+        self.selections[self.focus] = ListState::default();
+        self.focus = (self.focus + steps) % self.panels.len();
+    }
+
+    pub fn position(&self) -> usize {
+        self.selections[self.focus].selected().unwrap_or(0)
+    }
+
+    fn selected(&self) -> Option<&Row> {
+        self.panels[self.focus].rows.get(self.position())
+    }
+
+    pub fn select(&mut self, position: usize) {
+        let last = self.panels[self.focus].rows.len().checked_sub(1);
+        self.selections[self.focus].select(last.map(|last| position.min(last)));
+    }
+}
+
+/// How many lines a key moves by.
+fn stride(code: KeyCode) -> isize {
+    match code {
+        KeyCode::Down | KeyCode::Char('j') => 1,
+        KeyCode::Up | KeyCode::Char('k') => -1,
+        KeyCode::PageDown | KeyCode::Char(' ') => PAGE,
+        KeyCode::PageUp | KeyCode::Char('b') => -PAGE,
+        KeyCode::End | KeyCode::Char('G') => isize::MAX,
+        KeyCode::Home | KeyCode::Char('g') => isize::MIN,
+        _ => 0,
+    }
+}

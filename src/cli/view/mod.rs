@@ -1,0 +1,136 @@
+//! `huddle view`
+//!
+//! The main thread sleeps until a key, a signal or a new picture of the room comes in.
+
+mod app;
+mod draw;
+mod panels;
+
+use std::io::IsTerminal as _;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use ratatui::DefaultTerminal;
+use ratatui::crossterm::event::{self, Event, KeyEventKind};
+use ratatui::crossterm::execute;
+
+use self::app::{App, Flow};
+use self::draw::Look;
+use super::terminal::Terminal;
+use crate::error::{Error, Result};
+use crate::git::Repo;
+use crate::room::{self, Dashboard, Room};
+use crate::settings;
+
+/// How often the room is asked whether it has changed, which takes microseconds.
+const POLL: Duration = Duration::from_millis(250);
+/// A crash or a commit changes things without a word to the room, so it is looked at this often
+/// anyway.
+const QUIET_PERIOD: Duration = Duration::from_secs(5);
+/// A look runs git, which is slow in a large repository. The next waits this many times as long
+/// as it took: the first if the room has changed, and the second if it has not.
+const REST_RATIOS: [u32; 2] = [5, 100];
+
+/// Watch the room live, send notes, release claims and read diffs
+#[derive(clap::Args)]
+pub struct View {}
+
+enum Message {
+    Input(Event),
+    Room(Box<Result<Dashboard>>),
+    Quit,
+}
+
+impl View {
+    #[expect(clippy::unused_self, reason = "every command has this shape")]
+    pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let room = super::open_room(terminal)?;
+        if !terminal.can_ask() || !std::io::stdout().is_terminal() {
+            return Err(Error::new("`huddle view` needs a terminal")
+                .hint("for the same facts as text or JSON, use `huddle peers`"));
+        }
+        let app = App::new(room.repo.clone(), &room.person()?.dashboard()?);
+        let (send, messages) = mpsc::channel();
+        forward_signals(send.clone())?;
+        room::keep_sweeping(room.repo.here().root.clone());
+        watch_room(room.repo, send.clone());
+
+        // This also restores the terminal on a panic.
+        let mut screen = ratatui::try_init()?;
+        drop(execute!(std::io::stdout(), event::EnableBracketedPaste));
+        std::thread::spawn(move || {
+            while event::read().is_ok_and(|input| send.send(Message::Input(input)).is_ok()) {}
+            drop(send.send(Message::Quit));
+        });
+        let outcome = show(app, &mut screen, &messages);
+        drop(execute!(std::io::stdout(), event::DisableBracketedPaste));
+        drop((screen.show_cursor(), ratatui::try_restore()));
+        outcome
+    }
+}
+
+fn show(mut app: App, screen: &mut DefaultTerminal, messages: &Receiver<Message>) -> Result<()> {
+    let look = Look {
+        has_colour: anstream::AutoStream::choice(&std::io::stdout())
+            != anstream::ColorChoice::Never,
+        is_ascii: settings::ascii_only(),
+    };
+    loop {
+        screen.draw(|frame| draw::draw(frame, &mut app, look))?;
+        match messages.recv().unwrap_or(Message::Quit) {
+            Message::Input(Event::Key(key)) if key.kind != KeyEventKind::Release => {
+                if app.press(key) == Flow::Quit {
+                    return Ok(());
+                }
+            }
+            Message::Input(Event::Paste(text)) => app.paste(&text),
+            Message::Input(_) => {}
+            Message::Room(picture) => app.update(*picture),
+            Message::Quit => return Ok(()),
+        }
+    }
+}
+
+fn watch_room(repo: Repo, send: Sender<Message>) {
+    let look = move |kept: Option<Room>| -> Result<(Dashboard, i64, Room)> {
+        let reopen = || Room::open(repo.clone(), room::PATIENCE);
+        let room = kept.and_then(Room::refreshed).map_or_else(reopen, Ok)?;
+        let (revision, dashboard) = (room.revision()?, room.person()?.dashboard()?);
+        Ok((dashboard, revision, room))
+    };
+    std::thread::spawn(move || {
+        let mut kept = None;
+        loop {
+            let started = Instant::now();
+            let (picture, seen) = match look(kept.take()) {
+                Ok((dashboard, revision, room)) => {
+                    kept = Some(room);
+                    (Ok(dashboard), Some(revision))
+                }
+                Err(error) => (Err(error), None),
+            };
+            let [busy, quiet] = REST_RATIOS.map(|ratio| started.elapsed() * ratio);
+            if send.send(Message::Room(Box::new(picture))).is_err() {
+                return;
+            }
+            std::thread::sleep(busy);
+            let revision = || kept.as_ref().and_then(|room: &Room| room.revision().ok());
+            while revision() == seen && started.elapsed() < quiet.max(QUIET_PERIOD) {
+                std::thread::sleep(POLL);
+            }
+        }
+    });
+}
+
+#[cfg_attr(not(unix), expect(clippy::unnecessary_wraps))]
+fn forward_signals(send: Sender<Message>) -> Result<()> {
+    cfg_select! {
+        unix => {
+            use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+            let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
+            std::thread::spawn(move || signals.forever().try_for_each(|_| send.send(Message::Quit)));
+        }
+        _ => drop(send),
+    }
+    Ok(())
+}

@@ -1,0 +1,91 @@
+//! What of an agent's wiring is really in its files, for `huddle doctor`.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::ledger::Ledger;
+use super::project::{self, Project};
+use crate::agents::{Agent, Content, LISTEN, Scope, is_huddle_hook};
+use crate::error::Result;
+use crate::git::Repo;
+
+/// Only what Huddle itself wrote counts, so that no command here is a repository's own.
+pub struct Installed {
+    /// How the wiring names the `huddle` binary.
+    pub program: String,
+    contents: Vec<Content>,
+    /// The files that have lost all or part of it.
+    pub damaged: Vec<PathBuf>,
+    /// The files that should be out of git's sight and are not.
+    pub exposed: Vec<PathBuf>,
+}
+
+impl Installed {
+    pub fn read(repo: &Repo, agent: &dyn Agent) -> Result<Self> {
+        let (ledger, project) = (Ledger::load(repo)?, Project::new(repo)?);
+        let recorded = ledger.agents.get(agent.id()).filter(|it| it.scope == Scope::Local);
+        let mut expected = Vec::new();
+        let mut exposed = Vec::new();
+        if recorded.is_some() {
+            for record in ledger.files.iter().filter(|record| record.agents.contains(agent.id())) {
+                expected.extend(record.spot.path(repo).map(|path| (path, record.content.clone())));
+                if let Some(file) = record.spot.location(repo)
+                    && file.is_dirty()?
+                {
+                    exposed.push(file.absolute());
+                }
+            }
+        } else {
+            for config in project.wiring(agent, Scope::Shared).configs {
+                expected.push((repo.here().root.join(config.path), config.content));
+            }
+        }
+        let (whole, damaged): (Vec<_>, Vec<_>) =
+            expected.into_iter().partition(|(path, content)| project::holds(path, content));
+        Ok(Self {
+            program: recorded.map_or(project::PROGRAM, |it| &it.program).to_owned(),
+            contents: whole.into_iter().map(|(_, content)| content).collect(),
+            damaged: damaged.into_iter().map(|(path, _)| path).collect(),
+            exposed,
+        })
+    }
+
+    /// The shell command that the agent runs for a hook, with `event` if its commands name one.
+    pub fn hook_command(&self, agent: &dyn Agent, event: Option<&str>) -> Option<String> {
+        let listener = format!("{} {LISTEN}", agent.id());
+        self.contents.iter().find_map(|content| match content {
+            Content::Json(json) => strings(json)
+                .filter(|text| is_huddle_hook(text) && !text.contains(&listener))
+                .find(|command| event.is_none_or(|event| command.contains(event)))
+                .map(str::to_owned),
+            // A plugin, which starts the binary itself.
+            Content::File(plugin) if plugin.contains("\"hook\"") => {
+                shlex::try_join([&self.program, "hook", agent.id()].into_iter().chain(event)).ok()
+            }
+            _ => None,
+        })
+    }
+
+    pub fn has_plug(&self) -> bool {
+        self.contents.iter().any(|content| match content {
+            Content::Json(json) | Content::Toml(json) => strings(json).any(|text| text == "mcp"),
+            Content::File(plugin) => plugin.contains("\"mcp\""),
+            Content::Excludes(_) => false,
+        })
+    }
+}
+
+fn strings(json: &Value) -> impl Iterator<Item = &str> {
+    let mut pending = vec![json];
+    std::iter::from_fn(move || {
+        loop {
+            match pending.pop()? {
+                Value::String(text) => return Some(text.as_str()),
+                Value::Array(items) => pending.extend(items),
+                Value::Object(members) => pending.extend(members.values()),
+                _ => {}
+            }
+        }
+    })
+}

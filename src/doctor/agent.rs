@@ -1,0 +1,130 @@
+//! The checks of one agent, in the order in which they would be put right.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::failed;
+use super::rehearsal::Rehearsal;
+use crate::agents::{Agent, Check, Inspection, Profile, Scope};
+use crate::connect::installed::Installed;
+use crate::connect::{self, Obstacle};
+use crate::error::Result;
+use crate::git::Repo;
+use crate::job::Job;
+use crate::text;
+
+const PATIENCE: Duration = Duration::from_secs(20);
+const REWIRE: &str = "run `huddle doctor --fix`";
+
+pub(super) fn examine(
+    agent: &'static dyn Agent,
+    repo: Option<&Repo>,
+    is_connected: bool,
+) -> Vec<Check> {
+    let profile @ Profile { id, programs, sign_in, .. } = agent.profile();
+    let mut checks = Vec::new();
+    if let Some(path) = profile.find() {
+        checks.push(Check::ok("installed", path.to_string_lossy()));
+        checks.push(match (signed_in(agent), sign_in) {
+            (Some(true), _) => Check::ok("signed in", "yes"),
+            (Some(false), Some(command)) => {
+                Check::fail("signed in", "no", format!("run `{command}`"))
+            }
+            _ => Check::unknown("signed in", "its program does not say"),
+        });
+    } else {
+        let fix = format!("run `{}`", profile.install_command());
+        checks.push(Check::fail("installed", format!("`{}` is not on PATH", programs[0]), fix));
+    }
+    match repo.filter(|_| agent.obstacle().is_none()) {
+        Some(repo) if is_connected => {
+            let wired = wiring(agent, repo, &mut checks);
+            checks.extend(wired.err().map(|error| failed("connected", &error)));
+        }
+        Some(_) => {
+            let fix = format!("run `huddle connect {id}`, or `huddle agents skip {id}`");
+            checks.push(Check::fail("connected", "no", fix));
+        }
+        None => {}
+    }
+    checks
+}
+
+/// Asks the agent's own program. `None` if there is no telling.
+pub fn signed_in(agent: &dyn Agent) -> Option<bool> {
+    let program = agent.profile().find_cli()?;
+    agent.is_signed_in(&|arguments| {
+        let words = [program.to_str()?].into_iter().chain(arguments.iter().copied());
+        let job = Job {
+            command: &crate::job::join(words),
+            // Where it finds no project's config to act on.
+            folder: &std::env::temp_dir(),
+            variables: &[],
+            time_limit: PATIENCE,
+            lock: None,
+        };
+        job.run(&|_| ()).ok().filter(|finished| finished.status.is_some())
+    })
+}
+
+fn wiring(agent: &'static dyn Agent, repo: &Repo, checks: &mut Vec<Check>) -> Result<()> {
+    let (id, here) = (agent.id(), &repo.here().root);
+    let fresh = connect::connect(repo, &[agent], Scope::Local)?;
+    let installed = Installed::read(repo, agent)?;
+    let name = |paths: &mut dyn Iterator<Item = &PathBuf>| {
+        text::list(paths.map(|path| format!("`{}`", short(path, here))), 4)
+    };
+    let outdated = name(&mut fresh.plan.changes.iter().map(|change| &change.path));
+    checks.push(match (name(&mut installed.damaged.iter()), outdated) {
+        (damaged, outdated) if damaged.is_empty() && outdated.is_empty() => {
+            Check::ok("connected", if fresh.skipped.is_empty() { "yes" } else { "in part" })
+        }
+        (damaged, outdated) if damaged.is_empty() => {
+            Check::warn("connected", format!("not up to date in {outdated}"), REWIRE)
+        }
+        (damaged, outdated) => {
+            let shared = format!("run `huddle connect {id} --shared`, and commit that");
+            let fix = if outdated.is_empty() { &shared } else { REWIRE };
+            Check::fail("connected", format!("the wiring is missing from {damaged}"), fix)
+        }
+    });
+    for skipped in &fresh.skipped {
+        let (reason, fix) = match skipped.obstacle {
+            Obstacle::Tracked => ("git tracks", format!("run `huddle connect {id} --shared`")),
+            Obstacle::LinksOutside(_) => (
+                "a link leads out of the repository from",
+                format!("replace it with a copy, and {REWIRE}"),
+            ),
+        };
+        let detail =
+            format!("{reason} `{}`; without it, {}", short(&skipped.path, here), skipped.without);
+        checks.push(Check::fail("config", detail, fix));
+    }
+    if !installed.exposed.is_empty() {
+        let detail = format!("git can see {}", name(&mut installed.exposed.iter()));
+        let fix =
+            format!("{REWIRE}; if it stays, unstage it and take its `!` line out of .gitignore");
+        checks.push(Check::warn("out of git", detail, fix));
+    }
+    checks.extend(agent.inspect(&Inspection { main: &repo.leading_checkout().root, here }));
+
+    let rehearsal = Rehearsal::new(&installed)?;
+    let cure = if installed.program == "huddle" { "put `huddle` on PATH" } else { REWIRE };
+    let outcomes = [
+        ("hook", agent.hooks().and_then(|hooks| rehearsal.hook(agent, hooks))),
+        ("Plug", installed.has_plug().then(|| rehearsal.plug())),
+    ];
+    checks.extend(outcomes.into_iter().filter_map(|(name, outcome)| {
+        Some(
+            outcome?.map_or_else(
+                |error| Check::fail(name, error.message, cure),
+                |it| Check::ok(name, it),
+            ),
+        )
+    }));
+    Ok(())
+}
+
+fn short(path: &Path, here: &Path) -> String {
+    path.strip_prefix(here).unwrap_or(path).to_string_lossy().into_owned()
+}

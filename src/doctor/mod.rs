@@ -1,0 +1,131 @@
+//! Checks all that Huddle depends on, and repairs what is Huddle's own.
+
+mod agent;
+mod rehearsal;
+
+use crate::agents::roster::Roster;
+use crate::agents::{self, Agent, Check, Scope};
+use crate::error::{Error, ErrorKind, Result};
+use crate::git::{Git, Repo};
+use crate::room::{self, Room};
+use crate::settings::Settings;
+use crate::{connect, store, text};
+
+pub use self::agent::signed_in;
+
+const OLDEST_GIT: [u32; 2] = [2, 38];
+
+pub struct Report {
+    pub project: Vec<Check>,
+    pub agents: Vec<(&'static dyn Agent, Vec<Check>)>,
+}
+
+/// Examines the agents that are named, or else those that are connected or wanted.
+pub fn examine(repo: Result<Repo>, named: &[&'static dyn Agent]) -> Report {
+    let mut project = vec![git()];
+    let repo = match repo {
+        Ok(repo) => Some(repo),
+        Err(error) => {
+            project.push(failed("repository", &error));
+            None
+        }
+    };
+    project.extend(repo.iter().flat_map(room_and_settings));
+    let mut or_report = |name, error: Error| project.push(failed(name, &error));
+    let roster = Roster::load().map_err(|error| or_report("roster", error)).unwrap_or_default();
+    let connected = repo.as_ref().map_or(Ok(Vec::new()), connect::connected);
+    let connected = connected.map_err(|error| or_report("wiring", error)).unwrap_or_default();
+
+    let is_in =
+        |list: &[&dyn Agent], agent: &dyn Agent| list.iter().any(|it| it.id() == agent.id());
+    let is_examined = |agent: &&dyn Agent| match named {
+        [] => roster.wants(*agent) || is_in(&connected, *agent),
+        named => is_in(named, *agent),
+    };
+    let agents: Vec<_> = std::thread::scope(|scope| {
+        let examine = |agent: &'static dyn Agent| {
+            let (repo, is_connected) = (repo.as_ref(), is_in(&connected, agent));
+            (agent, scope.spawn(move || agent::examine(agent, repo, is_connected)))
+        };
+        let running: Vec<_> =
+            agents::ALL.iter().copied().filter(is_examined).map(examine).collect();
+        let crashed = || vec![Check::unknown("checks", "they crashed")];
+        running
+            .into_iter()
+            .map(|(agent, it)| (agent, it.join().unwrap_or_else(|_| crashed())))
+            .collect()
+    });
+    if agents.is_empty() {
+        project.push(Check::fail("agents", "none is installed or connected", "run `huddle setup`"));
+    }
+    Report { project, agents }
+}
+
+/// Says what it repaired. It connects no agent that was not connected.
+pub fn repair(repo: &Repo) -> Result<Vec<String>> {
+    let mut repairs = Vec::new();
+    if open_and_check(repo).is_err_and(|error| error.kind == ErrorKind::RoomCorrupt) {
+        let aside = store::set_aside(&repo.room_dir())?;
+        repairs.push(format!("Set the corrupt database aside, in `{}`", aside.display()));
+    }
+    for agent in connect::connected(repo)? {
+        // A config that cannot be read is the person's to fix, and the report says so.
+        let Ok(connect::Connecting { plan, .. }) = connect::connect(repo, &[agent], Scope::Local)
+        else {
+            continue;
+        };
+        plan.apply()?;
+        repairs.extend(plan.changes.iter().map(|it| format!("Rewired `{}`", it.path.display())));
+    }
+    Ok(repairs)
+}
+
+fn git() -> Check {
+    let upgrade = "install git 2.38 or later, and put it on PATH";
+    let Ok(said) = Git::new(".".as_ref(), "version").line() else {
+        return Check::fail("git", "it cannot be run", upgrade);
+    };
+    let version = said.split_whitespace().nth(2).unwrap_or_default();
+    let numbers: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
+    if numbers[..] < OLDEST_GIT[..] {
+        return Check::fail("git", format!("{version} is too old"), upgrade);
+    }
+    Check::ok("git", version)
+}
+
+fn room_and_settings(repo: &Repo) -> Vec<Check> {
+    let mut checks = match open_and_check(repo) {
+        Ok(None) => vec![Check::ok("room", "none yet: the first session makes it")],
+        Ok(Some(room)) => sessions(&room).unwrap_or_else(|error| vec![failed("room", &error)]),
+        Err(error) => vec![failed("room", &error)],
+    };
+    let problems = Settings::load(repo).problems;
+    checks.extend(problems.iter().map(|problem| failed("settings", problem)));
+    checks
+}
+
+fn sessions(room: &Room) -> Result<Vec<Check>> {
+    let live = room.live_sessions()?;
+    let mut checks =
+        vec![Check::ok("room", format!("sound, {}", text::count(live.len(), "session")))];
+    for session in live.iter().filter(|session| !session.guarded) {
+        if let Some(hooks) = agents::find(session.agent.as_str()).and_then(Agent::hooks) {
+            let detail = format!("{} is open, and its hooks have not run", session.name);
+            checks.push(Check::warn("session", detail, hooks.how_to_guard()));
+        }
+    }
+    Ok(checks)
+}
+
+fn open_and_check(repo: &Repo) -> Result<Option<Room>> {
+    if !Room::exists(repo) {
+        return Ok(None);
+    }
+    let room = Room::open(repo.clone(), room::PATIENCE)?;
+    room.check().map(|()| Some(room))
+}
+
+fn failed(name: &'static str, error: &Error) -> Check {
+    let fix = error.hint.as_deref().unwrap_or("fix that, and run `huddle doctor` again");
+    Check::fail(name, &error.message, fix)
+}
