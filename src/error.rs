@@ -24,6 +24,8 @@ pub enum ErrorKind {
     /// The command has given its report already, and only has to fail.
     Reported,
     RoomCorrupt,
+    /// The file system cannot give SQLite the shared memory that its log needs.
+    NoSharedMemory,
     /// The room cannot be written from here, as inside an agent's sandbox.
     RoomReadOnly,
 }

@@ -47,4 +47,9 @@ mod store;
 mod text;
 mod time;
 
+#[cfg(fuzzing)]
+pub mod fuzzing;
+#[cfg(test)]
+mod reference;
+
 pub use cli::run;

@@ -1,8 +1,9 @@
 //! Telling one process from another, and whether it is still there.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
-use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 /// Programs that stand between an agent and its hook without being the agent.
 const GO_BETWEENS: &[&str] = &[
@@ -29,7 +30,7 @@ const GO_BETWEENS: &[&str] = &[
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Process {
     pub pid: u32,
-    /// In seconds, from an origin that does not move when the clock is set.
+    /// In the system's own unit, from an origin that does not move when the clock is set.
     pub started: i64,
     /// The pid namespace in which `pid` means this process; 0 where the system has none.
     pub namespace: i64,
@@ -67,7 +68,10 @@ impl Process {
 
 /// This process's parent, that one's parent, and so on.
 pub fn ancestors() -> impl Iterator<Item = Running> {
-    let mut next = Running::find(std::process::id()).and_then(|own| own.parent);
+    let mut next = cfg_select! {
+        unix => Some(std::os::unix::process::parent_id()),
+        _ => Running::find(std::process::id()).and_then(|own| own.parent),
+    };
     // Bounded, because pids that are reused while we look could form a ring.
     std::iter::from_fn(move || Running::find(next?).inspect(|found| next = found.parent)).take(64)
 }
@@ -87,7 +91,22 @@ pub fn ancestor_running(program: &str) -> Option<Process> {
 }
 
 impl Running {
+    /// One small read. sysinfo makes four, two of them of a file that grows with the processors.
+    #[cfg(target_os = "linux")]
     fn find(pid: u32) -> Option<Self> {
+        let stat = crate::text::decode(&std::fs::read(format!("/proc/{pid}/stat")).ok()?);
+        let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
+        let mut fields = rest.split(' ');
+        fields.next().filter(|state| !matches!(*state, "Z" | "X"))?;
+        let parent = fields.next()?.parse().ok().filter(|&parent| parent != 0);
+        let started = fields.nth(17)?.parse().ok()?;
+        let process = Process { pid, started, namespace: own_namespace() };
+        Some(Self { process, name: name.to_owned(), parent })
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn find(pid: u32) -> Option<Self> {
+        use sysinfo::ProcessStatus;
         let mut system = System::new().ok()?;
         let only = [Pid::from_u32(pid)];
         system.refresh_processes_specifics(
@@ -99,9 +118,7 @@ impl Running {
         if matches!(found.status(), ProcessStatus::Zombie | ProcessStatus::Dead) {
             return None;
         }
-        // Linux counts from boot, and sysinfo adds a boot time that shifts with the clock.
-        let origin = if cfg!(target_os = "linux") { System::boot_time().ok()? } else { 0 };
-        let started = found.start_time().saturating_sub(origin).cast_signed();
+        let started = found.start_time().cast_signed();
         Some(Self {
             process: Process { pid, started, namespace: own_namespace() },
             name: found.name().to_string_lossy().into_owned(),
@@ -111,25 +128,9 @@ impl Running {
 }
 
 fn own_namespace() -> i64 {
-    let link = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();
-    link.to_string_lossy().trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap_or(0)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_reused_pid_is_another_process() {
-        let own = Process::find(std::process::id()).unwrap();
-        assert!(!own.is_gone());
-        assert!(Process { started: own.started - 1, ..own }.is_gone());
-    }
-
-    #[test]
-    fn a_process_in_another_namespace_counts_as_alive() {
-        let unseen = Process { pid: u32::MAX >> 1, started: 1, namespace: own_namespace() };
-        assert!(unseen.is_gone());
-        assert!(!Process { namespace: unseen.namespace + 1, ..unseen }.is_gone());
-    }
+    static NAMESPACE: LazyLock<i64> = LazyLock::new(|| {
+        let link = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();
+        link.to_string_lossy().trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap_or(0)
+    });
+    *NAMESPACE
 }

@@ -6,6 +6,7 @@ use rusqlite::params;
 
 use crate::digest::Digest;
 use crate::error::Result;
+use crate::settings::Limits;
 use crate::store::{Db, Tx, sql_enum};
 
 #[derive(Clone, Copy)]
@@ -32,4 +33,13 @@ pub fn note_seen(tx: &Tx<'_>, chore: Chore, state: Digest) -> Result<()> {
     let sql = "INSERT INTO upkeep (chore, at, seen) VALUES (?1, ?2, ?3)
                ON CONFLICT DO UPDATE SET seen = ?3";
     tx.execute(sql, params![chore, tx.now, state]).map(drop)
+}
+
+/// Deletes the room's history from before its limit, but for what something newer still refers to.
+pub fn forget_history(tx: &Tx<'_>, limits: &Limits) -> Result<()> {
+    let oldest = tx.now - limits.history_age.duration();
+    for statement in include_str!("store/forgetting.sql").split_terminator(";\n") {
+        tx.execute(statement, [oldest])?;
+    }
+    Ok(())
 }

@@ -56,7 +56,8 @@ impl Agent for Amp {
 
     fn shell_caller(&self) -> Option<Caller> {
         variable("AMP_CURRENT_THREAD_ID")?;
-        Some(Identity::of_process(self, process::ancestor_running(self.id())?.pid, None).into())
+        let host = process::ancestor_running(self.id()).or_else(Process::launcher)?;
+        Some(Identity::of_process(self, host.pid, None).into())
     }
 
     fn inspect(&self, _: &Inspection<'_>) -> Vec<Check> {

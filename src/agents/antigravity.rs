@@ -4,8 +4,8 @@
 use serde_json::json;
 
 use super::{
-    Agent, Caller, Config, Content, Identity, Install, Profile, RequestMeta, Site, Wiring,
-    variable, wiring,
+    Agent, Caller, Check, Config, Content, Identity, Inspection, Install, Profile, RequestMeta,
+    Site, Wiring, variable, wiring,
 };
 use crate::process::{self, Process};
 
@@ -43,6 +43,10 @@ impl Agent for Antigravity {
         let step =
             "Restart Antigravity, trust this workspace, and allow Huddle's tools when it asks";
         Wiring { configs, next_steps: vec![step.into()], ..Wiring::default() }
+    }
+
+    fn inspect(&self, _: &Inspection<'_>) -> Vec<Check> {
+        vec![Check::unknown("trusted", "it asks when the workspace is first opened")]
     }
 
     fn plug_caller(&self, meta: &RequestMeta) -> Option<Caller> {

@@ -14,7 +14,7 @@ mod health;
 mod hook_call;
 mod identity;
 mod opencode;
-mod patch;
+pub mod patch;
 pub mod roster;
 pub mod scripted;
 mod wiring;
@@ -112,6 +112,11 @@ pub trait Agent: Sync {
     /// The arguments that open it in an attached worktree, guarded, ahead of the person's own.
     fn launch_arguments(&self, _launch: &Launch<'_>) -> Vec<String> {
         Vec::new()
+    }
+
+    /// Whether a file of [`Wiring::litter`] is still only what the agent put there.
+    fn is_own_litter(&self, _file: &Path) -> bool {
+        true
     }
 
     /// Asks its program, through `ask`. `None` if there is no telling.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::health::Ask;
+use super::health::{self, Ask};
 use super::{
     Agent, Answer, CallId, Caller, Config, Content, HookCall, HookEvent, Hooks, Identity, Install,
     Profile, RequestMeta, Site, Speaker, Touch, Verdict, Wiring, hook_call, patch, variable,
@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::process::Process;
 
 const PLUGIN: &str = include_str!("../../hooks/opencode.js");
+const OWN_PACKAGE: &str = "@opencode-ai/plugin";
 /// OpenCode swaps a larger result for a pointer to a file, and what was added to it goes too.
 const LARGEST_RESULT: usize = 40_000;
 
@@ -86,6 +87,13 @@ impl Agent for OpenCode {
 
     fn shell_caller(&self) -> Option<Caller> {
         Some(Identity::of_process(self, pid_variable()?, None).into())
+    }
+
+    fn is_own_litter(&self, file: &Path) -> bool {
+        let manifest: Value = health::read_json(file);
+        let version = &manifest["dependencies"][OWN_PACKAGE];
+        !file.ends_with("package.json")
+            || manifest == json!({"dependencies": {OWN_PACKAGE: version}})
     }
 
     /// With none stored it may still have a key in a variable, or a free model.

@@ -13,7 +13,7 @@
 
 use super::Touch;
 
-pub(super) fn touches(text: &str) -> Vec<Touch> {
+pub fn touches(text: &str) -> Vec<Touch> {
     let mut touches = Vec::new();
     let mut in_update = false;
     for line in text.lines() {

@@ -143,11 +143,8 @@ pub fn overlapping(db: &Db, target: &Target, case: Case) -> Result<Vec<Claim>> {
         all(db)?
     } else {
         // `0` is the character after `/`.
-        db.rows(
-            "SELECT * FROM claims WHERE lookup > ?1 || '/' AND lookup < ?1 || '0'",
-            [&base],
-            Claim::from_row,
-        )?
+        let sql = "SELECT * FROM claims WHERE lookup > ?1 || '/' AND lookup < ?1 || '0'";
+        db.rows(sql, [&base], Claim::from_row)?
     };
     for start in base.folders_above().chain((!base.is_root()).then(|| base.clone())) {
         nearby.extend(db.rows(

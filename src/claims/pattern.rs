@@ -260,6 +260,65 @@ mod tests {
         }
     }
 
+    /// The names that generated patterns are made of, each with the names that it matches of those
+    /// in [`NAMES`]. Two of them that can match one name at all do so within that list.
+    const PARTS: &[(&str, &[&str])] = &[
+        ("a", &["a"]),
+        ("b", &["b"]),
+        ("ab", &["ab"]),
+        ("?", &["a", "b"]),
+        ("a*", &["a", "ab"]),
+        ("*b", &["b", "ab"]),
+        ("{a,ab}", &["a", "ab"]),
+        ("[b-c]", &["b"]),
+        ("*", NAMES),
+        ("**", NAMES),
+    ];
+    const NAMES: &[&str] = &["a", "b", "ab"];
+
+    /// Whether the parts match the path, by trying every way.
+    fn oracle(parts: &[usize], path: &[&str]) -> bool {
+        let Some((&first, rest)) = parts.split_first() else { return path.is_empty() };
+        match (PARTS[first], path) {
+            (_, []) => false,
+            (("**", _), _) if rest.is_empty() => true,
+            (("**", _), [_, below @ ..]) => oracle(rest, path) || oracle(parts, below),
+            ((_, names), [name, below @ ..]) => names.contains(name) && oracle(rest, below),
+        }
+    }
+
+    #[test]
+    fn overlap_agrees_with_trying_every_path() {
+        let mut paths = vec![Vec::new()];
+        for shorter in 0..(1 + 3 + 9 + 27 + 81 + 243) {
+            let longer = NAMES.iter().map(|name| [&paths[shorter][..], &[*name]].concat());
+            paths.extend(longer.collect::<Vec<Vec<&str>>>());
+        }
+        let spell =
+            |parts: &[usize]| parts.iter().map(|&it| PARTS[it].0).collect::<Vec<_>>().join("/");
+        // What has no wildcard is claimed as a folder, with all that is in it.
+        let claim = |parts: &[usize]| match pattern(&spell(parts)) {
+            Pattern::File(path) => (Pattern::Folder(path), [parts, &[PARTS.len() - 1]].concat()),
+            glob => (glob, parts.to_vec()),
+        };
+        let parts = || proptest::collection::vec(0..PARTS.len(), 1..=3);
+        let mut runner = proptest::test_runner::TestRunner::deterministic();
+        let outcome = runner.run(&(parts(), parts()), |(left, right)| {
+            let ((left, left_parts), (right, right_parts)) = (claim(&left), claim(&right));
+            let expected =
+                paths.iter().any(|it| oracle(&left_parts, it) && oracle(&right_parts, it));
+            proptest::prop_assert_eq!(
+                left.overlaps(&right, Case::Exact),
+                expected,
+                "{} and {}",
+                left,
+                right
+            );
+            Ok(())
+        });
+        outcome.unwrap();
+    }
+
     #[test]
     fn a_glob_covers_the_file_that_is_spelled_like_it() {
         let file = Pattern::File(RepoPath::from_git("app/[id]/page.tsx"));

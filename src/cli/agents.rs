@@ -23,11 +23,13 @@ pub struct Agents {
 enum Change {
     /// Have `connect` and `doctor` include these, on PATH or not
     Use {
+        /// As `huddle agents` lists them
         #[arg(value_name = "ID", required = true)]
         agents: Vec<String>,
     },
     /// Have them leave these out
     Skip {
+        /// As `huddle agents` lists them
         #[arg(value_name = "ID", required = true)]
         agents: Vec<String>,
     },

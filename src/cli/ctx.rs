@@ -28,6 +28,7 @@ enum Action {
     },
     /// Find text in the items, whatever its case
     Search {
+        /// What to look for
         #[arg(value_name = "TEXT", required = true)]
         words: Vec<String>,
     },
@@ -35,6 +36,7 @@ enum Action {
     Note {
         /// Such as `ctx-1`, or `ctx-1:42` for a line
         id: String,
+        /// What to say
         #[arg(value_name = "TEXT", required = true)]
         words: Vec<String>,
         /// The line to pin it on
@@ -43,6 +45,7 @@ enum Action {
     },
     /// Take items off the screen
     Rm {
+        /// Such as `ctx-1`
         #[arg(value_name = "ID", required = true)]
         ids: Vec<String>,
         #[arg(short, long, hide = true)]

@@ -25,7 +25,7 @@ impl Doctor {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let (named, repo) = (named_agents(&self.agents)?, Repo::discover(&super::cwd()?));
         let repairs = match &repo {
-            Ok(repo) if self.fix => doctor::repair(repo)?,
+            Ok(repo) if self.fix => doctor::repair(repo, &named)?,
             _ => Vec::new(),
         };
         let progress = terminal.live_output();

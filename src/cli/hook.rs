@@ -1,8 +1,9 @@
 //! `huddle hook`. Whatever goes wrong here, it exits 0 in time and the agent carries on.
 
 use std::io::Write as _;
-use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::panic::AssertUnwindSafe;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use crate::agents::{self, HookCall, Hooks};
 use crate::error::{Error, Result};
@@ -12,8 +13,7 @@ use crate::{files, hook, settings};
 
 /// A payload holds the whole of a file that is being written.
 const LARGEST_PAYLOAD: usize = 64 << 20;
-/// Enough for the deepest command that the shell reader follows.
-const STACK_BYTES: usize = 16 << 20;
+const WATCHDOG_STACK: usize = 64 << 10;
 /// A listener runs in the background, where it holds nobody up.
 const LONGEST_LISTEN: Duration = Duration::from_hours(7 * 24);
 const LOG_FILE: &str = "hooks.log";
@@ -36,25 +36,21 @@ impl Hook {
         (!matches!(hook.agent.as_str(), "-h" | "--help")).then_some(hook)
     }
 
-    pub fn run(self) {
+    pub fn run(self) -> ! {
         let is_listener = self.event.as_deref() == Some(agents::LISTEN);
-        // The work is on a thread of its own, so that neither a hang nor a panic can hold us up.
-        let (send, receive) = mpsc::channel();
-        let worker = std::thread::Builder::new()
-            .stack_size(STACK_BYTES)
-            .spawn(move || self.respond(&|output| drop(send.send(output))));
-        let deadline = Instant::now() + if is_listener { LONGEST_LISTEN } else { hook::DEADLINE };
-        // Each message replaces the one before, and the last to come in time is the answer.
-        let mut output = None;
-        while worker.is_ok()
-            && let Ok(newer) =
-                receive.recv_timeout(deadline.saturating_duration_since(Instant::now()))
-        {
-            output = newer;
+        let deadline = if is_listener { LONGEST_LISTEN } else { hook::DEADLINE };
+        // Each offer replaces the one before, and the last to come in time is the answer.
+        let offered = Arc::new(Mutex::new(None));
+        let at_deadline = Arc::clone(&offered);
+        let watchdog = std::thread::Builder::new().stack_size(WATCHDOG_STACK).spawn(move || {
+            std::thread::sleep(deadline);
+            finish(&at_deadline)
+        });
+        if watchdog.is_ok() {
+            let offer = |output| *offered.lock().unwrap_or_else(PoisonError::into_inner) = output;
+            drop(std::panic::catch_unwind(AssertUnwindSafe(|| self.respond(&offer))));
         }
-        if let Some(output) = output {
-            drop(writeln!(std::io::stdout(), "{output}"));
-        }
+        finish(&offered)
     }
 
     fn respond(&self, offer: &dyn Fn(Option<String>)) {
@@ -86,6 +82,15 @@ impl Hook {
         let payload = files::read_up_to(std::io::stdin().lock(), LARGEST_PAYLOAD)?;
         Ok((agent, agent.read(&crate::text::decode(&payload), self.event.as_deref())?))
     }
+}
+
+/// Holds the lock to the end, so that only one thread answers.
+fn finish(offered: &Mutex<Option<String>>) -> ! {
+    let output = offered.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(output) = &*output {
+        drop(writeln!(std::io::stdout(), "{output}"));
+    }
+    std::process::exit(0)
 }
 
 /// The wiring discards standard error, so what hooks decide also goes to a file in the room.

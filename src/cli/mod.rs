@@ -15,6 +15,7 @@ mod disconnect;
 mod doctor;
 mod hook;
 mod land;
+mod manuals;
 mod memory;
 mod note;
 mod notes;
@@ -81,6 +82,8 @@ enum Command {
     Land(land::Land),
     Detach(detach::Detach),
     Radar(radar::Radar),
+    Completions(manuals::Completions),
+    Man(manuals::Man),
     /// Serve the Plug, Huddle's MCP server, on standard input and output (agents start this)
     Mcp {
         /// The project, for a client that starts servers elsewhere
@@ -98,7 +101,6 @@ pub fn run() -> ExitCode {
     // Ahead of clap, whose exit code for misuse is the one that agents read as "block".
     if let Some(hook) = hook::Hook::from_arguments() {
         hook.run();
-        return ExitCode::SUCCESS;
     }
     let Cli { command, json } = Cli::parse();
     let terminal = Terminal::new(json);
@@ -142,14 +144,16 @@ impl Command {
             Self::Doctor(command) => command.run(terminal),
             Self::Agents(command) => command.run(terminal),
             Self::View(command) => command.run(terminal),
+            Self::Man(command) => command.run(terminal),
+            Self::Completions(command) => {
+                command.run(terminal);
+                Ok(())
+            }
             Self::PdfText => pdf::extract().map(|text| terminal.show([text])),
             Self::Mcp { project } => {
                 crate::mcp::serve(files::resolve(&cwd()?.join(project.unwrap_or_default())))
             }
-            Self::Hook(command) => {
-                command.run();
-                Ok(())
-            }
+            Self::Hook(command) => command.run(),
         }
     }
 
@@ -166,6 +170,11 @@ impl Command {
             _ => None,
         }
     }
+}
+
+#[cfg(test)]
+pub fn command_line() -> clap::Command {
+    <Cli as clap::CommandFactory>::command()
 }
 
 fn cwd() -> Result<PathBuf> {

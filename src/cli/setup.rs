@@ -23,7 +23,9 @@ impl Setup {
         let mut roster = Roster::load()?;
         let chosen = match named_agents(&self.agents)? {
             named if !named.is_empty() => named,
-            _ if self.yes => roster.wanted(),
+            _ if self.yes => {
+                roster.wanted().into_iter().filter(|it| it.profile().find().is_some()).collect()
+            }
             _ => ask_which(&mut roster, terminal)?,
         };
         if chosen.is_empty() {
@@ -120,8 +122,14 @@ fn offer(command: &str, already_yes: bool, terminal: &Terminal) -> Result<bool> 
     if !already_yes && !terminal.ask("Run it now?")? {
         return Ok(false);
     }
+    let mut shell = job::shell(command);
+    // Or a download that fails would pass for an installer that has succeeded.
+    if cfg!(unix) && command.contains('|') && which::which("bash").is_ok() {
+        shell = std::process::Command::new("bash");
+        shell.args(["-o", "pipefail", "-c", command]);
+    }
     // Standard output is kept for Huddle's own answer.
-    let status = job::shell(command).stdout(std::io::stderr()).status()?;
+    let status = shell.stdout(std::io::stderr()).status()?;
     if !status.success() {
         terminal.warn(&[Error::new(format!("`{command}` failed ({status})"))
             .hint("fix what it reports, and run `huddle setup` again")]);

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::terminal::{ACCENT, Terminal, paint};
 use crate::agents::roster::Roster;
 use crate::agents::{self, Agent};
+use crate::connect::installed::Installed;
 use crate::error::{ErrorKind, Result};
 use crate::git::Repo;
 use crate::room::{Dashboard, Room};
@@ -51,7 +52,13 @@ pub fn run(terminal: &Terminal) -> Result<()> {
         ("Room", text::list(counts, 4)),
     ];
     let rows = rows.iter().filter(|(_, facts)| !facts.is_empty());
-    let step = next_step(&connected, &state)?;
+    let is_whole =
+        |agent: &&dyn Agent| Installed::read(&repo, *agent).is_ok_and(|it| it.is_whole());
+    let step = if connected.iter().all(is_whole) {
+        next_step(&connected, &state)?
+    } else {
+        step("doctor --fix", "repair the wiring")
+    };
     let facts = json!({
         "repository": repo.here().root.to_string_lossy(),
         "connected": connected.iter().map(|agent| agent.id()).collect::<Vec<_>>(),
@@ -87,11 +94,13 @@ fn next_step(connected: &[&dyn Agent], state: &Dashboard) -> Result<Step> {
         step(&format!("land {}", branch.worktree.name), "test its work and merge it")
     } else if sessions().next().is_some() {
         step("view", "watch them work")
-    } else if let Some(agent) = connected.first() {
+    } else if let Some(agent) = connected.iter().find(|it| it.profile().find_cli().is_some()) {
         (
             agent.profile().programs[0].to_owned(),
             "open your agents as usual, in as many terminals as you like",
         )
+    } else if !connected.is_empty() {
+        step("doctor", "see which agent is not installed")
     } else if Roster::load()?.wanted().is_empty() {
         step("setup", "install an agent and connect it")
     } else {

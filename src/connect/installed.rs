@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::ledger::Ledger;
-use super::project::{self, Project};
+use super::project::{self, Project, Standing};
 use crate::agents::{Agent, Content, LISTEN, Scope, is_huddle_hook};
 use crate::error::Result;
 use crate::git::Repo;
@@ -34,6 +34,16 @@ impl Installed {
                     && file.is_dirty()?
                 {
                     exposed.push(file.absolute());
+                }
+            }
+            // A worktree that was added since has no record.
+            for config in project.wiring(agent, Scope::Local).configs {
+                for file in project.files(&config, Scope::Local)? {
+                    if let Standing::Untracked(spot) = &file.standing
+                        && ledger.record(spot).is_none()
+                    {
+                        expected.push((file.path, config.content.clone()));
+                    }
                 }
             }
         } else {
@@ -65,6 +75,10 @@ impl Installed {
             }
             _ => None,
         })
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.damaged.is_empty() && which::which(&self.program).is_ok()
     }
 
     pub fn has_plug(&self) -> bool {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::formats;
 use super::ledger::{self, Fingerprint, Ledger, Record, Spot};
-use crate::agents::Content;
+use crate::agents::{self, Content};
 use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::git::{CheckoutId, Location, Repo};
@@ -241,8 +241,12 @@ impl<'a> Plan<'a> {
         let entries = std::fs::read_dir(folder.absolute()).into_iter().flatten().flatten();
         let entries: Vec<_> = entries.collect();
         let is_litter = |entry: &std::fs::DirEntry| {
-            let path = folder.path.join(&entry.file_name().to_string_lossy());
-            self.before.litter().any(|litter| *litter == path)
+            let file = folder.checkout.at(folder.path.join(&entry.file_name().to_string_lossy()));
+            let mut listing =
+                self.before.agents.iter().filter(|(_, it)| it.litter.contains(&file.path));
+            listing
+                .any(|(id, _)| agents::find(id).is_some_and(|it| it.is_own_litter(&entry.path())))
+                && file.is_tracked().is_ok_and(|is_tracked| !is_tracked)
         };
         if entries.iter().all(is_litter) {
             for path in entries.iter().map(std::fs::DirEntry::path) {

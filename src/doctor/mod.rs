@@ -62,13 +62,15 @@ pub fn examine(repo: Result<Repo>, named: &[&'static dyn Agent]) -> Report {
 }
 
 /// Says what it repaired. It connects no agent that was not connected.
-pub fn repair(repo: &Repo) -> Result<Vec<String>> {
+pub fn repair(repo: &Repo, named: &[&dyn Agent]) -> Result<Vec<String>> {
     let mut repairs = Vec::new();
     if open_and_check(repo).is_err_and(|error| error.kind == ErrorKind::RoomCorrupt) {
         let aside = store::set_aside(&repo.room_dir())?;
         repairs.push(format!("Set the corrupt database aside, in `{}`", aside.display()));
     }
-    for agent in connect::connected(repo)? {
+    let is_meant =
+        |agent: &&dyn Agent| named.is_empty() || named.iter().any(|it| it.id() == agent.id());
+    for agent in connect::connected(repo)?.into_iter().filter(is_meant) {
         // A config that cannot be read is the person's to fix, and the report says so.
         let Ok(connect::Connecting { plan, .. }) = connect::connect(repo, &[agent], Scope::Local)
         else {

@@ -22,7 +22,10 @@ const PATIENCE: Duration = Duration::from_millis(1_200);
 /// A session's shell may have wandered into a submodule, another project or none.
 pub fn repo_of(call: &HookCall) -> Option<Repo> {
     let at_cwd = Repo::discover(&call.cwd).ok();
-    let at_home = call.home.as_deref().and_then(|home| Repo::discover(home).ok());
+    let at_home = call
+        .home
+        .as_deref()
+        .and_then(|home| if home == call.cwd { at_cwd.clone() } else { Repo::discover(home).ok() });
     let at_own = || Repo::discover(&std::env::current_dir().ok()?).ok();
     let has_room = |repo: &Repo| repo.room_dir().exists();
     let chosen = (at_home.iter().chain(&at_cwd).find(|repo| has_room(repo)).cloned())
@@ -125,7 +128,7 @@ fn handle(
                 return Ok(Answer { verdict, ..Answer::default() });
             }
             member.room.wake_by_command()?;
-            member.room.trim_journal()?;
+            member.room.tidy()?;
         }
         HookEvent::TurnEnd { .. } | HookEvent::SubagentEnd => member.finish_subagent(speaker)?,
         HookEvent::Interrupted => member.interrupt()?,

@@ -1,7 +1,6 @@
 //! Keeps the journal within its age and size, oldest first.
 
 use std::collections::{HashMap, HashSet};
-use std::time::Duration;
 
 use super::{Edit, EditId};
 use crate::digest::Digest;
@@ -9,15 +8,6 @@ use crate::error::Result;
 use crate::settings::Limits;
 use crate::store::{Db, Tx};
 use crate::time::Timestamp;
-use crate::upkeep::{self, Chore};
-
-/// Work that is spared can keep the journal over its limits, so it is not looked at more often.
-const INTERVAL: Duration = Duration::from_mins(10);
-
-/// Says whether it is time to look, and if so, counts this as the look.
-pub fn is_due(tx: &Tx<'_>) -> Result<bool> {
-    upkeep::take_if_due(tx, Chore::Journal, INTERVAL)
-}
 
 /// The edits that are too old, or for which the newer ones leave no room.
 pub fn surplus(db: &Db, limits: &Limits) -> Result<Vec<Edit>> {

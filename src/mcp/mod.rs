@@ -4,6 +4,7 @@ mod claim_tools;
 mod dispatch;
 mod schema;
 mod screen_tools;
+mod stdio;
 mod talk_tools;
 
 use std::path::PathBuf;
@@ -26,28 +27,19 @@ struct Plug {
 
 /// Serves one client until it closes standard input.
 pub fn serve(cwd: PathBuf) -> Result<()> {
-    room::keep_sweeping(cwd.clone());
+    room::start_caretaker(cwd.clone());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let served = runtime.block_on(serve_stdio(Arc::new(Dispatcher::new(cwd))));
-    // Dropping it would wait for a read of standard input that may never return.
+    // Dropping it would wait for any call that is still running.
     runtime.shutdown_background();
     served
 }
 
 async fn serve_stdio(dispatcher: Arc<Dispatcher>) -> Result<()> {
-    let mut tools = Plug::claim_tools() + Plug::talk_tools() + Plug::screen_tools();
-    tools.map.values_mut().for_each(|route| schema::simplify(&mut route.attr));
-
-    // Input comes by way of a pipe of our own, because rmcp tells a running call nothing of its
-    // end.
-    let (requests, mut feed) = tokio::io::duplex(64 << 10);
     let watcher = Arc::clone(&dispatcher);
-    tokio::spawn(async move {
-        drop(tokio::io::copy(&mut tokio::io::stdin(), &mut feed).await);
-        watcher.close();
-    });
-
-    match (Plug { tools, dispatcher }).serve((requests, tokio::io::stdout())).await {
+    // rmcp tells a running call nothing of the end of its input.
+    let requests = stdio::input(move || watcher.close());
+    match (Plug { tools: tools(), dispatcher }).serve((requests, stdio::Output)).await {
         Ok(service) => service
             .waiting()
             .await
@@ -57,6 +49,17 @@ async fn serve_stdio(dispatcher: Arc<Dispatcher>) -> Result<()> {
         Err(error) => Err(Error::new(format!("the MCP handshake failed: {error}"))
             .hint("`huddle mcp` is for agents to start; wire it in with `huddle connect`")),
     }
+}
+
+fn tools() -> ToolRouter<Plug> {
+    let mut tools = Plug::claim_tools() + Plug::talk_tools() + Plug::screen_tools();
+    tools.map.values_mut().for_each(|route| schema::simplify(&mut route.attr));
+    tools
+}
+
+#[cfg(test)]
+pub fn tool_list() -> serde_json::Value {
+    serde_json::to_value(tools().list_all()).unwrap()
 }
 
 #[tool_handler(router = self.tools)]

@@ -1,11 +1,10 @@
-//! Uncommitted work by session: listing it, committing it, and keeping its record.
+//! Uncommitted work by session: listing it, showing it and committing it.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::{Member, Room, notices};
 use crate::error::{Error, Result};
 use crate::git::{Change, Checkout, CommitId, Location};
-use crate::journal::retention;
 use crate::notes::inbox;
 use crate::sessions::{self, Session, SessionId, SessionName};
 use crate::text;
@@ -99,28 +98,6 @@ impl Room {
             text::headline(name, 40).unwrap_or_default()
         ))
         .hint(hint))
-    }
-
-    /// Drops what is over the journal's limits, sparing work that is still uncommitted.
-    pub fn trim_journal(&self) -> Result<()> {
-        if !self.store.write(retention::is_due)? {
-            return Ok(());
-        }
-        let surplus = retention::surplus(&self.store, &self.settings.limits)?;
-        let mut spared = HashSet::new();
-        for checkout in self.repo.checkouts().iter().filter(|_| !surplus.is_empty()) {
-            let paths: BTreeSet<_> = surplus
-                .iter()
-                .filter(|edit| edit.checkout == checkout.id)
-                .map(|edit| &edit.path)
-                .collect();
-            for path in checkout.dirty(paths)? {
-                spared.extend(
-                    self.ownership().work(&checkout.at(path))?.edits.iter().map(|edit| edit.id),
-                );
-            }
-        }
-        self.store.write(|tx| retention::remove(tx, &surplus, &spared))
     }
 }
 

@@ -43,10 +43,23 @@ impl Member<'_> {
         &self,
         wanted: &[Target],
         insistence: Insistence,
-        decide: impl FnOnce(&Tx<'_>, &Contest<'_>) -> Result<T>,
+        decide: impl Fn(&Tx<'_>, &Contest<'_>) -> Result<T>,
     ) -> Result<T> {
+        // Mostly nobody else wants it, and one look is enough.
+        let uncontested = self.store().write(|tx| {
+            let contest = self.judge(tx, wanted, insistence)?;
+            if contest.rivals.is_empty() {
+                decide(tx, &contest).map(Ok)
+            } else {
+                Ok(Err(contest.rivals))
+            }
+        })?;
+        let rivals = match uncontested {
+            Ok(decided) => return Ok(decided),
+            Err(rivals) => rivals,
+        };
         let mut standing = Vec::new();
-        for rival in self.judge(self.store(), wanted, insistence)?.rivals {
+        for rival in rivals {
             if self.room.is_still_there(&rival.holder)? {
                 standing.push(rival.claim);
             }

@@ -9,6 +9,7 @@ use crate::notes::inbox;
 use crate::sessions::marks::{self, Mark};
 use crate::sessions::{self, Session, SessionId, State};
 use crate::store::{Db, Tx};
+use crate::time::Timestamp;
 use crate::{process, text};
 
 /// "Last seen" is only ever shown, so it need not cost a write on every call.
@@ -27,6 +28,20 @@ impl Room {
     pub fn admit(&self, caller: &Caller, channel: Channel) -> Result<Member<'_>> {
         let identity = &caller.identity;
         let known = self.known_session(identity)?;
+        // A shell may be sandboxed, and what it sees of processes is then not to be trusted.
+        let is_sure = channel != Channel::Shell && !matches!(identity.key, SessionKey::Latest(_));
+        let facts = |session: &Session| {
+            let host = identity.host.filter(|_| is_sure).or(session.host);
+            (host, session.guarded || channel == Channel::Hook)
+        };
+        // Most calls change nothing, and take no lock.
+        if let Some(session) = &known
+            && facts(session) == (session.host, session.guarded)
+            && session.seen_at + SEEN_RESOLUTION > Timestamp::now()
+            && sessions::remembers_conversation(&self.store, session.id, identity)?
+        {
+            return self.member(session.clone(), &caller.speaker);
+        }
         let launched_by = if known.is_some() { None } else { self.launcher_of(identity)? };
         let session = self.store.write(|tx| {
             let session = match sessions::find(tx, identity)? {
@@ -34,19 +49,7 @@ impl Room {
                 None => self.register(tx, identity, launched_by)?,
             };
             sessions::remember_conversation(tx, session.id, identity)?;
-            // A shell may be sandboxed, and what it sees of processes is then not to be trusted.
-            let is_sure =
-                channel != Channel::Shell && !matches!(identity.key, SessionKey::Latest(_));
-            let host = identity.host.filter(|_| is_sure).or(session.host);
-            let guarded = session.guarded || channel == Channel::Hook;
-            if (host, guarded) == (session.host, session.guarded)
-                && session.seen_at + SEEN_RESOLUTION > tx.now
-            {
-                return Ok(session);
-            }
-            sessions::update(tx, session.id, |session| {
-                (session.host, session.guarded) = (host, guarded);
-            })
+            sessions::update(tx, session.id, |it| (it.host, it.guarded) = facts(it))
         })?;
         self.member(session, &caller.speaker)
     }

@@ -1,48 +1,28 @@
 //! Runs the radar over the room's unfinished work, and tells those whom its findings concern.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Member, PATIENCE, Room, notices};
+use super::{Member, Room, notices};
 use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::findings::{self, Finding, FindingId, Standing};
-use crate::git::{Checkout, CommitId, Repo, RepoPath, Sketchpad};
+use crate::git::{Checkout, CommitId, RepoPath, Sketchpad};
 use crate::journal::sightings::Stamp;
 use crate::lock::Lock;
 use crate::notes::inbox;
 use crate::radar::{self, Author, Desk, Party, Trunk};
 use crate::sessions::{self, Session, SessionName};
 use crate::upkeep::{self, Chore};
-use crate::{journal, secrets, settings, text, worktree};
+use crate::{journal, secrets, text, worktree};
 
 const LOCK: &str = "radar";
 const LOCK_PATIENCE: Duration = Duration::from_secs(20);
 const ANSWER_WIDTH: usize = 500;
 
-/// Starts the radar's clock in a long-lived process. Whichever finds a sweep due does it.
-pub fn keep_sweeping(cwd: PathBuf) {
-    let Some(period) = settings::radar_period().unwrap_or(Some(settings::RADAR_PERIOD)) else {
-        return;
-    };
-    let sweep = move || -> Result<()> {
-        let repo = Repo::discover(&cwd)?;
-        // A Plug that nobody has called makes no room.
-        if Room::exists(&repo) { Room::open(repo, PATIENCE)?.sweep_if_due(period) } else { Ok(()) }
-    };
-    std::thread::spawn(move || {
-        loop {
-            std::thread::sleep(period);
-            // There is nobody to tell of a failure here. `huddle radar` shows it.
-            drop(sweep());
-        }
-    });
-}
-
 impl Room {
     /// Sweeps if nobody has within the period, and nobody is doing so now.
-    fn sweep_if_due(&self, period: Duration) -> Result<()> {
+    pub(super) fn sweep_if_due(&self, period: Duration) -> Result<()> {
         if let Some(_lock) = Lock::try_acquire(&self.repo.room_dir(), LOCK, Duration::ZERO)?
             && self.store.write(|tx| upkeep::take_if_due(tx, Chore::Radar, period))?
         {

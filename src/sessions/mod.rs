@@ -173,8 +173,9 @@ pub fn of_conversation(db: &Db, identity: &Identity) -> Result<Option<Session>> 
 pub fn create(tx: &Tx<'_>, identity: &Identity) -> Result<Session> {
     let id = tx.insert(
         "INSERT INTO sessions (name, agent, key, state, checkout, joined_at, seen_at)
-         SELECT ?1 || '-' || (count(*) + 1), ?1, ?2, 'ended', '', ?3, ?3 FROM sessions
-         WHERE agent = ?1 AND id != 0",
+         SELECT ?1 || '-' || (coalesce(max(substr(name, length(?1) + 2) + 0), 0) + 1),
+                ?1, ?2, 'ended', '', ?3, ?3
+         FROM sessions WHERE agent = ?1 AND id != 0",
         params![identity.agent, identity.key, tx.now],
     )?;
     get(tx, id)
@@ -196,6 +197,12 @@ pub fn revive(
     session.joined_at = tx.now;
     save(tx, session)?;
     events::record(tx, session.id, &Event::Joined)
+}
+
+pub fn remembers_conversation(db: &Db, session: SessionId, identity: &Identity) -> Result<bool> {
+    let Some(conversation) = &identity.conversation else { return Ok(true) };
+    let sql = "SELECT count(*) FROM conversations WHERE agent = ? AND id = ? AND session = ?";
+    db.value(sql, params![identity.agent, conversation, session])
 }
 
 pub fn remember_conversation(tx: &Tx<'_>, session: SessionId, identity: &Identity) -> Result<()> {

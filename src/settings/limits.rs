@@ -15,14 +15,17 @@ pub struct Limits {
     pub journal_file: Limit,
     pub journal_total: Limit,
     pub journal_age: Limit,
+    pub history_age: Limit,
     pub command_time: Limit,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limit {
-    variable: &'static str,
+    pub variable: &'static str,
     amount: usize,
     unit: Unit,
+    /// What it limits.
+    pub of: &'static str,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -39,18 +42,24 @@ const PATHS: Unit = Unit { name: "paths", size: 1 };
 
 impl Default for Limits {
     fn default() -> Self {
-        let limit = |variable, amount, unit| Limit { variable, amount, unit };
+        let limit = |variable, amount, unit, of| Limit { variable, amount, unit, of };
         Self {
-            note: limit("HUDDLE_NOTE_MAX_KB", 16, KB),
-            contract: limit("HUDDLE_CONTRACT_MAX_KB", 256, KB),
-            paths_per_call: limit("HUDDLE_MAX_PATHS", 1000, PATHS),
-            screen_text: limit("HUDDLE_CTX_MAX_TEXT_MB", 2, MB),
-            screen_file: limit("HUDDLE_CTX_MAX_FILE_MB", 25, MB),
-            screen_total: limit("HUDDLE_CTX_MAX_TOTAL_MB", 200, MB),
-            journal_file: limit("HUDDLE_JOURNAL_MAX_FILE_MB", 5, MB),
-            journal_total: limit("HUDDLE_JOURNAL_MAX_TOTAL_MB", 500, MB),
-            journal_age: limit("HUDDLE_JOURNAL_MAX_DAYS", 14, DAYS),
-            command_time: limit("HUDDLE_COMMAND_MAX_SEC", 1800, SECONDS),
+            note: limit("HUDDLE_NOTE_MAX_KB", 16, KB, "One note or decision"),
+            contract: limit("HUDDLE_CONTRACT_MAX_KB", 256, KB, "The contract"),
+            paths_per_call: limit("HUDDLE_MAX_PATHS", 1000, PATHS, "One claim, release or add"),
+            screen_text: limit("HUDDLE_CTX_MAX_TEXT_MB", 2, MB, "The text of one screen item"),
+            screen_file: limit("HUDDLE_CTX_MAX_FILE_MB", 25, MB, "One image or PDF"),
+            screen_total: limit("HUDDLE_CTX_MAX_TOTAL_MB", 200, MB, "The whole screen"),
+            journal_file: limit("HUDDLE_JOURNAL_MAX_FILE_MB", 5, MB, "A file that is journalled"),
+            journal_total: limit("HUDDLE_JOURNAL_MAX_TOTAL_MB", 500, MB, "The whole journal"),
+            journal_age: limit(
+                "HUDDLE_JOURNAL_MAX_DAYS",
+                14,
+                DAYS,
+                "An edit's time in the journal",
+            ),
+            history_age: limit("HUDDLE_HISTORY_MAX_DAYS", 90, DAYS, "The room's history"),
+            command_time: limit("HUDDLE_COMMAND_MAX_SEC", 1800, SECONDS, "Tests, or a setup"),
         }
     }
 }
@@ -64,7 +73,10 @@ impl Limits {
                 Ok(amount) => limit.amount = amount,
                 Err(_) => problems.push(
                     Error::new(format!("{} is `{value}`, not a whole number", limit.variable))
-                        .hint(format!("fix or unset it; until then the limit is {limit}")),
+                        .hint(format!(
+                            "fix or unset it; until then the limit is {limit} ({})",
+                            limit.of.to_lowercase()
+                        )),
                 ),
             }
         }
@@ -75,7 +87,7 @@ impl Limits {
         Self::default().each().map(|limit| limit.variable).into_iter()
     }
 
-    fn each(&mut self) -> [&mut Limit; 10] {
+    pub fn each(&mut self) -> [&mut Limit; 11] {
         [
             &mut self.note,
             &mut self.contract,
@@ -86,6 +98,7 @@ impl Limits {
             &mut self.journal_file,
             &mut self.journal_total,
             &mut self.journal_age,
+            &mut self.history_age,
             &mut self.command_time,
         ]
     }

@@ -47,6 +47,35 @@ pub const LOCK_FILES: &[&str] = &[
     "gradle.lockfile",
 ];
 
+/// Each setting's key, default and meaning.
+pub const KEYS: &[[&str; 3]] = &[
+    [
+        "on_conflict",
+        "`\"ask\"`",
+        "On a clash: `ask` you where the agent can and otherwise deny, always `deny`, or only \
+         `warn` both sessions",
+    ],
+    [
+        "shared",
+        "Dependency lock files",
+        "Files that editing never claims, as `.gitignore` globs. A list replaces the default",
+    ],
+    [
+        "wake",
+        "`false`",
+        "Whether a direct note [wakes](guide.md#waking) an idle session. `huddle connect --wake` \
+         sets it for this clone, over your own file and under `huddle.toml`",
+    ],
+    ["link", "None", "Git-ignored folders that [attached worktrees](branches.md) share"],
+    ["setup", "None", "A command that makes a new worktree ready to run"],
+    [
+        "verify",
+        "Detected",
+        "The tests that a landing must pass. Only the value committed on the target branch \
+         counts, or else your own file's",
+    ],
+];
+
 #[derive(Debug, Default)]
 pub struct Settings {
     pub on_conflict: OnConflict,
@@ -134,10 +163,9 @@ impl Settings {
         self.shared = file.shared.or(self.shared.take());
         match file.unknown.keys().next() {
             Some(key) => {
-                Err(Error::new(format!("unknown setting `{key}` in `{}`", path.display())).hint(
-                    "remove it or fix its spelling; the settings are `on_conflict`, \
-                     `shared`, `wake`, `link`, `setup` and `verify`",
-                ))
+                let known = text::list(KEYS.iter().map(|[key, ..]| format!("`{key}`")), usize::MAX);
+                Err(Error::new(format!("unknown setting `{key}` in `{}`", path.display()))
+                    .hint(format!("remove it or fix its spelling; the settings are {known}")))
             }
             None => Ok(()),
         }

@@ -15,6 +15,10 @@ use std::path::{Path, PathBuf};
 pub use self::git::{Clean, Effect, GitAction, Harm, Ignored, Selection, StashUse};
 use crate::agents::Touch;
 
+/// Enough for the deepest command that is followed.
+const STACK_BYTES: usize = 16 << 20;
+const SHALLOW: usize = 20;
+
 /// What a command will do, as far as can be seen. All paths are absolute.
 #[derive(Debug, Default)]
 pub struct Script {
@@ -41,7 +45,18 @@ pub struct Tree {
 
 impl Script {
     pub fn read(command: &str, cwd: &Path) -> Self {
-        walk::read(command, cwd)
+        // A thread costs a tenth of a hook, so only a command that may nest deeply gets one.
+        if command.matches(['(', '{', '`', ';', '&', '|', '\n']).count() < SHALLOW
+            && command.len() < 16 * SHALLOW
+        {
+            return walk::read(command, cwd);
+        }
+        std::thread::scope(|scope| {
+            let reader = std::thread::Builder::new().stack_size(STACK_BYTES);
+            let read = reader.spawn_scoped(scope, || walk::read(command, cwd)).ok();
+            read.and_then(|it| it.join().ok())
+                .unwrap_or(Self { is_opaque: true, ..Self::default() })
+        })
     }
 
     pub fn is_harmless(&self) -> bool {

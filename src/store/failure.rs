@@ -3,13 +3,23 @@
 use std::io;
 use std::path::Path;
 
-use rusqlite::ErrorCode;
+use rusqlite::{ErrorCode, ffi};
 
 use crate::error::{Error, ErrorKind};
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
+        let extended = error.sqlite_error().map(|it| it.extended_code.get());
         let explained = match error.sqlite_error_code() {
+            _ if matches!(extended, Some(ffi::SQLITE_IOERR_SHMMAP | ffi::SQLITE_IOERR_SHMOPEN)) => {
+                Self::new("this file system cannot hold the room's database")
+                    .kind(ErrorKind::NoSharedMemory)
+                    .hint("move the repository to a local disk")
+            }
+            Some(ErrorCode::SystemIoFailure) => {
+                Self::new("the room's database cannot be read or written")
+                    .hint("check that the disk has room, and is a local one")
+            }
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Self::new(
                 "the room's database is locked by another process",
             )

@@ -6,6 +6,7 @@
 mod columns;
 mod failure;
 mod migrations;
+mod waiting;
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
@@ -18,11 +19,16 @@ use rusqlite::{
 
 pub use self::columns::parse_id;
 pub(crate) use self::columns::{sql_enum, sql_newtype};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::files::{self, FileId};
 use crate::time::Timestamp;
 
 pub const FILE_NAME: &str = "room.db";
+
+/// Enough for all that a Plug runs.
+const STATEMENTS_KEPT: usize = 128;
+/// The log's length at which a writer stops to empty it. A Plug usually has by then.
+const WAL_PAGES: u32 = 4_000;
 
 pub struct Store {
     db: Db,
@@ -36,18 +42,51 @@ impl Store {
     pub fn open(folder: &Path, patience: Duration) -> Result<Self> {
         files::create_private_folder(folder).map_err(|error| failure::no_folder(folder, error))?;
         let path = folder.join(FILE_NAME);
-        let connection = Connection::open(&path)?;
-        connection.busy_timeout(patience)?;
-        let store = Self { db: Db { connection }, opened: FileId::of(&path), path };
-        // First of all, so that a newer Huddle's room is left exactly as it is.
-        let outdated = migrations::pending(&store)?;
-        // A power cut may lose the last commits; a crash loses none.
-        store.connection.execute_batch("PRAGMA synchronous = NORMAL")?;
-        if !outdated.is_empty() {
-            store.switch_to_wal(patience)?;
-            store.write(migrations::apply)?;
+        match Self::connect(&path, patience)?.prepare(patience) {
+            Err(error) if error.kind == ErrorKind::NoSharedMemory => {
+                Self::connect(&path, patience)?.leave_wal()?;
+                let store = Self::connect(&path, patience)?;
+                if !migrations::pending(&store)?.is_empty() {
+                    store.write(migrations::apply)?;
+                }
+                Ok(store)
+            }
+            prepared => prepared,
         }
-        Ok(store)
+    }
+
+    fn connect(path: &Path, patience: Duration) -> Result<Self> {
+        let mut connection = Connection::open(path)?;
+        connection.set_prepared_statement_cache_capacity(STATEMENTS_KEPT);
+        waiting::be_patient(&mut connection, patience)?;
+        Ok(Self { db: Db { connection }, opened: FileId::of(path), path: path.to_owned() })
+    }
+
+    fn prepare(self, patience: Duration) -> Result<Self> {
+        // First of all, so that a newer Huddle's room is left exactly as it is.
+        let outdated = migrations::pending(&self)?;
+        // A power cut may lose the last commits; a crash loses none.
+        self.connection.execute_batch(&format!(
+            "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = {WAL_PAGES}"
+        ))?;
+        if !outdated.is_empty() {
+            self.switch_to_wal(patience)?;
+            self.write(migrations::apply)?;
+        }
+        Ok(self)
+    }
+
+    /// For a file system that cannot map the log's index, as some shared folders cannot. With the
+    /// database to itself, SQLite needs none in order to go back to a rollback journal.
+    fn leave_wal(self) -> Result<()> {
+        self.connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
+        migrations::pending(&self)?;
+        Ok(self.connection.pragma_update(None, "journal_mode", "DELETE")?)
+    }
+
+    /// Moves the log into the database, which otherwise falls to some hook.
+    pub fn checkpoint(&self) -> Result<()> {
+        Ok(self.connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?)
     }
 
     /// Reads the whole database, and makes sure that it can be written.

@@ -160,3 +160,28 @@ fn bad_input_gets_its_cause_and_a_next_step() {
     ");
     assert_eq!(project.peers().len(), 0);
 }
+
+#[test]
+fn the_readmes_transcript_is_the_demos() {
+    let readme = include_str!("../../README.md");
+    let transcript = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
+    let words = |text: &str| {
+        crate::fixture::mask_ages(&text.split_whitespace().collect::<Vec<_>>().join(" "))
+    };
+    let demo = Project::without_git().huddle(&["demo"]).ok();
+    crate::fixture::assert_mentions(&words(&demo), &[&words(transcript)]);
+}
+
+#[test]
+fn completions_and_man_pages_cover_the_commands() {
+    let project = Project::without_git();
+    project.write("huddle.bash", project.huddle(&["completions", "bash"]).ok());
+    let complete = "source huddle.bash; COMP_WORDS=(huddle la); COMP_CWORD=1; _huddle huddle la huddle; echo $COMPREPLY";
+    assert_eq!(
+        crate::fixture::run(project.command("bash").args(["-c", complete]), b"").ok(),
+        "land\n"
+    );
+    assert!(project.huddle(&["man"]).ok().contains(".TH huddle 1"));
+    project.huddle(&["man", "--out", "man"]).ok();
+    assert!(project.read("man/huddle-land.1").contains("verify"));
+}

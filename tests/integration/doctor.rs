@@ -10,7 +10,7 @@ use crate::fixture::{HUDDLE, Project, Run, Screen, assert_mentions, files_under,
 fn on_bare_machine(project: &Project, binary: &str, args: &[&str]) -> Command {
     let tools = project.outside.join("bin");
     std::fs::create_dir_all(&tools).unwrap();
-    for tool in ["git", "sh", "chmod"] {
+    for tool in ["git", "sh", "bash", "chmod"] {
         drop(std::os::unix::fs::symlink(which::which(tool).unwrap(), tools.join(tool)));
     }
     let mut command = project.command(binary);
@@ -72,6 +72,9 @@ fn a_moved_binary_and_deleted_wiring_are_found_by_running_them_and_are_fixed() {
     assert_mentions(&huddle(&project, &["doctor"]).stdout, &["huddle` is not there", "--fix"]);
     assert_mentions(&huddle(&project, &["doctor", "--fix"]).ok(), &["Rewired"]);
 
+    project.worktree("../later");
+    assert_mentions(&huddle(&project, &["doctor"]).stdout, &["FAIL  connected", "later/.mcp.json"]);
+    assert_mentions(&huddle(&project, &[]).ok(), &["huddle doctor --fix"]);
     project.git(&["clean", "-fdx"]);
     assert_mentions(&huddle(&project, &["doctor"]).stdout, &["the wiring is missing from"]);
     huddle(&project, &["doctor", "--fix"]).ok();
@@ -142,6 +145,10 @@ fn setup_runs_a_vendors_command_only_on_a_yes_and_then_connects() {
         &huddle(&project, &["setup", "codex"]).refused(),
         &["npm install -g @openai/codex"],
     );
+
+    project.stand_in("curl", "exit 6");
+    assert_mentions(&huddle(&project, &["setup", "amp", "--yes"]).refused(), &["| bash` failed"]);
+    huddle(&project, &["agents", "skip", "amp"]).ok();
 
     let mut screen = Screen::open(&on_bare_machine(&project, HUDDLE, &["setup"]));
     screen.shows("[claude, codex]:").press("2, gemini\n");

@@ -77,15 +77,11 @@ fn what_the_person_has_added_since_still_works_after_disconnect() {
     let mut hooks: Value = serde_json::from_str(&project.read(".cursor/hooks.json")).unwrap();
     hooks["hooks"]["stop"].as_array_mut().unwrap().push(json!({"command": "mine"}));
     project.write(".cursor/hooks.json", format!("{hooks:#}"));
-    project.write(".opencode/package.json", "{}");
-    project.write(".opencode/tools/mine.js", "");
+    project.write(".opencode/package.json", r#"{"dependencies": {"zod": "3"}}"#);
     project.huddle(&["disconnect", "--yes"]).ok();
     let left: Value = serde_json::from_str(&project.read(".cursor/hooks.json")).unwrap();
     assert_eq!(left, json!({"version": 1, "hooks": {"stop": [{"command": "mine"}]}}));
-    assert_eq!(
-        project.status(),
-        "?? .cursor/hooks.json\n?? .opencode/package.json\n?? .opencode/tools/mine.js\n"
-    );
+    assert_eq!(project.status(), "?? .cursor/hooks.json\n?? .opencode/package.json\n");
 }
 
 #[test]
@@ -171,6 +167,9 @@ fn antigravity_and_amp_are_named_and_show_as_unguarded() {
     amp.call("huddle_claim", json!({"paths": ["a.rs"]})).passed();
     assert_eq!(project.names(), ["antigravity-1", "antigravity-2", "amp-1"]);
     assert!(project.peers().iter().all(|peer| peer["guarded"] == false));
+    let mut in_amps_shell = project.command(HUDDLE);
+    run(in_amps_shell.env("AMP_CURRENT_THREAD_ID", "T").args(["note", "hello"]), b"").ok();
+    assert_eq!(project.json(&["notes"])["notes"][0]["from"], "amp-1");
     project.codex().try_edit("a.rs").stopped(&["amp-1"]);
 }
 

@@ -68,6 +68,15 @@ fn panel(frame: &mut Frame<'_>, area: Rect, app: &mut App, index: usize) {
     let rows = panel.rows.iter().map(|row| Line::from(row.cells.clone()));
     let list = List::new(rows).block(block).highlight_style(PLAIN.add_modifier(Modifier::REVERSED));
     frame.render_stateful_widget(list, area, &mut app.selections[index]);
+    let shown = panel.rows.iter().skip(app.selections[index].offset());
+    for (row, y) in shown.zip(area.top() + 1..area.bottom()) {
+        if row.cells.iter().map(Span::width).sum::<usize>() > usize::from(area.width) + 1 {
+            let edge = frame.buffer_mut().cell_mut((area.right().saturating_sub(1), y));
+            if let Some(cell) = edge {
+                cell.set_char('…');
+            }
+        }
+    }
 }
 
 /// The focus shows in the text too, for terminals that have no styles.

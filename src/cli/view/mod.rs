@@ -52,7 +52,7 @@ impl View {
         let app = App::new(room.repo.clone(), &room.person()?.dashboard()?);
         let (send, messages) = mpsc::channel();
         forward_signals(send.clone())?;
-        room::keep_sweeping(room.repo.here().root.clone());
+        room::start_caretaker(room.repo.here().root.clone());
         watch_room(room.repo, send.clone());
 
         // This also restores the terminal on a panic.

@@ -145,7 +145,7 @@ fn note(note: &Note) -> Row {
         ..Row::default()
     }
     .cell(&route, if is_for_viewer { STRONG.patch(CAUTION) } else { STRONG })
-    .cell(&note.text, PLAIN)
+    .cell(&note.text.replace('\n', " "), PLAIN)
 }
 
 fn branch(branch: &BranchState) -> Row {

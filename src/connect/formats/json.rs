@@ -112,11 +112,13 @@ fn unmerge(object: &CstObject, entries: &Value, original: &Value) -> bool {
             had_any = true;
         }
     }
-    // What a format merely demands, such as `"version": 1`, stays while anything else needs it.
-    let is_filler = |(key, now): (&String, &Value)| entries[key] == *now && original[key].is_null();
+    // What a format merely demands, such as `"version": 1`, stays while its neighbours do.
     let rest = object.to_serde_value().unwrap_or_default();
-    if had_any && rest.as_object().is_some_and(|rest| rest.iter().all(is_filler)) {
-        object.properties().into_iter().for_each(CstObjectProp::remove);
+    let ours =
+        || entries.as_object().into_iter().flatten().filter(|(key, _)| rest.get(key).is_some());
+    if had_any && ours().all(|(key, installed)| rest[key] == *installed && original[key].is_null())
+    {
+        ours().filter_map(|(key, _)| object.get(key)).for_each(CstObjectProp::remove);
     }
     had_any
 }

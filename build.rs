@@ -1,0 +1,42 @@
+//! Links the release binary statically on Linux. A hook is a new process before and after every
+//! tool call, and the dynamic loader would take a quarter of its time.
+//!
+//! The usual way, `-C target-feature=+crt-static`, is a flag that `cargo install` has no way to get
+//! from a package. So each library that the standard library asks for is answered with a linker
+//! script that names the static ones. Where those are not installed, the binary is linked as usual.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+const ASKED_FOR: [&str; 7] = ["gcc_s", "util", "rt", "pthread", "m", "dl", "c"];
+const ARCHIVES: [&str; 4] = ["libc.a", "libm.a", "libgcc.a", "libgcc_eh.a"];
+
+fn main() -> io::Result<()> {
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-env-changed=HUDDLE_LINK_DYNAMIC");
+    let variable = |name| env::var(name).unwrap_or_default();
+    let applies = variable("PROFILE") == "release"
+        && variable("TARGET") == variable("HOST")
+        && variable("TARGET").ends_with("-linux-gnu")
+        && !variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static")
+        && variable("HUDDLE_LINK_DYNAMIC").is_empty();
+    let archives = ARCHIVES.iter().map(|name| locate(name)).collect::<Option<Vec<_>>>();
+    let Some(archives) = archives.filter(|_| applies) else { return Ok(()) };
+
+    let folder = PathBuf::from(variable("OUT_DIR"));
+    for name in ASKED_FOR {
+        fs::write(folder.join(format!("lib{name}.a")), format!("GROUP({})", archives.join(" ")))?;
+    }
+    for argument in [&format!("-L{}", folder.display()), "-static", "-no-pie"] {
+        println!("cargo::rustc-link-arg-bins={argument}");
+    }
+    Ok(())
+}
+
+/// The archive's path, in quotes.
+fn locate(name: &str) -> Option<String> {
+    let output = Command::new("cc").arg(format!("-print-file-name={name}")).output().ok()?;
+    let path = String::from_utf8(output.stdout).ok()?.trim().to_owned();
+    Path::new(&path).is_absolute().then(|| format!("\"{path}\""))
+}

@@ -1,0 +1,31 @@
+//! What the targets in `fuzz/` call. It exists only in their builds.
+
+use std::path::Path;
+
+use crate::agents::{self, Answer, HookEvent, Verdict};
+use crate::shell::Script;
+
+/// Every agent's reading of a hook's payload, and its answer to what it could read.
+pub fn payload(text: &str) {
+    let (event, payload) = text.split_once('\n').unwrap_or(("", text));
+    for hooks in agents::ALL.iter().filter_map(|agent| agent.hooks()) {
+        let Ok(call) = hooks.read(payload, Some(event)) else { continue };
+        let answer = Answer { verdict: Verdict::Deny(payload.to_owned()), ..Answer::default() };
+        let written = hooks.write(&call, &answer).expect("a denial is never silent");
+        serde_json::from_str::<serde_json::Value>(&written).expect("an answer is JSON");
+        if let HookEvent::BeforeEdit { touches, .. } = call.event {
+            touches.iter().for_each(|touch| drop(touch.resolve(Path::new("/nowhere"))));
+        }
+    }
+}
+
+/// The files that a patch touches.
+pub fn patch(text: &str) {
+    let touches = agents::patch::touches(text);
+    assert!(touches.len() <= text.lines().count(), "each file has a line of its own");
+}
+
+/// What a shell command would do, if it were run in `cwd`.
+pub fn shell(command: &str, cwd: &Path) {
+    drop(Script::read(command, cwd));
+}
