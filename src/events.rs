@@ -12,6 +12,7 @@ use crate::memory::MemoryId;
 use crate::notes::NoteId;
 use crate::sessions::{SessionId, SessionName};
 use crate::store::{Db, Tx};
+use crate::team::Deed;
 use crate::time::Timestamp;
 use crate::worktree::WorktreeName;
 
@@ -81,6 +82,10 @@ pub enum Event<'a> {
         memory: MemoryId,
     },
     Woken,
+    Team {
+        deed: Deed,
+        text: &'a str,
+    },
     Attached {
         worktree: &'a WorktreeName,
     },

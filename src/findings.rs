@@ -46,7 +46,7 @@ pub struct Finding {
 }
 
 /// Shown as `finding-3`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
 pub struct FindingId(i64);
 sql_newtype!(FindingId: rowid);
 
@@ -56,8 +56,11 @@ pub enum Kind {
     Overlap,
     /// A name that one side uses and the other does not provide.
     Name,
+    /// From a review.
+    Critical,
+    Important,
 }
-sql_enum!(Kind { Overlap = "overlap", Name = "name" });
+sql_enum!(Kind { Overlap = "overlap", Name = "name", Critical = "critical", Important = "important" });
 
 /// How far a session has got with a finding that concerns it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,7 +86,13 @@ impl Kind {
         match self {
             Self::Overlap => "overlap",
             Self::Name => "name",
+            Self::Critical => "critical",
+            Self::Important => "important",
         }
+    }
+
+    pub fn is_radars(self) -> bool {
+        matches!(self, Self::Overlap | Self::Name)
     }
 }
 

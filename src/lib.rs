@@ -27,6 +27,8 @@ mod notes;
 mod radar;
 mod sessions;
 mod shell;
+mod story;
+mod team;
 mod upkeep;
 mod worktree;
 

@@ -22,15 +22,20 @@ fn the_command_reference_is_current() {
             command.render_usage().to_string().replace("Usage: ", "").replace("\n       ", "\n");
         let (name, about) = (command.get_bin_name().unwrap(), command.get_about().unwrap());
         writeln!(text, "\n## {name}\n\n{about}.\n\n```text\n{usage}\n```").unwrap();
-        let own =
-            command.get_arguments().filter(|it| !["help", "json"].contains(&it.get_id().as_str()));
+        let own = command
+            .get_arguments()
+            .filter(|it| !it.is_hide_set() && !["help", "json"].contains(&it.get_id().as_str()));
         let rows = own.map(|argument| {
             let short = argument.get_short().map(|short| format!("-{short}, ")).unwrap_or_default();
             let defaults = argument.get_default_values().iter().filter(|it| **it != "false");
             let default = defaults.map(|it| format!(" [default: {}]", it.display())).next();
             [
                 format!("`{short}{argument}`"),
-                format!("{}{}", argument.get_help().unwrap(), default.unwrap_or_default()),
+                format!(
+                    "{}{}",
+                    argument.get_help().unwrap_or_else(|| panic!("{name} {argument} has no help")),
+                    default.unwrap_or_default()
+                ),
             ]
         });
         text += &table(["Argument", "Meaning"], rows);
@@ -56,7 +61,8 @@ fn the_tool_reference_is_current() {
                 .into_iter()
                 .flatten()
                 .map(|it| format!("`{}`", word(it)));
-            let meaning = word(&property["description"]) + &crate::text::list(choices, usize::MAX);
+            let meaning = word(&property["description"]).replace('\n', " ")
+                + &crate::text::list(choices, usize::MAX);
             [format!("`{name}`"), kind, meaning]
         });
         text += &table(["Argument", "Type", "Meaning"], rows);

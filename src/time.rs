@@ -6,7 +6,18 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use crate::store::sql_newtype;
 
 /// Milliseconds since the Unix epoch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub struct Timestamp(i64);
 sql_newtype!(Timestamp);
 
@@ -17,6 +28,14 @@ impl Timestamp {
 
     pub fn from_epoch(elapsed: Duration) -> Self {
         Self(0) + elapsed
+    }
+
+    /// `12:05`, or `1:12:05`: how long after `start` this is.
+    pub fn clock_since(self, start: Self) -> String {
+        match (self.0 - start.0).max(0) / 1000 {
+            seconds @ ..3_600 => format!("{}:{:02}", seconds / 60, seconds % 60),
+            seconds => format!("{}:{:02}:{:02}", seconds / 3_600, seconds / 60 % 60, seconds % 60),
+        }
     }
 
     /// The time since then, in its largest unit: `40s`, `3m`, `2h`, `5d`.
@@ -44,6 +63,15 @@ impl Sub<Duration> for Timestamp {
     fn sub(self, duration: Duration) -> Self {
         Self(self.0.saturating_sub(milliseconds(duration)))
     }
+}
+
+/// Reads a span in the way that [`Timestamp::age`] writes one.
+pub fn parse_span(word: &str) -> Result<Duration, &'static str> {
+    let units = [('s', 1), ('m', 60), ('h', 3_600), ('d', 86_400)];
+    let seconds = units.into_iter().find_map(|(letter, size)| {
+        word.trim().strip_suffix(letter)?.parse::<u64>().ok()?.checked_mul(size)
+    });
+    seconds.map(Duration::from_secs).ok_or("write it like `90m`, `24h` or `7d`")
 }
 
 fn milliseconds(duration: Duration) -> i64 {

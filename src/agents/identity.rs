@@ -103,7 +103,7 @@ impl FromSql for SessionKey {
 }
 
 /// The first part of a session's name: a known agent's id, or what an MCP client calls itself.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct AgentName(String);
 sql_newtype!(AgentName);
 

@@ -3,6 +3,7 @@
 mod add;
 mod agents;
 mod attach;
+mod board;
 mod changes;
 mod claim;
 mod commit;
@@ -12,6 +13,7 @@ mod ctx;
 mod demo;
 mod detach;
 mod disconnect;
+mod discuss;
 mod doctor;
 mod hook;
 mod land;
@@ -25,6 +27,7 @@ mod release;
 mod restore;
 mod setup;
 mod status;
+mod story;
 mod terminal;
 mod undo;
 mod view;
@@ -78,6 +81,9 @@ enum Command {
     Commit(commit::Commit),
     Undo(undo::Undo),
     Restore(restore::Restore),
+    Board(board::Board),
+    Discuss(discuss::Discuss),
+    Story(story::Story),
     Attach(attach::Attach),
     Land(land::Land),
     Detach(detach::Detach),
@@ -149,6 +155,9 @@ impl Command {
                 command.run(terminal);
                 Ok(())
             }
+            Self::Board(command) => command.run(terminal),
+            Self::Discuss(command) => command.run(terminal),
+            Self::Story(command) => command.run(terminal),
             Self::PdfText => pdf::extract().map(|text| terminal.show([text])),
             Self::Mcp { project } => {
                 crate::mcp::serve(files::resolve(&cwd()?.join(project.unwrap_or_default())))
@@ -167,6 +176,8 @@ impl Command {
             Self::Contract(_) | Self::Ctx(_) => Some("huddle_context_read"),
             Self::Add(_) => Some("huddle_context_add"),
             Self::Memory(_) => Some("huddle_memory"),
+            Self::Board(_) => Some("huddle_task"),
+            Self::Discuss(_) => Some("huddle_discuss"),
             _ => None,
         }
     }

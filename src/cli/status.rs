@@ -9,6 +9,7 @@ use crate::connect::installed::Installed;
 use crate::error::{ErrorKind, Result};
 use crate::git::Repo;
 use crate::room::{Dashboard, Room};
+use crate::team::shelf::Machine as _;
 use crate::{connect, text};
 
 /// A command, and what it is for.
@@ -42,6 +43,7 @@ pub fn run(terminal: &Terminal) -> Result<()> {
         (state.unread as usize, "unread note"),
         (state.screen.len(), "screen item"),
         (state.findings.len(), "open finding"),
+        (state.tasks.iter().filter(|task| !task.is_over()).count(), "unfinished task"),
     ];
     let counts = counts.iter().filter(|(n, _)| *n > 0).map(|(n, noun)| text::count(*n, noun));
     let or_none = |list: String| if list.is_empty() { "none".to_owned() } else { list };

@@ -38,3 +38,25 @@ pub(super) fn first_error(text: &str) -> Option<&str> {
     let line_start = text[..mark].rfind('\n').map_or(0, |line_break| line_break + 1);
     text[text.ceil_char_boundary(line_start.max(mark.saturating_sub(60)))..].lines().next()
 }
+
+/// Whether a test run's output says that something failed.
+pub fn shows_failure(output: &str) -> bool {
+    output.lines().any(reports_failure)
+}
+
+fn reports_failure(line: &str) -> bool {
+    let lower = line.to_lowercase();
+    let words: Vec<&str> =
+        lower.split(|c: char| !c.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
+    let is_sign =
+        |word: &str| word.starts_with("fail") || word.ends_with("error") || word == "panicked";
+    // `0 failed`, `fail 0`.
+    let is_zero = |place: Option<usize>| place.and_then(|it| words.get(it)) == Some(&"0");
+    let has_no_count =
+        |place: usize| words.get(place.wrapping_sub(1)).is_none_or(|it| it.parse::<u32>().is_err());
+    (0..words.len()).any(|it| {
+        is_sign(words[it])
+            && !is_zero(it.checked_sub(1))
+            && !(has_no_count(it) && is_zero(Some(it + 1)))
+    })
+}

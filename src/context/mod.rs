@@ -16,6 +16,7 @@ use serde::Serialize;
 
 pub use self::format::Format;
 pub use self::intake::{Intake, Reader};
+pub use self::logs::shows_failure;
 pub use self::pages::{Line, Page, lines};
 pub use self::search::{Matches, search};
 use crate::digest::Digest;
@@ -50,7 +51,7 @@ pub struct Item {
 }
 
 /// Shown as `ctx-1`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
 pub struct ItemId(i64);
 sql_newtype!(ItemId: rowid);
 

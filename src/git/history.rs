@@ -94,8 +94,10 @@ impl History {
         Ok(records.as_chunks().0.iter().map(difference).collect())
     }
 
-    pub fn patch(&self, from: &CommitId, to: &CommitId) -> Result<String> {
-        let patch = self.git("diff-tree").args(["-r", "--patch", "-M", &from.0, &to.0]).run()?;
+    /// Of these paths, or with none, of all.
+    pub fn patch(&self, from: &CommitId, to: &CommitId, paths: &[&str]) -> Result<String> {
+        let diff = self.git("diff-tree").args(["-r", "--patch", "-M", &from.0, &to.0]);
+        let patch = diff.paths(paths.iter().copied()).run()?;
         Ok(text::decode(&patch))
     }
 

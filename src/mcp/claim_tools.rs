@@ -155,7 +155,13 @@ impl Plug {
             let ignored = text::list(done.ignored.iter().map(|finding| finding.id), MOST_NAMED);
             let ignored =
                 (!ignored.is_empty()).then(|| format!(" Recorded as ignored: {ignored}."));
-            Ok(format!("Done. {}{}", released(&done.released), ignored.unwrap_or_default()))
+            let task = done.task.map(|task| format!(" {} is {}.", task.id, task.standing()));
+            Ok(format!(
+                "Done. {}{}{}",
+                released(&done.released),
+                ignored.unwrap_or_default(),
+                task.unwrap_or_default()
+            ))
         })
         .await
     }

@@ -20,7 +20,7 @@ use crate::voice::CONTEXT_BYTES;
 pub(super) type Request = RequestContext<RoleServer>;
 
 pub(super) struct Dispatcher {
-    cwd: PathBuf,
+    pub cwd: PathBuf,
     /// Kept open between calls. A call that finds it in use, as during a wait, opens another.
     idle_room: Mutex<Option<Room>>,
     /// For a client that is not a known agent, this process is the session.

@@ -2,20 +2,25 @@
 
 mod claim_tools;
 mod dispatch;
+mod prompts;
 mod schema;
 mod screen_tools;
 mod stdio;
 mod talk_tools;
+mod team_tools;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use rmcp::handler::server::router::tool::ToolRouter;
-use rmcp::model::{Implementation, ServerCapabilities, ServerConfig};
+use rmcp::model::{
+    GetPromptRequestParams, GetPromptResponse, Implementation, ListPromptsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+};
 use rmcp::service::ServerInitializeError;
-use rmcp::{ServerHandler, ServiceExt as _, tool_handler};
+use rmcp::{ErrorData, ServerHandler, ServiceExt as _, tool_handler};
 
-use self::dispatch::Dispatcher;
+use self::dispatch::{Dispatcher, Request};
 use crate::error::{Error, Result};
 use crate::room;
 use crate::voice::briefing;
@@ -52,7 +57,8 @@ async fn serve_stdio(dispatcher: Arc<Dispatcher>) -> Result<()> {
 }
 
 fn tools() -> ToolRouter<Plug> {
-    let mut tools = Plug::claim_tools() + Plug::talk_tools() + Plug::screen_tools();
+    let mut tools =
+        Plug::claim_tools() + Plug::talk_tools() + Plug::screen_tools() + Plug::team_tools();
     tools.map.values_mut().for_each(|route| schema::simplify(&mut route.attr));
     tools
 }
@@ -65,8 +71,24 @@ pub fn tool_list() -> serde_json::Value {
 #[tool_handler(router = self.tools)]
 impl ServerHandler for Plug {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        ServerConfig::new(ServerCapabilities::builder().enable_prompts().enable_tools().build())
             .with_server_info(Implementation::new("huddle", env!("CARGO_PKG_VERSION")))
             .with_instructions(briefing::INSTRUCTIONS)
+    }
+
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: Request,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        prompts::list(&self.dispatcher.cwd)
+    }
+
+    async fn get_prompt(
+        &self,
+        asked: GetPromptRequestParams,
+        _: Request,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        prompts::get(&self.dispatcher.cwd, &asked).map(Into::into)
     }
 }

@@ -33,12 +33,21 @@ pub(super) fn text_or_number<'de, D: Deserializer<'de>>(
     }
 }
 
-/// Takes null for an empty list, and one string for a list of one.
+/// Takes null for an empty list, and one item for a list of one.
 pub(super) fn list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     match Value::deserialize(deserializer)? {
         Value::Null => Ok(Vec::new()),
         Value::String(only) => Ok(vec![only]),
         other => Vec::deserialize(other).map_err(serde::de::Error::custom),
+    }
+}
+
+/// As [`list`], where an item may be a bare number.
+pub(super) fn ids<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let word = |value: Value| text_or_number(value).map_err(serde::de::Error::custom);
+    match Value::deserialize(deserializer)? {
+        Value::Array(items) => items.into_iter().filter_map(|it| word(it).transpose()).collect(),
+        only => word(only).map(Vec::from_iter),
     }
 }
 

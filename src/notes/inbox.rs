@@ -44,6 +44,18 @@ pub fn notify(tx: &Tx<'_>, session: SessionId, notice: &str) -> Result<()> {
     Ok(())
 }
 
+/// A notice that waits for the session to act. Like a direct note, it extends a turn or wakes.
+pub fn call_on(tx: &Tx<'_>, session: SessionId, from: &str, notice: &str) -> Result<()> {
+    let sql = "INSERT INTO inbox (session, notice, call_from) VALUES (?, ?, ?)";
+    tx.execute(sql, params![session, notice, from]).map(drop)
+}
+
+/// Takes back the calls from a task or a discussion that no longer waits for the session.
+pub fn withdraw_calls(tx: &Tx<'_>, session: SessionId, from: &str) -> Result<()> {
+    let sql = "DELETE FROM inbox WHERE session = ? AND delivered_at IS NULL AND call_from = ?";
+    tx.execute(sql, params![session, from]).map(drop)
+}
+
 /// Takes back a notice that is still waiting, because the session is told in another way.
 pub fn withdraw(tx: &Tx<'_>, session: SessionId, notice: &str) -> Result<()> {
     let sql = "DELETE FROM inbox WHERE session = ? AND delivered_at IS NULL AND notice = ?";
@@ -94,11 +106,11 @@ pub fn has_news(db: &Db, session: SessionId) -> Result<bool> {
     )
 }
 
-/// How many notes addressed to this session alone are waiting.
+/// How many notes addressed to this session alone, and calls on it, are waiting.
 pub fn direct_notes(db: &Db, session: SessionId) -> Result<u32> {
     db.value(
-        "SELECT count(*) FROM inbox JOIN notes ON notes.id = inbox.note
-         WHERE session = ?1 AND delivered_at IS NULL AND recipient = ?1",
+        "SELECT count(*) FROM inbox LEFT JOIN notes ON notes.id = inbox.note
+         WHERE session = ?1 AND delivered_at IS NULL AND (recipient = ?1 OR call_from IS NOT NULL)",
         [session],
     )
 }

@@ -40,7 +40,7 @@ pub struct Note {
 }
 
 /// Shown as `note-12`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
 pub struct NoteId(i64);
 sql_newtype!(NoteId: rowid);
 

@@ -59,6 +59,10 @@ impl Room {
 
 impl Member<'_> {
     pub fn amend_contract(&self, amendment: &Amendment<'_>) -> Result<Version> {
+        self.store().write(|tx| self.amend_in(tx, amendment))
+    }
+
+    pub(super) fn amend_in(&self, tx: &Tx<'_>, amendment: &Amendment<'_>) -> Result<Version> {
         let reason = secrets::headline(amendment.why, REASON_WIDTH).ok_or_else(|| {
             Error::misuse("an amendment needs a reason").hint("say in `why` what it is for")
         })?;
@@ -69,18 +73,16 @@ impl Member<'_> {
             ))
             .hint("write a placeholder such as <token> in its place"));
         }
-        self.store().write(|tx| {
-            let file = self.room.contract_file()?;
-            let current = self.room.adopt_hand_edit(tx, &file)?;
-            let amended = amendment.apply(&file.text)?;
-            if let Some(unchanged) = current.filter(|current| current.text == amended) {
-                return Ok(unchanged);
-            }
-            // Last, so that a failure to write leaves no version. A crash now reads as a hand edit.
-            let version = publish(tx, self.id(), &reason, &amended)?;
-            file.write(&amended)?;
-            Ok(version)
-        })
+        let file = self.room.contract_file()?;
+        let current = self.room.adopt_hand_edit(tx, &file)?;
+        let amended = amendment.apply(&file.text)?;
+        if let Some(unchanged) = current.filter(|current| current.text == amended) {
+            return Ok(unchanged);
+        }
+        // Last, so that a failure to write leaves no version. A crash now reads as a hand edit.
+        let version = publish(tx, self.id(), &reason, &amended)?;
+        file.write(&amended)?;
+        Ok(version)
     }
 }
 

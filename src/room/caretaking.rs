@@ -23,12 +23,12 @@ pub fn start_caretaker(cwd: PathBuf) {
     std::thread::spawn(move || {
         let mut kept = open();
         loop {
-            std::thread::sleep(radar.unwrap_or(settings::RADAR_PERIOD));
+            std::thread::sleep(radar.unwrap_or(Duration::MAX).min(settings::RADAR_PERIOD));
             kept = kept.and_then(Room::refreshed).or_else(&open);
             // There is nobody to tell of a failure here. `radar` and `doctor` show it.
             if let Some(room) = &kept {
                 drop(radar.map(|period| room.sweep_if_due(period)));
-                drop((room.tidy(), room.store.checkpoint()));
+                drop((room.move_things_on(), room.tidy(), room.store.checkpoint()));
             }
         }
     });

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::git::{Change, Checkout, CommitId, Location};
 use crate::notes::inbox;
 use crate::sessions::{self, Session, SessionId, SessionName};
-use crate::text;
+use crate::{journal, text};
 
 /// A dirty file, and whose it is.
 pub struct OwnedChange {
@@ -62,18 +62,35 @@ impl Room {
     }
 
     /// A session's unfinished work: its attached branch's commits, and its uncommitted changes.
-    pub fn diff_of(&self, session: &Session) -> Result<String> {
+    /// Where it shares a branch, what has been committed to its files `since` then counts too.
+    pub fn diff_of(&self, session: &Session, since: Option<&CommitId>) -> Result<String> {
         let (attached, mut parts) = (self.worktree_of(session)?, Vec::new());
         if let Some(worktree) = &attached {
             let (history, tip) =
                 (self.repo.here().history(), self.require_tip(&worktree.branch())?);
             let fork = history.fork_point(&tip, &self.require_tip(&worktree.target)?)?;
-            parts.extend(fork.map(|fork| history.patch(&fork, &tip)).transpose()?);
+            parts.extend(fork.map(|fork| history.patch(&fork, &tip, &[])).transpose()?);
+        } else if let Some((since, head)) = since.zip(self.repo.head(&session.checkout).commit) {
+            let edited = journal::files_changed_by(&self.store, session.id)?;
+            let paths: Vec<&str> = edited.iter().map(|(_, path)| path.as_str()).collect();
+            let patch =
+                (!paths.is_empty()).then(|| self.repo.here().history().patch(since, &head, &paths));
+            // A rebase may have done away with the commit.
+            parts.extend(patch.and_then(Result::ok));
         }
         for OwnedChange { change: Change { file, .. }, owner, also } in self.changes()? {
             let is_in_own_worktree = attached.is_some() && file.checkout.id == session.checkout;
             if is_in_own_worktree || owner.id == session.id || also.contains(&session.name) {
-                parts.push(format!("--- a/{0}\n+++ b/{0}\n{1}", file.path, self.diff(&file)?));
+                let authors = also.iter().chain([&owner.name]).filter(|it| **it != session.name);
+                let shared = match text::list(authors.map(SessionName::to_model), 8) {
+                    names if names.is_empty() || is_in_own_worktree => String::new(),
+                    names => format!("\t(with edits by {names})"),
+                };
+                parts.push(format!(
+                    "--- a/{0}\n+++ b/{0}{shared}\n{1}",
+                    file.path,
+                    self.diff(&file)?
+                ));
             }
         }
         parts.retain(|part| !part.is_empty());

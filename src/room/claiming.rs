@@ -14,6 +14,7 @@ use crate::notes::inbox;
 use crate::secrets;
 use crate::sessions::{self, Session, SessionId};
 use crate::store::Tx;
+use crate::team::task::Task;
 
 const REASON_WIDTH: usize = 160;
 
@@ -32,6 +33,8 @@ pub enum Claiming {
 pub struct Done {
     pub released: Vec<(Session, Claim)>,
     pub ignored: Vec<Finding>,
+    /// The task on the board that this has handed in.
+    pub task: Option<Task>,
 }
 
 impl Room {
@@ -133,13 +136,14 @@ impl Member<'_> {
     pub fn finish(&self, summary: &str) -> Result<Done> {
         self.room.settings.limits.note.check(summary.len(), "the summary", "shorten it")?;
         let (summary, ignored) = (&secrets::scrub(summary), self.account_for_findings()?);
+        let task = self.finish_own_task(summary)?;
         self.store().write(|tx| {
             sessions::update(tx, self.id(), |session| {
                 (session.task, session.progress) = (None, None);
             })?;
             events::record(tx, self.id(), &Event::Done { summary })?;
             inbox::notify_all_but(tx, self.id(), &notices::finished(&self.session, summary))?;
-            Ok(Done { released: self.let_go(tx, claims::held_by(tx, self.id())?)?, ignored })
+            Ok(Done { released: self.let_go(tx, claims::held_by(tx, self.id())?)?, ignored, task })
         })
     }
 

@@ -7,6 +7,11 @@ use crate::events::{self, Stop};
 use crate::findings::Finding;
 use crate::landing::{self, Landing};
 use crate::notes::{self, Note};
+use crate::story::{self, Moment};
+use crate::team::discussion::Discussion;
+use crate::team::shelf;
+use crate::team::task::Task;
+use crate::time::Timestamp;
 
 const MOST_RECENT: u32 = 50;
 
@@ -23,6 +28,9 @@ pub struct Dashboard {
     /// The open ones.
     pub findings: Vec<Finding>,
     pub landings: Vec<Landing>,
+    /// These two are oldest first.
+    pub tasks: Vec<Task>,
+    pub discussions: Vec<Discussion>,
 }
 
 impl Member<'_> {
@@ -38,12 +46,19 @@ impl Member<'_> {
             unread: self.unread_notes()?,
             screen: room.screen()?.into_iter().rev().collect(),
             findings,
+            tasks: room.board()?,
+            discussions: shelf::running(db)?,
             landings: landing::recent(db, MOST_RECENT)?,
         })
     }
 }
 
 impl Room {
+    pub fn story(&self, start: Timestamp) -> Result<Vec<Moment>> {
+        self.move_things_on()?;
+        story::since(&self.store, start)
+    }
+
     /// A number that grows whenever the room changes. It costs next to nothing to ask.
     pub fn revision(&self) -> Result<i64> {
         events::latest(&self.store)

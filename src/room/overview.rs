@@ -8,6 +8,9 @@ use crate::error::Result;
 use crate::findings::{self, Finding};
 use crate::landing;
 use crate::sessions::Session;
+use crate::team::discussion::Discussion;
+use crate::team::shelf;
+use crate::team::task::Task;
 use crate::worktree::Worktree;
 
 pub struct Peer {
@@ -24,6 +27,9 @@ pub struct Overview {
     pub worktree: Option<Worktree>,
     pub rejection: Option<String>,
     pub findings: Vec<Finding>,
+    /// Those that are not over.
+    pub tasks: Vec<Task>,
+    pub discussions: Vec<Discussion>,
 }
 
 impl Room {
@@ -47,6 +53,7 @@ impl Member<'_> {
         let (room, db) = (self.room, self.store());
         let contract =
             room.contract().unwrap_or_default().filter(|version| !version.text.is_empty());
+        room.move_things_on()?;
         let worktree = room.worktree_of(&self.session)?;
         let rejection = worktree.as_ref().map(|own| landing::rejection(db, &own.name));
         let owed = findings::owed_by(db, self.id())?;
@@ -56,6 +63,8 @@ impl Member<'_> {
             screen: room.screen()?,
             rejection: rejection.transpose()?.flatten(),
             worktree,
+            tasks: shelf::running(db)?,
+            discussions: shelf::running(db)?,
             findings: owed.into_iter().map(|(finding, _)| finding).collect(),
         })
     }

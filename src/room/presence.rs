@@ -106,7 +106,7 @@ impl Room {
             .hint(format!("choose from {}", text::list(names.chain(["you".into()]), 30))))
     }
 
-    fn member(&self, session: Session, speaker: &Speaker) -> Result<Member<'_>> {
+    pub(super) fn member(&self, session: Session, speaker: &Speaker) -> Result<Member<'_>> {
         let is_subagent = match speaker {
             Speaker::Session => false,
             Speaker::Subagent(_) => true,

@@ -162,7 +162,9 @@ fn write_all(rewrites: &[Rewrite]) -> Result<()> {
     // A run that was killed may have left its scratch file.
     let folders: BTreeSet<_> =
         rewrites.iter().map(|it| it.file.checkout.at(it.file.path.parent())).collect();
-    folders.iter().for_each(|folder| files::sweep_scratch(&folder.absolute()));
+    for folder in folders {
+        files::sweep_scratch(&folder.absolute());
+    }
     // Removals first, in case a file is to take a folder's place, or the reverse.
     let mut ordered: Vec<&Rewrite> = rewrites.iter().collect();
     ordered.sort_by_key(|rewrite| rewrite.to.version.is_some());

@@ -36,9 +36,11 @@ impl Room {
         self.sweep_locked()
     }
 
-    /// Those that are not fixed, whether or not they have been answered.
+    /// The radar's that are not fixed, whether or not they have been answered.
     pub fn findings(&self) -> Result<Vec<Finding>> {
-        findings::unfixed(&self.store)
+        let mut unfixed = findings::unfixed(&self.store)?;
+        unfixed.retain(|finding| finding.kind.is_radars());
+        Ok(unfixed)
     }
 
     fn sweep_locked(&self) -> Result<()> {
@@ -66,7 +68,7 @@ impl Room {
         // Half-way through a merge or a rebase there is no telling what is fixed.
         let is_blind = desks.iter().any(|desk| desk.is_mid_operation);
         self.store.write(|tx| {
-            for known in findings::unfixed(tx)?.iter().filter(|_| !is_blind) {
+            for known in self.findings()?.iter().filter(|_| !is_blind) {
                 if !blips.iter().any(|blip| blip.sighted.key == known.key) {
                     findings::mark_fixed(tx, known.id)?;
                 }

@@ -122,6 +122,16 @@ impl Member<'_> {
                 session.progress = progress.or(session.progress.take());
             })
         })?;
+        let percent = self
+            .session
+            .progress
+            .as_deref()
+            .and_then(|it| it.split_once('%')?.0.trim().parse().ok());
+        if let [task] = &self.own_tasks(self.store())?[..]
+            && percent.is_some_and(|now| now != task.progress)
+        {
+            self.report_progress(Some(task.id), percent, "")?;
+        }
         Ok(())
     }
 

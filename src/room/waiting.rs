@@ -42,6 +42,7 @@ impl Member<'_> {
         let until = Timestamp::now() + limit;
         let is_over = || Timestamp::now() >= until || is_cancelled();
         let waited = loop {
+            self.room.move_things_on()?;
             let seen = events::latest(self.store())?;
             match self.try_to_claim(targets, until)? {
                 Waited::Unfinished { has_news: false, .. } if !is_over() => {}

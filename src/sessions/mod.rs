@@ -48,7 +48,7 @@ pub struct SessionId(i64);
 sql_newtype!(SessionId: rowid);
 
 /// `claude-1`, `codex-2` or `you`. A name is never given to a second session.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize)]
 pub struct SessionName(String);
 sql_newtype!(SessionName);
 
@@ -81,6 +81,11 @@ impl State {
 }
 
 impl SessionName {
+    /// Stands in a story for the doer of what no session did.
+    pub fn huddle() -> Self {
+        Self("huddle".to_owned())
+    }
+
     /// The name for a model to read, to which "you" would mean itself.
     pub fn to_model(&self) -> &str {
         if self.is_person() { "the user" } else { &self.0 }

@@ -17,6 +17,9 @@ pub struct Limits {
     pub journal_age: Limit,
     pub history_age: Limit,
     pub command_time: Limit,
+    pub silence: Limit,
+    pub pairing: Limit,
+    pub turns: Limit,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -38,6 +41,7 @@ const KB: Unit = Unit { name: "KB", size: 1 << 10 };
 const MB: Unit = Unit { name: "MB", size: 1 << 20 };
 const DAYS: Unit = Unit { name: "days", size: 86_400 };
 const SECONDS: Unit = Unit { name: "s", size: 1 };
+const TURNS: Unit = Unit { name: "turns", size: 1 };
 const PATHS: Unit = Unit { name: "paths", size: 1 };
 
 impl Default for Limits {
@@ -60,6 +64,14 @@ impl Default for Limits {
             ),
             history_age: limit("HUDDLE_HISTORY_MAX_DAYS", 90, DAYS, "The room's history"),
             command_time: limit("HUDDLE_COMMAND_MAX_SEC", 1800, SECONDS, "Tests, or a setup"),
+            silence: limit(
+                "HUDDLE_SILENCE_SEC",
+                600,
+                SECONDS,
+                "A peer's silence when it is waited for",
+            ),
+            pairing: limit("HUDDLE_PAIR_SEC", 60, SECONDS, "The time to decline a helper"),
+            turns: limit("HUDDLE_MAX_TURNS", 20, TURNS, "A brainstorm"),
         }
     }
 }
@@ -87,7 +99,7 @@ impl Limits {
         Self::default().each().map(|limit| limit.variable).into_iter()
     }
 
-    pub fn each(&mut self) -> [&mut Limit; 11] {
+    pub fn each(&mut self) -> [&mut Limit; 14] {
         [
             &mut self.note,
             &mut self.contract,
@@ -100,6 +112,9 @@ impl Limits {
             &mut self.journal_age,
             &mut self.history_age,
             &mut self.command_time,
+            &mut self.silence,
+            &mut self.pairing,
+            &mut self.turns,
         ]
     }
 }

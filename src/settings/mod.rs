@@ -18,6 +18,7 @@ use crate::{files, text};
 pub const PROJECT_FILE: &str = "huddle.toml";
 const HOME_VARIABLE: &str = "HUDDLE_HOME";
 const DEBUG_VARIABLE: &str = "HUDDLE_DEBUG";
+const BUDDY_VARIABLE: &str = "HUDDLE_BUDDY";
 const RADAR_VARIABLE: &str = "HUDDLE_RADAR_SEC";
 pub const RADAR_PERIOD: Duration = Duration::from_secs(20);
 
@@ -211,6 +212,11 @@ pub fn debugging() -> bool {
     is_on(DEBUG_VARIABLE)
 }
 
+pub fn has_buddy_checks() -> bool {
+    !std::env::var(BUDDY_VARIABLE)
+        .is_ok_and(|it| matches!(it.trim().to_lowercase().as_str(), "off" | "0"))
+}
+
 /// Whether the terminal can show nothing but ASCII.
 pub fn ascii_only() -> bool {
     is_on("HUDDLE_ASCII")
@@ -222,7 +228,9 @@ fn is_on(variable: &str) -> bool {
 
 /// Every variable that the Plug reads, for agents that pass only named ones to the Plug.
 pub fn variables() -> impl Iterator<Item = &'static str> {
-    [HOME_VARIABLE, DEBUG_VARIABLE, RADAR_VARIABLE].into_iter().chain(Limits::variables())
+    [HOME_VARIABLE, DEBUG_VARIABLE, RADAR_VARIABLE, BUDDY_VARIABLE]
+        .into_iter()
+        .chain(Limits::variables())
 }
 
 /// What the person chose at `huddle connect`. It goes with the rest at `disconnect`.

@@ -1,6 +1,6 @@
 -- Run in order by `upkeep::forget_history`. ?1 is the time of the oldest thing to keep.
 
--- A few at a time, so that a hook is never held up for long.
+-- By far the largest table, so a few at a time: a hook may be waiting for the lock.
 DELETE FROM events WHERE id IN (SELECT id FROM events ORDER BY id LIMIT 20000)
     AND (at < ?1 OR id < (SELECT max(id) FROM events) - 500000)
     AND id < (SELECT max(id) FROM events);
@@ -8,6 +8,8 @@ DELETE FROM notes WHERE sent_at < ?1 AND (item IS NULL OR item NOT IN (SELECT id
 DELETE FROM inbox WHERE note NOT IN (SELECT id FROM notes) AND note IS NOT NULL
     OR session IN (SELECT id FROM sessions WHERE state = 'ended' AND seen_at < ?1);
 DELETE FROM landings WHERE at < ?1 AND stage NOT IN ('queued', 'testing', 'moving');
+DELETE FROM tasks WHERE ended_at < ?1;
+DELETE FROM discussions WHERE ended_at < ?1;
 DELETE FROM concerns WHERE finding IN (SELECT id FROM findings WHERE fixed_at < ?1);
 DELETE FROM findings WHERE fixed_at < ?1;
 DELETE FROM contract_versions

@@ -5,7 +5,11 @@
 use super::{Db, Tx};
 use crate::error::{Error, Result};
 
-const STEPS: &[&str] = &[include_str!("schema/1-room.sql"), include_str!("schema/2-attach.sql")];
+const STEPS: &[&str] = &[
+    include_str!("schema/1-room.sql"),
+    include_str!("schema/2-attach.sql"),
+    include_str!("schema/3-team.sql"),
+];
 
 /// The steps that this room has yet to take.
 pub(super) fn pending(db: &Db) -> Result<&'static [&'static str]> {

@@ -1,5 +1,6 @@
 //! What a session is told of the room: at its start, after compaction, and when it checks in.
 
+use super::teamwork;
 use crate::room::{Overview, Peer};
 use crate::sessions::Session;
 use crate::{contract, text};
@@ -67,6 +68,7 @@ fn state(me: &Session, overview: &Overview) -> String {
     lines.extend(overview.rejection.iter().map(|why| format!("Its last landing failed: {why}.")));
     let findings = overview.findings.iter().take(MOST_ITEMS);
     lines.extend(findings.map(|finding| format!("Open {}: {}", finding.id, finding.detail)));
+    lines.extend(teamwork::duties(&overview.tasks, &overview.discussions, &me.into()));
     if let Some(version) = &overview.contract {
         let (number, file) = (version.number, contract::FILE_NAME);
         lines.push(format!(

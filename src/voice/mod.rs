@@ -5,6 +5,7 @@ pub mod briefing;
 mod commands;
 pub mod reading;
 pub mod stops;
+pub mod teamwork;
 
 /// Both agents take this much added context whole.
 pub const CONTEXT_BYTES: usize = 8_800;

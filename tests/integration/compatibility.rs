@@ -37,6 +37,10 @@ fn live_a_little(project: &Project) -> [Session<'_>; 3] {
     let c = worktree.open("codex");
     c.edit("a.rs", "three\n").passed();
     project.huddle(&["radar"]).ok();
+    a.call("huddle_task", json!({"action": "add", "text": "count on", "items": "ctx-1"})).passed();
+    a.call("huddle_task", json!({"action": "next"})).passed();
+    a.call("huddle_discuss", json!({"action": "brainstorm", "text": "how far?"})).passed();
+    a.call("huddle_discuss", json!({"action": "ask", "text": "to ten?"})).passed();
     [a, b, c]
 }
 
@@ -65,6 +69,7 @@ fn the_json_of_every_command_keeps_its_shape() {
     let commands = "|peers|claim b.rs|claim a.rs|release b.rs|note hello|notes|contract|contract log|\
         contract diff|add ../build.log|ctx|ctx show ctx-1|ctx search error|ctx rm ctx-1|memory|\
         memory --remember so|changes --diff|restore a.rs --list|undo claude-1 --yes|restore a.rs --yes|\
+        board|board add more --file b.rs --after 1|board patterns|discuss|discuss show 1|story|\
         commit you -m Work|radar|attach codex --name ui --no-launch|land ui|detach ui|agents|\
         connect gemini --yes|connect --print|disconnect --yes|doctor aider";
     let shapes = commands.split('|').map(|command| {
@@ -110,8 +115,14 @@ fn every_stored_room_opens_whole() {
         let says = |command: &str, parts: &[&str]| {
             assert_mentions(&project.huddle(&command.split(' ').collect::<Vec<_>>()).ok(), parts);
         };
-        says("peers", &["claude-1", "count higher", "(40%)", "port:3000, src/**", "api"]);
+        says("peers", &["claude-1", "count", "port:3000, src/**", "api"]);
         says("notes", &["claude-1 to codex-1", "queued for codex-1", "> in a minute"]);
+        says("story --since 36500d", &["was stopped at a.rs", "landed api on main"]);
+        if !stored.ends_with("version-2") {
+            says("board show 1", &["count on", "ctx-1"]);
+            says("discuss show 1", &["how far?", "to ten?"]);
+        }
+        says("board add more", &["more"]);
         says("contract log", &["v1", "claude-1", "one style"]);
         says("memory zero", &["no zero", "Rome", "*.rs"]);
         says("ctx show ctx-1", &["error: off by one", "see this"]);

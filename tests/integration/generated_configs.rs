@@ -133,6 +133,10 @@ proptest! {
             config["later"] = 1.into();
             let saved = project.read(path);
             prop_assert_eq!(saved.contains("// mine"), habits.has_comment);
+            // Cursor would not run the user's hooks without its `version`.
+            if path.starts_with(".cursor") && config["hooks"]["Stop"].is_array() {
+                config["version"] = 1.into();
+            }
             prop_assert_eq!(parse(&saved), config);
         }
     }

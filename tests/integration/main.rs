@@ -7,11 +7,13 @@
 mod fixture;
 
 mod attach;
+mod board;
 mod claims;
 mod cli;
 mod compatibility;
 mod connect;
 mod contract;
+mod discussions;
 mod doctor;
 mod faults;
 mod generated_configs;

@@ -35,7 +35,8 @@ fn the_tool_list_is_flat_and_small() {
     {
         let keys = property.as_object().unwrap().keys();
         assert!(
-            keys.into_iter().all(|key| ["type", "items", "description"].contains(&key.as_str())),
+            keys.into_iter()
+                .all(|key| ["type", "items", "description", "enum"].contains(&key.as_str())),
             "{property}"
         );
         assert!(property["type"].is_string(), "{property}");

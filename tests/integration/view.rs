@@ -63,7 +63,7 @@ fn the_person_sends_a_note_reads_a_diff_and_releases_a_claim() {
     assert_mentions(&session.news(), &["from the user", "> quit soon"]);
 
     screen.press("d").shows("+++ b/b.rs").shows("+two").press("q").shows("[Sessions 1]");
-    screen.press("\tjr").shows("claude-1's b.rs").press("n").shows("q quit");
+    screen.press("\t\t\tjr").shows("claude-1's b.rs").press("n").shows("q quit");
     assert_eq!(project.claims_of("claude-1"), ["a.rs", "b.rs"]);
     screen.press("ry").shows("Released 1 claim").shows("Claims 1");
     assert_eq!(project.claims_of("claude-1"), ["a.rs"]);
@@ -96,6 +96,10 @@ fn agents_text_puts_no_escape_sequence_on_the_terminal() {
     a.call("huddle_note", json!({"text": HOSTILE, "on": "ctx-1"})).passed();
     a.call("huddle_amend_contract", json!({"new": HOSTILE, "why": HOSTILE})).passed();
     a.call("huddle_memory", json!({"remember": HOSTILE, "why": HOSTILE, "paths": [glob]})).passed();
+    a.call("huddle_task", json!({"action": "add", "text": HOSTILE, "files": [glob]})).passed();
+    for action in ["brainstorm", "ask"] {
+        a.call("huddle_discuss", json!({"action": action, "text": HOSTILE})).passed();
+    }
     let is_inert = |output: &str| {
         ["owned\u{7}", "[3J", "\u{9b}", "\u{1b}[8m", "\u{202e}"].iter().all(|sequence| {
             !output.replace("\\u{1b}[3J", "").replace("\\u001b[3J", "").contains(sequence)
@@ -103,7 +107,7 @@ fn agents_text_puts_no_escape_sequence_on_the_terminal() {
     };
 
     let commands = "peers|notes|contract|contract log|contract diff|ctx|ctx show ctx-1|ctx search x|\
-                    memory|changes --diff|radar|doctor|detach api|land|undo claude-1|";
+                    board|board show 1|discuss|discuss show 1|story|memory|changes --diff|radar|doctor|detach api|land|undo claude-1|";
     for command in commands.split('|') {
         for json in [None, Some("--json")] {
             let mut huddle = project.command(HUDDLE);
@@ -118,7 +122,8 @@ fn agents_text_puts_no_escape_sequence_on_the_terminal() {
     }
     let mut screen = view(&project, &[]);
     screen.press("d").shows("Diff of").press("q");
-    for title in ["Claims", "Stopped", "Notes", "Screen", "Radar", "Landings"] {
+    for title in ["Board", "Questions", "Claims", "Stopped", "Notes", "Screen", "Radar", "Landings"]
+    {
         screen.press("\t").shows(&format!("[{title}"));
         if title != "Stopped" {
             screen.press("\r").shows("esc back").press("q");

@@ -8,6 +8,7 @@ use crate::claims::Target;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::room::{self, Dashboard, Draft, Room};
+use crate::team::discussion::TalkId;
 use crate::text;
 
 const PAGE: isize = 15;
@@ -24,9 +25,8 @@ pub struct App {
 
 pub enum Mode {
     Browsing,
-    /// With no recipient, it is for everyone.
     Writing {
-        to: Option<String>,
+        to: Addressee,
         draft: String,
     },
     /// With no target, all that the holder has.
@@ -39,6 +39,22 @@ pub enum Mode {
         lines: Vec<String>,
         top: usize,
     },
+}
+
+pub enum Addressee {
+    All,
+    Session(String),
+    Question(TalkId),
+}
+
+impl std::fmt::Display for Addressee {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::All => f.write_str("all"),
+            Self::Session(name) => f.write_str(name),
+            Self::Question(id) => id.fmt(f),
+        }
+    }
 }
 
 #[derive(PartialEq, Eq)]
@@ -111,10 +127,15 @@ impl App {
                 self.turn(self.panels.len() - 1);
             }
             KeyCode::Char('n') => {
-                let to = session.filter(|name| name != "you");
+                let question =
+                    self.selected().and_then(|row| row.question).map(Addressee::Question);
+                let session = session.filter(|name| name != "you").map(Addressee::Session);
+                let to = question.or(session).unwrap_or(Addressee::All);
                 self.mode = Mode::Writing { to, draft: String::new() };
             }
-            KeyCode::Char('a') => self.mode = Mode::Writing { to: None, draft: String::new() },
+            KeyCode::Char('a') => {
+                self.mode = Mode::Writing { to: Addressee::All, draft: String::new() }
+            }
             KeyCode::Char('r') => {
                 let target = self.selected().and_then(|row| row.claim.clone());
                 let holder = session.filter(|_| target.is_some() || self.focus == 0);
@@ -122,7 +143,7 @@ impl App {
             }
             KeyCode::Char('d') => {
                 let (name, room) = (session.ok_or_else(require_session)?, self.open()?);
-                let diff = room.diff_of(&room.require_named(&name)?)?;
+                let diff = room.diff_of(&room.require_named(&name)?, None)?;
                 let diff = if diff.is_empty() { "No unfinished work" } else { &diff };
                 self.read(format!("Diff of {name}"), diff);
             }
@@ -147,7 +168,12 @@ impl App {
         let room = self.open()?;
         let person = room.person()?;
         match &self.mode {
+            Mode::Writing { to: Addressee::Question(id), draft } => {
+                person.answer_question(*id, draft)?;
+                room.wake_by_command().map(|()| format!("Answered {id}"))
+            }
             Mode::Writing { to, draft } => {
+                let to = Some(to.to_string());
                 let sent = person.send(&Draft {
                     text: draft,
                     to: to.as_deref(),

@@ -135,7 +135,7 @@ fn bottom_line(frame: &mut Frame<'_>, area: Rect, app: &App) {
             )
         }
         (None, Mode::Writing { to, draft }) => {
-            let label = format!("To {} (enter sends, esc drops): ", to.as_deref().unwrap_or("all"));
+            let label = format!("To {to} (enter sends, esc drops): ");
             let line = Line::from(vec![Span::styled(label, STRONG), Span::raw(one_line(draft))]);
             let end = u16::try_from(line.width()).unwrap_or(u16::MAX);
             let hidden = end.saturating_sub(area.width.saturating_sub(1));

@@ -9,8 +9,13 @@ use crate::landing::{Landing, Stage};
 use crate::notes::Note;
 use crate::room::{BranchState, Dashboard, Peer};
 use crate::sessions::Session;
+use crate::team::discussion::{Discussion, TalkId};
+use crate::team::shelf::Machine as _;
+use crate::team::task::{State, Task};
 use crate::text;
+use crate::voice::teamwork;
 
+const MOST_FINISHED: usize = 10;
 const WIDEST_CELL: usize = 400;
 
 pub const PLAIN: Style = Style::new();
@@ -39,6 +44,7 @@ pub struct Row {
     pub session: Option<String>,
     pub claim: Option<Target>,
     pub item: Option<ItemId>,
+    pub question: Option<TalkId>,
 }
 
 /// The first takes a row of the screen, and the others go in pairs.
@@ -97,6 +103,8 @@ pub fn all(room: &Dashboard) -> Vec<Panel> {
             "Nobody is here. Open an agent in this repository.",
             peers.map(|it| session(it, width)).collect(),
         ),
+        panel("Board", "No tasks", tasks(&room.tasks)),
+        panel("Questions", "None for you", room.discussions.iter().filter_map(question).collect()),
         panel("Claims", "Nothing is held", claims.collect()),
         panel("Stopped", "No collisions", stops.collect()),
         panel("Notes", "No notes", room.notes.iter().map(note).collect()),
@@ -125,6 +133,41 @@ fn session(Peer { session, claims }: &Peer, width: usize) -> Row {
         .cell(&task, PLAIN)
         .cell(&session.progress.as_ref().map(|it| format!("({it})")).unwrap_or_default(), FAINT)
         .cell(&if session.checkout.is_main() { String::new() } else { format!("[{place}]") }, FAINT)
+}
+
+/// The unfinished ones first.
+fn tasks(board: &[Task]) -> Vec<Row> {
+    let row = |task: &Task| {
+        let standing = teamwork::standing(task, board);
+        let (word, style) = match (task.state, &task.owner) {
+            (State::Taken, Some(owner)) => (format!("{} {}%", owner.name, task.progress), CAUTION),
+            (State::InReview, _) => ("in review".to_owned(), CAUTION),
+            (State::Done, _) => ("done".to_owned(), GOOD),
+            (State::Stuck, _) => ("stuck".to_owned(), BAD),
+            _ => (standing.split(' ').next().unwrap_or_default().to_owned(), FAINT),
+        };
+        Row {
+            key: task.id.to_string(),
+            detail: format!("{} is {standing}\n{}", task.id, text::block_quote(&task.brief.goal)),
+            session: task.owner.as_ref().map(|owner| owner.name.to_string()),
+            ..Row::default()
+        }
+        .cell(&task.id.to_string(), ACCENT)
+        .cell(&word, style)
+        .cell(&task.brief.goal, PLAIN)
+    };
+    let finished = board.iter().rev().filter(|task| task.is_over()).take(MOST_FINISHED);
+    board.iter().filter(|task| !task.is_over()).chain(finished).map(row).collect()
+}
+
+fn question(discussion: &Discussion) -> Option<Row> {
+    let (id, (by, question)) = (discussion.id, discussion.floor.question.as_ref()?);
+    let detail = format!(
+        "{by} asks, in {id}:\n{}\nGo back and press n to answer",
+        text::block_quote(question)
+    );
+    let row = Row { key: id.to_string(), detail, question: Some(id), ..Row::default() };
+    Some(row.cell(by.name.as_str(), STRONG.patch(CAUTION)).cell(question, PLAIN))
 }
 
 fn note(note: &Note) -> Row {

@@ -5,6 +5,7 @@ mod attached;
 mod five;
 mod home;
 mod model;
+mod team;
 
 use serde_json::json;
 

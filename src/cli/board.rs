@@ -1,0 +1,192 @@
+//! `huddle board`
+
+use serde_json::{Value, json};
+
+use super::terminal::{CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
+use crate::error::Result;
+use crate::room::Room;
+use crate::team::pattern;
+use crate::team::shelf::Machine as _;
+use crate::team::task::{Brief, State, Task};
+use crate::text;
+use crate::voice::teamwork;
+
+const MOST_FINISHED: usize = 10;
+
+/// Show the tasks that the sessions share, and add to them
+#[derive(clap::Args)]
+pub struct Board {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Add a task
+    Add {
+        /// What is to be done
+        goal: String,
+        #[command(flatten)]
+        links: Links,
+    },
+    /// Turn a goal into tasks with roles
+    Plan {
+        /// What is to be done
+        goal: String,
+        /// One that `huddle board patterns` lists
+        #[arg(long, value_name = "NAME", default_value = "hybrid")]
+        pattern: String,
+    },
+    /// List the patterns
+    Patterns,
+    /// Show a task with its notes and its changes
+    Show(Named),
+    /// Replace parts of a task that nobody has taken
+    Edit {
+        #[command(flatten)]
+        task: Named,
+        /// Its new goal
+        #[arg(long, value_name = "TEXT")]
+        goal: Option<String>,
+        #[command(flatten)]
+        links: Links,
+    },
+    /// Count a task as done, whatever its review says
+    Accept(Named),
+    /// Put a task back for anyone to take
+    Reopen(Named),
+    /// Give a task up; those that wait for it go ahead
+    Drop(Named),
+}
+
+#[derive(clap::Args)]
+struct Named {
+    /// Such as `task-1`
+    id: String,
+}
+
+#[derive(clap::Args)]
+struct Links {
+    /// A file, folder or glob to claim for whoever takes it
+    #[arg(long = "file", alias = "files", value_name = "PATH")]
+    files: Vec<String>,
+    /// A task that must be done first
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    after: Vec<String>,
+    /// A screen item that belongs to it
+    #[arg(long = "item", value_name = "ID", value_delimiter = ',')]
+    items: Vec<String>,
+}
+
+impl Board {
+    pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let room = super::open_room(terminal)?;
+        let member = room.admit_from_shell()?;
+        let settle = |task: Named, state| member.settle_task(task.id.parse()?, state);
+        let changed = match self.action {
+            None => return list(&room, None, terminal),
+            Some(Action::Patterns) => {
+                patterns(&room, terminal);
+                return Ok(());
+            }
+            Some(Action::Show(task)) => {
+                let dossier = room.dossier(task.id.parse()?)?;
+                let lines = [teamwork::dossier(&dossier, &member.mate())];
+                terminal.report(&json!({"tasks": [facts(&dossier.task, &dossier.earlier)]}), lines);
+                return Ok(());
+            }
+            Some(Action::Plan { goal, pattern }) => member.plan(&pattern, &room.accept(&goal)?)?,
+            Some(Action::Add { goal, links }) => vec![member.add_task(links.brief(&goal, &room)?)?],
+            Some(Action::Edit { task, goal, links }) => {
+                vec![
+                    member.edit_task(
+                        task.id.parse()?,
+                        &links.brief(&goal.unwrap_or_default(), &room)?,
+                    )?,
+                ]
+            }
+            Some(Action::Accept(task)) => vec![settle(task, State::Done)?],
+            Some(Action::Reopen(task)) => vec![settle(task, State::Open)?],
+            Some(Action::Drop(task)) => vec![settle(task, State::Dropped)?],
+        };
+        list(&room, Some(changed), terminal)
+    }
+}
+
+impl Links {
+    fn brief(&self, goal: &str, room: &Room) -> Result<Brief> {
+        Ok(Brief {
+            goal: room.accept(goal)?,
+            files: room.task_files(&self.files, &super::cwd()?)?,
+            after: self.after.iter().map(|id| id.parse()).collect::<Result<_>>()?,
+            items: self.items.iter().map(|id| id.parse()).collect::<Result<_>>()?,
+            ..Brief::default()
+        })
+    }
+}
+
+/// Shows these tasks, or the whole board.
+pub(super) fn list(room: &Room, only: Option<Vec<Task>>, terminal: &Terminal) -> Result<()> {
+    let board = room.board()?;
+    let tasks = only.as_ref().unwrap_or(&board);
+    let older = tasks.iter().rev().filter(|task| task.is_over()).nth(MOST_FINISHED).map(|it| it.id);
+    let shown = tasks.iter().filter(|task| !task.is_over() || Some(task.id) > older);
+    let describe = |task: &Task| {
+        let style = match task.state {
+            State::Done => GOOD,
+            State::Stuck => CAUTION,
+            _ => FAINT,
+        };
+        let files = Some(text::list(&task.brief.files, 6)).filter(|files| !files.is_empty());
+        let about = [teamwork::standing(task, &board)].into_iter().chain(files).collect::<Vec<_>>();
+        let id = paint(STRONG, format!("{:8}", task.id));
+        format!("{id} {}\n{:8} {}", teamwork::title(task), "", paint(style, about.join("; ")))
+    };
+    let empty = tasks.is_empty().then(|| "The board is empty".to_owned());
+    let listed: Vec<_> = tasks.iter().map(|task| facts(task, &board)).collect();
+    terminal.report(&json!({"tasks": listed}), shown.map(describe).chain(empty));
+    if tasks.is_empty() {
+        terminal.hint("add to it with `huddle board add GOAL`, or `huddle board plan GOAL`");
+    } else if only.is_some_and(|it| it.iter().any(|task| task.state == State::Open)) {
+        terminal.hint("tell your agents to \"work through the Huddle board\"");
+    }
+    Ok(())
+}
+
+fn patterns(room: &Room, terminal: &Terminal) {
+    let (mut lines, mut facts) = (Vec::new(), Vec::new());
+    for (name, pattern) in pattern::all(Some(&room.repo)) {
+        match pattern {
+            Ok(pattern) => {
+                let about = text::headline(&pattern.about, 100).unwrap_or_default();
+                lines.push(format!("{}  {about}", paint(STRONG, format!("{name:12}"))));
+                facts.push(json!({"name": name, "about": about}));
+            }
+            Err(error) => terminal.warn(&[error]),
+        }
+    }
+    terminal.report(&json!({"patterns": facts}), lines);
+}
+
+fn facts(task: &Task, board: &[Task]) -> Value {
+    let wanted = &task.brief;
+    let name = |mate: Option<&crate::team::Mate>| mate.map(|mate| mate.name.clone());
+    json!({
+        "id": task.id.to_string(),
+        "goal": wanted.goal,
+        "state": task.state,
+        "ready": task.state == State::Open && task.waits_for(board).is_empty(),
+        "owner": name(task.owner.as_ref()),
+        "progress": task.progress,
+        "role": wanted.role,
+        "idea": name(wanted.idea.as_ref()),
+        "files": wanted.files,
+        "after": wanted.after.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "items": wanted.items.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "rounds": task.rounds,
+        "reviewer": name(task.request.as_ref().map(|request| &request.reviewer)),
+        "approved_by": name(task.approval.as_ref().map(|approval| &approval.by)),
+        "shallow": task.approval.as_ref().is_some_and(|approval| approval.is_shallow),
+        "notes": task.notes.iter().map(|(by, text)| json!({"by": by.name, "text": text})).collect::<Vec<_>>(),
+    })
+}

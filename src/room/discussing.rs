@@ -1,0 +1,208 @@
+//! Holding brainstorms and councils, and keeping what comes of them.
+
+use super::planning::add_steps;
+use super::teamwork::{call_off, tell_person};
+use super::{Member, Room};
+use crate::contract::Amendment;
+use crate::error::{Error, Result};
+use crate::memory::{self, NewMemory};
+use crate::notes::inbox;
+use crate::store::Tx;
+use crate::team::brainstorm::Brainstorm;
+use crate::team::council::Council;
+use crate::team::discussion::{Discussion, Form, Move, Outcome, TalkId};
+use crate::team::shelf::{self, Machine as _};
+use crate::team::task::Task;
+use crate::team::{Deed, Mate, Scene, plan};
+
+impl Room {
+    /// Oldest first, ended or not.
+    pub fn discussions(&self) -> Result<Vec<Discussion>> {
+        self.move_things_on()?;
+        shelf::all(&self.store)
+    }
+
+    /// Saves a discussion that was running. If it has now concluded, its outcome goes to memory,
+    /// and a council's plan to the contract and the board.
+    pub(super) fn put_away(
+        &self,
+        tx: &Tx<'_>,
+        discussion: &mut Discussion,
+        scene: &mut Scene,
+    ) -> Result<()> {
+        if let Ok(outcome) = discussion.outcome().cloned() {
+            let (id, floor) = (discussion.id, &mut discussion.floor);
+            let author = match &discussion.form {
+                Form::Council(council) => council.planner(),
+                Form::Brainstorm(_) => None,
+            };
+            let author = author.unwrap_or(&floor.members[0]).clone();
+            let summary =
+                Outcome { steps: Vec::new(), contract: None, ..outcome.clone() }.to_string();
+            let why =
+                format!("the outcome of {id}, between {}", crate::text::list(&floor.members, 10));
+            let new = NewMemory {
+                author: author.id,
+                decision: &summary,
+                why: Some(&why),
+                paths: &[],
+                replaces: None,
+            };
+            memory::add(tx, &new, self.case)?;
+            // Neither failure may undo the conclusion, or the council would reach it for ever.
+            let mut failures = Vec::new();
+            if let Some(new) = outcome.contract.as_deref() {
+                let amendment = Amendment { old: None, new, why: &format!("the plan of {id}") };
+                failures.extend(self.member_for(tx, &author)?.amend_in(tx, &amendment).err());
+            }
+            if !outcome.steps.is_empty() {
+                match add_steps(tx, &author, &outcome.steps, scene) {
+                    Ok(tasks) => floor.tasks = tasks.iter().map(|task| task.id).collect(),
+                    Err(error) => failures.push(error),
+                }
+            }
+            for failure in failures {
+                let text = format!("could not carry out all of {id}'s plan: {}", failure.message);
+                tell_person(tx, &author, &format!("I {text}"))?;
+                scene.record(&author, Deed::Skipped, text);
+            }
+        }
+        call_off(tx, discussion.id, &discussion.awaited().0, scene)?;
+        shelf::save(tx, discussion)
+    }
+}
+
+impl Member<'_> {
+    /// With nobody named, it invites a session of another vendor where there is one.
+    pub fn open_brainstorm(&self, topic: &str, with: &[String]) -> Result<Discussion> {
+        let mut guests = self.guests(with)?;
+        if with.len() > 1 {
+            return Err(Error::misuse("a brainstorm is for two").hint("hold a council instead"));
+        }
+        guests.sort_by_key(|guest| guest.agent == self.session.agent);
+        guests.truncate(1);
+        self.open(topic, guests, |_| Form::Brainstorm(Brainstorm::default()))
+    }
+
+    /// With nobody named, everyone is a member.
+    pub fn open_council(&self, topic: &str, with: &[String]) -> Result<Discussion> {
+        let earlier = self.room.discussions()?;
+        let plans_by = |mate: &Mate| {
+            let wrote = |it: &&Discussion| matches!(&it.form, Form::Council(council) if council.planner() == Some(mate));
+            earlier.iter().filter(wrote).count()
+        };
+        self.open(topic, self.guests(with)?, |members| {
+            Form::Council(Council::of(members.iter().map(|mate| (mate.clone(), plans_by(mate)))))
+        })
+    }
+
+    /// The one with this id, or else the session's latest.
+    pub fn discussion(&self, id: Option<TalkId>) -> Result<Discussion> {
+        let all = self.room.discussions()?;
+        let own = all.into_iter().filter(|it| it.floor.members.contains(&self.mate()));
+        let latest =
+            own.max_by_key(|it| (it.awaited().0.contains(&&self.mate()), !it.is_over(), it.id));
+        let none = || Error::new("you are in no discussion").hint("open one, or give an `id`");
+        id.map_or_else(|| latest.ok_or_else(none), |id| shelf::require(self.store(), id))
+    }
+
+    pub fn discuss(&self, id: Option<TalkId>, action: Move) -> Result<Discussion> {
+        let question =
+            if let Move::Ask(question) = &action { Some(question.clone()) } else { None };
+        self.with_discussion(id, |tx, discussion, scene| {
+            discussion.play(&self.mate(), action, scene)?;
+            inbox::withdraw_calls(tx, self.id(), &discussion.id.to_string())?;
+            question.map_or(Ok(()), |question| {
+                let how = format!("Answer with `huddle discuss answer {} TEXT`.", discussion.id);
+                tell_person(tx, &self.mate(), &format!("{question}\n{how}"))
+            })
+        })
+    }
+
+    pub fn answer_question(&self, id: TalkId, answer: &str) -> Result<Discussion> {
+        if !self.session.is_person() || answer.trim().is_empty() {
+            return Err(Error::new("this takes the user's own answer, from their own terminal"));
+        }
+        let answer = self.room.accept(answer)?;
+        self.with_discussion(Some(id), |_, it, scene| it.answer(&self.mate(), &answer, scene))
+    }
+
+    /// Turns an outcome into these tasks, or into one for each decision.
+    pub fn make_tasks(&self, id: Option<TalkId>, lines: &[String]) -> Result<Vec<Task>> {
+        let mut made = Vec::new();
+        self.with_discussion(id, |tx, discussion, scene| {
+            let (outcome, floor) = (discussion.outcome()?, &discussion.floor);
+            if !floor.tasks.is_empty() {
+                let tasks = crate::text::list(&floor.tasks, 10);
+                return Err(Error::new(format!("{} has become {tasks} already", floor.id))
+                    .hint("add any others one by one"));
+            }
+            let given = [lines, &outcome.decisions, std::slice::from_ref(&outcome.approach)];
+            let lines = given.into_iter().find(|it| !it.is_empty()).unwrap_or_default();
+            let proposer = floor.turns.iter().rev().nth(1).map(|turn| &turn.by);
+            made =
+                add_steps(tx, &self.mate(), &plan::parse(lines, proposer, &floor.members)?, scene)?;
+            discussion.floor.tasks = made.iter().map(|task| task.id).collect();
+            Ok(())
+        })?;
+        Ok(made)
+    }
+
+    fn guests(&self, names: &[String]) -> Result<Vec<Mate>> {
+        let invited = names.iter().map(|name| self.room.require_present(name));
+        let mut guests = if names.is_empty() {
+            self.room.live_sessions()?
+        } else {
+            invited.collect::<Result<_>>()?
+        };
+        guests.retain(|guest| guest.id != self.id() && !guest.is_person());
+        guests.sort_by_key(|guest| guest.id);
+        guests.dedup_by_key(|guest| guest.id);
+        if guests.is_empty() {
+            return Err(Error::new("there is no other session to discuss it with")
+                .hint("decide alone, and record it with huddle_memory"));
+        }
+        Ok(guests.iter().map(Mate::from).collect())
+    }
+
+    fn open(
+        &self,
+        topic: &str,
+        guests: Vec<Mate>,
+        form: impl FnOnce(&[Mate]) -> Form,
+    ) -> Result<Discussion> {
+        if topic.is_empty() {
+            return Err(Error::misuse("there is no topic").hint("give it as `text`"));
+        }
+        let members: Vec<Mate> = [self.mate()].into_iter().chain(guests).collect();
+        self.store().write(|tx| {
+            self.room.in_scene(tx, self.id(), |scene| {
+                let id = shelf::reserve::<Discussion>(tx)?;
+                let discussion = Discussion::open(id, form(&members), topic, members, scene);
+                shelf::save(tx, &discussion).map(|()| discussion)
+            })
+        })
+    }
+
+    /// What a refusal has changed is kept too.
+    fn with_discussion(
+        &self,
+        id: Option<TalkId>,
+        change: impl FnOnce(&Tx<'_>, &mut Discussion, &mut Scene) -> Result<()>,
+    ) -> Result<Discussion> {
+        let id = self.discussion(id)?.id;
+        self.store().write(|tx| {
+            self.room.in_scene(tx, self.id(), |scene| {
+                let mut discussion: Discussion = shelf::require(tx, id)?;
+                let was_over = discussion.is_over();
+                let outcome = change(tx, &mut discussion, scene);
+                if was_over {
+                    shelf::save(tx, &discussion)
+                } else {
+                    self.room.put_away(tx, &mut discussion, scene)
+                }?;
+                Ok(outcome.map(|()| discussion))
+            })
+        })?
+    }
+}

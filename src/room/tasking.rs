@@ -1,0 +1,448 @@
+//! Working through the board: taking a task with its files, pairing, finishing and reviewing.
+
+use super::planning::add_steps;
+use super::teamwork::{call_off, tell_person};
+use super::{Blocker, ClaimRequest, Member, Room};
+use crate::claims::rules::Insistence;
+use crate::claims::{self, Origin, Target};
+use crate::context::{self, ItemId};
+use crate::error::{Error, Result};
+use crate::findings::{self, Kind, Sighted};
+use crate::git::RepoPath;
+use crate::notes::inbox;
+use crate::store::{Db, Tx};
+use crate::team::Scene;
+use crate::team::plan::Step;
+use crate::team::review::{Remark, Severity};
+use crate::team::shelf::{self, Machine as _};
+use crate::team::task::{Brief, Offer, State, Task, TaskId};
+use crate::{sessions, text};
+
+pub enum Taking {
+    Taken(TaskId),
+    Held(Vec<Blocker>),
+    /// Each open task, with why it cannot be taken.
+    NoneReady(Vec<String>),
+}
+
+impl Member<'_> {
+    /// Takes a task and claims its files, both or neither. With no id, the first that is ready and
+    /// clashes with nobody.
+    pub fn take_task(&self, id: Option<TaskId>) -> Result<Taking> {
+        let board = self.room.board()?;
+        let is_being_fixed = |task: &&Task| task.rounds > 0 && task.is_in_hands_of(&self.mate());
+        if let Some(own) = board.iter().find(is_being_fixed).filter(|_| id.is_none()) {
+            return Err(Error::new(format!("{} was sent back to you", own.id))
+                .hint("fix it first; action \"show\" has what failed"));
+        }
+        let wanted = match id {
+            Some(id) => vec![shelf::require::<Task>(self.store(), id)?],
+            None => board.into_iter().filter(|task| task.state == State::Open).collect(),
+        };
+        let mut reasons = Vec::new();
+        for task in &wanted {
+            match (self.try_to_take(task, id.is_none()), id) {
+                (Ok(Taking::Held(blockers)), None) => {
+                    let Blocker { holder, wanted, .. } = &blockers[0];
+                    reasons.push(format!(
+                        "{} needs {wanted}, which {} holds",
+                        task.id,
+                        holder.name.to_model()
+                    ));
+                }
+                (Err(error), None) => reasons.push(error.message),
+                (outcome, _) => return outcome,
+            }
+        }
+        Ok(Taking::NoneReady(reasons))
+    }
+
+    fn try_to_take(&self, task: &Task, avoids_other_checkouts: bool) -> Result<Taking> {
+        let (targets, me) = (self.targets_of(&task.brief.files)?, self.mate());
+        let head = self.room.repo.head(&self.session.checkout).commit;
+        self.contest(&targets, Insistence::None, |tx, contest| {
+            self.room.in_scene(tx, me.id, |scene| {
+                let (board, mut task) =
+                    (shelf::all::<Task>(tx)?, shelf::require::<Task>(tx, task.id)?);
+                let (id, waits) = (task.id, task.waits_for(&board));
+                let refuse = |why: String| {
+                    Err(Error::new(format!("{id} {why}"))
+                        .hint("take the next with action \"next\""))
+                };
+                let did = |other: &&Task| {
+                    task.brief.apart_from.contains(&other.id) && other.is_owned_by(&me)
+                };
+                let is_beside = |other: &&Task| {
+                    let theirs = self.targets_of(&other.brief.files).unwrap_or_default();
+                    matches!(other.state, State::Taken | State::InReview)
+                        && !other.is_owned_by(&me)
+                        && theirs
+                            .iter()
+                            .any(|it| targets.iter().any(|own| own.overlaps(it, self.room.case)))
+                };
+                if task.state != State::Open {
+                    return refuse(format!("is {}", task.standing()));
+                } else if !waits.is_empty() {
+                    return refuse(format!("waits for {}", text::list(waits, 8)));
+                } else if let Some(own) = board.iter().find(did).filter(|_| scene.present.len() > 1)
+                {
+                    return refuse(format!("is for a session that did not do {}", own.id));
+                } else if !contest.blockers().is_empty() {
+                    return Ok(Taking::Held(contest.blockers()));
+                } else if let Some(other) =
+                    board.iter().find(is_beside).filter(|_| avoids_other_checkouts)
+                {
+                    return refuse(format!("shares files with {}", other.id));
+                }
+                task.take(&me, head.clone(), scene);
+                self.hold(tx, contest, &task, &targets)?;
+                shelf::save(tx, &task).map(|()| Taking::Taken(id))
+            })
+        })
+    }
+
+    fn hold(
+        &self,
+        tx: &Tx<'_>,
+        contest: &super::contest::Contest<'_>,
+        task: &Task,
+        targets: &[Target],
+    ) -> Result<()> {
+        let request =
+            ClaimRequest { targets, reason: Some(&task.id.to_string()), take_over: false };
+        self.grant(tx, contest, &request, Origin::Explicit)?;
+        let headline = text::headline(&format!("{}: {}", task.id, task.brief.goal), 160);
+        sessions::update(tx, self.id(), |it| (it.task, it.progress) = (headline, None))?;
+        // Whoever takes it over owes what its reviewer found.
+        of_task(tx, task.id)?
+            .iter()
+            .try_for_each(|it| findings::concern(tx, it.id, self.id()).map(drop))
+    }
+
+    pub fn report_progress(
+        &self,
+        id: Option<TaskId>,
+        percent: Option<u8>,
+        note: &str,
+    ) -> Result<Task> {
+        self.with_task(id, |tx, task, scene| {
+            task.report(&self.mate(), percent, note, scene)?;
+            sessions::update(tx, self.id(), |it| it.progress = Some(format!("{}%", task.progress)))
+                .map(drop)
+        })
+    }
+
+    /// Hands a task in. What its last review found counts as fixed, until the next says otherwise.
+    pub fn finish_task(&self, id: Option<TaskId>, summary: &str, items: &[ItemId]) -> Result<Task> {
+        self.with_task(id, |tx, task, scene| {
+            self.submit(tx, task, summary, items, scene)?;
+            of_task(tx, task.id)?.iter().try_for_each(|it| findings::mark_fixed(tx, it.id))
+        })
+    }
+
+    /// Hands in the task that the session is on, if it is on one.
+    pub(super) fn finish_own_task(&self, summary: &str) -> Result<Option<Task>> {
+        if self.own_tasks(self.store())?.is_empty() {
+            return Ok(None);
+        }
+        self.with_task(None, |tx, task, scene| self.submit(tx, task, summary, &[], scene)).map(Some)
+    }
+
+    fn submit(
+        &self,
+        tx: &Tx<'_>,
+        task: &mut Task,
+        summary: &str,
+        items: &[ItemId],
+        scene: &mut Scene,
+    ) -> Result<()> {
+        task.require_in_hand(&self.mate())?;
+        let mut has_failed = false;
+        for &id in items {
+            let item = context::require(tx, id)?;
+            has_failed |= Some(item.added_at) >= task.taken_at
+                && context::shows_failure(&context::text_of(tx, &item)?);
+        }
+        if task.brief.must_fail && !has_failed {
+            return Err(Error::new(format!("{}'s test has not been seen to fail", task.id)).hint(
+                "run it, add its output with huddle_context_add, and give that item in `items` of \
+                 huddle_task(action: \"done\")",
+            ));
+        }
+        task.brief.items.extend(items);
+        task.submit(&self.mate(), summary, scene)
+    }
+
+    pub fn give_back_task(&self, id: Option<TaskId>, why: &str) -> Result<Task> {
+        self.with_task(id, |_, task, scene| {
+            task.require_in_hand(&self.mate())?;
+            task.give_back(&self.mate(), why, scene);
+            Ok(())
+        })
+    }
+
+    pub fn review_task(
+        &self,
+        id: Option<TaskId>,
+        verified: &str,
+        remarks: &[String],
+    ) -> Result<Task> {
+        let id = self
+            .the_one(id, |it| it.request.as_ref().is_some_and(|it| it.reviewer.id == self.id()))?;
+        self.with_task(Some(id), |tx, task, scene| {
+            let serious = task.review(&self.mate(), verified, remarks, scene)?;
+            serious.iter().try_for_each(|remark| self.raise(tx, task, remark))?;
+            if task.state == State::Stuck {
+                let failures = text::list(&task.failures, 10);
+                let note = format!(
+                    "{id} still fails review after {} fix rounds: {failures}. Decide with `huddle \
+                     board accept {id}`, `reopen` or `drop`.",
+                    task.rounds
+                );
+                tell_person(tx, &self.mate(), &note)?;
+            }
+            Ok(())
+        })
+    }
+
+    fn raise(&self, tx: &Tx<'_>, task: &Task, remark: &Remark) -> Result<()> {
+        let Some(owner) = &task.owner else { return Ok(()) };
+        let sighted = Sighted {
+            key: format!("{}\n{}\n{}", task.id, task.rounds, remark.text),
+            kind: if remark.severity == Severity::Critical {
+                Kind::Critical
+            } else {
+                Kind::Important
+            },
+            path: RepoPath::default(),
+            sides: vec![owner.name.to_string(), self.session.name.to_string()],
+            detail: format!("{} found in {}, {remark}.", self.session.name, task.id),
+        };
+        findings::concern(tx, findings::record(tx, &sighted)?.id, owner.id).map(drop)
+    }
+
+    /// Offers to take a part of another's task: by default, its tests.
+    pub fn offer_help(&self, id: Option<TaskId>, goal: &str, files: &[String]) -> Result<Task> {
+        let id = self.the_one(id, |task| task.state == State::Taken)?;
+        let part = self.targets_of(files)?;
+        self.with_task(Some(id), |tx, task, scene| {
+            if let Some(own) = self.own_tasks(tx)?.first() {
+                return Err(Error::new(format!("you are on {}", own.id)).hint("finish that first"));
+            }
+            let whole = self.targets_of(&task.brief.files)?;
+            let is_covered =
+                |file: &Target| part.iter().any(|it| it.includes(file, self.room.case));
+            if !whole.is_empty() && whole.iter().all(is_covered) {
+                return Err(Error::new(format!("that is all of {id}'s files"))
+                    .hint("name a separable part"));
+            }
+            let goal = if goal.is_empty() {
+                format!("Write the tests for: {}", task.brief.goal)
+            } else {
+                goal.to_owned()
+            };
+            task.offer_help(
+                Offer { by: self.mate(), goal, files: files.to_vec(), at: scene.now },
+                scene,
+            )
+        })
+    }
+
+    pub fn answer_offer(&self, id: Option<TaskId>, accepts: bool) -> Result<Task> {
+        self.with_task(id, |tx, task, scene| {
+            task.require_in_hand(&self.mate())?;
+            if task.offer.is_none() {
+                return Err(Error::new(format!("{} has no open offer", task.id)));
+            }
+            let accepted = task.answer_offer(accepts, scene);
+            accepted.map_or(Ok(()), |offer| self.room.split_off(tx, task, offer, scene))
+        })
+    }
+
+    /// Changes a task, by default the session's own. What a refusal has changed is kept too.
+    pub(super) fn with_task(
+        &self,
+        id: Option<TaskId>,
+        change: impl FnOnce(&Tx<'_>, &mut Task, &mut Scene) -> Result<()>,
+    ) -> Result<Task> {
+        self.room.move_things_on()?;
+        self.store().write(|tx| {
+            self.room.in_scene(tx, self.id(), |scene| {
+                let mut task = match (id, &self.own_tasks(tx)?[..]) {
+                    (Some(id), _) => shelf::require(tx, id)?,
+                    (None, [only]) => only.clone(),
+                    (None, []) => {
+                        return Err(Error::new("you are on no task")
+                            .hint("take one with action \"next\", or give an `id`"));
+                    }
+                    (None, several) => {
+                        let ids = text::list(several.iter().map(|task| task.id), 8);
+                        return Err(Error::new(format!("you are on {ids}"))
+                            .hint("say which: call huddle_task with an `id`"));
+                    }
+                };
+                let was = task.state;
+                let outcome = change(tx, &mut task, scene);
+                if outcome.is_ok() && task.offer.is_none() {
+                    inbox::withdraw_calls(tx, self.id(), &task.id.to_string())?;
+                }
+                self.room.put_back(tx, &task, was, scene)?;
+                Ok(outcome.map(|()| task))
+            })
+        })?
+    }
+
+    pub(super) fn own_tasks(&self, db: &Db) -> Result<Vec<Task>> {
+        let mut tasks = shelf::running::<Task>(db)?;
+        tasks.retain(|task| task.is_in_hands_of(&self.mate()));
+        Ok(tasks)
+    }
+
+    /// The task that is named, or else the only one that `fits`.
+    fn the_one(&self, named: Option<TaskId>, fits: impl FnMut(&Task) -> bool) -> Result<TaskId> {
+        match (named, &self.room.board()?.into_iter().filter(fits).collect::<Vec<_>>()[..]) {
+            (Some(id), _) => Ok(id),
+            (None, [only]) => Ok(only.id),
+            (None, _) => Err(Error::misuse("it is not clear which task").hint("give its `id`")),
+        }
+    }
+
+    /// Claims again the files of the tasks in its hands, and tells it of any that another holds now.
+    fn reclaim(&self, tx: &Tx<'_>, scene: &mut Scene) -> Result<()> {
+        for task in self.own_tasks(tx)? {
+            let mut targets = self.targets_of(&task.brief.files).unwrap_or_default();
+            for Blocker { holder, wanted, .. } in
+                self.judge(tx, &targets, Insistence::None)?.blockers()
+            {
+                targets.retain(|target| *target != wanted);
+                let (id, holder) = (task.id, holder.name.to_model());
+                scene
+                    .tell(&self.mate(), format!("{holder} now holds {id}'s {wanted}: ask for it."));
+            }
+            self.hold(tx, &self.judge(tx, &targets, Insistence::None)?, &task, &targets)?;
+        }
+        Ok(())
+    }
+
+    fn targets_of(&self, files: &[String]) -> Result<Vec<Target>> {
+        let repo = &self.room.repo;
+        let checkout = repo.checkout(&self.session.checkout).unwrap_or_else(|| repo.here().clone());
+        self.room.targets(files, &[], &checkout.root)
+    }
+}
+
+impl Room {
+    /// Saves a task. If it has just left its owner's hands for good, its files are freed, and the
+    /// others hear what can now be taken.
+    pub(super) fn put_back(
+        &self,
+        tx: &Tx<'_>,
+        task: &Task,
+        was: State,
+        scene: &mut Scene,
+    ) -> Result<()> {
+        shelf::save(tx, task)?;
+        call_off(tx, task.id, &task.awaited(), scene)?;
+        if let (State::InReview, State::Taken, Some(owner)) = (was, task.state, &task.owner)
+            && scene.has(owner)
+        {
+            // `huddle_done` has released them, if that is how it was handed in.
+            self.member_for(tx, owner)?.reclaim(tx, scene)?;
+        }
+        if task.state == was || matches!(task.state, State::Taken | State::InReview) {
+            return Ok(());
+        }
+        let label = task.id.to_string();
+        for claim in claims::all(tx)?.iter().filter(|claim| claim.reason.as_ref() == Some(&label)) {
+            claims::release(tx, claim, claim.session)?;
+        }
+        if let Some(owner) =
+            task.owner.as_ref().or(task.former_owners.last()).filter(|it| scene.has(it))
+        {
+            let member = self.member_for(tx, owner)?;
+            // Its edits from before it took the task hold those files too.
+            let files = member.targets_of(&task.brief.files).unwrap_or_default();
+            for claim in
+                claims::held_by(tx, owner.id)?.iter().filter(|it| it.origin == Origin::Automatic)
+            {
+                if files.iter().any(|file| file.includes(&claim.target, self.case)) {
+                    claims::release(tx, claim, owner.id)?;
+                }
+            }
+            if member.session.task.as_ref().is_some_and(|it| it.starts_with(&format!("{label}:"))) {
+                sessions::update(tx, owner.id, |it| (it.task, it.progress) = (None, None))?;
+            }
+            member.reclaim(tx, scene)?;
+        }
+        if task.is_over() {
+            of_task(tx, task.id)?.iter().try_for_each(|it| findings::mark_fixed(tx, it.id))?;
+        }
+        let running = shelf::running::<Task>(tx)?;
+        let is_freed = |it: &&Task| {
+            (it.id == task.id || it.brief.after.contains(&task.id))
+                && it.state == State::Open
+                && it.waits_for(&running).is_empty()
+        };
+        let ready = text::list(running.iter().filter(is_freed).map(|it| it.id), 10);
+        for mate in scene.present.clone().iter().filter(|_| !ready.is_empty()) {
+            scene.tell(mate, format!("Ready on the board: {ready}."));
+        }
+        Ok(())
+    }
+
+    /// Makes an accepted offer a task of its own, whose files pass from the owner to the helper.
+    pub(super) fn split_off(
+        &self,
+        tx: &Tx<'_>,
+        whole: &Task,
+        offer: Offer,
+        scene: &mut Scene,
+    ) -> Result<()> {
+        let (helper, told) = (self.member_for(tx, &offer.by)?, scene.news.len());
+        let mut targets = helper.targets_of(&offer.files).unwrap_or_default();
+        let blockers = helper.judge(tx, &targets, Insistence::None)?.blockers();
+        let is_a_third_partys =
+            |it: &Blocker| whole.owner.as_ref().is_none_or(|owner| owner.id != it.holder.id);
+        targets.retain(|target| {
+            !blockers.iter().any(|it| it.wanted == *target && is_a_third_partys(it))
+        });
+
+        let brief = Brief {
+            goal: offer.goal,
+            files: offer.files,
+            items: whole.brief.items.clone(),
+            ..Brief::default()
+        };
+        let mut part =
+            add_steps(tx, &offer.by, &[Step { brief, ..Step::default() }], scene)?.remove(0);
+        // It is not there for others to take.
+        scene.news.truncate(told);
+        part.take(&offer.by, self.repo.head(&helper.session.checkout).commit, scene);
+        helper.hold(tx, &helper.judge(tx, &targets, Insistence::None)?, &part, &targets)?;
+        scene.call_on(
+            &offer.by,
+            part.id,
+            format!("Your part of {} is now {}. Go ahead.", whole.id, part.id),
+        );
+        if let Some(owner) = &whole.owner {
+            scene.tell(
+                owner,
+                format!("{} has taken its part of {}, as {}.", offer.by, whole.id, part.id),
+            );
+        }
+        for mut later in
+            shelf::running::<Task>(tx)?.into_iter().filter(|it| it.brief.after.contains(&whole.id))
+        {
+            later.brief.after.push(part.id);
+            shelf::save(tx, &later)?;
+        }
+        shelf::save(tx, &part)
+    }
+}
+
+/// The unfixed findings of a task's reviews.
+fn of_task(db: &Db, task: TaskId) -> Result<Vec<findings::Finding>> {
+    let mut unfixed = findings::unfixed(db)?;
+    unfixed.retain(|finding| finding.key.starts_with(&format!("{task}\n")));
+    Ok(unfixed)
+}

@@ -1,0 +1,303 @@
+//! What brainstorms and councils share: numbered turns, a question to the person, and an end.
+
+use serde::{Deserialize, Serialize};
+
+use super::brainstorm::Brainstorm;
+use super::council::Council;
+use super::plan::Step;
+use super::shelf::Machine;
+use super::task::TaskId;
+use super::{Deed, Mate, Scene, brief};
+use crate::error::{Error, Result};
+use crate::time::Timestamp;
+
+/// The person is given this many times as long as a peer.
+const PERSONS_PATIENCE: u32 = 3;
+pub(super) const LAST_SLIP: &str = "After another such answer you are skipped.";
+
+super::shown_id!(TalkId, "talk-");
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Discussion {
+    pub id: TalkId,
+    pub form: Form,
+    pub floor: Floor,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Form {
+    Brainstorm(Brainstorm),
+    Council(Council),
+}
+
+/// The part that both forms work on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Floor {
+    pub id: TalkId,
+    pub topic: String,
+    pub members: Vec<Mate>,
+    pub turns: Vec<Turn>,
+    /// When the present wait began.
+    pub since: Timestamp,
+    /// For the person, and not yet answered.
+    pub question: Option<(Mate, String)>,
+    /// Those who have been off-format once.
+    slips: Vec<Mate>,
+    pub ending: Option<Ending>,
+    /// The tasks that it has become.
+    pub tasks: Vec<TaskId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Turn {
+    pub by: Mate,
+    /// What kind of turn it is: `says`, `proposes`.
+    pub verb: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Concluded(Outcome),
+    Aborted,
+    Exhausted,
+    Abandoned,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Outcome {
+    pub problem: String,
+    pub approach: String,
+    pub decisions: Vec<String>,
+    pub questions: Vec<String>,
+    /// A council's plan.
+    pub steps: Vec<Step>,
+    pub contract: Option<String>,
+}
+
+/// What a member can do.
+#[derive(Clone)]
+pub enum Move {
+    Say(String),
+    Conclude(Outcome),
+    Critique { adopts: Vec<String>, flaws: Vec<String> },
+    Plan { approach: String, tasks: Vec<String>, contract: Option<String> },
+    Agree,
+    Object(String),
+    Ask(String),
+    Abort(String),
+}
+
+impl Machine for Discussion {
+    type Id = TalkId;
+    const TABLE: &str = "discussions";
+
+    fn id(&self) -> TalkId {
+        self.id
+    }
+
+    fn is_over(&self) -> bool {
+        self.floor.ending.is_some()
+    }
+}
+
+impl Discussion {
+    /// The first member is the one who opens it.
+    pub fn open(
+        id: TalkId,
+        form: Form,
+        topic: &str,
+        members: Vec<Mate>,
+        scene: &mut Scene,
+    ) -> Self {
+        let (turns, slips, tasks) = Default::default();
+        let (topic, since) = (topic.to_owned(), scene.now);
+        let floor =
+            Floor { id, topic, members, turns, since, question: None, slips, ending: None, tasks };
+        let mut discussion = Self { id, form, floor };
+        let Floor { members, topic, .. } = &discussion.floor;
+        let (kind, guests) = (discussion.kind(), crate::text::list(&members[1..], 10));
+        scene.record(
+            &members[0],
+            Deed::Spoke,
+            format!("opened {id}, a {kind} with {guests} on {}", brief(topic)),
+        );
+        match &mut discussion.form {
+            Form::Brainstorm(_) => Brainstorm::begin(&mut discussion.floor, scene),
+            Form::Council(council) => council.begin(&discussion.floor, scene),
+        }
+        discussion
+    }
+
+    pub fn kind(&self) -> &'static str {
+        match self.form {
+            Form::Brainstorm(_) => "brainstorm",
+            Form::Council(_) => "council",
+        }
+    }
+
+    /// Even a refusal may change the discussion.
+    pub fn play(&mut self, by: &Mate, action: Move, scene: &mut Scene) -> Result<()> {
+        let floor = &mut self.floor;
+        if floor.ending.is_some() || !floor.members.contains(by) && !by.name.is_person() {
+            let problem =
+                if floor.ending.is_some() { self.standing() } else { "for its members".into() };
+            return Err(Error::new(format!("{} is {problem}", self.id)).hint("open another"));
+        }
+        match (action, &mut self.form) {
+            (Move::Ask(_), _) if floor.question.is_some() => {
+                return Err(
+                    Error::new("the user has a question already").hint("wait with huddle_wait")
+                );
+            }
+            (Move::Ask(question), _) => {
+                floor.add(by, "asks the user", &question, Deed::Asked, scene);
+                floor.question = Some((by.clone(), question));
+            }
+            (Move::Abort(why), _) => floor.end(by, Ending::Aborted, &brief(&why), scene),
+            (action, Form::Brainstorm(brainstorm)) => brainstorm.play(floor, by, action, scene)?,
+            (action, Form::Council(council)) => council.play(floor, by, action, scene)?,
+        }
+        Ok(())
+    }
+
+    pub fn answer(&mut self, person: &Mate, answer: &str, scene: &mut Scene) -> Result<()> {
+        let id = self.id;
+        self.floor.question.take().ok_or_else(|| {
+            Error::new(format!("{id} has no open question")).hint("send its members a note instead")
+        })?;
+        self.floor.add(person, "answered", answer, Deed::Asked, scene);
+        let quoted = crate::text::block_quote(answer);
+        self.resume(
+            &format!("The question in {id} was answered from a terminal:\n{quoted}"),
+            scene,
+        );
+        Ok(())
+    }
+
+    /// Tells everyone how the question ended, and calls on those whose move it is.
+    fn resume(&self, news: &str, scene: &mut Scene) {
+        for member in &self.floor.members {
+            scene.tell(member, news.to_owned());
+        }
+        let (awaited, how) = self.awaited();
+        for member in awaited {
+            scene.call_on(member, self.id, format!("It is your turn in {}: use {how}.", self.id));
+        }
+    }
+
+    /// Moves on from whoever has gone or stayed silent.
+    pub fn tick(&mut self, scene: &mut Scene) {
+        let floor = &mut self.floor;
+        if let Some((asker, _)) = floor.question.clone() {
+            let deadline = floor.since + scene.rules.silence * PERSONS_PATIENCE;
+            if deadline > scene.now && floor.members.iter().all(|member| scene.has(member)) {
+                return;
+            }
+            if deadline <= scene.now {
+                (floor.question, floor.since) = (None, scene.now);
+                scene.record(
+                    &asker,
+                    Deed::Skipped,
+                    format!("had no answer from the user in {}", floor.id),
+                );
+                self.resume(&format!("The user has not answered in {}.", self.id), scene);
+            }
+        }
+        let floor = &mut self.floor;
+        match &mut self.form {
+            Form::Brainstorm(brainstorm) => brainstorm.tick(floor, scene),
+            Form::Council(council) => council.tick(floor, scene),
+        }
+    }
+
+    /// Those whose move it is, and how to make it.
+    pub fn awaited(&self) -> (Vec<&Mate>, &'static str) {
+        match &self.form {
+            _ if self.is_over() => (Vec::new(), ""),
+            Form::Brainstorm(brainstorm) => brainstorm.awaited(&self.floor),
+            Form::Council(council) => council.awaited(),
+        }
+    }
+
+    /// With their numbers. A council's proposals are made blind, and show once all are in.
+    pub fn turns_for<'a>(&'a self, reader: &'a Mate) -> impl Iterator<Item = (usize, &'a Turn)> {
+        let is_blind = matches!(&self.form, Form::Council(it) if it.is_proposing())
+            && self.floor.members.contains(reader)
+            && !self.is_over();
+        (1..).zip(&self.floor.turns).take_while(move |(_, turn)| !is_blind || turn.by == *reader)
+    }
+
+    pub fn standing(&self) -> String {
+        match &self.floor.ending {
+            Some(ending) => ending.word().to_owned(),
+            None if self.floor.question.is_some() => "waiting for the user's answer".to_owned(),
+            None => format!("waiting for {}", crate::text::list(self.awaited().0, 8)),
+        }
+    }
+
+    pub fn outcome(&self) -> Result<&Outcome> {
+        match &self.floor.ending {
+            Some(Ending::Concluded(outcome)) => Ok(outcome),
+            _ => Err(Error::new(format!("{} has no outcome: it is {}", self.id, self.standing()))),
+        }
+    }
+}
+
+impl Floor {
+    pub(super) fn add(&mut self, by: &Mate, verb: &str, text: &str, deed: Deed, scene: &mut Scene) {
+        self.turns.push(Turn { by: by.clone(), verb: verb.to_owned(), text: text.to_owned() });
+        self.since = scene.now;
+        let words = if text.is_empty() { String::new() } else { format!(": {}", brief(text)) };
+        scene.record(by, deed, format!("{verb} in {}{words}", self.id));
+    }
+
+    pub(super) fn end(&mut self, by: &Mate, ending: Ending, why: &str, scene: &mut Scene) {
+        let (id, word) = (self.id, ending.word());
+        let deed =
+            if matches!(ending, Ending::Concluded(_)) { Deed::Concluded } else { Deed::Ended };
+        scene.record(by, deed, format!("ended {id} as {word}: {why}"));
+        for member in &self.members {
+            scene.tell(member, format!("{id} is {word}: {why}."));
+        }
+        (self.ending, self.question) = (Some(ending), None);
+    }
+
+    /// Notes that a member was off-format, and says whether that is the second time.
+    pub(super) fn slip(&mut self, by: &Mate) -> bool {
+        let is_second = self.slips.contains(by);
+        self.slips.push(by.clone());
+        is_second
+    }
+}
+
+impl Ending {
+    pub fn word(&self) -> &'static str {
+        match self {
+            Self::Concluded(_) => "concluded",
+            Self::Aborted => "aborted",
+            Self::Exhausted => "exhausted",
+            Self::Abandoned => "abandoned",
+        }
+    }
+}
+
+impl std::fmt::Display for Outcome {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}\nProblem: {}", self.approach, self.problem)?;
+        self.decisions.iter().try_for_each(|decision| write!(f, "\nDecided: {decision}"))?;
+        self.questions.iter().try_for_each(|question| write!(f, "\nOpen: {question}"))?;
+        for (Step { brief, after, .. }, number) in self.steps.iter().zip(1..) {
+            let after = crate::text::list(after.iter().map(|place| place + 1), usize::MAX);
+            write!(
+                f,
+                "\nTask {number}: {} | files: {} | after: {after}",
+                brief.goal,
+                brief.files.join(", ")
+            )?;
+        }
+        self.contract.iter().try_for_each(|contract| write!(f, "\nContract:\n{contract}"))
+    }
+}

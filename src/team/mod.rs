@@ -1,0 +1,163 @@
+//! Working as a team: tasks and their reviews, and discussions.
+//!
+//! Each is a state machine that knows no database, clock or tool. It is handed the [`Scene`], and
+//! writes into it what should be logged and who should be told, so anything can drive it.
+
+pub mod brainstorm;
+pub mod council;
+pub mod discussion;
+pub mod openspec;
+pub mod pattern;
+pub mod plan;
+pub mod review;
+pub mod shelf;
+pub mod task;
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::agents::AgentName;
+use crate::sessions::{Session, SessionId, SessionName};
+use crate::text;
+use crate::time::Timestamp;
+
+/// A session, as a task or a discussion remembers it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mate {
+    pub id: SessionId,
+    pub name: SessionName,
+    pub agent: AgentName,
+}
+
+/// The room as a machine sees it at one moment, and what the machine wants done.
+pub struct Scene {
+    pub now: Timestamp,
+    /// The live sessions, those at work first.
+    pub present: Vec<Mate>,
+    /// Those of them whose turn is over, and since when.
+    pub idle: Vec<(SessionId, Timestamp)>,
+    pub rules: Rules,
+    pub log: Vec<Entry>,
+    pub news: Vec<News>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Rules {
+    /// How long a peer may be silent when it is waited for.
+    pub silence: Duration,
+    /// How long an owner has to refuse a helper.
+    pub pairing: Duration,
+    pub most_turns: usize,
+    pub has_buddy_checks: bool,
+}
+
+pub struct Entry {
+    pub by: SessionId,
+    pub deed: Deed,
+    /// What was done, without its doer: `took task-1`.
+    pub text: String,
+}
+
+/// Stored in the event log, so the names here are part of the room's format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Deed {
+    Planned,
+    Took,
+    Progressed,
+    Paired,
+    Finished,
+    Reviewed,
+    SentBack,
+    Returned,
+    Skipped,
+    Spoke,
+    Adopted,
+    Asked,
+    Concluded,
+    Ended,
+}
+
+pub struct News {
+    pub to: SessionId,
+    pub text: String,
+    /// The task or discussion that waits for the session to act on this, if one does.
+    pub call_from: Option<String>,
+}
+
+impl Scene {
+    pub fn record(&mut self, by: &Mate, deed: Deed, text: String) {
+        self.log.push(Entry { by: by.id, deed, text });
+    }
+
+    pub fn tell(&mut self, to: &Mate, text: String) {
+        self.news.push(News { to: to.id, text, call_from: None });
+    }
+
+    pub fn call_on(&mut self, to: &Mate, from: impl std::fmt::Display, text: String) {
+        self.news.push(News { to: to.id, text, call_from: Some(from.to_string()) });
+    }
+
+    pub fn has(&self, mate: &Mate) -> bool {
+        mate.id == SessionId::PERSON || self.present.iter().any(|it| it.id == mate.id)
+    }
+
+    /// Why a peer that has been waited for `since` then is waited for no longer, if it is not.
+    pub fn absence(&self, mate: &Mate, since: Timestamp) -> Option<&'static str> {
+        if self.has(mate) {
+            (since + self.rules.silence <= self.now).then_some("was silent")
+        } else {
+            Some("has gone")
+        }
+    }
+
+    /// Whether others are kept waiting by a peer that has done nothing for too long.
+    pub fn has_stalled(&self, mate: &Mate, since: Timestamp) -> bool {
+        let has_rested = |(id, at): &(SessionId, Timestamp)| {
+            *id == mate.id && since.max(*at) + self.rules.silence <= self.now
+        };
+        self.present.len() > 1 && self.idle.iter().any(has_rested)
+    }
+}
+
+impl From<&Session> for Mate {
+    fn from(session: &Session) -> Self {
+        Self { id: session.id, name: session.name.clone(), agent: session.agent.clone() }
+    }
+}
+
+impl std::fmt::Display for Mate {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(self.name.to_model())
+    }
+}
+
+/// Somebody's words, short and in quotes, for use inside a sentence of Huddle's.
+pub fn brief(words: &str) -> String {
+    text::in_quotes(&text::headline(&words.trim().replace('\n', " / "), 300).unwrap_or_default())
+}
+
+/// Declares an id that is shown with a prefix, such as `task-3`.
+macro_rules! shown_id {
+    ($name:ident, $prefix:literal) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        pub struct $name(i64);
+        $crate::store::sql_newtype!($name: rowid);
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(&format!("{}{}", $prefix, self.0))
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = $crate::error::Error;
+
+            fn from_str(word: &str) -> $crate::error::Result<Self> {
+                $crate::store::parse_id(word, $prefix).map(Self)
+            }
+        }
+    };
+}
+use shown_id;
