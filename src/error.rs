@@ -21,6 +21,8 @@ pub enum ErrorKind {
     /// The request made no sense as given.
     Misuse,
     NoRepository,
+    /// A branch cannot land until its own work is fixed.
+    Rejected,
     /// The command has given its report already, and only has to fail.
     Reported,
     RoomCorrupt,

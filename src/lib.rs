@@ -5,6 +5,7 @@
 
 // Front ends: convert, call the room, convert back.
 mod cli;
+mod crew;
 mod hook;
 mod mcp;
 mod voice;
@@ -30,6 +31,7 @@ mod shell;
 mod story;
 mod team;
 mod upkeep;
+mod usage;
 mod worktree;
 
 // One adapter per vendor.

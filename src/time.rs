@@ -30,6 +30,11 @@ impl Timestamp {
         Self(0) + elapsed
     }
 
+    /// Zero if `start` is later.
+    pub fn since(self, start: Self) -> Duration {
+        Duration::from_millis((self.0 - start.0).try_into().unwrap_or(0))
+    }
+
     /// `12:05`, or `1:12:05`: how long after `start` this is.
     pub fn clock_since(self, start: Self) -> String {
         match (self.0 - start.0).max(0) / 1000 {

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::dialect::{self, Payload};
+use super::headless::Headless;
 use super::health::{self, Ask};
 use super::{
     Agent, Answer, CallId, Caller, Check, Config, Content, HookCall, HookEvent, Hooks, Identity,
@@ -61,6 +62,10 @@ impl Agent for Claude {
     }
 
     fn hooks(&self) -> Option<&dyn Hooks> {
+        Some(self)
+    }
+
+    fn headless(&self) -> Option<&dyn Headless> {
         Some(self)
     }
 

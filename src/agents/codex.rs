@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::dialect::{self, Payload};
+use super::headless::Headless;
 use super::health::{self, Ask};
 use super::{
     Agent, Answer, Caller, Check, Config, Content, HookCall, Hooks, Identity, Inspection, Install,
@@ -35,6 +36,10 @@ impl Agent for Codex {
     }
 
     fn hooks(&self) -> Option<&dyn Hooks> {
+        Some(self)
+    }
+
+    fn headless(&self) -> Option<&dyn Headless> {
         Some(self)
     }
 

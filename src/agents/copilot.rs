@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::headless::Headless;
 use super::{
     Agent, Answer, CallId, Caller, Check, Config, Content, HookCall, HookEvent, Hooks, Identity,
     Inspection, Install, Launch, Profile, RequestMeta, Site, Speaker, Touch, Verdict, Wiring,
@@ -47,6 +48,12 @@ pub(super) fn uses_own_servers_file(site: &Site<'_>) -> bool {
     site.has_own(SERVERS_FILE) && !site.has_own(claude::SERVERS_FILE)
 }
 
+pub(super) fn trusts(folder: &Path) -> bool {
+    let config = health::own_folder("COPILOT_HOME", ".copilot").join("config.json");
+    let Trust { trusted_folders } = health::read_json(&config);
+    trusted_folders.iter().any(|trusted| folder.starts_with(trusted))
+}
+
 impl Agent for Copilot {
     fn profile(&self) -> &'static Profile {
         &Profile {
@@ -82,6 +89,10 @@ impl Agent for Copilot {
         Some(self)
     }
 
+    fn headless(&self) -> Option<&dyn Headless> {
+        Some(self)
+    }
+
     fn plug_caller(&self, _: &RequestMeta) -> Option<Caller> {
         let identity = Identity::of_id(self, &variable(SESSION_VARIABLE)?, Process::launcher());
         Some(Caller { identity, speaker: Speaker::MakerOf(CallId::unnamed()) })
@@ -99,11 +110,8 @@ impl Agent for Copilot {
     }
 
     fn inspect(&self, project: &Inspection<'_>) -> Vec<Check> {
-        let config = health::own_folder("COPILOT_HOME", ".copilot").join("config.json");
-        let Trust { trusted_folders } = health::read_json(&config);
-        let covers =
-            |folder: &PathBuf| [project.main, project.here].iter().any(|it| it.starts_with(folder));
-        let mut checks = vec![Check::trust(trusted_folders.iter().any(covers), self.id())];
+        let mut checks =
+            vec![Check::trust(trusts(project.main) || trusts(project.here), self.id())];
         let servers = [claude::SERVERS_FILE, SERVERS_FILE]
             .into_iter()
             .find_map(|name| Some((name, std::fs::read(project.here.join(name)).ok()?)));
@@ -139,6 +147,7 @@ impl Hooks for Copilot {
             (_, host) => Identity::of_id(self, &payload.session_id, host),
         };
         Ok(HookCall {
+            model: None,
             caller: Caller { identity, speaker: Speaker::of(payload.agent_id.as_deref()) },
             event,
             event_name: name.to_owned(),

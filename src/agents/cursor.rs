@@ -132,6 +132,7 @@ impl Hooks for Cursor {
         let root = root.map_or_else(std::env::current_dir, Ok)?;
         let workdir = payload.tool_input["cwd"].as_str().filter(|_| is_shell);
         Ok(HookCall {
+            model: None,
             caller: Identity::of_id(self, id, Process::launcher()).into(),
             event,
             event_name: name.to_owned(),

@@ -23,6 +23,8 @@ pub(super) struct Payload<'a> {
     /// Present when a subagent is acting.
     agent_id: Option<String>,
     source: Option<String>,
+    #[serde(default)]
+    model: serde_json::Value,
     pub reason: Option<String>,
     pub prompt: Option<String>,
     #[serde(default)]
@@ -119,6 +121,7 @@ impl<'a> Payload<'a> {
     ) -> HookCall {
         let caller = Caller { identity, speaker: Speaker::of(self.agent_id.as_deref()) };
         HookCall {
+            model: self.model.as_str().map(str::to_owned),
             caller,
             event,
             event_name: self.hook_event_name,

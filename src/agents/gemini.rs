@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::headless::Headless;
 use super::{
     Agent, Answer, CallId, Caller, Check, Config, Content, HookCall, HookEvent, Hooks, Identity,
     Inspection, Install, Profile, RequestMeta, Site, Touch, Verdict, Wiring, health, hook_call,
@@ -69,6 +70,10 @@ impl Agent for Gemini {
         Some(self)
     }
 
+    fn headless(&self) -> Option<&dyn Headless> {
+        Some(self)
+    }
+
     fn plug_caller(&self, _: &RequestMeta) -> Option<Caller> {
         Some(Identity::of_process(self, Process::launcher()?.pid, None).into())
     }
@@ -121,6 +126,7 @@ impl Hooks for Gemini {
         let is_cut = payload.tool_response["llmContent"].to_string().len() > LARGEST_RESULT;
         let workdir = payload.tool_input["dir_path"].as_str().filter(|_| is_shell);
         Ok(HookCall {
+            model: None,
             caller: Identity::of_process(self, host.pid, Some(payload.session_id)).into(),
             event,
             carries_context: payload.hook_event_name != "BeforeTool" && !has_failed && !is_cut,

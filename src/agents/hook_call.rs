@@ -21,6 +21,7 @@ pub struct HookCall {
     pub home: Option<PathBuf>,
     /// Whether context in the answer will reach the model. If not, it waits for a hook where it will.
     pub carries_context: bool,
+    pub model: Option<String>,
 }
 
 #[derive(Debug, PartialEq, Eq)]

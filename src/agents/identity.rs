@@ -6,6 +6,7 @@ use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, Value
 
 use super::{Agent, CallId};
 use crate::process::Process;
+use crate::settings::SEAT_VARIABLE;
 use crate::store::sql_newtype;
 
 pub struct Caller {
@@ -25,18 +26,39 @@ pub struct Identity {
 
 impl Identity {
     pub(super) fn of_process(agent: &dyn Agent, pid: u32, conversation: Option<String>) -> Self {
-        let (agent, host) = (AgentName::new(agent.id()), Process::find(pid));
-        Self { agent, key: SessionKey::Pid(pid), host, conversation }
+        Self::new(agent, SessionKey::Pid(pid), Process::find(pid), conversation)
     }
 
     pub(super) fn of_id(agent: &dyn Agent, id: &str, host: Option<Process>) -> Self {
-        let (key, conversation) = (SessionKey::Id(id.to_owned()), Some(id.to_owned()));
-        Self { agent: AgentName::new(agent.id()), key, host, conversation }
+        Self::new(agent, SessionKey::Id(id.to_owned()), host, Some(id.to_owned()))
     }
 
     pub(super) fn latest(agent: &dyn Agent, host: Process) -> Self {
-        let key = SessionKey::Latest(host.pid);
-        Self { agent: AgentName::new(agent.id()), key, host: Some(host), conversation: None }
+        Self::new(agent, SessionKey::Latest(host.pid), Some(host), None)
+    }
+
+    pub fn of_seat(agent: &dyn Agent, lock: &str) -> Self {
+        let (agent, key) = (AgentName::new(agent.id()), SessionKey::Seat(lock.to_owned()));
+        Self { agent, key, host: None, conversation: None }
+    }
+
+    /// The value of [`SEAT_VARIABLE`] with which an agent's calls come from this seat. It names the
+    /// agent, because one of another vendor that is started from its shell is a peer of its own.
+    pub fn seat_mark(agent: &dyn Agent, lock: &str) -> String {
+        format!("{}:{lock}", agent.id())
+    }
+
+    fn new(
+        agent: &dyn Agent,
+        key: SessionKey,
+        host: Option<Process>,
+        conversation: Option<String>,
+    ) -> Self {
+        let mark = super::variable(SEAT_VARIABLE).unwrap_or_default();
+        match mark.split_once(':') {
+            Some((id, lock)) if id == agent.id() => Self::of_seat(agent, lock),
+            _ => Self { agent: AgentName::new(agent.id()), key, host, conversation },
+        }
     }
 }
 
@@ -71,6 +93,8 @@ pub enum SessionKey {
     Id(String),
     /// Nothing is known but the Plug's process, which holds the lock file of this name.
     Lock(String),
+    /// Huddle launches the agent, many times over, and holds the lock file of this name meanwhile.
+    Seat(String),
     /// The caller does not know its session's id. It is the session that was heard from last, in
     /// this process if there is one; and with none at all, the process itself.
     Latest(u32),
@@ -84,6 +108,7 @@ impl ToSql for SessionKey {
             Self::Pid(pid) | Self::Latest(pid) => format!("pid:{pid}"),
             Self::Id(id) => format!("id:{id}"),
             Self::Lock(name) => format!("lock:{name}"),
+            Self::Seat(name) => format!("seat:{name}"),
             Self::Person => String::new(),
         };
         stored.to_sql(column)
@@ -96,6 +121,7 @@ impl FromSql for SessionKey {
             Some(("pid", pid)) => pid.parse().map(Self::Pid).map_err(FromSqlError::other),
             Some(("id", id)) => Ok(Self::Id(id.to_owned())),
             Some(("lock", name)) => Ok(Self::Lock(name.to_owned())),
+            Some(("seat", name)) => Ok(Self::Seat(name.to_owned())),
             Some(_) => Err(FromSqlError::InvalidType),
             None => Ok(Self::Person),
         }

@@ -10,6 +10,7 @@ mod copilot;
 mod cursor;
 mod dialect;
 mod gemini;
+pub mod headless;
 mod health;
 mod hook_call;
 mod identity;
@@ -92,6 +93,11 @@ pub trait Agent: Sync {
 
     /// `None` for an agent whose edits Huddle cannot guard.
     fn hooks(&self) -> Option<&dyn Hooks> {
+        None
+    }
+
+    /// `None` for an agent that Huddle cannot launch by itself.
+    fn headless(&self) -> Option<&dyn headless::Headless> {
         None
     }
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::headless::Headless;
 use super::health::{self, Ask};
 use super::{
     Agent, Answer, CallId, Caller, Config, Content, HookCall, HookEvent, Hooks, Identity, Install,
@@ -80,6 +81,10 @@ impl Agent for OpenCode {
         Some(self)
     }
 
+    fn headless(&self) -> Option<&dyn Headless> {
+        Some(self)
+    }
+
     fn plug_caller(&self, _: &RequestMeta) -> Option<Caller> {
         let identity = Identity::of_process(self, own_pid()?, None);
         Some(Caller { identity, speaker: Speaker::MakerOf(CallId::unnamed()) })
@@ -123,6 +128,7 @@ impl Hooks for OpenCode {
             if payload.subagent { (payload.session, None) } else { (None, payload.session) };
         let workdir = payload.args["workdir"].as_str().filter(|_| payload.tool == "bash");
         Ok(HookCall {
+            model: None,
             caller: Caller {
                 identity: Identity::of_process(self, pid, conversation),
                 speaker: Speaker::of(subagent.as_deref()),

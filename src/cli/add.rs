@@ -1,14 +1,14 @@
 //! `huddle add`
 
 use std::collections::BTreeSet;
-use std::io::IsTerminal as _;
+use std::io::{BufRead as _, IsTerminal as _};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
 use super::terminal::{CAUTION, Terminal, paint, short_path};
 use crate::claims::Pattern;
-use crate::context::{Intake, Reader};
+use crate::context::{Intake, ItemId, Reader};
 use crate::error::{Error, Result};
 use crate::room::{Added, Room};
 use crate::{files, text};
@@ -71,6 +71,39 @@ impl Add {
                 .collect::<Vec<_>>(),
         );
         Ok(())
+    }
+
+    /// Adds these files and whatever is piped in, redacted, for a command that goes on to use them.
+    pub(super) fn along_the_way(
+        files: &[PathBuf],
+        room: &Room,
+        terminal: &Terminal,
+    ) -> Result<Vec<ItemId>> {
+        let mut items = Vec::new();
+        let mut input = std::io::stdin().lock();
+        let is_piped = !input.is_terminal() && {
+            let waiting = terminal.progress(1);
+            waiting.set_message("reading the pipe");
+            !input.fill_buf()?.is_empty()
+        };
+        drop(input);
+        let mut sources = files.to_vec();
+        sources.retain(|source| source != Path::new("-"));
+        sources.extend(is_piped.then(|| "-".into()));
+        if !sources.is_empty() {
+            let add = Self { sources, title: None, tail: None, no_redact: false, yes: true };
+            let (intakes, skipped) = add.read(room, terminal)?;
+            terminal.warn(
+                &skipped
+                    .iter()
+                    .map(|reason| Error::new(format!("skipped: {reason}")))
+                    .collect::<Vec<_>>(),
+            );
+            items.extend(intakes.into_iter().map(|intake| intake.into_item(None, false)));
+        }
+        let added = room.person()?.add_to_screen(&items)?;
+        terminal.tell(added.iter().map(describe));
+        Ok(added.iter().map(|added| added.item.id).collect())
     }
 
     /// All that is to be added, and why each file that was skipped was.

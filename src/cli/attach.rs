@@ -11,7 +11,7 @@ use crate::agents::{self, Agent};
 use crate::connect::attached;
 use crate::error::{Error, Result};
 use crate::git::{self, Repo};
-use crate::room::{self, Attached, Room};
+use crate::room::{self, Attached, Placing, Room};
 use crate::text;
 use crate::worktree::{Worktree, ports};
 
@@ -41,7 +41,8 @@ impl Attach {
         room::require_attachable(&Repo::discover(&super::cwd()?)?)?;
         let program = (!self.no_launch).then(|| find_program(agent)).transpose()?;
         let room = super::open_room(terminal)?;
-        let attached = room.admit_from_shell()?.attach(agent, name)?;
+        let attached =
+            room.admit_from_shell()?.attach(agent, &Placing { name, ..Placing::default() })?;
         let Worktree { name, root, target, port, .. } = &attached.worktree;
 
         let lines = describe(&attached, agent);

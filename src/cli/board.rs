@@ -168,7 +168,7 @@ fn patterns(room: &Room, terminal: &Terminal) {
     terminal.report(&json!({"patterns": facts}), lines);
 }
 
-fn facts(task: &Task, board: &[Task]) -> Value {
+pub(super) fn facts(task: &Task, board: &[Task]) -> Value {
     let wanted = &task.brief;
     let name = |mate: Option<&crate::team::Mate>| mate.map(|mate| mate.name.clone());
     json!({
@@ -183,7 +183,10 @@ fn facts(task: &Task, board: &[Task]) -> Value {
         "files": wanted.files,
         "after": wanted.after.iter().map(ToString::to_string).collect::<Vec<_>>(),
         "items": wanted.items.iter().map(ToString::to_string).collect::<Vec<_>>(),
-        "rounds": task.rounds,
+        "run": task.brief.run.map(|id| id.to_string()),
+    "attempts_failed": task.delivery.failed_attempts,
+    "commit": task.delivery.commit,
+    "rounds": task.rounds,
         "reviewer": name(task.request.as_ref().map(|request| &request.reviewer)),
         "approved_by": name(task.approval.as_ref().map(|approval| &approval.by)),
         "shallow": task.approval.as_ref().is_some_and(|approval| approval.is_shallow),

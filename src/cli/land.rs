@@ -117,7 +117,7 @@ impl Land {
     }
 }
 
-fn command(text: &str) -> Result<String, &'static str> {
+pub(super) fn command(text: &str) -> Result<String, &'static str> {
     if text.trim().is_empty() {
         return Err("an empty command tests nothing; to skip the tests, give `--no-verify`");
     }

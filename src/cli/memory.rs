@@ -72,7 +72,7 @@ impl Memory {
     }
 }
 
-fn describe(memory: &memory::Memory) -> String {
+pub(super) fn describe(memory: &memory::Memory) -> String {
     let mut about = vec![format!("{} {} ago", memory.author, memory.at.age())];
     about
         .extend((!memory.paths.is_empty()).then(|| format!("on {}", text::list(&memory.paths, 8))));
@@ -86,7 +86,7 @@ fn describe(memory: &memory::Memory) -> String {
     )
 }
 
-fn facts(memory: &memory::Memory) -> Value {
+pub(super) fn facts(memory: &memory::Memory) -> Value {
     json!({
         "id": memory.id.to_string(),
         "decision": memory.decision,

@@ -9,6 +9,8 @@ mod claim;
 mod commit;
 mod connect;
 mod contract;
+mod cost;
+mod crew;
 mod ctx;
 mod demo;
 mod detach;
@@ -16,12 +18,15 @@ mod disconnect;
 mod discuss;
 mod doctor;
 mod hook;
+mod join;
 mod land;
+mod lessons;
 mod manuals;
 mod memory;
 mod note;
 mod notes;
 mod peers;
+mod race;
 mod radar;
 mod release;
 mod restore;
@@ -41,6 +46,7 @@ use self::terminal::Terminal;
 use crate::context::pdf;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Location, Repo};
+use crate::job::reaper;
 use crate::room::{self, Room};
 use crate::{files, text};
 
@@ -88,6 +94,10 @@ enum Command {
     Land(land::Land),
     Detach(detach::Detach),
     Radar(radar::Radar),
+    Join(join::Join),
+    Race(race::Race),
+    Cost(cost::Cost),
+    Lessons(lessons::Lessons),
     Completions(manuals::Completions),
     Man(manuals::Man),
     /// Serve the Plug, Huddle's MCP server, on standard input and output (agents start this)
@@ -99,6 +109,10 @@ enum Command {
     Hook(hook::Hook),
     #[command(name = pdf::COMMAND, hide = true)]
     PdfText,
+    #[command(name = reaper::COMMAND, hide = true)]
+    Reap {
+        mark: std::ffi::OsString,
+    },
 }
 
 /// Runs the `huddle` command with this process's arguments.
@@ -158,6 +172,11 @@ impl Command {
             Self::Board(command) => command.run(terminal),
             Self::Discuss(command) => command.run(terminal),
             Self::Story(command) => command.run(terminal),
+            Self::Join(command) => command.run(terminal),
+            Self::Race(command) => command.run(terminal),
+            Self::Cost(command) => command.run(terminal),
+            Self::Lessons(command) => command.run(terminal),
+            Self::Reap { mark } => reaper::reap(&mark),
             Self::PdfText => pdf::extract().map(|text| terminal.show([text])),
             Self::Mcp { project } => {
                 crate::mcp::serve(files::resolve(&cwd()?.join(project.unwrap_or_default())))

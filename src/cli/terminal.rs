@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use serde_json::{Value, json};
 
 use crate::error::{Error, ErrorKind, Result};
@@ -115,6 +115,13 @@ impl Terminal {
         animated(bar, "{spinner} {pos}/{len} {wide_msg}")
     }
 
+    /// Lines that stay at the foot of a terminal while others scroll by. Hidden anywhere else.
+    pub fn status_lines(&self) -> MultiProgress {
+        let target =
+            if self.json { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
+        MultiProgress::with_draw_target(target)
+    }
+
     /// Shows another program's output as it comes.
     pub fn live_output(&self) -> LiveOutput {
         if self.json {
@@ -166,7 +173,7 @@ impl LiveOutput {
     }
 }
 
-fn animated(bar: ProgressBar, template: &str) -> ProgressBar {
+pub fn animated(bar: ProgressBar, template: &str) -> ProgressBar {
     let style =
         ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);

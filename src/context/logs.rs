@@ -32,7 +32,7 @@ pub(super) fn clean(raw: &str) -> String {
 }
 
 /// The first line that reports an error, from a little before the report if the line is long.
-pub(super) fn first_error(text: &str) -> Option<&str> {
+pub fn first_error(text: &str) -> Option<&str> {
     let marks = RegexBuilder::new(ERROR_MARKS).unicode(false).multi_line(true).build().ok()?;
     let mark = marks.find(text.as_bytes())?.start();
     let line_start = text[..mark].rfind('\n').map_or(0, |line_break| line_break + 1);

@@ -16,7 +16,7 @@ use serde::Serialize;
 
 pub use self::format::Format;
 pub use self::intake::{Intake, Reader};
-pub use self::logs::shows_failure;
+pub use self::logs::{first_error, shows_failure};
 pub use self::pages::{Line, Page, lines};
 pub use self::search::{Matches, search};
 use crate::digest::Digest;

@@ -22,7 +22,7 @@ pub struct History {
 }
 
 /// A local branch, without `refs/heads/`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize)]
 pub struct Branch(pub String);
 sql_newtype!(Branch);
 

@@ -6,6 +6,7 @@ mod command;
 mod head;
 mod history;
 mod layout;
+mod merging;
 mod path;
 mod sketchpad;
 mod status;

@@ -50,6 +50,12 @@ impl Repo {
         if path.exists() { remove.run().map(drop) } else { remove.ask().map(drop) }
     }
 
+    /// As [`Self::remove_worktree`], changes and all.
+    pub fn discard_worktree(&self, path: &Path) -> Result<()> {
+        let remove = self.worktree().args(["remove", "--force"]).args([path]);
+        if path.exists() { remove.run().map(drop) } else { remove.ask().map(drop) }
+    }
+
     /// The operation, such as `a rebase`, that is unfinished in a checkout.
     pub fn operation_in(&self, checkout: &Checkout) -> Option<&'static str> {
         let git_dir = self.git_dir(&checkout.id);

@@ -78,6 +78,7 @@ fn handle(
         HookEvent::Start => {
             member.settle_here()?;
             member.go_idle()?;
+            member.name_model(call.model.as_deref())?;
             return brief(&member);
         }
         HookEvent::Compacted => return brief(&member),
@@ -132,7 +133,7 @@ fn handle(
         }
         HookEvent::TurnEnd { .. } | HookEvent::SubagentEnd => member.finish_subagent(speaker)?,
         HookEvent::Interrupted => member.interrupt()?,
-        HookEvent::Exit => member.leave()?,
+        HookEvent::Exit => member.exit()?,
         HookEvent::Listen if member.listen()? => {
             return Ok(Answer { verdict: Verdict::Wake, ..Answer::default() });
         }

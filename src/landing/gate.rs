@@ -74,6 +74,19 @@ pub fn find(history: &History, target: &TreeId, merged: &TreeId) -> Result<Optio
     Ok(in_tree(target).or_else(|| in_tree(merged)))
 }
 
+/// What tests are run with. Those that would otherwise watch for changes go by `CI`.
+pub fn variables(port: u16) -> [(&'static str, String); 2] {
+    [(crate::worktree::ports::VARIABLE, port.to_string()), ("CI", "true".to_owned())]
+}
+
+/// Every command that may be detected.
+pub fn detectable() -> impl Iterator<Item = &'static str> {
+    let signs = SIGNS.iter().chain(WRAPPERS).map(|(.., command)| *command);
+    signs
+        .chain(JAVASCRIPT_RUNNERS.iter().map(|(_, command)| *command))
+        .chain(["npm test", "bun test"])
+}
+
 /// Whether a file is one by which a gate may be detected.
 pub fn is_sign(path: &RepoPath) -> bool {
     SIGNS.iter().map(|(file, ..)| *file).chain([MANIFEST]).any(|file| file == path.as_str())

@@ -9,12 +9,12 @@ use rmcp::model::{CallToolResult, ContentBlock};
 use rmcp::service::RequestContext;
 
 use super::Plug;
-use crate::agents::{self, AgentName, Caller, Identity};
+use crate::agents::{self, AgentName, Caller, Identity, SessionKey};
 use crate::claims::Target;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::room::{self, Channel, Member, Room};
-use crate::sessions::PlugLock;
+use crate::sessions::LifeLock;
 use crate::voice::CONTEXT_BYTES;
 
 pub(super) type Request = RequestContext<RoleServer>;
@@ -24,7 +24,7 @@ pub(super) struct Dispatcher {
     /// Kept open between calls. A call that finds it in use, as during a wait, opens another.
     idle_room: Mutex<Option<Room>>,
     /// For a client that is not a known agent, this process is the session.
-    lock: Mutex<Option<PlugLock>>,
+    lock: Mutex<Option<LifeLock>>,
     is_closed: AtomicBool,
 }
 
@@ -105,10 +105,11 @@ impl Dispatcher {
             return Ok(caller);
         }
         let mut held = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = match held.as_ref().filter(|lock| lock.is_in_place()) {
-            Some(lock) => lock.key(),
-            None => held.insert(PlugLock::acquire(&room.repo.room_dir())?).key(),
+        let name = match held.as_ref().filter(|lock| lock.is_in_place()) {
+            Some(lock) => lock.name(),
+            None => held.insert(LifeLock::acquire(&room.repo.room_dir())?).name(),
         };
+        let key = SessionKey::Lock(name);
         let agent = AgentName::new(agent.map_or(&client, |agent| agent.id()));
         Ok(Identity { agent, key, host: None, conversation: None }.into())
     }

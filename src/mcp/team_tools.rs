@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::room::Taking;
 use crate::team::Mate;
 use crate::team::discussion::{Move, Outcome};
-use crate::team::task::{Brief, State, Task};
+use crate::team::task::{Brief, Task};
 use crate::text;
 use crate::voice::{stops, teamwork};
 
@@ -195,7 +195,7 @@ fn none_ready(reasons: &[String], board: &[Task], me: &Mate) -> String {
         Some(own) => format!("You are on {}: finish it with \"done\", or \"return\" it", own.id),
         None => "Wait with huddle_wait, or offer to \"pair\"".to_owned(),
     };
-    let busy = board.iter().filter(|task| matches!(task.state, State::Taken | State::InReview));
+    let busy = board.iter().filter(|task| task.is_under_way());
     let busy = text::list(busy.map(|task| format!("{} is {}", task.id, task.standing())), 8);
     match [text::list(reasons, 8), busy].join("; ").trim_matches([';', ' ']) {
         "" => "No task is left.".to_owned(),

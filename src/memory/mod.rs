@@ -92,6 +92,17 @@ pub fn all(db: &Db) -> Result<Vec<MemoryId>> {
     db.rows("SELECT id FROM memories ORDER BY id DESC", [], |row| row.get(0))
 }
 
+/// Makes an entry a lesson: something that went wrong, which the next run is told.
+pub fn mark_as_lesson(tx: &Tx<'_>, id: MemoryId) -> Result<()> {
+    tx.execute("UPDATE memories SET is_lesson = 1 WHERE id = ?", [id]).map(drop)
+}
+
+/// Newest first.
+pub fn lessons(db: &Db) -> Result<Vec<Memory>> {
+    let sql = "SELECT id FROM memories WHERE is_lesson AND superseded_by IS NULL ORDER BY id DESC";
+    db.rows(sql, [], |row| row.get(0))?.into_iter().map(|id| require(db, id)).collect()
+}
+
 /// The entries that have any of the query's words, best first. Nothing in a query is syntax.
 pub fn search(db: &Db, query: &str) -> Result<Vec<MemoryId>> {
     let words = query

@@ -7,7 +7,7 @@ use super::queueing::Ticket;
 use super::{Member, Room, notices};
 use crate::claims::Target;
 use crate::context::{ItemId, Reader};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Branch, Checkout, RepoPath};
 use crate::landing::{Advance, Landing, Stage};
 use crate::notes::{self, NewNote, Pin, inbox};
@@ -189,7 +189,8 @@ impl Member<'_> {
         let summary = item.map_or_else(|| problem.clone(), |item| format!("{problem} ({item})"));
         self.room.close(landing, Stage::Rejected, Some(summary))?;
 
-        let mut error = Error::new(format!("{name} did not land: {problem}"));
+        let mut error =
+            Error::new(format!("{name} did not land: {problem}")).kind(ErrorKind::Rejected);
         if let Fault::Failed { finished, .. } = fault {
             let last = text::last_lines(&secrets::scrub(&finished.output), QUOTED_LINES);
             error = error.detail(text::block_quote(&last));
@@ -212,7 +213,7 @@ impl Member<'_> {
             .hint(format!("{next}; once it is fixed, run `huddle land {name}` again")))
     }
 
-    fn share_output(&self, output: &str, title: &str) -> Result<ItemId> {
+    pub fn share_output(&self, output: &str, title: &str) -> Result<ItemId> {
         let reader = Reader { limits: &self.room.settings.limits, tail: Some(SHARED_LINES) };
         let item =
             reader.stream(output.replace('\0', "").as_bytes())?.into_item(Some(title), false);

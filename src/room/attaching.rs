@@ -34,6 +34,16 @@ pub struct Furnished {
     pub warnings: Vec<Error>,
 }
 
+/// How a worktree is made, if it is new.
+#[derive(Default)]
+pub struct Placing {
+    /// By default, the next that is free.
+    pub name: Option<WorktreeName>,
+    /// By default, this checkout's branch.
+    pub target: Option<Branch>,
+    pub is_trial: bool,
+}
+
 /// The `setup` command, for a worktree in which it has yet to succeed.
 pub struct Setup<'a> {
     pub command: &'a str,
@@ -58,12 +68,8 @@ pub fn require_attachable(repo: &Repo) -> Result<()> {
 }
 
 impl Member<'_> {
-    /// Makes the worktree with this name, or the next free name, or reopens it.
-    pub fn attach(
-        &self,
-        agent: &'static dyn Agent,
-        name: Option<WorktreeName>,
-    ) -> Result<Attached> {
+    /// Makes a worktree, or reopens it.
+    pub fn attach(&self, agent: &'static dyn Agent, placing: &Placing) -> Result<Attached> {
         let (room, repo) = (self.room, &self.room.repo);
         let _lock = room.lock_worktrees()?;
         let is_known = |connected: &&dyn Agent| connected.id() == agent.id();
@@ -73,10 +79,11 @@ impl Member<'_> {
         attached::wire(repo, agent, &[])?;
 
         let agent_name = AgentName::new(agent.id());
-        let name = name.map_or_else(|| room.unused_name(&agent_name), Ok)?;
+        let name = placing.name.clone().map_or_else(|| room.unused_name(&agent_name), Ok)?;
         let known = worktree::named(self.store(), &name)?;
         let is_known = known.is_some();
-        let mut worktree = known.map_or_else(|| room.new_worktree(name, &agent_name), Ok)?;
+        let mut worktree =
+            known.map_or_else(|| room.new_worktree(name, &agent_name, placing), Ok)?;
         worktree.require_intact(repo)?;
         if repo.here().history().tip(&worktree.target)?.is_none() {
             worktree.target = room.starting_branch()?;
@@ -120,6 +127,16 @@ impl Room {
         Ok(Some(Setup { command, is_trusted: worktree::is_trusted(&self.store, command)? }))
     }
 
+    /// The `setup` command, if the person has never said yes to it.
+    pub fn untrusted_setup(&self) -> Result<Option<&str>> {
+        let Some(command) = self.settings.setup.as_deref() else { return Ok(None) };
+        Ok((!worktree::is_trusted(&self.store, command)?).then_some(command))
+    }
+
+    pub fn trust_setup(&self, command: &str) -> Result<()> {
+        self.store.write(|tx| worktree::trust(tx, command))
+    }
+
     /// Runs the setup command, which the person has now said yes to.
     pub fn set_up(
         &self,
@@ -127,7 +144,7 @@ impl Room {
         command: &str,
         on_line: &dyn Fn(&str),
     ) -> Result<Finished> {
-        self.store.write(|tx| worktree::trust(tx, command))?;
+        self.trust_setup(command)?;
         let before = furnishing::ignored_files(checkout)?;
         let job = Job {
             command,
@@ -227,12 +244,18 @@ impl Room {
         Err(Error::new("every default name is taken").hint("give one with `--name`"))
     }
 
-    fn new_worktree(&self, name: WorktreeName, agent: &AgentName) -> Result<Worktree> {
+    fn new_worktree(
+        &self,
+        name: WorktreeName,
+        agent: &AgentName,
+        placing: &Placing,
+    ) -> Result<Worktree> {
         Ok(Worktree {
             root: worktree::folder(&self.repo)?.join(name.as_str()),
             name,
             agent: agent.clone(),
-            target: self.starting_branch()?,
+            target: placing.target.clone().map_or_else(|| self.starting_branch(), Ok)?,
+            is_trial: placing.is_trial,
             port: ports::free(&self.store, &self.repo)?,
             is_set_up: false,
             made_at: Timestamp::now(),
@@ -240,7 +263,7 @@ impl Room {
     }
 
     /// From inside one attached worktree, another starts beside it and not on top of it.
-    fn starting_branch(&self) -> Result<Branch> {
+    pub fn starting_branch(&self) -> Result<Branch> {
         if let Some(sibling) = worktree::at(&self.store, &self.repo.here().root)? {
             return Ok(sibling.target);
         }

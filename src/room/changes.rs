@@ -80,7 +80,8 @@ impl Room {
         }
         for OwnedChange { change: Change { file, .. }, owner, also } in self.changes()? {
             let is_in_own_worktree = attached.is_some() && file.checkout.id == session.checkout;
-            if is_in_own_worktree || owner.id == session.id || also.contains(&session.name) {
+            let is_own = owner.id == session.id || also.contains(&session.name);
+            if is_in_own_worktree || is_own && !session.is_seat() {
                 let authors = also.iter().chain([&owner.name]).filter(|it| **it != session.name);
                 let shared = match text::list(authors.map(SessionName::to_model), 8) {
                     names if names.is_empty() || is_in_own_worktree => String::new(),

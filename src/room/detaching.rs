@@ -40,6 +40,13 @@ impl Member<'_> {
         let spent =
             landed.filter(|_| repo.checkout_of(&worktree.branch()).is_ok_and(|at| at.is_none()));
         spent.as_ref().map(|(tip, _)| history.delete(&worktree.branch(), tip)).transpose()?;
+        self.forget_worktree(worktree)?;
+        Ok(Detached { has_deleted_branch: spent.is_some() })
+    }
+
+    /// Drops the records of a worktree that is gone. With the last go the things that they shared.
+    pub(super) fn forget_worktree(&self, Worktree { name, .. }: &Worktree) -> Result<()> {
+        let repo = &self.room.repo;
         self.store().write(|tx| worktree::remove(tx, name, self.id()))?;
         attached::forget_removed(repo)?;
         if worktree::all(self.store())?.is_empty() {
@@ -47,7 +54,7 @@ impl Member<'_> {
             // This fails, as it should, if anything else is in there.
             drop(std::fs::remove_dir(worktree::folder(repo)?));
         }
-        Ok(Detached { has_deleted_branch: spent.is_some() })
+        Ok(())
     }
 }
 

@@ -86,12 +86,16 @@ impl Member<'_> {
 
     /// With nobody named, everyone is a member.
     pub fn open_council(&self, topic: &str, with: &[String]) -> Result<Discussion> {
+        self.convene(topic, self.guests(with)?)
+    }
+
+    pub fn convene(&self, topic: &str, guests: Vec<Mate>) -> Result<Discussion> {
         let earlier = self.room.discussions()?;
         let plans_by = |mate: &Mate| {
             let wrote = |it: &&Discussion| matches!(&it.form, Form::Council(council) if council.planner() == Some(mate));
             earlier.iter().filter(wrote).count()
         };
-        self.open(topic, self.guests(with)?, |members| {
+        self.open(topic, guests, |members| {
             Form::Council(Council::of(members.iter().map(|mate| (mate.clone(), plans_by(mate)))))
         })
     }
@@ -155,7 +159,13 @@ impl Member<'_> {
         } else {
             invited.collect::<Result<_>>()?
         };
-        guests.retain(|guest| guest.id != self.id() && !guest.is_person());
+        // A seat speaks only when Huddle launches it to.
+        guests.retain(|guest| {
+            guest.id != self.id()
+                && !guest.is_person()
+                && !guest.is_seat()
+                && !self.session.is_seat()
+        });
         guests.sort_by_key(|guest| guest.id);
         guests.dedup_by_key(|guest| guest.id);
         if guests.is_empty() {

@@ -7,7 +7,7 @@ use super::branches::BranchState;
 use super::queueing::Ticket;
 use super::{Member, Room};
 use crate::connect::attached::WiredFiles;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::findings::Finding;
 use crate::git::{Branch, Change, CommitId, History, Merge, RepoPath, TreeId};
 use crate::job::{Finished, Job};
@@ -242,6 +242,7 @@ impl Room {
         };
         found.map(Some).ok_or_else(|| {
             Error::new("found no test command, and untested work does not land")
+                .kind(ErrorKind::Rejected)
                 .detail("nothing was changed")
                 .hint(format!(
                     "give `--verify CMD`, commit `verify = \"CMD\"` in huddle.toml on {target}, \
@@ -302,8 +303,7 @@ impl Room {
             let job = Job {
                 command,
                 folder: &scratch.checkout.root,
-                // Test runners that would otherwise watch for changes go by `CI`.
-                variables: &[(ports::VARIABLE, port.to_string()), ("CI", "true".to_owned())],
+                variables: &gate::variables(port),
                 time_limit: request.time_limit,
                 lock: Some(ticket.lock.share()?),
             };

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::Purpose;
 use crate::claims::Target;
 use crate::context::{Item, ItemId};
 use crate::contract::Version;
@@ -115,10 +116,13 @@ pub fn committed(paths: &[&RepoPath]) -> String {
     format!("The user committed your changes to {}.", text::list(paths, 10))
 }
 
-pub fn rewritten(by: &Session, undone: Option<&Session>, paths: &BTreeSet<&RepoPath>) -> String {
-    let deed = match undone.filter(|undone| !undone.is_person()) {
-        Some(undone) => format!("took back {}'s edits in", undone.name),
-        None => "restored an earlier version of".to_owned(),
+pub fn rewritten(by: &Session, purpose: Purpose<'_>, paths: &BTreeSet<&RepoPath>) -> String {
+    let deed = match purpose {
+        Purpose::Undo(undone) if !undone.is_person() => {
+            format!("took back {}'s edits in", undone.name)
+        }
+        Purpose::Adopt => "won the user's race, and so changed".to_owned(),
+        _ => "restored an earlier version of".to_owned(),
     };
     format!(
         "{} {deed} {}. Read it again before you edit it.",

@@ -6,9 +6,10 @@ use crate::contract::Version;
 use crate::error::{Error, Result};
 use crate::store::Tx;
 use crate::team::plan::Step;
+use crate::team::run::Run;
 use crate::team::task::{self, Brief, State, Task, TaskId};
 use crate::team::{Deed, Mate, Scene, pattern, shelf};
-use crate::{context, secrets, sessions, text};
+use crate::{context, secrets, sessions, text, worktree};
 
 const MOST_RUNNING: usize = 500;
 
@@ -18,6 +19,8 @@ pub struct Dossier {
     /// The tasks that it comes after.
     pub earlier: Vec<Task>,
     pub contract: Option<Version>,
+    /// The goal of its run.
+    pub mission: Option<String>,
     /// The work of its owner, and of each before that.
     pub diffs: Vec<(Mate, String)>,
 }
@@ -33,10 +36,20 @@ impl Room {
         let board = self.board()?;
         let task: Task = shelf::require(&self.store, id)?;
         let mut diffs: Vec<(Mate, String)> = Vec::new();
+        let crews = task.delivery.worktree.as_ref().map(|name| worktree::named(&self.store, name));
+        let crews = crews.transpose()?.flatten().and_then(|it| it.checkout(&self.repo));
         for mate in task.owner.iter().chain(task.former_owners.iter().rev()) {
-            if let Ok(session) = sessions::get(&self.store, mate.id)
-                && diffs.iter().all(|(listed, _)| listed != mate)
+            if let Ok(mut session) = sessions::get(&self.store, mate.id)
+                && diffs
+                    .iter()
+                    .all(|(listed, _)| listed != mate && !(listed.is_seat && mate.is_seat))
             {
+                // Seats come and go, and their work is in the task's own worktree.
+                match &crews {
+                    Some(checkout) if mate.is_seat => session.checkout = checkout.id.clone(),
+                    None if mate.is_seat => continue,
+                    _ => {}
+                }
                 let diff = secrets::scrub(&self.diff_of(&session, task.start.as_ref())?);
                 diffs.extend((!diff.is_empty()).then(|| (mate.clone(), diff)));
             }
@@ -44,6 +57,11 @@ impl Room {
         Ok(Dossier {
             earlier: board.into_iter().filter(|it| task.brief.after.contains(&it.id)).collect(),
             contract: self.contract().unwrap_or_default().filter(|it| !it.text.is_empty()),
+            mission: task
+                .brief
+                .run
+                .and_then(|id| shelf::require::<Run>(&self.store, id).ok())
+                .map(|run| secrets::scrub(&run.terms.goal)),
             task,
             diffs,
         })
@@ -66,7 +84,7 @@ impl Member<'_> {
         self.add_tasks(&pattern::require(&self.room.repo, pattern)?.expand(goal))
     }
 
-    fn add_tasks(&self, steps: &[Step]) -> Result<Vec<Task>> {
+    pub fn add_tasks(&self, steps: &[Step]) -> Result<Vec<Task>> {
         let (room, by) = (self.room, self.mate());
         self.store().write(|tx| room.in_scene(tx, by.id, |scene| add_steps(tx, &by, steps, scene)))
     }
@@ -137,8 +155,10 @@ pub(super) fn add_steps(
         return Err(Error::new(format!("the board holds {MOST_RUNNING} unfinished tasks at most"))
             .hint("finish or drop some"));
     }
+    let run = shelf::running::<Run>(tx)?.into_iter().find(|run| run.seats.contains(by));
     for Step { brief, after, apart_from } in steps {
         let mut brief = brief.clone();
+        brief.run = brief.run.or(run.as_ref().map(|run| run.id));
         brief.after.extend(after.iter().map(|&place| added[place].id));
         brief.apart_from.extend(apart_from.iter().map(|&place| added[place].id));
         check_links(tx, &brief)?;

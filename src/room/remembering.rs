@@ -11,6 +11,9 @@ use crate::sessions::marks::{self, Mark};
 
 /// The rest wait for the next edit, so that all fit an agent's limit.
 const MOST_AT_AN_EDIT: usize = 5;
+use crate::team::run::RunId;
+
+const LESSON_WIDTH: usize = 400;
 
 pub struct Decided<'a> {
     pub decision: &'a str,
@@ -54,9 +57,35 @@ impl Room {
             .take(most)
             .collect()
     }
+
+    /// Newest first.
+    pub fn lessons(&self) -> Result<Vec<Memory>> {
+        memory::lessons(&self.store)
+    }
 }
 
 impl Member<'_> {
+    /// Keeps what went wrong in a run, unless just that is known already.
+    pub fn learn(&self, run: RunId, lesson: &str) -> Result<()> {
+        let (decision, why) = (
+            &secrets::headline(lesson, LESSON_WIDTH).unwrap_or_default(),
+            format!("a lesson of {run}"),
+        );
+        self.store().write(|tx| {
+            if memory::lessons(tx)?.iter().any(|known| known.decision == *decision) {
+                return Ok(());
+            }
+            let new = NewMemory {
+                author: self.id(),
+                decision,
+                why: Some(&why),
+                paths: &[],
+                replaces: None,
+            };
+            memory::mark_as_lesson(tx, memory::add(tx, &new, self.room.case)?.id)
+        })
+    }
+
     /// Records a decision. One that replaces another keeps its paths, unless it is given its own.
     pub fn remember(&self, decided: &Decided<'_>) -> Result<Memory> {
         let size = decided.decision.len() + decided.why.map_or(0, str::len);

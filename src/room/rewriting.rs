@@ -1,5 +1,5 @@
-//! How undo and restore change files: all or none, and with what they replace journalled first,
-//! so that both can themselves be undone.
+//! How undo, restore and a race change files: all or none, and with what they replace journalled first,
+//! so that each can itself be undone.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -28,6 +28,8 @@ pub enum Purpose<'a> {
     /// Takes back this session's edits.
     Undo(&'a Session),
     Restore,
+    /// Brings in work that the session did elsewhere.
+    Adopt,
 }
 
 impl Member<'_> {
@@ -94,6 +96,7 @@ impl Member<'_> {
         let kind = match purpose {
             Purpose::Undo(_) => Kind::Undo,
             Purpose::Restore => Kind::Restore,
+            Purpose::Adopt => Kind::Edit,
         };
         let head = self.room.repo.head(&file.checkout.id).commit;
         let operation = Operation { session: self.id(), kind, at, head };
@@ -110,7 +113,7 @@ impl Member<'_> {
     ) -> Result<()> {
         let undone = match purpose {
             Purpose::Undo(session) => Some(session),
-            Purpose::Restore => None,
+            Purpose::Restore | Purpose::Adopt => None,
         };
         let mut concerned: BTreeMap<SessionId, BTreeSet<&RepoPath>> = BTreeMap::new();
         for Rewrite { file, .. } in rewrites {
@@ -121,7 +124,7 @@ impl Member<'_> {
         }
         concerned.remove(&self.id());
         for (session, paths) in concerned {
-            inbox::notify(tx, session, &notices::rewritten(&self.session, undone, &paths))?;
+            inbox::notify(tx, session, &notices::rewritten(&self.session, purpose, &paths))?;
         }
         Ok(())
     }

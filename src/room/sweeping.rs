@@ -91,7 +91,8 @@ impl Room {
         let attached = worktree::at(&self.store, &checkout.root)?;
         let present: Vec<&Session> = live.iter().filter(|s| s.checkout == checkout.id).collect();
         let Some(head) = checkout.head_commit()? else { return Ok(None) };
-        if present.is_empty() && attached.is_none() && checkout != leading {
+        let is_nobodys = present.is_empty() && attached.is_none() && checkout != leading;
+        if is_nobodys || attached.as_ref().is_some_and(|worktree| worktree.is_trial) {
             return Ok(None);
         }
         let target = match &attached {

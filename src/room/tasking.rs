@@ -29,6 +29,10 @@ impl Member<'_> {
     /// Takes a task and claims its files, both or neither. With no id, the first that is ready and
     /// clashes with nobody.
     pub fn take_task(&self, id: Option<TaskId>) -> Result<Taking> {
+        if self.session.is_seat() {
+            return Err(Error::new("Huddle hands you your tasks")
+                .hint("finish the one in your prompt, and stop"));
+        }
         let board = self.room.board()?;
         let is_being_fixed = |task: &&Task| task.rounds > 0 && task.is_in_hands_of(&self.mate());
         if let Some(own) = board.iter().find(is_being_fixed).filter(|_| id.is_none()) {
@@ -57,7 +61,7 @@ impl Member<'_> {
         Ok(Taking::NoneReady(reasons))
     }
 
-    fn try_to_take(&self, task: &Task, avoids_other_checkouts: bool) -> Result<Taking> {
+    pub(super) fn try_to_take(&self, task: &Task, avoids_other_checkouts: bool) -> Result<Taking> {
         let (targets, me) = (self.targets_of(&task.brief.files)?, self.mate());
         let head = self.room.repo.head(&self.session.checkout).commit;
         self.contest(&targets, Insistence::None, |tx, contest| {
@@ -74,8 +78,14 @@ impl Member<'_> {
                 };
                 let is_beside = |other: &&Task| {
                     let theirs = self.targets_of(&other.brief.files).unwrap_or_default();
-                    matches!(other.state, State::Taken | State::InReview)
-                        && !other.is_owned_by(&me)
+                    // Each of a seat's own tasks has a worktree of its own.
+                    let counts = if me.is_seat {
+                        other.brief.run == task.brief.run
+                    } else {
+                        !other.is_owned_by(&me)
+                    };
+                    other.is_under_way()
+                        && counts
                         && theirs
                             .iter()
                             .any(|it| targets.iter().any(|own| own.overlaps(it, self.room.case)))
@@ -84,8 +94,9 @@ impl Member<'_> {
                     return refuse(format!("is {}", task.standing()));
                 } else if !waits.is_empty() {
                     return refuse(format!("waits for {}", text::list(waits, 8)));
-                } else if let Some(own) = board.iter().find(did).filter(|_| scene.present.len() > 1)
-                {
+                } else if let Some(own) = board.iter().find(did).filter(|_| {
+                    scene.present.iter().any(|it| *it != me && (it.is_seat || !me.is_seat))
+                }) {
                     return refuse(format!("is for a session that did not do {}", own.id));
                 } else if !contest.blockers().is_empty() {
                     return Ok(Taking::Held(contest.blockers()));
@@ -308,7 +319,7 @@ impl Member<'_> {
     }
 
     /// Claims again the files of the tasks in its hands, and tells it of any that another holds now.
-    fn reclaim(&self, tx: &Tx<'_>, scene: &mut Scene) -> Result<()> {
+    pub(super) fn reclaim(&self, tx: &Tx<'_>, scene: &mut Scene) -> Result<()> {
         for task in self.own_tasks(tx)? {
             let mut targets = self.targets_of(&task.brief.files).unwrap_or_default();
             for Blocker { holder, wanted, .. } in
@@ -343,13 +354,14 @@ impl Room {
     ) -> Result<()> {
         shelf::save(tx, task)?;
         call_off(tx, task.id, &task.awaited(), scene)?;
-        if let (State::InReview, State::Taken, Some(owner)) = (was, task.state, &task.owner)
+        if let (State::InReview | State::Landing, State::Taken, Some(owner)) =
+            (was, task.state, &task.owner)
             && scene.has(owner)
         {
             // `huddle_done` has released them, if that is how it was handed in.
             self.member_for(tx, owner)?.reclaim(tx, scene)?;
         }
-        if task.state == was || matches!(task.state, State::Taken | State::InReview) {
+        if task.state == was || task.is_under_way() {
             return Ok(());
         }
         let label = task.id.to_string();
@@ -411,6 +423,7 @@ impl Room {
             goal: offer.goal,
             files: offer.files,
             items: whole.brief.items.clone(),
+            run: whole.brief.run,
             ..Brief::default()
         };
         let mut part =

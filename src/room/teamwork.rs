@@ -67,7 +67,9 @@ impl Room {
         for Entry { by, deed, text } in &scene.log {
             events::record(tx, *by, &Event::Team { deed: *deed, text })?;
         }
-        let is_heard = |news: &&News| news.to != actor && live.iter().any(|it| it.id == news.to);
+        let is_heard = |news: &&News| {
+            news.to != actor && live.iter().any(|it| it.id == news.to && !it.is_seat())
+        };
         for News { to, text, call_from } in scene.news.iter().filter(is_heard) {
             match call_from {
                 Some(from) => inbox::call_on(tx, *to, from, text)?,

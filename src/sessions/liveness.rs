@@ -14,13 +14,13 @@ use crate::files;
 use crate::lock::{self, Lock};
 use crate::process::Process;
 
-/// Shows that a Plug is alive, for a client that offers no other sign. The system frees the lock
+/// Shows that a session with no process to go by is alive. The system frees the lock
 /// however the process ends.
-pub struct PlugLock {
+pub struct LifeLock {
     file: NamedTempFile,
 }
 
-impl PlugLock {
+impl LifeLock {
     pub fn acquire(room_dir: &Path) -> Result<Self> {
         let folder = lock::folder(room_dir);
         files::create_private_folder(&folder)?;
@@ -35,10 +35,8 @@ impl PlugLock {
         self.file.path().exists()
     }
 
-    pub fn key(&self) -> SessionKey {
-        SessionKey::Lock(
-            self.file.path().file_name().unwrap_or_default().to_string_lossy().into_owned(),
-        )
+    pub fn name(&self) -> String {
+        self.file.path().file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 }
 
@@ -72,7 +70,9 @@ impl Session {
     /// Whether its agent has certainly gone without saying so.
     pub fn has_vanished(&self, room_dir: &Path) -> bool {
         match &self.key {
-            SessionKey::Lock(name) => clear_if_abandoned(&lock::folder(room_dir).join(name)),
+            SessionKey::Lock(name) | SessionKey::Seat(name) => {
+                clear_if_abandoned(&lock::folder(room_dir).join(name))
+            }
             _ => self.host.is_some_and(Process::is_gone),
         }
     }

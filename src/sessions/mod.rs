@@ -9,7 +9,7 @@ use std::fmt;
 use rusqlite::{Row, params};
 use serde::Serialize;
 
-pub use self::liveness::{Listener, PlugLock};
+pub use self::liveness::{LifeLock, Listener};
 use crate::agents::{AgentName, Identity, SessionKey};
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
@@ -109,6 +109,11 @@ impl fmt::Display for SessionName {
 impl Session {
     pub fn is_person(&self) -> bool {
         self.id == SessionId::PERSON
+    }
+
+    /// Whether Huddle launches its agent.
+    pub fn is_seat(&self) -> bool {
+        matches!(self.key, SessionKey::Seat(_))
     }
 
     fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {

@@ -20,6 +20,8 @@ pub struct Limits {
     pub silence: Limit,
     pub pairing: Limit,
     pub turns: Limit,
+    pub launch_time: Limit,
+    pub hang: Limit,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -72,6 +74,8 @@ impl Default for Limits {
             ),
             pairing: limit("HUDDLE_PAIR_SEC", 60, SECONDS, "The time to decline a helper"),
             turns: limit("HUDDLE_MAX_TURNS", 20, TURNS, "A brainstorm"),
+            launch_time: limit("HUDDLE_LAUNCH_MAX_SEC", 3600, SECONDS, "One launch of an agent"),
+            hang: limit("HUDDLE_HANG_SEC", 900, SECONDS, "A launched agent's silence"),
         }
     }
 }
@@ -99,7 +103,7 @@ impl Limits {
         Self::default().each().map(|limit| limit.variable).into_iter()
     }
 
-    pub fn each(&mut self) -> [&mut Limit; 14] {
+    pub fn each(&mut self) -> [&mut Limit; 16] {
         [
             &mut self.note,
             &mut self.contract,
@@ -115,6 +119,8 @@ impl Limits {
             &mut self.silence,
             &mut self.pairing,
             &mut self.turns,
+            &mut self.launch_time,
+            &mut self.hang,
         ]
     }
 }

@@ -1,6 +1,7 @@
 //! Settings: `huddle.toml` in the repository over what was chosen at `connect`, over `config.toml`
 //! in the user's folder; and the `HUDDLE_*` variables.
 
+mod crew;
 mod limits;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,7 @@ use std::time::Duration;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::Deserialize;
 
+pub use self::crew::{Budget, Dollars, Price, TaskKind};
 pub use self::limits::{Limit, Limits};
 use crate::error::{Error, Result};
 use crate::git::{Repo, RepoPath};
@@ -17,6 +19,8 @@ use crate::{files, text};
 
 pub const PROJECT_FILE: &str = "huddle.toml";
 const HOME_VARIABLE: &str = "HUDDLE_HOME";
+/// Tells the hooks and the Plug of a launched agent which session it is.
+pub const SEAT_VARIABLE: &str = "HUDDLE_SEAT";
 const DEBUG_VARIABLE: &str = "HUDDLE_DEBUG";
 const BUDDY_VARIABLE: &str = "HUDDLE_BUDDY";
 const RADAR_VARIABLE: &str = "HUDDLE_RADAR_SEC";
@@ -75,6 +79,13 @@ pub const KEYS: &[[&str; 3]] = &[
         "The tests that a landing must pass. Only the value committed on the target branch \
          counts, or else your own file's",
     ],
+    [
+        "budget",
+        "None",
+        "The most that [launched agents](crew.md#cost) may spend. Of two files' figures, the lower counts",
+    ],
+    ["prices", "A dated table", "What [a model's tokens](crew.md#cost) cost"],
+    ["strengths", "None", "The [kinds of task](crew.md#build) that each agent gets first"],
 ];
 
 #[derive(Debug, Default)]
@@ -93,6 +104,11 @@ pub struct Settings {
     /// `None` if the radar runs only when it is asked to.
     pub radar_period: Option<Duration>,
     pub limits: Limits,
+    pub budget: Budget,
+    /// By model.
+    pub prices: BTreeMap<String, Price>,
+    /// By agent.
+    pub strengths: BTreeMap<String, Vec<TaskKind>>,
     /// What could not be read. Defaults stand in, so that a typo does not switch the guard off.
     pub problems: Vec<Error>,
 }
@@ -116,6 +132,12 @@ struct SettingsFile {
     link: Option<Vec<LinkedFolder>>,
     setup: Option<String>,
     verify: Option<String>,
+    #[serde(default)]
+    budget: Budget,
+    #[serde(default)]
+    prices: BTreeMap<String, Price>,
+    #[serde(default)]
+    strengths: BTreeMap<String, Vec<TaskKind>>,
     #[serde(flatten)]
     unknown: BTreeMap<String, serde_json::Value>,
 }
@@ -162,6 +184,9 @@ impl Settings {
         self.on_conflict = file.on_conflict.unwrap_or(self.on_conflict);
         self.wake = file.wake.unwrap_or(self.wake);
         self.shared = file.shared.or(self.shared.take());
+        self.budget = self.budget.within(file.budget);
+        self.prices.extend(file.prices);
+        self.strengths.extend(file.strengths);
         match file.unknown.keys().next() {
             Some(key) => {
                 let known = text::list(KEYS.iter().map(|[key, ..]| format!("`{key}`")), usize::MAX);
@@ -228,7 +253,7 @@ fn is_on(variable: &str) -> bool {
 
 /// Every variable that the Plug reads, for agents that pass only named ones to the Plug.
 pub fn variables() -> impl Iterator<Item = &'static str> {
-    [HOME_VARIABLE, DEBUG_VARIABLE, RADAR_VARIABLE, BUDDY_VARIABLE]
+    [HOME_VARIABLE, DEBUG_VARIABLE, RADAR_VARIABLE, BUDDY_VARIABLE, SEAT_VARIABLE]
         .into_iter()
         .chain(Limits::variables())
 }

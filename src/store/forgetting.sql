@@ -9,6 +9,8 @@ DELETE FROM inbox WHERE note NOT IN (SELECT id FROM notes) AND note IS NOT NULL
     OR session IN (SELECT id FROM sessions WHERE state = 'ended' AND seen_at < ?1);
 DELETE FROM landings WHERE at < ?1 AND stage NOT IN ('queued', 'testing', 'moving');
 DELETE FROM tasks WHERE ended_at < ?1;
+DELETE FROM runs WHERE ended_at < ?1;
+DELETE FROM usage WHERE seen_at < ?1;
 DELETE FROM discussions WHERE ended_at < ?1;
 DELETE FROM concerns WHERE finding IN (SELECT id FROM findings WHERE fixed_at < ?1);
 DELETE FROM findings WHERE fixed_at < ?1;

@@ -9,6 +9,7 @@ const STEPS: &[&str] = &[
     include_str!("schema/1-room.sql"),
     include_str!("schema/2-attach.sql"),
     include_str!("schema/3-team.sql"),
+    include_str!("schema/4-crew.sql"),
 ];
 
 /// The steps that this room has yet to take.

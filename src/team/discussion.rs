@@ -82,12 +82,21 @@ pub struct Outcome {
 pub enum Move {
     Say(String),
     Conclude(Outcome),
-    Critique { adopts: Vec<String>, flaws: Vec<String> },
-    Plan { approach: String, tasks: Vec<String>, contract: Option<String> },
+    Critique {
+        adopts: Vec<String>,
+        flaws: Vec<String>,
+    },
+    Plan {
+        approach: String,
+        tasks: Vec<String>,
+        contract: Option<String>,
+    },
     Agree,
     Object(String),
     Ask(String),
     Abort(String),
+    /// A launched agent has exited without a move, which fits no turn.
+    Nothing,
 }
 
 impl Machine for Discussion {

@@ -5,11 +5,13 @@
 
 pub mod brainstorm;
 pub mod council;
+pub mod delivery;
 pub mod discussion;
 pub mod openspec;
 pub mod pattern;
 pub mod plan;
 pub mod review;
+pub mod run;
 pub mod shelf;
 pub mod task;
 
@@ -28,6 +30,9 @@ pub struct Mate {
     pub id: SessionId,
     pub name: SessionName,
     pub agent: AgentName,
+    /// Huddle launches it whenever it is waited for, so it needs neither news nor a timer.
+    #[serde(default)]
+    pub is_seat: bool,
 }
 
 /// The room as a machine sees it at one moment, and what the machine wants done.
@@ -106,7 +111,7 @@ impl Scene {
     /// Why a peer that has been waited for `since` then is waited for no longer, if it is not.
     pub fn absence(&self, mate: &Mate, since: Timestamp) -> Option<&'static str> {
         if self.has(mate) {
-            (since + self.rules.silence <= self.now).then_some("was silent")
+            (!mate.is_seat && since + self.rules.silence <= self.now).then_some("was silent")
         } else {
             Some("has gone")
         }
@@ -117,13 +122,18 @@ impl Scene {
         let has_rested = |(id, at): &(SessionId, Timestamp)| {
             *id == mate.id && since.max(*at) + self.rules.silence <= self.now
         };
-        self.present.len() > 1 && self.idle.iter().any(has_rested)
+        !mate.is_seat && self.present.len() > 1 && self.idle.iter().any(has_rested)
     }
 }
 
 impl From<&Session> for Mate {
     fn from(session: &Session) -> Self {
-        Self { id: session.id, name: session.name.clone(), agent: session.agent.clone() }
+        Self {
+            id: session.id,
+            name: session.name.clone(),
+            agent: session.agent.clone(),
+            is_seat: session.is_seat(),
+        }
     }
 }
 

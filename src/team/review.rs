@@ -76,9 +76,13 @@ impl Task {
     pub(super) fn ask_for(&mut self, purpose: Purpose, skipped: Vec<Mate>, scene: &mut Scene) {
         let (id, Some(owner)) = (self.id, self.owner.clone()) else { return };
         let free = scene.present.iter().filter(|it| it.id != owner.id && !skipped.contains(it));
-        let Some(reviewer) = free.min_by_key(|it| it.agent == owner.agent).cloned() else {
+        // A run never waits for a review by someone who may be away, and spends on no other task.
+        let is_a_runs = self.brief.run.is_some();
+        let free = free.filter(|it| if it.is_seat { is_a_runs } else { !owner.is_seat });
+        let Some(reviewer) = free.min_by_key(|it| (!it.is_seat, it.agent == owner.agent)).cloned()
+        else {
             if purpose == Purpose::Review {
-                self.state = State::Done;
+                self.pass();
                 scene.record(&owner, Deed::Skipped, format!("found nobody to review {id}"));
                 if !skipped.is_empty() {
                     scene.tell(&owner, format!("Nobody reviewed {id}, so it is done unreviewed."));
@@ -104,7 +108,7 @@ impl Task {
             Some(Request { purpose, reviewer, at: scene.now, has_slipped: false, skipped });
     }
 
-    pub(super) fn skip_reviewer(&mut self, reason: &str, scene: &mut Scene) {
+    pub fn skip_reviewer(&mut self, reason: &str, scene: &mut Scene) {
         let Some(Request { purpose, reviewer, mut skipped, .. }) = self.request.take() else {
             return;
         };
@@ -177,7 +181,8 @@ impl Task {
 
     fn approve(&mut self, by: &Mate, verified: &str, found: &str, scene: &mut Scene) {
         let is_shallow = verified.split_whitespace().count() < FEWEST_WORDS;
-        (self.state, self.approval) = (State::Done, Some(Approval { by: by.clone(), is_shallow }));
+        self.approval = Some(Approval { by: by.clone(), is_shallow });
+        self.pass();
         let how = if is_shallow {
             "shallowly: it did not say what it verified".to_owned()
         } else {

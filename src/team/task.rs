@@ -8,7 +8,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::delivery::{Delivery, MOST_ATTEMPTS};
 use super::review::{Approval, Purpose, Remark, Request};
+use super::run::RunId;
 use super::shelf::Machine;
 use super::{Deed, Mate, Scene, brief};
 use crate::context::ItemId;
@@ -45,6 +47,8 @@ pub struct Task {
     pub rounds: u8,
     pub failures: Vec<Remark>,
     pub approval: Option<Approval>,
+    #[serde(default)]
+    pub delivery: Delivery,
 }
 
 /// What is asked for.
@@ -62,6 +66,8 @@ pub struct Brief {
     pub skips_review: bool,
     /// It is finished only with the output of a failing test.
     pub must_fail: bool,
+    /// The run that it is a part of, and that lands it.
+    pub run: Option<RunId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,8 +76,10 @@ pub enum State {
     Open,
     Taken,
     InReview,
+    /// See [`super::delivery`].
+    Landing,
     Done,
-    /// Its reviews did not converge, and the person decides.
+    /// Its reviews or its landings did not converge, and the person decides.
     Stuck,
     Dropped,
 }
@@ -119,6 +127,7 @@ impl Task {
             rounds: 0,
             failures: Vec::new(),
             approval: None,
+            delivery: Delivery::default(),
         }
     }
 
@@ -134,6 +143,10 @@ impl Task {
 
     pub fn is_in_hands_of(&self, mate: &Mate) -> bool {
         self.state == State::Taken && self.is_owned_by(mate)
+    }
+
+    pub fn is_under_way(&self) -> bool {
+        matches!(self.state, State::Taken | State::InReview | State::Landing)
     }
 
     /// Those who have something to do for it.
@@ -159,7 +172,7 @@ impl Task {
         self.progress = percent.unwrap_or(self.progress).min(100);
         self.add_note(by, note);
         scene.record(by, Deed::Progressed, format!("is {}% through {}", self.progress, self.id));
-        let is_due = (BUDDY_AT..100).contains(&self.progress) && !self.has_had_check;
+        let is_due = (BUDDY_AT..100).contains(&self.progress) && !self.has_had_check && !by.is_seat;
         if is_due && scene.rules.has_buddy_checks && !self.brief.skips_review {
             self.has_had_check = true;
             self.ask_for(Purpose::Check, Vec::new(), scene);
@@ -174,7 +187,7 @@ impl Task {
         (self.state, self.progress, self.request) = (State::InReview, 100, None);
         scene.record(by, Deed::Finished, format!("finished {}: {}", self.id, brief(summary)));
         if self.brief.skips_review {
-            self.state = State::Done;
+            self.pass();
         } else {
             self.ask_for(Purpose::Review, Vec::new(), scene);
         }
@@ -207,7 +220,7 @@ impl Task {
         self.answer_offer(false, scene);
         if state == State::Open {
             self.former_owners.extend(self.owner.take());
-            (self.rounds, self.approval) = (0, None);
+            (self.rounds, self.approval, self.delivery.failed_attempts) = (0, None, 0);
         }
         (self.state, self.request) = (state, None);
         scene.record(by, Deed::Ended, format!("{verb} {}", self.id));
@@ -216,6 +229,9 @@ impl Task {
     pub fn offer_help(&mut self, offer: Offer, scene: &mut Scene) -> Result<()> {
         let (id, next) = (self.id, "take another task, or wait with huddle_wait");
         let owner = match (&self.owner, self.state) {
+            (Some(owner), _) if owner.is_seat || offer.by.is_seat => {
+                return Err(Error::new("a launched agent does not pair").hint(next));
+            }
             (Some(owner), State::Taken)
                 if self.progress < PAIRING_UNTIL && self.offer.is_none() =>
             {
@@ -262,6 +278,14 @@ impl Task {
 
     /// Moves on from whoever has gone or stayed silent. Gives an offer that now stands.
     pub fn tick(&mut self, scene: &mut Scene) -> Option<Offer> {
+        if self.brief.run.is_some() && !scene.present.iter().any(|mate| mate.is_seat) {
+            // Its run has stopped. What a seat has handed in waits for the run to be resumed.
+            match (self.state, self.owner.as_ref().is_some_and(|owner| owner.is_seat)) {
+                (State::InReview, true) => return None,
+                (State::Landing, false) => self.deliver(None),
+                _ => {}
+            }
+        }
         if let Some(owner) = self.owner.clone().filter(|_| self.state == State::Taken) {
             if !scene.has(&owner) {
                 self.give_back(&owner, "its session ended", scene);
@@ -312,6 +336,10 @@ impl Task {
             }
             (State::Done, ..) if self.brief.skips_review => format!("done{owner}"),
             (State::Done, ..) => format!("done{owner}, not reviewed"),
+            (State::Landing, ..) => "waiting to land".to_owned(),
+            (State::Stuck, ..) if self.delivery.failed_attempts >= MOST_ATTEMPTS => {
+                format!("stuck after {MOST_ATTEMPTS} attempts")
+            }
             (State::Stuck, ..) => format!("stuck after {} fix rounds", self.rounds),
             (State::Dropped, ..) => "dropped".to_owned(),
         }

@@ -56,13 +56,15 @@ fn state(me: &Session, overview: &Overview) -> String {
     let mut lines = Vec::new();
     lines.extend(own.first().and_then(|own| holdings(own)).map(|held| format!("You hold {held}.")));
     if let Some(worktree) = &overview.worktree {
+        let by_hand =
+            format!(" The user lands your work on {} with `huddle land`.", worktree.target);
+        let landing = if me.is_seat() { "" } else { &by_hand };
         lines.push(format!(
             "You have a worktree of your own, on branch {}: edit only in {}. Run servers on port \
-             {}. The user lands your work on {} with `huddle land`.",
+             {}.{landing}",
             worktree.branch(),
             worktree.root.display(),
             worktree.port,
-            worktree.target
         ));
     }
     lines.extend(overview.rejection.iter().map(|why| format!("Its last landing failed: {why}.")));

@@ -33,6 +33,9 @@ pub fn board(tasks: &[Task]) -> String {
 
 /// What the team is waiting on this session for, and what it could take up.
 pub fn duties(tasks: &[Task], discussions: &[Discussion], me: &Mate) -> Vec<String> {
+    if me.is_seat {
+        return Vec::new();
+    }
     let own = tasks.iter().filter(|task| task.is_owned_by(me));
     let own = own.map(|task| format!("Your {} is {}.", task.id, task.standing()));
     let to_review =
@@ -62,11 +65,24 @@ pub fn standing(task: &Task, board: &[Task]) -> String {
     }
 }
 
-pub fn dossier(Dossier { task, earlier, contract, diffs }: &Dossier, reader: &Mate) -> String {
+pub fn dossier(
+    Dossier { task, earlier, contract, mission, diffs }: &Dossier,
+    reader: &Mate,
+) -> String {
     let (id, wanted) = (task.id, &task.brief);
     let mut lines = vec![format!("{id} is {}.", standing(task, earlier))];
     if !task.failures.is_empty() && !task.is_over() {
         lines.push(format!("Begin with what failed before: {}.", text::list(&task.failures, 20)));
+    }
+    if let Some(setback) = task.delivery.setback.as_ref().filter(|_| !task.is_over()) {
+        lines.push(format!("Its last attempt failed:\n{}", text::block_quote(setback)));
+    }
+    // A seat has it at the head of its prompt.
+    if let Some(mission) = mission.as_ref().filter(|_| !reader.is_seat) {
+        lines.push(format!(
+            "It is a part of this, which outranks it:\n{}",
+            text::block_quote(mission)
+        ));
     }
     lines.push(format!("Goal:\n{}", text::block_quote(&wanted.goal)));
     let facts = [
@@ -104,10 +120,11 @@ pub fn dossier(Dossier { task, earlier, contract, diffs }: &Dossier, reader: &Ma
             quoted(&contract.text, CONTRACT_BYTES, rest)
         ));
     }
-    let others = diffs.iter().filter(|(mate, _)| mate != reader);
+    let others = diffs.iter().filter(|(mate, _)| mate != reader || mate.is_seat);
     lines.extend(others.map(|(mate, diff)| {
+        let whose = if mate.is_seat { "in its worktree".to_owned() } else { format!("by {mate}") };
         format!(
-            "Changes by {mate}:\n{}",
+            "Changes {whose}:\n{}",
             quoted(diff, DIFF_BYTES / diffs.len(), "read the files for the rest")
         )
     }));
@@ -156,6 +173,8 @@ pub fn whose_move(discussion: &Discussion, reader: &Mate) -> String {
         standing
     } else if awaited.contains(&reader) && discussion.floor.question.is_none() {
         format!("It is your turn in {id}: use {how}.")
+    } else if reader.is_seat {
+        format!("{standing} Stop now.")
     } else if !discussion.is_over() {
         format!("{standing} Wait with huddle_wait.")
     } else if tasks.is_empty() {

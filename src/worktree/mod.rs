@@ -34,11 +34,13 @@ pub struct Worktree {
     pub target: Branch,
     pub port: u16,
     pub is_set_up: bool,
+    /// Whether its work never lands, as with a race's.
+    pub is_trial: bool,
     pub made_at: Timestamp,
 }
 
 /// Safe as a folder's name, in a branch's name and in a command.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
 pub struct WorktreeName(String);
 sql_newtype!(WorktreeName);
 
@@ -74,6 +76,7 @@ impl Worktree {
             target: row.get("target")?,
             port: row.get("port")?,
             is_set_up: row.get("is_set_up")?,
+            is_trial: row.get("is_trial")?,
             made_at: row.get("made_at")?,
         })
     }
@@ -145,10 +148,11 @@ pub fn at(db: &Db, root: &Path) -> Result<Option<Worktree>> {
 }
 
 pub fn add(tx: &Tx<'_>, worktree: &Worktree, by: SessionId) -> Result<()> {
-    let Worktree { name, agent, root, target, port, made_at, .. } = worktree;
+    let Worktree { name, agent, root, target, port, is_trial, made_at, .. } = worktree;
     tx.execute(
-        "INSERT INTO worktrees (name, agent, root, target, port, made_at) VALUES (?, ?, ?, ?, ?, ?)",
-        params![name, agent, root.to_string_lossy(), target, port, made_at],
+        "INSERT INTO worktrees (name, agent, root, target, port, is_trial, made_at)
+         VALUES (?, ?, ?, ?, ?, ?, ?)",
+        params![name, agent, root.to_string_lossy(), target, port, is_trial, made_at],
     )?;
     events::record(tx, by, &Event::Attached { worktree: name })
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::fixture::{HUDDLE, Project, Session, assert_mentions, files_under, run, samples};
+use crate::fixture::{Crew, HUDDLE, Project, Session, assert_mentions, files_under, run, samples};
 
 const ROOMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rooms");
 const OWN_CONFIG: &str = "{\n  // mine\n  \"mcpServers\": {}\n}\n";
@@ -41,6 +41,9 @@ fn live_a_little(project: &Project) -> [Session<'_>; 3] {
     a.call("huddle_task", json!({"action": "next"})).passed();
     a.call("huddle_discuss", json!({"action": "brainstorm", "text": "how far?"})).passed();
     a.call("huddle_discuss", json!({"action": "ask", "text": "to ten?"})).passed();
+    let crew = Crew::new(project, "build() { once red && touch red || rm red; touch c.rs; }");
+    crew.run(&["join", "Add a file", "--agents", "codex", "--verify", "test ! -e red"]).ok();
+    crew.run(&["join", "Count on", "--agents", "codex", "--plan"]).ok();
     [a, b, c]
 }
 
@@ -66,15 +69,16 @@ fn shape(path: &str, value: &Value, lines: &mut BTreeSet<String>) {
 fn the_json_of_every_command_keeps_its_shape() {
     let project = Project::new();
     let _sessions = live_a_little(&project);
+    let crew = Crew::new(&project, "build() { echo more >>b.rs; }");
     let commands = "|peers|claim b.rs|claim a.rs|release b.rs|note hello|notes|contract|contract log|\
         contract diff|add ../build.log|ctx|ctx show ctx-1|ctx search error|ctx rm ctx-1|memory|\
         memory --remember so|changes --diff|restore a.rs --list|undo claude-1 --yes|restore a.rs --yes|\
         board|board add more --file b.rs --after 1|board patterns|discuss|discuss show 1|story|\
-        commit you -m Work|radar|attach codex --name ui --no-launch|land ui|detach ui|agents|\
+        commit you -m Work|join --resume|race more --keep|cost|lessons|radar|\
+        attach codex --name ui --no-launch|land ui|detach ui|agents|\
         connect gemini --yes|connect --print|disconnect --yes|doctor aider";
     let shapes = commands.split('|').map(|command| {
-        let output =
-            run(project.command(HUDDLE).arg("--json").args(command.split_whitespace()), b"");
+        let output = run(crew.command(&["--json"]).args(command.split_whitespace()), b"");
         let mut lines = BTreeSet::new();
         shape("", &serde_json::from_str(&output.stdout).expect(command), &mut lines);
         format!("huddle {command}\n{}", Vec::from_iter(lines).join("\n"))
@@ -121,6 +125,11 @@ fn every_stored_room_opens_whole() {
         if !stored.ends_with("version-2") {
             says("board show 1", &["count on", "ctx-1"]);
             says("discuss show 1", &["how far?", "to ten?"]);
+        }
+        if !["version-2", "version-3"].iter().any(|older| stored.ends_with(older)) {
+            says("cost --since 36500d --by run", &["run-2", "\"Add a file\""]);
+            says("lessons", &["did not land at first"]);
+            says("board show 3", &["outranks it", "Count on"]);
         }
         says("board add more", &["more"]);
         says("contract log", &["v1", "claude-1", "one style"]);

@@ -141,6 +141,7 @@ fn tasks(board: &[Task]) -> Vec<Row> {
         let standing = teamwork::standing(task, board);
         let (word, style) = match (task.state, &task.owner) {
             (State::Taken, Some(owner)) => (format!("{} {}%", owner.name, task.progress), CAUTION),
+            (State::Landing, _) => ("landing".to_owned(), CAUTION),
             (State::InReview, _) => ("in review".to_owned(), CAUTION),
             (State::Done, _) => ("done".to_owned(), GOOD),
             (State::Stuck, _) => ("stuck".to_owned(), BAD),

@@ -9,6 +9,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::model::{Model, Move, Turn};
+use crate::fixture::{Project, assert_mentions};
 
 const PATIENCE: Duration = Duration::from_secs(90);
 
@@ -24,7 +25,8 @@ pub enum Vendor {
 pub struct Agent {
     vendor: Vendor,
     pub cwd: PathBuf,
-    process: Group,
+    /// `None` where Huddle launches it.
+    process: Option<Group>,
     model: Model,
     log: PathBuf,
     /// The latest request, which the model has yet to answer.
@@ -46,9 +48,31 @@ impl Agent {
     ) -> Self {
         let output = File::create(&log).unwrap();
         command.stdin(Stdio::null()).stdout(output.try_clone().unwrap()).stderr(output);
-        let process = Group::start(&mut command);
+        let process = Some(Group::start(&mut command));
         let turn = next_turn(&model, &log);
         Self { vendor, cwd: cwd.to_owned(), process, model, log, turn }
+    }
+
+    /// Stands for whichever copy of an agent Huddle has launched. `log` has Huddle's own output.
+    pub fn to_be_launched(vendor: Vendor, model: Model, log: PathBuf) -> Self {
+        let turn = Turn { tools: Vec::new(), heard: String::new() };
+        Self { vendor, cwd: PathBuf::new(), process: None, model, log, turn }
+    }
+
+    /// Waits for its next launch, whose prompt must mention these.
+    #[track_caller]
+    pub fn launched(&mut self, project: &Project, parts: &[&str]) -> &mut Self {
+        self.turn = next_turn(&self.model, &self.log);
+        assert_mentions(&self.turn.heard, parts);
+        let vendor = format!("{:?}", self.vendor).to_lowercase();
+        let seat = project.peers().into_iter().find(|peer| peer["agent"] == vendor).unwrap();
+        self.cwd = seat["checkout"].as_str().unwrap().into();
+        self
+    }
+
+    /// Ends a launch.
+    pub fn say(&mut self, words: &'static str) {
+        self.model.play(Move::Say(words));
     }
 
     pub fn edit(&mut self, path: &str, old: &str, new: &str) -> String {
@@ -130,14 +154,9 @@ impl Agent {
 
     pub fn finish(mut self) {
         self.model.play(Move::Say("Done."));
-        crate::fixture::eventually("the agent exits", || {
-            self.process.0.try_wait().unwrap().is_some()
-        });
-        assert!(
-            self.process.0.wait().unwrap().success(),
-            "{}",
-            fs::read_to_string(&self.log).unwrap()
-        );
+        let mut process = self.process.take().unwrap();
+        crate::fixture::eventually("the agent exits", || process.0.try_wait().unwrap().is_some());
+        assert!(process.0.wait().unwrap().success(), "{}", self.log());
     }
 
     pub fn log(&self) -> String {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::model::Model;
-use crate::fixture::{HUDDLE, Project, Run, run};
+use crate::fixture::{Background, HUDDLE, Project, Run, run};
 
 use super::agent::{Agent, Group, Vendor};
 
@@ -60,6 +60,25 @@ impl Home {
         let mut agent = self.start(vendor, command, &project.root, model);
         agent.cwd = project.branch(name)["path"].as_str().unwrap().into();
         agent
+    }
+
+    /// Starts a `huddle` command that launches these agents.
+    pub fn crew<const N: usize>(
+        &self,
+        vendors: [Vendor; N],
+        project: &Project,
+        args: &[&str],
+    ) -> (Background, [Agent; N]) {
+        let (mut command, log) = (project.command(HUDDLE), project.outside.join("huddle.log"));
+        let agents = vendors.map(|vendor| {
+            let model = Model::start();
+            let own = huddle_as(&self.configured(vendor, project, &project.root, &model), project);
+            command.envs(own.get_envs().filter_map(|(name, value)| Some((name, value?))));
+            Agent::to_be_launched(vendor, model, log.clone())
+        });
+        let names = vendors.map(|vendor| format!("{vendor:?}")).join(",");
+        command.env("GEMINI_MODEL", "gemini-2.5-pro").args(args).args(["--agents", &names]);
+        (Background::start(&mut command, log), agents)
     }
 
     /// Runs `huddle` as a user who has set this agent up.

@@ -2,6 +2,7 @@
 
 mod agent;
 mod attached;
+mod crew;
 mod five;
 mod home;
 mod model;

@@ -1,0 +1,158 @@
+//! Takes an approved task through the test gate, wherever its work is.
+
+use super::Crew;
+use crate::context;
+use crate::error::{Error, ErrorKind, Result};
+use crate::git::CommitId;
+use crate::room::{LandRequest, Member, Progress, Room, Verify};
+use crate::sessions::Session;
+use crate::team::delivery::{MOST_ATTEMPTS, Setback};
+use crate::team::task::{State, Task};
+use crate::text;
+use crate::voice::teamwork;
+use crate::worktree::Worktree;
+
+const SUBJECT_WIDTH: usize = 72;
+
+impl Crew<'_> {
+    /// Lands it, or sends it back. An error is something in the way that no agent can fix.
+    pub(super) fn deliver(&self, room: &Room, task: &Task) -> Result<()> {
+        let (id, person) = (task.id, room.person()?);
+        let owner = task.owner.as_ref().ok_or_else(|| Error::new(format!("{id} has no owner")))?;
+        let member = room.member_with(owner.id)?;
+        let worktree = match &task.delivery.worktree {
+            Some(name) if owner.is_seat => Some(room.require_worktree(name.as_str())?),
+            _ => room.worktree_of(&member.session)?,
+        };
+        let subject = text::headline(&task.brief.goal, SUBJECT_WIDTH).unwrap_or_default();
+        let landed = match &worktree {
+            // A failing test cannot pass the gate. It lands with the task that goes on from it.
+            _ if task.brief.must_fail => return person.deliver_task(id, None).map(drop),
+            Some(worktree) => self.land(&member, worktree, &subject),
+            None => self.commit_in_place(&person, &member.session, &subject),
+        };
+        let last_build =
+            room.launches_of(self.run.id)?.into_iter().rfind(|launch| launch.built(id));
+        let judge = |has_passed| {
+            last_build
+                .iter()
+                .filter(|_| owner.is_seat)
+                .try_for_each(|it| room.judge_launch(it.id, has_passed))
+        };
+        match landed {
+            Ok(commit) => {
+                self.tell(&match &commit {
+                    Some(commit) => format!("{id} landed as {}", commit.short()),
+                    None => format!("{id} is done, and changed nothing"),
+                });
+                commit.iter().try_for_each(|_| judge(true))?;
+                person.deliver_task(id, commit)?;
+                // One that has to stay is named in the result.
+                drop(worktree.filter(|_| owner.is_seat).map(|worktree| member.detach(&worktree)));
+                Ok(())
+            }
+            Err(error) if error.kind == ErrorKind::Rejected => {
+                crate::job::interruption::check()?;
+                judge(false)?;
+                let details = error.details.join("\n");
+                let why =
+                    error.message.split_once(" did not land: ").map_or(&*error.message, |it| it.1);
+                self.tell_of_setback(&person.set_task_back(
+                    id,
+                    Setback::Rejected,
+                    &format!("{why}\n{details}"),
+                )?);
+                let cause = context::first_error(&details)
+                    .map(|line| format!(": {}", line.trim_start_matches("> ")));
+                member.learn(
+                    self.run.id,
+                    &format!(
+                        "{} did not land at first, as {why}{}",
+                        teamwork::title(task),
+                        cause.unwrap_or_default()
+                    ),
+                )
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    pub(super) fn tell_of_setback(&self, task: &Task) {
+        let (id, attempt) = (task.id, task.delivery.failed_attempts);
+        let why =
+            task.delivery.setback.as_deref().and_then(|why| why.lines().next()).unwrap_or_default();
+        let next = match task.state {
+            State::Taken => "its agent gets the failure",
+            State::Open => "it is handed over",
+            _ => "it is stuck",
+        };
+        self.tell(&format!("{id} failed attempt {attempt} of {MOST_ATTEMPTS}, so {next}: {why}"));
+    }
+
+    fn land(
+        &self,
+        lander: &Member<'_>,
+        worktree: &Worktree,
+        subject: &str,
+    ) -> Result<Option<CommitId>> {
+        let room = lander.room;
+        let verify = self.run.terms.verify.as_deref().map_or(Verify::AsTheTargetSays, Verify::With);
+        // What a commit hook refuses is the agent's to fix.
+        let refused = |error: Error| error.kind(ErrorKind::Rejected);
+        worktree
+            .checkout(&room.repo)
+            .iter()
+            .try_for_each(Room::finish_catching_up)
+            .map_err(refused)?;
+        let state = room.branch_state(worktree.clone())?;
+        lander.check_landable(&state, Verify::Skip)?;
+        for finding in lander.findings_about(&state)? {
+            self.warn(&Error::new(format!("{} is open: {}", finding.id, finding.detail)));
+        }
+        if !state.dirty.is_empty() {
+            lander.commit_leftovers(&state, Some(subject)).map_err(refused)?;
+        }
+        let outcome = lander.land(&LandRequest {
+            worktree,
+            verify,
+            time_limit: room.settings.limits.command_time.duration(),
+            push_to: None,
+            on_progress: &|progress| match progress {
+                Progress::Testing { gate } => {
+                    self.tell(&format!("testing {} with {gate}", worktree.name));
+                }
+                Progress::Warning(warning) => self.warn(&warning),
+                _ => {}
+            },
+        })?;
+        Ok(outcome.map(|it| it.commit))
+    }
+
+    /// For a session that was opened by hand in a shared checkout: tests that, and commits its files.
+    fn commit_in_place(
+        &self,
+        person: &Member<'_>,
+        session: &Session,
+        subject: &str,
+    ) -> Result<Option<CommitId>> {
+        let (room, name, target) = (person.room, &session.name, &self.run.target);
+        if room.changes()?.iter().all(|change| change.owner.id != session.id) {
+            return Ok(None);
+        }
+        let checkout = room.repo.checkout_of(target)?.filter(|it| it.id == session.checkout);
+        let checkout = checkout.ok_or_else(|| {
+            Error::new(format!("{name}'s work is not on {target}"))
+                .hint("bring it there, and accept the task with `huddle board accept`")
+        })?;
+        let rejected = |why: String| Error::new(why).kind(ErrorKind::Rejected);
+        let command = self.test_command_in(room, &checkout)?;
+        let command =
+            command.ok_or_else(|| rejected("the project has no test command".to_owned()))?;
+        let finished = room.run_tests(&command, &checkout)?;
+        if !finished.succeeded() {
+            let output = text::block_quote(&text::last_lines(&finished.output, 15));
+            return Err(rejected(format!("`{command}` {}", finished.ending())).detail(output));
+        }
+        Ok(person.commit(name.as_str(), subject)?.commit)
+    }
+}

@@ -1,0 +1,240 @@
+//! Keeps every seat busy with what the room is waiting for, until it waits for nothing.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::thread::{Scope, ScopedJoinHandle};
+use std::time::Duration;
+
+use super::strengths::Strengths;
+use super::{Crew, Seat, outcome_of, worktree_name};
+use crate::error::{Error, Result};
+use crate::job::interruption;
+use crate::room::Room;
+use crate::team::discussion::TalkId;
+use crate::team::shelf::Machine as _;
+use crate::team::task::{State, Task, TaskId};
+use crate::voice::teamwork;
+use crate::worktree::WorktreeName;
+
+const POLL: Duration = Duration::from_millis(100);
+
+/// The approved tasks that cannot land, each with what is in its way.
+pub type Held = BTreeMap<TaskId, Error>;
+
+struct Dispatcher<'scope, 'env> {
+    crew: &'env Crew<'env>,
+    room: &'scope Room,
+    scope: &'scope Scope<'scope, 'env>,
+    threads: Vec<Thread<'scope, 'env>>,
+    held: Held,
+    /// What has ended the run. Launches that are under way are let finish.
+    halt: Option<Error>,
+    /// What the person was last told that the run is waiting for.
+    awaited: String,
+}
+
+struct Thread<'scope, 'env> {
+    /// `None` for a landing.
+    seat: Option<&'env Seat>,
+    /// Whose worktree it is using.
+    task: Option<TaskId>,
+    handle: ScopedJoinHandle<'scope, Result<()>>,
+}
+
+/// Returns when the council has ended.
+pub(super) fn sit(crew: &Crew<'_>, room: &Room, council: TalkId) -> Result<()> {
+    run(crew, room, Some(council)).map(drop)
+}
+
+/// Returns when no task of the run can get any further.
+pub(super) fn build(crew: &Crew<'_>, room: &Room) -> Result<Held> {
+    run(crew, room, None)
+}
+
+fn run(crew: &Crew<'_>, room: &Room, council: Option<TalkId>) -> Result<Held> {
+    std::thread::scope(|scope| {
+        let (threads, held, awaited) = Default::default();
+        let mut dispatcher = Dispatcher { crew, room, scope, threads, held, halt: None, awaited };
+        loop {
+            dispatcher.collect();
+            let awaited = dispatcher.step(council).unwrap_or_else(|error| {
+                dispatcher.halt.get_or_insert(error);
+                None
+            });
+            match awaited.filter(|_| dispatcher.halt.is_none()) {
+                None if dispatcher.threads.is_empty() => {
+                    return dispatcher.halt.map_or(Ok(dispatcher.held), Err);
+                }
+                Some(awaited) if dispatcher.threads.is_empty() && awaited != dispatcher.awaited => {
+                    crew.tell(&awaited);
+                    dispatcher.awaited = awaited;
+                }
+                _ => std::thread::sleep(POLL),
+            }
+        }
+    })
+}
+
+impl<'env> Dispatcher<'_, 'env> {
+    fn collect(&mut self) {
+        for Thread { seat, task, handle } in
+            self.threads.extract_if(.., |it| it.handle.is_finished())
+        {
+            match (outcome_of(handle), seat, task) {
+                (Err(error), None, Some(task)) if interruption::check().is_ok() => {
+                    self.crew.tell(&format!("{task} cannot land yet: {}", error.message));
+                    self.held.insert(task, error);
+                }
+                (Err(error), ..) => drop(self.halt.get_or_insert(error)),
+                (Ok(()), ..) => {}
+            }
+        }
+    }
+
+    /// Starts what can be started, and gives what is being waited for beyond the crew.
+    fn step(&mut self, council: Option<TalkId>) -> Result<Option<String>> {
+        interruption::check()?;
+        match council {
+            Some(id) => self.step_council(id),
+            None => self.step_board(),
+        }
+    }
+
+    fn step_council(&mut self, id: TalkId) -> Result<Option<String>> {
+        let council = self.room.person()?.discussion(Some(id))?;
+        if let Some((asker, question)) = &council.floor.question {
+            let question = crate::team::brief(question);
+            return Ok(Some(format!(
+                "{asker} asks you {question}: answer with `huddle discuss answer {id} TEXT`"
+            )));
+        }
+        for seat in
+            self.free_seats().into_iter().filter(|it| council.awaited().0.contains(&&it.mate))
+        {
+            self.start(Some(seat), None, move |crew, room| crew.discuss(seat, room, id));
+        }
+        Ok((!council.is_over()).then(|| format!("{id} is {}", council.standing())))
+    }
+
+    fn step_board(&mut self) -> Result<Option<String>> {
+        let (board, run) = (self.room.board()?, self.crew.run.id);
+        let is_free = |task: &&Task| self.threads.iter().all(|it| it.task != Some(task.id));
+        let tasks: Vec<&Task> =
+            board.iter().filter(|it| it.brief.run == Some(run)).filter(is_free).collect();
+        for task in tasks.iter().filter(|task| task.state == State::Landing) {
+            self.land(task)?;
+        }
+        for seat in self.free_seats() {
+            let is_awaited = |task: &&&Task| task.awaited().contains(&&seat.mate);
+            // Reviews first, since others wait for those.
+            let duty = tasks.iter().filter(is_awaited).min_by_key(|it| it.request.is_none());
+            if let Some(task) = duty.map(|task| (*task).clone()) {
+                self.start(Some(seat), Some(task.id), move |crew, room| {
+                    if task.is_in_hands_of(&seat.mate) {
+                        crew.build(seat, room, &task)
+                    } else {
+                        crew.review(seat, room, &task)
+                    }
+                });
+            }
+        }
+        let ready =
+            tasks.iter().filter(|it| it.state == State::Open && it.waits_for(&board).is_empty());
+        self.hand_out(&ready.copied().collect::<Vec<_>>(), &board)?;
+        if self.crew.able().next().is_none()
+            && self.threads.is_empty()
+            && tasks.iter().any(|it| !it.is_over())
+        {
+            return Err(super::nobody_left());
+        }
+        let others = tasks.iter().find(|task| task.awaited().iter().any(|mate| !mate.is_seat));
+        Ok(others.map(|task| {
+            format!("waiting for {}, which is {}", task.id, teamwork::standing(task, &board))
+        }))
+    }
+
+    /// The best fit first, so a seat gets what it is not good at only if no better one is free.
+    fn hand_out(&mut self, ready: &[&Task], board: &[Task]) -> Result<()> {
+        let seats = self.free_seats();
+        if ready.is_empty() || seats.is_empty() {
+            return Ok(());
+        }
+        self.room.exhausted_budget(&self.crew.run)?.map_or(Ok(()), Err)?;
+        let strengths = Strengths::load(self.room)?;
+        let has_failed = |seat: &Seat, task: &Task| {
+            task.delivery.setback.is_some() && task.former_owners.last() == Some(&seat.mate)
+        };
+        let mut pairs: Vec<(&Seat, &Task)> =
+            ready.iter().flat_map(|task| seats.iter().map(move |seat| (*seat, *task))).collect();
+        pairs.sort_by_key(|(seat, task)| {
+            (has_failed(seat, task), Reverse(strengths.fit(&seat.mate, &task.brief)))
+        });
+        for (seat, task) in pairs {
+            let is_busy = self.threads.iter().any(|it| it.task == Some(task.id) || it.has(seat));
+            // It tries again itself only when there is nobody else to wait for.
+            let gives_way =
+                has_failed(seat, task) && self.threads.iter().any(|it| it.seat.is_some());
+            if is_busy || gives_way {
+                continue;
+            }
+            let member = self.room.member_with(seat.mate.id)?;
+            if let Some(task) = member.be_given(task, &self.worktree_for(task, board)?)? {
+                self.room.commit_contract(&self.crew.run.target)?;
+                self.start(Some(seat), Some(task.id), move |crew, room| {
+                    crew.build(seat, room, &task)
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// Its own, unless it goes on from a failing test that no other task has taken up.
+    fn worktree_for(&self, task: &Task, board: &[Task]) -> Result<WorktreeName> {
+        let tests =
+            board.iter().filter(|it| it.brief.must_fail && task.brief.after.contains(&it.id));
+        let is_unshared = |name: &WorktreeName| {
+            board.iter().filter(|it| it.delivery.worktree.as_ref() == Some(name)).count() == 1
+        };
+        let inherited = tests.filter_map(|test| test.delivery.worktree.clone()).find(is_unshared);
+        inherited.map_or_else(|| worktree_name(&self.crew.run, task.id), Ok)
+    }
+
+    fn land(&mut self, task: &Task) -> Result<()> {
+        let (run, id) = (&self.crew.run, task.id);
+        if self.held.contains_key(&id) || self.threads.iter().any(|thread| thread.seat.is_none()) {
+            return Ok(());
+        }
+        let question =
+            format!("Land {id} {} on {}, if the tests pass?", teamwork::title(task), run.target);
+        if run.terms.asks_first && !task.brief.must_fail && !self.crew.audience.agrees(&question)? {
+            self.held.insert(id, Error::new("you said no"));
+            return Ok(());
+        }
+        let task = task.clone();
+        self.start(None, Some(id), move |crew, room| crew.deliver(room, &task));
+        Ok(())
+    }
+
+    fn free_seats(&self) -> Vec<&'env Seat> {
+        let is_free =
+            |seat: &&Seat| self.halt.is_none() && !self.threads.iter().any(|it| it.has(seat));
+        self.crew.able().filter(is_free).collect()
+    }
+
+    fn start(
+        &mut self,
+        seat: Option<&'env Seat>,
+        task: Option<TaskId>,
+        work: impl FnOnce(&Crew<'_>, &Room) -> Result<()> + Send + 'env,
+    ) {
+        let crew = self.crew;
+        let handle = self.scope.spawn(move || work(crew, &crew.open_room()?));
+        self.threads.push(Thread { seat, task, handle });
+    }
+}
+
+impl Thread<'_, '_> {
+    fn has(&self, seat: &Seat) -> bool {
+        self.seat.is_some_and(|own| own.mate == seat.mate)
+    }
+}

@@ -1,0 +1,213 @@
+//! What a seat is launched for in a `huddle join`, and what is done about how that ends.
+
+use std::sync::atomic::Ordering;
+
+use super::hand::{Ending, Errand, Hand};
+use super::prompts::Prompts;
+use super::{Crew, Seat, strengths, worktree_name};
+use crate::error::{Error, Result};
+use crate::job::interruption;
+use crate::room::Room;
+use crate::settings::TaskKind;
+use crate::team::delivery::Setback;
+use crate::team::discussion::{Discussion, Move, TalkId};
+use crate::team::task::{State, Task};
+use crate::text;
+use crate::usage::Outcome;
+use crate::voice::teamwork;
+use crate::worktree::WorktreeName;
+
+pub(super) const DESK: &str = "desk";
+const MOST_CRASHES: u8 = 2;
+
+impl Crew<'_> {
+    /// Has a seat make its move in the council. One that makes none is off-format.
+    pub(super) fn discuss(&self, seat: &Seat, room: &Room, id: TalkId) -> Result<()> {
+        self.visit(seat, room, worktree_name(&self.run, DESK)?, true, |hand| {
+            let turns = |talk: &Discussion| {
+                talk.floor.turns.iter().filter(|turn| turn.by == seat.mate).count()
+            };
+            let before = hand.member.discussion(Some(id))?;
+            let prompt = Prompts::new(hand)?.council(&before);
+            hand.run(&Errand::ask("in council", prompt, TaskKind::Planning))?;
+            let after = hand.member.discussion(Some(id))?;
+            if turns(&after) == turns(&before) && after.awaited().0.contains(&&seat.mate) {
+                // The refusal is the point.
+                drop(hand.member.discuss(Some(id), Move::Nothing));
+            }
+            Ok(())
+        })
+    }
+
+    /// Has a seat put the tasks on the board by itself.
+    pub(super) fn plan(&self, seat: &Seat, room: &Room) -> Result<()> {
+        self.visit(seat, room, worktree_name(&self.run, DESK)?, true, |hand| {
+            hand.run(&Errand::ask("planning", Prompts::new(hand)?.plan(), TaskKind::Planning))
+                .map(drop)
+        })
+    }
+
+    pub(super) fn review(&self, seat: &Seat, room: &Room, task: &Task) -> Result<()> {
+        let is_crews = task.owner.as_ref().is_some_and(|owner| owner.is_seat);
+        let (name, is_trial) = match task.delivery.worktree.clone().filter(|_| is_crews) {
+            Some(name) => (name, false),
+            None => (worktree_name(&self.run, DESK)?, true),
+        };
+        self.visit(seat, room, name, is_trial, |hand| {
+            let (title, prompt) = (
+                format!("reviewing {}", task.id),
+                Prompts::new(hand)?.review(&room.dossier(task.id)?),
+            );
+            hand.run(&Errand {
+                task: Some(task.id),
+                ..Errand::ask(&title, prompt, TaskKind::Review)
+            })?;
+            let task = hand.member.miss_review(task.id)?;
+            if matches!(task.state, State::Taken | State::Stuck) {
+                let failures = text::list(&task.failures, 3);
+                self.tell(&format!("{} failed {}'s review: {failures}", task.id, seat.mate));
+                hand.member.learn(self.run.id, &format!("A review found {failures}"))?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Has a seat work on a task that is in its hands, and hands it in if the agent has not.
+    pub(super) fn build(&self, seat: &Seat, room: &Room, task: &Task) -> Result<()> {
+        let id = task.id;
+        let name =
+            task.delivery.worktree.clone().map_or_else(|| worktree_name(&self.run, id), Ok)?;
+        self.visit(seat, room, name, false, |hand| {
+            hand.set_up()?;
+            let conflicts = room
+                .catch_up(&room.branch_state(hand.place.worktree.clone())?, &hand.place.checkout)?;
+            let mut launches = room.launches_of(self.run.id)?;
+            launches.retain(|launch| launch.built(id));
+            // A conversation that has crashed or hung might do so again.
+            let last = launches.pop().filter(|it| {
+                it.agent == seat.mate.agent
+                    && !matches!(it.outcome, Outcome::Crashed | Outcome::Hung)
+            });
+            let verb = if task.delivery.setback.is_some() || task.rounds > 0 {
+                "fixing"
+            } else {
+                "building"
+            };
+            let ending = hand.run(&Errand {
+                title: &format!("{verb} {id} {}", teamwork::title(task)),
+                prompt: Prompts::new(hand)?.build(&room.dossier(id)?, &conflicts),
+                kind: strengths::kind_of(&task.brief),
+                task: Some(id),
+                may_edit: true,
+                resumes: last.and_then(|launch| launch.conversation),
+            })?;
+            hand.conclude(&room.dossier(id)?.task, &ending)
+        })
+    }
+
+    /// Does something in a worktree, and then brings the seat back to the desk.
+    pub(super) fn visit<T>(
+        &self,
+        seat: &Seat,
+        room: &Room,
+        name: WorktreeName,
+        is_trial: bool,
+        work: impl FnOnce(&Hand<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let mut hand = Hand::enter(self, seat, room, name, is_trial)?;
+        let outcome = work(&hand);
+        hand.member.move_to(&self.desk)?;
+        if seat.is_dropped.load(Ordering::Relaxed) {
+            hand.member.leave()?;
+        }
+        outcome
+    }
+}
+
+impl<'a> Errand<'a> {
+    /// A fresh launch that may only read.
+    pub fn ask(title: &'a str, prompt: String, kind: TaskKind) -> Self {
+        Self { title, prompt, kind, task: None, may_edit: false, resumes: None }
+    }
+}
+
+impl Hand<'_> {
+    /// Launches, and drops an agent that is of no more use. An error ends the run.
+    pub fn run(&self, errand: &Errand<'_>) -> Result<Ending> {
+        let (crew, seat) = (self.crew, self.seat);
+        let ending = self.launch(errand)?;
+        interruption::check()?;
+        let (mate, outcome, why) = (&seat.mate, ending.launch.outcome, &ending.words);
+        let is_dropped = match outcome {
+            Outcome::OverBudget => {
+                return Err(self
+                    .member
+                    .room
+                    .exhausted_budget(&crew.run)?
+                    .unwrap_or_else(|| Error::new(why)));
+            }
+            Outcome::SignedOut | Outcome::RateLimited => true,
+            Outcome::Crashed | Outcome::Hung => {
+                seat.crashes_in_a_row.fetch_add(1, Ordering::Relaxed) + 1 >= MOST_CRASHES
+                    && crew.able().count() > 1
+            }
+            _ => {
+                seat.crashes_in_a_row.store(0, Ordering::Relaxed);
+                return Ok(ending);
+            }
+        };
+        seat.is_dropped.store(is_dropped, Ordering::Relaxed);
+        let fate = if is_dropped { ", and is dropped from this run" } else { "" };
+        crew.warn(&Error::new(format!("{mate} {outcome}{fate}")).detail(why));
+        Ok(ending)
+    }
+
+    /// Moves a task on from a launch that was to do it.
+    fn conclude(&self, task: &Task, ending: &Ending) -> Result<()> {
+        let (id, mate, outcome) = (task.id, &self.seat.mate, ending.launch.outcome);
+        let is_in_hand = task.is_in_hands_of(mate);
+        let (setback, why) = match outcome {
+            Outcome::Finished if task.state == State::Open => {
+                (Setback::Abandoned, format!("{mate} gave it up"))
+            }
+            Outcome::Crashed | Outcome::Hung if is_in_hand => {
+                let why = format!(
+                    "{mate} {outcome}: {}\nWhat it had done is still in the worktree.",
+                    ending.words
+                );
+                (Setback::Abandoned, why)
+            }
+            Outcome::Finished if is_in_hand => match self.hand_in(task, &ending.words)? {
+                Some(why) => (Setback::Rejected, why.to_owned()),
+                None => return Ok(()),
+            },
+            _ => return Ok(()),
+        };
+        let task = self.member.set_task_back(id, setback, &why)?;
+        self.crew.tell_of_setback(&task);
+        let title = teamwork::title(&task);
+        self.member.learn(
+            self.crew.run.id,
+            &format!("On {title}, {}", why.replace(mate.name.as_str(), mate.agent.as_str())),
+        )
+    }
+
+    /// Gives what is wrong, if it cannot be handed in.
+    fn hand_in(&self, task: &Task, summary: &str) -> Result<Option<&'static str>> {
+        let (room, mut items) = (self.member.room, Vec::new());
+        if task.brief.must_fail {
+            let Some(command) = self.crew.test_command_in(room, &self.place.checkout)? else {
+                return Ok(Some("the project has no test command"));
+            };
+            let finished = room.run_tests(&command, &self.place.checkout)?;
+            if finished.succeeded() {
+                return Ok(Some("the tests pass, and the new one has to fail"));
+            }
+            let output =
+                format!("$ {command}\n{}\n(failed: it {})", finished.output, finished.ending());
+            items.push(self.member.share_output(&output, &format!("{}'s failing test", task.id))?);
+        }
+        let summary = room.accept(text::cut(summary, room.settings.limits.note.most()))?;
+        self.member.finish_task(Some(task.id), &summary, &items).map(|_| None)
+    }
+}

@@ -1,0 +1,233 @@
+//! `huddle join`: takes a goal through council, plan, build and QA.
+
+use super::dispatch::{self, Held};
+use super::errands::DESK;
+use super::qa::Verdict;
+use super::{Audience, Crew, Recruit, Update, goal, worktree_name};
+use crate::error::{Error, Result};
+use crate::room::{BranchState, Placing, Room};
+use crate::team::plan::Step;
+use crate::team::run::{Phase, Run};
+use crate::team::shelf::Machine as _;
+use crate::team::task::{Brief, State, Task};
+use crate::team::{brief, pattern};
+use crate::text;
+use crate::usage::Bill;
+use crate::voice::teamwork;
+
+const MOST_QA_ROUNDS: usize = 3;
+
+pub struct Summary {
+    pub run: Run,
+    pub ending: Ending,
+    pub tasks: Vec<Task>,
+    pub held: Held,
+    /// Of the last round of QA.
+    pub verdicts: Vec<Verdict>,
+    /// The run's worktrees that are still there.
+    pub kept: Vec<BranchState>,
+    pub bill: Bill,
+}
+
+pub enum Ending {
+    Met,
+    /// It stopped before the build, as it was asked to.
+    Planned,
+    Unmet(Error),
+}
+
+struct Joining<'a> {
+    crew: Crew<'a>,
+    room: &'a Room,
+    held: Held,
+    verdicts: Vec<Verdict>,
+}
+
+/// Takes a run on from wherever it is.
+pub fn join(
+    room: &Room,
+    run: Run,
+    recruits: Vec<Recruit>,
+    only_plans: bool,
+    audience: &dyn Audience,
+) -> Result<Summary> {
+    let person = room.person()?;
+    let placing = Placing {
+        name: Some(worktree_name(&run, DESK)?),
+        target: Some(run.target.clone()),
+        is_trial: true,
+    };
+    let desk = super::connect(room, &recruits, &placing, audience)?;
+    let crew = Crew::muster(room, run, recruits, desk.checkout, audience)?;
+    let mut joining = Joining { crew, room, held: Held::new(), verdicts: Vec::new() };
+    let ending = joining.go_on(only_plans).unwrap_or_else(Ending::Unmet);
+
+    let Joining { crew, held, verdicts, .. } = joining;
+    crew.dismiss(room)?;
+    person.discard(&desk.worktree).err().inspect(|error| crew.warn(error));
+    let (tasks, mut kept) = (room.tasks_of(crew.run.id)?, room.branches()?);
+    kept.retain(|it| {
+        tasks.iter().any(|task| task.delivery.worktree.as_ref() == Some(&it.worktree.name))
+    });
+    let bill = Bill::of(&room.launches_of(crew.run.id)?);
+    Ok(Summary { run: crew.run, ending, tasks, held, verdicts, kept, bill })
+}
+
+impl Joining<'_> {
+    fn go_on(&mut self, only_plans: bool) -> Result<Ending> {
+        self.room.settle_landings()?;
+        if self.crew.run.phase == Phase::Council {
+            self.hold_council()?;
+            self.enter(Phase::Plan)?;
+        }
+        let is_new = self.crew.run.phase == Phase::Plan;
+        if is_new {
+            self.plan()?;
+            self.enter(Phase::Build)?;
+        }
+        if only_plans
+            || is_new
+                && self.crew.run.terms.asks_first
+                && !self.crew.audience.agrees("Build this plan?")?
+        {
+            return Ok(Ending::Planned);
+        }
+        for task in self.tasks()?.iter().filter(|task| task.state == State::Stuck) {
+            self.room.person()?.settle_task(task.id, State::Open)?;
+        }
+        for round in 1..=MOST_QA_ROUNDS {
+            if self.tasks()?.iter().any(|task| !task.is_over()) {
+                self.build()?;
+            }
+            self.enter(Phase::Qa)?;
+            self.crew.audience.show(Update::Heading("QA"));
+            self.verdicts = self.crew.assure(self.room)?;
+            if self.verdicts.iter().all(|verdict| verdict.passed) {
+                self.enter(Phase::Over)?;
+                return Ok(Ending::Met);
+            }
+            self.answer_qa(round < MOST_QA_ROUNDS)?;
+        }
+        Err(Error::new(format!("QA still fails after {MOST_QA_ROUNDS} rounds")))
+    }
+
+    fn hold_council(&mut self) -> Result<()> {
+        let (crew, room) = (&self.crew, self.room);
+        let mut members = crew.seats.iter().map(|seat| seat.mate.clone());
+        let is_needed =
+            crew.seats.len() > 1 && crew.run.terms.pattern.is_none() && self.tasks()?.is_empty();
+        let Some(opener) = members.next().filter(|_| is_needed) else { return Ok(()) };
+        crew.audience.show(Update::Heading("Council"));
+        let opener = room.member_with(opener.id)?;
+        let earlier = crew.run.council.and_then(|id| opener.discussion(Some(id)).ok());
+        let id = match earlier.filter(|council| !council.is_over()) {
+            Some(council) => council.id,
+            None => opener.convene(&room.accept(&crew.run.terms.goal)?, members.collect())?.id,
+        };
+        self.crew.run.council = Some(id);
+        room.save_run(&self.crew.run)?;
+        dispatch::sit(&self.crew, room, id)?;
+        let council = opener.discussion(Some(id))?;
+        self.crew.tell(&match council.outcome() {
+            Ok(outcome) => format!("{id} is concluded: {}", brief(&outcome.approach)),
+            Err(error) => error.message,
+        });
+        Ok(())
+    }
+
+    /// Sees to it that there are tasks, and that they have all of the goal's exact strings.
+    fn plan(&self) -> Result<()> {
+        let (crew, room, terms) = (&self.crew, self.room, &self.crew.run.terms);
+        crew.audience.show(Update::Heading("Plan"));
+        let whole = room.accept(&terms.goal)?;
+        if let Some(name) = &terms.pattern
+            && self.tasks()?.is_empty()
+        {
+            self.add(pattern::require(&room.repo, name)?.expand(&whole))?;
+        }
+        for seat in crew.able() {
+            if self.tasks()?.is_empty() {
+                crew.plan(seat, room)?;
+            }
+        }
+        if crew.able().next().is_none() {
+            return Err(super::nobody_left());
+        }
+        if self.tasks()?.is_empty() {
+            crew.tell("no agent made a plan, so the goal is one task");
+            self.add_one(whole.clone(), &[])?;
+        }
+        let tasks = self.tasks()?;
+        let mut missing = goal::exact_strings(&whole);
+        missing.retain(|string| {
+            !tasks.iter().any(|task| {
+                task.brief.goal.contains(string)
+                    || task.brief.files.iter().any(|file| file == string)
+            })
+        });
+        if !missing.is_empty() {
+            let strings = text::list(missing.iter().map(|it| format!("`{it}`")), usize::MAX);
+            self.add_one(
+                format!("See that these are exactly as the goal has them: {strings}"),
+                &tasks,
+            )?;
+            room.person()?
+                .learn(crew.run.id, &format!("A plan left out the goal's exact {strings}"))?;
+        }
+        let tasks = self.tasks()?;
+        teamwork::board(&tasks).lines().for_each(|line| crew.tell(line));
+        Ok(())
+    }
+
+    fn build(&mut self) -> Result<()> {
+        self.enter(Phase::Build)?;
+        self.crew.audience.show(Update::Heading("Build"));
+        if self.room.commit_contract(&self.crew.run.target)? {
+            self.crew.tell("the contract is committed");
+        }
+        self.held = dispatch::build(&self.crew, self.room)?;
+        self.room.commit_contract(&self.crew.run.target)?;
+        match self.tasks()?.iter().filter(|task| !task.is_over()).count() {
+            0 => Ok(()),
+            left => Err(Error::new(format!("{} did not land", text::count(left, "task")))),
+        }
+    }
+
+    /// Keeps the failures as lessons, and makes one task of them all, since they may share files.
+    fn answer_qa(&self, is_to_be_fixed: bool) -> Result<()> {
+        let mut lines = vec!["Fix what QA found".to_owned()];
+        for Verdict { item, evidence, by, .. } in self.verdicts.iter().filter(|it| !it.passed) {
+            let failure = format!("{} is not met: {evidence}", brief(item));
+            self.crew.tell(&format!("{by} finds that {failure}"));
+            self.room.person()?.learn(self.crew.run.id, &format!("QA found that {failure}"))?;
+            lines.push(failure);
+        }
+        if is_to_be_fixed {
+            self.add_one(crate::secrets::scrub(&lines.join("\n")), &[])
+        } else {
+            Ok(())
+        }
+    }
+
+    fn add_one(&self, goal: String, after: &[Task]) -> Result<()> {
+        let brief =
+            Brief { goal, after: after.iter().map(|task| task.id).collect(), ..Brief::default() };
+        self.add(vec![Step { brief, ..Step::default() }])
+    }
+
+    fn add(&self, mut steps: Vec<Step>) -> Result<()> {
+        for step in &mut steps {
+            step.brief.run = Some(self.crew.run.id);
+        }
+        self.room.person()?.add_tasks(&steps).map(drop)
+    }
+
+    fn tasks(&self) -> Result<Vec<Task>> {
+        self.room.tasks_of(self.crew.run.id)
+    }
+
+    fn enter(&mut self, phase: Phase) -> Result<()> {
+        self.crew.run.phase = phase;
+        self.room.save_run(&self.crew.run)
+    }
+}

@@ -1,0 +1,127 @@
+//! Checks what has landed against the goal, item by item.
+
+use std::time::Duration;
+
+use regex::RegexBuilder;
+use serde::Serialize;
+
+use super::hand::Errand;
+use super::prompts::Prompts;
+use super::{Crew, Seat, goal, worktree_name};
+use crate::error::{Error, Result};
+use crate::room::Room;
+use crate::secrets;
+use crate::sessions::SessionName;
+use crate::settings::TaskKind;
+use crate::usage::Outcome;
+
+/// A round that finds nothing in less time, or with no tool call, may not have looked.
+const SUSPICIOUSLY_QUICK: Duration = Duration::from_secs(30);
+/// `PASS 1: evidence`, in whatever Markdown a model wraps it.
+const VERDICT: &str = r"^[\W\d_]*(PASS|FAIL)[\W_]*(?:item )?(\d+)\b[\s:.*_`)-]*(.*?)[`\s]*$";
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Verdict {
+    pub item: String,
+    pub passed: bool,
+    pub evidence: String,
+    pub by: SessionName,
+}
+
+impl Crew<'_> {
+    /// One verdict for each item of the goal.
+    pub(super) fn assure(&self, room: &Room) -> Result<Vec<Verdict>> {
+        let launches = room.launches_of(self.run.id)?;
+        let mut seats: Vec<&Seat> = self.able().collect();
+        // Whoever has built the least is the least likely to be blind to it.
+        seats.sort_by_key(|seat| {
+            launches
+                .iter()
+                .filter(|it| it.agent == seat.mate.agent && it.outcome == Outcome::Passed)
+                .count()
+        });
+        let mut first_opinion = None;
+        // An agent that is alone gets a second go, in a new conversation.
+        for seat in seats
+            .iter()
+            .cycle()
+            .take(seats.len().max(2))
+            .filter(|it| self.able().any(|able| able.mate == it.mate))
+        {
+            let Some((verdicts, is_quick)) = self.check(seat, room)? else { continue };
+            if first_opinion.is_some()
+                || !is_quick
+                || verdicts.iter().any(|verdict| !verdict.passed)
+            {
+                return Ok(verdicts);
+            }
+            self.tell(&format!(
+                "{} found nothing, suspiciously quickly, so a second opinion follows",
+                seat.mate
+            ));
+            first_opinion = Some(verdicts);
+        }
+        if first_opinion.is_some() {
+            self.warn(&Error::new("no second opinion could be had, so the first stands"));
+        }
+        first_opinion.ok_or_else(|| Error::new("no agent gave a verdict on every item of the goal"))
+    }
+
+    /// A seat's verdicts, if it gives them all, and whether it was quick about it.
+    fn check(&self, seat: &Seat, room: &Room) -> Result<Option<(Vec<Verdict>, bool)>> {
+        let name = worktree_name(&self.run, "qa")?;
+        let discard = || {
+            room.require_worktree(name.as_str())
+                .ok()
+                .map_or(Ok(()), |it| room.person()?.discard(&it))
+        };
+        // One from a run that was killed would be out of date.
+        discard()?;
+        let ending = self.visit(seat, room, name.clone(), true, |hand| {
+            hand.set_up()?;
+            let prompt = Prompts::new(hand)?.check();
+            hand.run(&Errand {
+                may_edit: true,
+                ..Errand::ask("checking the goal", prompt, TaskKind::Qa)
+            })
+        });
+        let ending = discard().and(ending)?;
+        let verdicts = read(&ending.words, &goal::items(&self.run.terms.goal), &seat.mate.name);
+        if verdicts.is_none() && ending.launch.outcome == Outcome::Finished {
+            self.warn(&Error::new(format!("{} did not give a verdict on every item", seat.mate)));
+        }
+        Ok(verdicts
+            .map(|verdicts| (verdicts, ending.took < SUSPICIOUSLY_QUICK || ending.tool_calls == 0)))
+    }
+}
+
+/// Where an item has several verdicts, a failure counts.
+fn read(answer: &str, items: &[&str], by: &SessionName) -> Option<Vec<Verdict>> {
+    let pattern = RegexBuilder::new(VERDICT).case_insensitive(true).build().ok()?;
+    let lines: Vec<_> = answer.lines().filter_map(|line| pattern.captures(line)).collect();
+    let verdict = |(item, number): (&&str, usize)| {
+        let given = lines.iter().filter(|line| line[2].parse() == Ok(number));
+        let (passed, evidence) =
+            given.map(|line| (line[1].eq_ignore_ascii_case("pass"), &line[3])).min()?;
+        let evidence = secrets::headline(evidence, 600).unwrap_or_default();
+        Some(Verdict { item: (*item).to_owned(), passed, evidence, by: by.clone() })
+    };
+    items.iter().zip(1..).map(verdict).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn verdicts_are_read_through_markdown_and_none_may_be_missing() {
+        let check = |answer| {
+            let verdicts = read(answer, &["a", "b"], &SessionName::huddle())?;
+            Some(verdicts.into_iter().map(|it| (it.passed, it.evidence)).collect::<Vec<_>>())
+        };
+        let expected = Some(vec![(true, "ran it".to_owned()), (false, "no b".to_owned())]);
+        assert_eq!(check("So:\n- **PASS 1:** ran it\r\n2. `Fail 2: no b`"), expected);
+        assert_eq!(check("PASS 1: ran it\nPASS 2: fine\nFAIL 2: no b"), expected);
+        assert_eq!(check("PASS 1: ran it\nPASS 12: all the rest pass too"), None);
+    }
+}

@@ -1,0 +1,85 @@
+//! Gathers what a launched agent reports, and tells from it how the launch ended.
+
+use std::collections::BTreeMap;
+
+use regex::RegexBuilder;
+
+use crate::agents::headless::{Headless, Report, Usage};
+use crate::job::Finished;
+use crate::usage::Outcome;
+use crate::{secrets, text};
+
+const SIGNED_OUT: &str =
+    r"not (logged|signed) in|/login|\b401\b|unauthori[sz]ed|authenticat|api[ _-]?key|auth method";
+const RATE_LIMITED: &str =
+    r"\b429\b|rate[ _-]?limit|too many requests|usage limit|hit your limit|quota|credit balance";
+const MOST_WORDS_BYTES: usize = 64 << 10;
+
+#[derive(Default)]
+pub struct Stream {
+    pub conversation: Option<String>,
+    pub model: Option<String>,
+    /// What it has said since its last tool call.
+    pub words: String,
+    pub tool_calls: usize,
+    /// Once this is there, the agent is about to exit.
+    pub total: Option<Usage>,
+    steps: BTreeMap<String, Usage>,
+    failure: Option<String>,
+    /// The last line that was not part of the stream.
+    complaint: Option<String>,
+}
+
+impl Stream {
+    /// Gives the tool call that the line tells of, if it does.
+    pub fn hear(&mut self, agent: &dyn Headless, line: &str) -> Option<String> {
+        let Ok(json) = serde_json::from_str(line) else {
+            self.complaint = text::headline(line, 300).or(self.complaint.take());
+            return None;
+        };
+        let mut call = None;
+        for report in agent.read(&json) {
+            match report {
+                Report::Conversation(id) => self.conversation = Some(id),
+                Report::Model(model) => self.model = text::headline(&model, 80),
+                Report::Said(words) if self.words.len() < MOST_WORDS_BYTES => self.words += &words,
+                Report::Said(_) => {}
+                Report::Did(what) => {
+                    self.words.clear();
+                    self.tool_calls += 1;
+                    call = secrets::headline(&what, 200);
+                }
+                Report::Step { id, usage } => drop(self.steps.insert(id, usage)),
+                Report::Total(usage) => self.total = Some(usage),
+                Report::Failed(why) => self.failure = Some(why),
+            }
+        }
+        call
+    }
+
+    /// `earlier` is the part of the total that is not this launch's.
+    pub fn usage(&self, earlier: Usage) -> Usage {
+        self.total.map_or_else(|| self.steps.values().copied().sum(), |total| total.since(earlier))
+    }
+
+    /// How a launch that ended by itself went, and why if not well.
+    pub fn verdict(&self, finished: &Finished) -> (Outcome, String) {
+        if finished.succeeded() && self.failure.is_none() {
+            return (Outcome::Finished, String::new());
+        }
+        // What it printed before it was killed is not why.
+        let has_exited = finished.status.is_some_and(|status| status.code().is_some());
+        let last_words = self.complaint.as_ref().filter(|_| has_exited);
+        let why = self.failure.as_ref().or(last_words).and_then(|why| secrets::headline(why, 300));
+        let says = |signs| {
+            let signs = RegexBuilder::new(signs).case_insensitive(true).build();
+            signs.is_ok_and(|signs| why.as_ref().is_some_and(|why| signs.is_match(why)))
+        };
+        let outcome = match (says(RATE_LIMITED), says(SIGNED_OUT)) {
+            (true, _) => Outcome::RateLimited,
+            (_, true) => Outcome::SignedOut,
+            _ => Outcome::Crashed,
+        };
+        (outcome, why.unwrap_or_else(|| format!("it {}", finished.ending())))
+    }
+}

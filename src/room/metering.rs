@@ -1,0 +1,62 @@
+//! Keeping the record of launches, and holding them to the budget.
+
+use super::{Member, Room};
+use crate::agents::headless::Usage;
+use crate::error::{Error, Result};
+use crate::settings::{Budget, TaskKind};
+use crate::team::run::{Run, RunId};
+use crate::team::task::TaskId;
+use crate::time::Timestamp;
+use crate::usage::{self, Launch, LaunchId, budget, prices};
+
+impl Room {
+    /// Oldest first.
+    pub fn launches_since(&self, start: Timestamp) -> Result<Vec<Launch>> {
+        usage::since(&self.store, start)
+    }
+
+    pub fn launches_of(&self, run: RunId) -> Result<Vec<Launch>> {
+        usage::of_run(&self.store, run)
+    }
+
+    pub fn budget_for(&self, run: &Run) -> Budget {
+        Budget { run: run.terms.budget.or(self.settings.budget.run), ..self.settings.budget }
+    }
+
+    /// The refusal, if a budget is used up.
+    pub fn exhausted_budget(&self, run: &Run) -> Result<Option<Error>> {
+        budget::exhausted(&self.store, self.budget_for(run), run.id)
+    }
+
+    /// Saves a launch, with what it has used so far.
+    pub fn meter(&self, launch: &mut Launch, used: Usage) -> Result<()> {
+        self.store.write(|tx| {
+            launch.model = launch.model.take().or(usage::get(tx, launch.id)?.model);
+            let model = launch.model.as_deref();
+            let estimate =
+                model.and_then(|it| prices::estimate(it, used.tokens, &self.settings.prices));
+            launch.is_estimate = used.cost.is_none() && estimate.is_some();
+            (launch.tokens, launch.cost, launch.seen_at) =
+                (used.tokens, used.cost.or(estimate), tx.now);
+            usage::save(tx, launch)
+        })
+    }
+
+    pub fn judge_launch(&self, id: LaunchId, has_passed: bool) -> Result<()> {
+        self.store.write(|tx| usage::judge(tx, id, has_passed))
+    }
+}
+
+impl Member<'_> {
+    pub fn begin_launch(&self, run: RunId, task: Option<TaskId>, kind: TaskKind) -> Result<Launch> {
+        self.store().write(|tx| usage::begin(tx, run, task, &self.session, kind))
+    }
+
+    /// Takes a hook's word for the model, since not every agent's stream names it.
+    pub fn name_model(&self, model: Option<&str>) -> Result<()> {
+        let model = model.filter(|_| self.session.is_seat());
+        model.map_or(Ok(()), |model| {
+            self.store().write(|tx| usage::name_model(tx, self.id(), model))
+        })
+    }
+}

@@ -1,0 +1,113 @@
+//! Trials: worktrees whose work is tested where it is, and then copied or thrown away.
+
+use std::collections::BTreeSet;
+
+use super::{Member, Purpose, Rewrite, Room};
+use crate::error::{Error, Result};
+use crate::git::{Branch, Checkout, CommitId, RepoPath, Sketchpad};
+use crate::job::{Finished, Job};
+use crate::landing::gate;
+use crate::worktree::{self, Worktree, ports};
+
+/// A checkout's files at one moment, committed or not.
+pub struct Baseline {
+    pad: Sketchpad,
+    checkout: Checkout,
+    commit: CommitId,
+}
+
+impl Baseline {
+    /// The paths that differ now.
+    pub fn changed(&self) -> Result<BTreeSet<RepoPath>> {
+        let differences =
+            self.pad.differences(&self.commit, &sketch(&self.pad, &self.checkout)?)?;
+        Ok(differences.into_iter().map(|difference| difference.path).collect())
+    }
+
+    pub fn test_command(&self) -> Result<Option<String>> {
+        let tree = self.pad.tree_of(&self.commit)?;
+        Ok(gate::find(&self.pad, &tree, &tree)?.map(|gate| gate.command))
+    }
+}
+
+fn sketch(pad: &Sketchpad, checkout: &Checkout) -> Result<CommitId> {
+    let head = checkout.head_commit()?.ok_or_else(|| Error::new("the checkout has no commit"))?;
+    pad.sketch(checkout, &head, &pad.dirty(checkout)?)
+}
+
+impl Room {
+    pub fn baseline(&self, checkout: &Checkout) -> Result<Baseline> {
+        let pad = Sketchpad::new(&self.repo)?;
+        Ok(Baseline { commit: sketch(&pad, checkout)?, pad, checkout: checkout.clone() })
+    }
+
+    /// The test command that a branch has, if it has one.
+    pub fn test_command_of(&self, branch: &Branch) -> Result<Option<String>> {
+        let history = self.repo.here().history();
+        let tree = history.tree_of(&self.require_tip(branch)?)?;
+        Ok(gate::find(&history, &tree, &tree)?.map(|gate| gate.command))
+    }
+
+    /// Gives a new worktree this checkout's uncommitted changes.
+    pub fn copy_changes_to(&self, checkout: &Checkout) -> Result<()> {
+        let mut changes = self.repo.here().changes()?;
+        // Removals first, in case a file has taken a folder's place.
+        changes.sort_by_key(|change| change.file.absolute().symlink_metadata().is_ok());
+        for change in changes {
+            let (content, copy) =
+                (self.snapshot(&change.file)?, checkout.at(change.file.path.clone()));
+            if !content.is_whole() {
+                copy.absolute().parent().map(fs_err::create_dir_all).transpose()?;
+                fs_err::copy(change.file.absolute(), copy.absolute())?;
+            } else if content.version != self.snapshot(&copy)?.version {
+                content.write_to(&copy)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn run_tests(&self, command: &str, checkout: &Checkout) -> Result<Finished> {
+        let own = worktree::at(&self.store, &checkout.root)?.map(|worktree| worktree.port);
+        let port = own.map_or_else(|| ports::free(&self.store, &self.repo), Ok)?;
+        let job = Job {
+            command,
+            folder: &checkout.root,
+            variables: &gate::variables(port),
+            time_limit: self.settings.limits.command_time.duration(),
+            lock: None,
+        };
+        job.run(&|_| ())
+    }
+}
+
+impl Member<'_> {
+    /// Copies files from a trial into this checkout, as this session's edits.
+    pub fn adopt(&self, trial: &Checkout, paths: &BTreeSet<RepoPath>) -> Result<()> {
+        let rewrite = |path: &RepoPath| {
+            let file = self.room.repo.here().at(path.clone());
+            let (from, to) =
+                (self.room.snapshot(&file)?, self.room.snapshot(&trial.at(path.clone()))?);
+            Ok(Rewrite { file, from, to, undoes: Vec::new() })
+        };
+        self.rewrite(&paths.iter().map(rewrite).collect::<Result<Vec<_>>>()?, Purpose::Adopt)
+    }
+
+    /// Removes a trial and its branch, whatever is in them.
+    pub fn discard(&self, trial: &Worktree) -> Result<()> {
+        let repo = &self.room.repo;
+        if !trial.is_trial {
+            return Err(Error::new(format!(
+                "`{}` is not one of Huddle's own worktrees",
+                trial.name
+            )));
+        }
+        let _lock = self.room.lock_worktrees()?;
+        repo.discard_worktree(&trial.root)?;
+        let history = repo.leading_checkout().history();
+        history
+            .tip(&trial.branch())?
+            .map(|tip| history.delete(&trial.branch(), &tip))
+            .transpose()?;
+        self.forget_worktree(trial)
+    }
+}

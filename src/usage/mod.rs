@@ -1,0 +1,247 @@
+//! The record of launches: who ran, on what, how it ended and what it cost.
+
+pub mod budget;
+pub mod prices;
+
+use std::fmt;
+
+use rusqlite::{Row, params};
+use serde::Serialize;
+
+use crate::agents::AgentName;
+use crate::agents::headless::{Tokens, Usage};
+use crate::error::Result;
+use crate::sessions::{Session, SessionId};
+use crate::settings::{Dollars, TaskKind};
+use crate::store::{Db, Tx, sql_enum, sql_newtype};
+use crate::team::run::RunId;
+use crate::team::task::TaskId;
+use crate::time::Timestamp;
+
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub id: LaunchId,
+    pub run: RunId,
+    pub task: Option<TaskId>,
+    pub agent: AgentName,
+    pub kind: TaskKind,
+    pub model: Option<String>,
+    pub conversation: Option<String>,
+    pub tokens: Tokens,
+    /// `None` is unknown.
+    pub cost: Option<Dollars>,
+    /// Whether the cost is from a price table, and not the vendor's own figure.
+    pub is_estimate: bool,
+    pub outcome: Outcome,
+    pub started_at: Timestamp,
+    pub seen_at: Timestamp,
+    /// The local date on which it started.
+    pub day: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LaunchId(i64);
+sql_newtype!(LaunchId: rowid);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Running,
+    Finished,
+    /// It finished, and its work then passed the tests or did not.
+    Passed,
+    Failed,
+    Crashed,
+    Hung,
+    SignedOut,
+    RateLimited,
+    OverBudget,
+    /// By the person, or because a race was over.
+    Stopped,
+}
+sql_enum!(Outcome {
+    Running = "running",
+    Finished = "finished",
+    Passed = "passed",
+    Failed = "failed",
+    Crashed = "crashed",
+    Hung = "hung",
+    SignedOut = "signed_out",
+    RateLimited = "rate_limited",
+    OverBudget = "over_budget",
+    Stopped = "stopped",
+});
+
+/// What some launches come to.
+#[derive(Default, Serialize)]
+pub struct Bill {
+    pub launches: usize,
+    pub tokens: Tokens,
+    pub seconds: u64,
+    /// Of those whose cost is known.
+    pub cost: Option<Dollars>,
+    pub estimated: usize,
+    pub unknown: usize,
+}
+
+pub fn begin(
+    tx: &Tx<'_>,
+    run: RunId,
+    task: Option<TaskId>,
+    by: &Session,
+    kind: TaskKind,
+) -> Result<Launch> {
+    let id = tx.insert(
+        "INSERT INTO usage (run, task, session, agent, kind, outcome, started_at, seen_at)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7)",
+        params![run, task, by.id, by.agent, kind, Outcome::Running, tx.now],
+    )?;
+    get(tx, id)
+}
+
+pub fn get(db: &Db, id: LaunchId) -> Result<Launch> {
+    Ok(select(db, "id = ?", [id])?.remove(0))
+}
+
+/// A model that a hook has named stays, where the stream names none.
+pub fn save(tx: &Tx<'_>, launch: &Launch) -> Result<()> {
+    let Launch { id, model, conversation, tokens, cost, is_estimate, outcome, .. } = launch;
+    let Tokens { input, cache_read, cache_write, output } = tokens;
+    let sql = "UPDATE usage SET model = coalesce(?, model), conversation = ?, input = ?,
+                   cache_read = ?, cache_write = ?, output = ?, cost = ?, is_estimate = ?,
+                   outcome = ?, seen_at = ?
+               WHERE id = ?";
+    let values = params![
+        model,
+        conversation,
+        input,
+        cache_read,
+        cache_write,
+        output,
+        cost,
+        is_estimate,
+        outcome,
+        tx.now,
+        id
+    ];
+    tx.execute(sql, values).map(drop)
+}
+
+pub fn name_model(tx: &Tx<'_>, session: SessionId, model: &str) -> Result<()> {
+    let sql = "UPDATE usage SET model = coalesce(model, ?) WHERE session = ? AND outcome = ?";
+    tx.execute(sql, params![model, session, Outcome::Running]).map(drop)
+}
+
+/// Records what the tests made of a launch's work.
+pub fn judge(tx: &Tx<'_>, id: LaunchId, has_passed: bool) -> Result<()> {
+    let outcome = if has_passed { Outcome::Passed } else { Outcome::Failed };
+    let sql = "UPDATE usage SET outcome = ? WHERE id = ? AND outcome = ?";
+    tx.execute(sql, params![outcome, id, Outcome::Finished]).map(drop)
+}
+
+/// For the launches of a Huddle that was killed.
+pub fn stop_all(tx: &Tx<'_>) -> Result<()> {
+    let sql = "UPDATE usage SET outcome = ? WHERE outcome = ?";
+    tx.execute(sql, [Outcome::Stopped, Outcome::Running]).map(drop)
+}
+
+/// Oldest first.
+pub fn since(db: &Db, start: Timestamp) -> Result<Vec<Launch>> {
+    select(db, "started_at >= ?", [start])
+}
+
+pub fn of_run(db: &Db, run: RunId) -> Result<Vec<Launch>> {
+    select(db, "run = ?", [run])
+}
+
+fn select(db: &Db, condition: &str, params: impl rusqlite::Params) -> Result<Vec<Launch>> {
+    let sql = format!(
+        "SELECT *, date(started_at / 1000, 'unixepoch', 'localtime') AS day FROM usage
+         WHERE {condition} ORDER BY id"
+    );
+    db.rows(&sql, params, Launch::from_row)
+}
+
+impl Launch {
+    /// As its vendor gave it.
+    pub fn usage(&self) -> Usage {
+        Usage { tokens: self.tokens, cost: self.cost.filter(|_| !self.is_estimate) }
+    }
+
+    /// Whether it was the work on this task, and not its review.
+    pub fn built(&self, task: TaskId) -> bool {
+        self.task == Some(task) && self.kind != TaskKind::Review
+    }
+
+    fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
+        Ok(Self {
+            id: row.get("id")?,
+            run: row.get("run")?,
+            task: row.get("task")?,
+            agent: row.get("agent")?,
+            kind: row.get("kind")?,
+            model: row.get("model")?,
+            conversation: row.get("conversation")?,
+            tokens: Tokens {
+                input: row.get("input")?,
+                cache_read: row.get("cache_read")?,
+                cache_write: row.get("cache_write")?,
+                output: row.get("output")?,
+            },
+            cost: row.get("cost")?,
+            is_estimate: row.get("is_estimate")?,
+            outcome: row.get("outcome")?,
+            started_at: row.get("started_at")?,
+            seen_at: row.get("seen_at")?,
+            day: row.get("day")?,
+        })
+    }
+}
+
+impl Bill {
+    pub fn of<'a>(launches: impl IntoIterator<Item = &'a Launch>) -> Self {
+        let launches: Vec<&Launch> = launches.into_iter().collect();
+        let Usage { tokens, cost } =
+            launches.iter().map(|it| Usage { tokens: it.tokens, cost: it.cost }).sum();
+        let time: std::time::Duration =
+            launches.iter().map(|it| it.seen_at.since(it.started_at)).sum();
+        Self {
+            launches: launches.len(),
+            tokens,
+            seconds: time.as_secs(),
+            cost,
+            estimated: launches.iter().filter(|it| it.is_estimate).count(),
+            unknown: launches.iter().filter(|it| it.cost.is_none()).count(),
+        }
+    }
+}
+
+/// The cost: `$1.20`, `about $1.20`, `$1.20 + 2 unknown` or `unknown`.
+impl fmt::Display for Bill {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let about = if self.estimated > 0 { "about " } else { "" };
+        f.pad(&match (self.cost, self.unknown) {
+            (None, 0) => "nothing".to_owned(),
+            (None, _) => "unknown".to_owned(),
+            (Some(cost), 0) => format!("{about}{cost}"),
+            (Some(cost), unknown) => format!("{about}{cost} + {unknown} unknown"),
+        })
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Running => "is running",
+            Self::Finished => "finished",
+            Self::Passed => "passed",
+            Self::Failed => "failed the tests",
+            Self::Crashed => "crashed",
+            Self::Hung => "hung",
+            Self::SignedOut => "is signed out",
+            Self::RateLimited => "is rate-limited",
+            Self::OverBudget => "ran out of budget",
+            Self::Stopped => "was stopped",
+        })
+    }
+}

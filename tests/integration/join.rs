@@ -1,0 +1,276 @@
+//! `huddle join`, with stand-ins for the agents.
+
+use serde_json::{Value, json};
+
+use crate::board::task;
+use crate::fixture::{Crew, Project, Screen, assert_mentions, eventually, processes_in, run};
+
+const ALONE: [&str; 4] = ["join", "Count on", "--agents", "claude"];
+const BUILD: &str = "Your task:";
+
+fn on_main(project: &Project, path: &str) -> String {
+    project.git(&["show", &format!("main:{path}")])
+}
+
+#[test]
+fn one_agent_holds_no_council_and_gets_the_goal_word_for_word_but_only_the_index_of_its_files() {
+    let project = Project::new();
+    let crew = Crew::new(&project, "");
+    project.write("../spec.md", "the spec\nits body\n");
+    let goal = "Say \"two\", $(not)  `it's 1`.\n\n- and\tstop";
+    let mut command = crew.command(&["join", goal, "--agents", "claude", "--with", "../spec.md"]);
+    let joined = run(&mut command, b"a log\npiped body\n");
+    let commits = regex::Regex::new(r"as [0-9a-f]{7}").unwrap();
+    insta::assert_snapshot!(commits.replace_all(&project.transcript(&joined), "as N"));
+    for prompt in crew.launches("") {
+        assert_mentions(&prompt, &[goal, "ctx-1 \"../spec.md", "ctx-2"]);
+        assert!(!prompt.contains(" body"), "{prompt}");
+    }
+    assert_eq!((on_main(&project, "a.rs"), project.status()), ("two\n".into(), String::new()));
+    assert_eq!(project.json(&["peers"]), json!({"peers": [], "branches": []}));
+    assert_mentions(&crew.run(&["join", "--resume"]).refused(), &["no run to resume"]);
+}
+
+#[test]
+fn tasks_go_by_strengths_and_run_side_by_side_after_a_council_that_says_nothing() {
+    let project = Project::new();
+    let habits = r#"
+        plan() { add page index.html; add count a.rs; add last b.rs 1,2
+                 plug huddle_amend_contract '{"new":"in words","why":"style"}'; }
+        build() { touch "$outside/$task"; await 1; await 2; ls >"$task.txt"; }"#;
+    let crew = Crew::new(&project, habits);
+    project.commit_files(&[("huddle.toml", "strengths.codex = ['frontend']")]);
+    let joined = crew.run(&["join", "Count on"]);
+    assert_mentions(&joined.stderr, &["talk-1 has no outcome: it is abandoned"]);
+    assert_mentions(&joined.ok(), &["done by codex-1, approved by claude-1"]);
+    assert_eq!(
+        [crew.agents("task-1 is taken"), crew.agents("task-2 is taken")],
+        [["codex"], ["claude"]]
+    );
+    assert_mentions(&on_main(&project, "1.txt"), &["HUDDLE_CONTRACT.md"]);
+    assert_mentions(&on_main(&project, "3.txt"), &["1.txt", "2.txt"]);
+}
+
+#[test]
+fn a_red_landing_goes_back_then_to_another_and_after_three_attempts_the_goal_is_not_met() {
+    let project = Project::new();
+    let crew = Crew::new(&project, "build() { echo 2 >a.rs; }");
+    let start = project.tip("main");
+    let joined = crew.run(&["join", "Count on"]);
+    assert_mentions(
+        &joined.stdout,
+        &["not landed, stuck after 3 attempts", "kept `", "has not met"],
+    );
+    assert_mentions(&joined.refused(), &["1 task did not land", "--resume"]);
+    assert_eq!(crew.agents(BUILD), ["claude", "claude", "codex"]);
+    let [first, second, third] = &crew.launches(BUILD)[..] else { panic!() };
+    assert!(!first.contains("--resume") && second.contains("--resume c"), "{second}");
+    assert_mentions(third, &["last attempt failed", "a.rs:2", "ctx-1"]);
+    assert_eq!(project.tip("main"), start);
+
+    assert_eq!(project.json(&["lessons"])["lessons"].as_array().unwrap().len(), 1);
+    let crew = Crew::new(&project, "");
+    crew.run(&["join", "--resume"]).ok();
+    assert_eq!(on_main(&project, "a.rs"), "two\n");
+    crew.run(&["join", "Another goal", "--agents", "codex", "--plan"]).ok();
+    assert_mentions(
+        &crew.launches("Another goal")[0],
+        &["gone wrong here before", "did not land at first"],
+    );
+}
+
+#[test]
+fn a_conflict_is_left_in_the_files_for_the_agent_to_resolve() {
+    let project = Project::new();
+    let habits = r#"
+        plan() { add one b.rs; add other src; }
+        build() { if grep -q '<<<' a.rs; then told "markers in a.rs" && echo both >a.rs
+                  else touch "$outside/$task"; await 1; await 2; echo "$agent" >a.rs; fi; }"#;
+    Crew::new(&project, habits).run(&["join", "Count on"]).ok();
+    assert_eq!(on_main(&project, "a.rs"), "both\n");
+}
+
+#[test]
+fn a_review_and_qa_each_send_work_back() {
+    let project = Project::new();
+    let habits = r#"
+        build() { echo "$agent" >>a.rs; }
+        review() { once reviewed && finding='"critical: too short"'
+                   plug huddle_task '{"action":"review","findings":['"$finding"']}'; }
+        qa() { words='PASS 1: it counts'; is codex && once failed && words='FAIL 1: it stops'
+               is claude && once lazy && words='All is well'; }"#;
+    let crew = Crew::new(&project, habits);
+    let joined: Value =
+        serde_json::from_str(&crew.run(&["join", "Count on", "--json"]).ok()).unwrap();
+    assert_mentions(&crew.launches(BUILD)[1], &["Begin with what failed before", "too short"]);
+    assert_mentions(joined["tasks"][1]["goal"].as_str().unwrap(), &["QA found", "it stops"]);
+    assert_eq!([&joined["state"], &joined["qa"][0]["passed"]], [&json!("met"), &json!(true)]);
+    assert_mentions(&project.huddle(&["lessons"]).ok(), &["too short", "it stops"]);
+
+    let crew = Crew::new(&project, "qa() { words='FAIL 1: never'; }");
+    assert_mentions(&crew.run(&ALONE).refused(), &["QA still fails after 3 rounds"]);
+}
+
+#[test]
+fn an_agent_that_is_signed_out_or_rate_limited_is_dropped_and_its_task_moves_on() {
+    let project = Project::new();
+    let limited = r#"build() { echo "$agent" >>a.rs; is codex && return
+        echo '{"type":"result","is_error":true,"result":"API Error: 429"}'; exit 1; }"#;
+    let crew = Crew::new(&project, limited);
+    let joined = crew.run(&["join", "Count on"]);
+    assert_mentions(&joined.stderr, &["claude-1 is rate-limited, and is dropped"]);
+    joined.ok();
+    assert_eq!(on_main(&project, "a.rs"), "one\nclaude\ncodex\n");
+
+    project.write("../codex-signed-out", "");
+    let crew = Crew::new(&project, "plan() { echo 'Not logged in' >&2; exit 1; }");
+    let refusal = crew.run(&["join", "Count on"]).refused();
+    assert_mentions(
+        &refusal,
+        &["codex is left out", "codex login", "claude-2 is signed out", "no agent is left"],
+    );
+}
+
+#[test]
+fn a_hang_is_ended_and_its_work_is_kept() {
+    let project = Project::new();
+    let crew = Crew::new(&project, "build() { echo more >>a.rs; once hung && exec sleep 600; }");
+    let joined = run(crew.command(&ALONE).env("HUDDLE_HANG_SEC", "4"), b"");
+    assert_mentions(&joined.stderr, &["claude-1 hung", "HUDDLE_HANG_SEC"]);
+    joined.ok();
+    assert_eq!(on_main(&project, "a.rs"), "one\nmore\nmore\n");
+}
+
+#[test]
+fn ctrl_c_or_a_crash_leaves_no_process_and_resume_goes_on() {
+    for (signal, code) in [("INT", Some(1)), ("KILL", None)] {
+        let project = Project::new();
+        let habits = r#"build() { echo more >>a.rs; once stopped || return
+            trap '' TERM; setsid sleep 600 & touch "$outside/busy"; sleep 600; }"#;
+        let crew = Crew::new(&project, habits);
+        let join = crew.start(&ALONE);
+        eventually("it builds", || project.path("../busy").exists());
+        assert_mentions(&crew.run(&ALONE).refused(), &["is running in this repository"]);
+        join.signal(signal);
+        let output = join.exits_with(code);
+        assert_eq!(output.contains("interrupted"), signal == "INT", "{output}");
+        eventually("nothing is left", || processes_in(&project.outside).is_empty());
+
+        crew.run(&["join", "--resume"]).ok();
+        assert_eq!(on_main(&project, "a.rs"), "one\nmore\nmore\n");
+        assert_eq!(crew.launches("Plan the work").len(), 1);
+        assert_eq!(project.json(&["cost"])["launches"][1]["outcome"], "stopped");
+        assert_eq!(project.git(&["branch"]), "* main\n");
+    }
+}
+
+#[test]
+fn a_session_that_was_opened_by_hand_takes_a_task_of_the_run() {
+    let project = Project::new();
+    let crew = Crew::new(
+        &project,
+        "plan() { add count a.rs; add copy b.rs 1; }\nbuild() { cp a.rs b.rs; }",
+    );
+    assert_mentions(&crew.run(&[&ALONE[..], &["--plan"]].concat()).ok(), &["planned 2 tasks"]);
+    assert_eq!(crew.launches(BUILD), [""; 0]);
+    let mut own = project.codex();
+    assert_mentions(&task(&mut own, "next", json!({})).passed(), &["outranks it:\n> Count on"]);
+    project.write("mine.rs", "the person's");
+    let join = crew.start(&["join", "--resume"]);
+    eventually("it waits", || join.output().contains("waiting for task-1"));
+    own.edit("a.rs", "2\n").passed();
+    task(&mut own, "done", json!({})).passed();
+    eventually("it is sent back", || own.news().contains("task-1 did not land"));
+    own.edit("a.rs", "two\n").passed();
+    task(&mut own, "done", json!({})).passed();
+    assert_mentions(&join.exits_with(Some(0)), &["done by codex-1, approved by claude-1"]);
+    assert_eq!(
+        (on_main(&project, "b.rs"), project.status()),
+        ("two\n".into(), "?? mine.rs\n".into())
+    );
+}
+
+#[test]
+fn the_persons_uncommitted_work_holds_a_landing_until_it_is_out_of_the_way() {
+    let project = Project::new();
+    let crew = Crew::new(&project, "");
+    project.write("a.rs", "mine\n");
+    let joined = crew.run(&ALONE);
+    assert_mentions(&joined.stdout, &["waiting to land: landing would overwrite", "a.rs"]);
+    joined.refused();
+    assert_eq!(project.read("a.rs"), "mine\n");
+    project.git(&["restore", "a.rs"]);
+    crew.run(&["join", "--resume"]).ok();
+    assert_eq!((project.read("a.rs"), crew.launches(BUILD).len()), ("two\n".into(), 1));
+}
+
+#[test]
+fn with_tdd_the_failing_test_lands_only_with_the_code_that_passes_it() {
+    let project = Project::new();
+    let habits = r#"build() { if told "Role: tester"; then once tried || echo 2 >a.rs; touch test.rs
+                             else [ -e test.rs ] && echo two >a.rs; fi; }"#;
+    let crew = Crew::new(&project, habits);
+    let joined = crew.run(&["join", "Count on", "--pattern", "tdd"]);
+    assert_mentions(&joined.stderr, &["the new one has to fail"]);
+    joined.ok();
+    assert_eq!(crew.agents(BUILD)[..3], ["claude", "claude", "codex"]);
+    assert_eq!(project.git(&["show", "--format=", "--name-only", "main"]), "a.rs\ntest.rs\n");
+}
+
+#[test]
+fn manual_asks_before_the_build_and_each_landing_under_a_status_line() {
+    let project = Project::new();
+    let busy = r#"build() { echo '{"type":"assistant","message":{"content":[{"name":"Edit","input":{"path":"\u001b[2Ja.rs"}}]}}'
+                            await go; echo two >a.rs; }"#;
+    let crew = Crew::new(&project, busy);
+    let manual = [&ALONE[..], &["--manual"]].concat();
+    assert_eq!(crew.run(&manual).code, 2);
+    let mut screen = Screen::open(&crew.command(&manual));
+    screen
+        .shows("Build this plan?")
+        .press("y\r")
+        .shows("Edit a.rs")
+        .shows("claude-1   building task-1");
+    project.write("../go", "");
+    screen.shows("Land task-1").press("n\r").shows("you said no");
+    assert_eq!(on_main(&project, "a.rs"), "one\n");
+}
+
+#[test]
+fn approvals_are_each_vendors_own_flags() {
+    for (level, claude, codex) in [
+        (
+            "safe",
+            "Bash(make check:*) Bash(true:*) --permission-mode acceptEdits",
+            "-s workspace-write --",
+        ),
+        ("auto", "Bash --permission-mode acceptEdits", "network_access=true"),
+        ("yolo", "bypassPermissions", "--dangerously-bypass-approvals-and-sandbox"),
+    ] {
+        let project = Project::new();
+        let crew = Crew::new(&project, "build() { :; }");
+        crew.run(&["race", "Count on", "--approvals", level, "--verify", "make check && true"])
+            .refused();
+        assert_mentions(&crew.launches("You are claude")[0], &[claude]);
+        assert_mentions(&crew.launches("You are codex")[0], &[codex]);
+    }
+}
+
+#[test]
+fn what_cannot_work_is_refused_before_anything_is_launched() {
+    let project = Project::new();
+    let crew = Crew::new(&project, "");
+    for (arguments, code, why) in [
+        (&["join", " "][..], 2, "goal is empty"),
+        (&["join", "x", "--agents", "aider"], 2, "cannot launch Aider"),
+        (&["join", "x", "--budget", "lots"], 2, "US dollars"),
+        (&["join", "x", "--pattern", "none"], 1, "no pattern"),
+        (&["join", "x", "--with", "missing.log"], 1, "missing.log"),
+        (&["join", "x", "--budget", "0"], 1, "budget of $0.00"),
+    ] {
+        let refused = crew.run(arguments);
+        assert_mentions(&refused.stderr, &[why]);
+        assert_eq!(refused.code, code);
+    }
+    assert_eq!(crew.launches(""), [""; 0]);
+}

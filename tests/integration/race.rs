@@ -1,0 +1,149 @@
+//! `huddle race`, and what launches cost.
+
+use serde_json::{Value, json};
+
+use crate::fixture::{Crew, Project, assert_mentions, processes_in};
+
+fn race(crew: &Crew<'_>, flags: &[&str]) -> Value {
+    serde_json::from_str(&crew.run(&[&["race", "Count on", "--json"], flags].concat()).stdout)
+        .unwrap()
+}
+
+#[test]
+fn the_winner_starts_from_uncommitted_work_and_can_be_undone() {
+    let project = Project::new();
+    let habits = "build() { is claude && { echo 2 >a.rs; return; }
+        [ ! -e b.rs ] && cat new.rs >>a.rs; rm src/app.rs; touch run.sh; chmod +x run.sh; }";
+    let crew = Crew::new(&project, habits);
+    let holder = project.claude();
+    holder.edit("a.rs", "mine\n").passed();
+    project.write("new.rs", "new\n");
+    project.git(&["rm", "b.rs"]);
+    let before = project.status();
+    insta::assert_snapshot!(crate::fixture::mask_ages(&crew.run(&["race", "Count on"]).ok()), @"
+    Result
+      claude-2 failed the tests: 1 file in Ns, cost $0.25
+        > a.rs:2
+      codex-1 passed: 3 files in Ns, cost about $0.10
+    Applied codex-1's work: a.rs, run.sh, src/app.rs
+    ");
+    assert_eq!(
+        (project.read("a.rs"), project.mode("run.sh") & 0o100),
+        ("mine\nnew\n".into(), 0o100)
+    );
+    assert!(!project.path("src/app.rs").exists());
+    assert_mentions(&holder.news(), &["codex-1 won the user's race", "a.rs"]);
+    assert_eq!(project.git(&["branch"]), "* main\n");
+    project.huddle(&["undo", "codex-1", "--yes"]).ok();
+    assert_eq!((project.read("a.rs"), project.status()), ("mine\n".into(), before));
+}
+
+#[test]
+fn a_crash_is_not_reported_as_no_change() {
+    let project = Project::new();
+    let crew = Crew::new(&project, "build() { is claude && kill -s SEGV $$; }");
+    let standings = race(&crew, &[]);
+    let racers = &standings["racers"];
+    assert_eq!([&racers[0]["outcome"], &racers[1]["outcome"]], ["crashed", "no_change"]);
+    assert_eq!([&racers[0]["cost"], &standings["winner"]], [&Value::Null; 2]);
+    assert_mentions(
+        &crew.run(&["race", "Count on"]).refused(),
+        &["no agent made a change that passes"],
+    );
+}
+
+#[test]
+fn each_rule_picks_its_own_winner() {
+    let slow_codex = r#"build() { echo "$agent" >a.rs; is claude && return
+        until "$HUDDLE" cost --json | grep -q '"passed"'; do sleep 0.1; done; sleep 2; }"#;
+    for (rule, winner, codex) in [
+        ("cheapest", "codex", "passed"),
+        ("fastest", "claude", "passed"),
+        ("first-pass", "claude", "stopped"),
+    ] {
+        let project = Project::new();
+        let standings = race(&Crew::new(&project, slow_codex), &["--select", rule, "--keep"]);
+        assert_eq!(project.read("a.rs").trim(), winner);
+        assert_eq!(standings["racers"][1]["outcome"], codex);
+        assert_eq!(
+            project.read(format!("{}/a.rs", standings["racers"][0]["path"].as_str().unwrap())),
+            "claude\n"
+        );
+        assert_eq!(project.json(&["radar"])["findings"], json!([]));
+        assert_eq!(processes_in(&project.outside), []);
+    }
+}
+
+#[test]
+fn what_the_person_changes_meanwhile_is_not_overwritten() {
+    let project = Project::new();
+    let crew =
+        Crew::new(&project, r#"build() { echo two >a.rs; echo mine >"$outside/repo/a.rs"; }"#);
+    let raced = crew.run(&["race", "Count on", "--agents", "codex"]);
+    assert_mentions(&raced.stdout, &["codex-1 passed", "kept `"]);
+    assert_mentions(&raced.refused(), &["a.rs changed here during the race"]);
+    assert_eq!(project.read("a.rs"), "mine\n");
+}
+
+#[test]
+fn cost_is_the_vendors_figure_or_else_by_the_prices_or_else_unknown() {
+    let project = Project::new();
+    let crew = Crew::new(&project, "");
+    assert_mentions(&project.huddle(&["cost"]).ok(), &["No agent was launched"]);
+    race(&crew, &[]);
+    project.write("huddle.toml", "prices.gpt-5 = { input = 10, output = 100 }");
+    race(&crew, &["--agents", "codex"]);
+    let unpriced =
+        r#"build() { cost=0; echo '{"type":"system","subtype":"init","model":"new"}'; }"#;
+    race(&Crew::new(&project, unpriced), &["--agents", "claude"]);
+    let times = regex::Regex::new(r"\d:\d\d").unwrap();
+    let by_run = project.transcript(&project.huddle(&["cost", "--by", "run"]));
+    insta::assert_snapshot!(times.replace_all(&by_run, "0:00"), @r#"
+    exit 0
+               launches      tokens    time  cost
+    run-1             2       84600    0:00  about $0.35  "Count on"
+    run-2             1       84500    0:00  about $1.25  "Count on"
+    run-3             1         100    0:00  unknown  "Count on"
+    total             4      169200    0:00  about $1.60 + 1 unknown
+    hint: "about" is tokens times your `prices`, or those of 2026-12-19
+    hint: there is no price for new; add it under `prices` in the settings
+    "#);
+
+    project
+        .database()
+        .execute("UPDATE usage SET started_at = started_at - 2 * 86400000 WHERE run = 1", [])
+        .unwrap();
+    assert_eq!(project.json(&["cost", "--since", "24h"])["total"]["launches"], 2);
+    assert_eq!(project.json(&["cost", "--by", "day"])["groups"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_budget_is_checked_before_each_launch_and_as_usage_arrives() {
+    let project = Project::new();
+    let spends = r#"build() { echo two >a.rs; once spent || return
+        echo '{"type":"assistant","message":{"id":"a","usage":{"output_tokens":40000}}}'; sleep 600; }"#;
+    let crew = Crew::new(&project, spends);
+    let refusal = crew.run(&["join", "Count on", "--agents", "claude", "--budget", "$1"]).refused();
+    assert_mentions(&refusal, &["run's budget of $1.00 is used up: $1.25", "--resume"]);
+    assert_eq!(project.json(&["cost"])["launches"][1]["outcome"], "over_budget");
+    crew.run(&["join", "--resume"]).refused();
+    assert_eq!(crew.launches("").len(), 2);
+
+    // The work lands, and QA has to wait.
+    crew.run(&["join", "--resume", "--budget", "1.4"]).refused();
+    assert_eq!((project.read("a.rs"), crew.launches("").len()), ("two\n".into(), 3));
+
+    project.write("../home/huddle/config.toml", "budget.week = 1.5");
+    project.write("huddle.toml", "budget = { week = 100, day = 1 }");
+    let race = ["race", "Count on", "--verify", "true"];
+    project
+        .database()
+        .execute("UPDATE usage SET started_at = started_at - 2 * 86400000", [])
+        .unwrap();
+    assert_mentions(&crew.run(&race).refused(), &["week's budget of $1.50"]);
+    project
+        .database()
+        .execute("UPDATE usage SET started_at = started_at - 6 * 86400000", [])
+        .unwrap();
+    assert_mentions(&crew.run(&race).refused(), &["no agent made a change"]);
+}
