@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::io::{BufRead as _, IsTerminal as _};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::RecvTimeoutError;
+use std::time::Duration;
 
 use serde_json::json;
 
@@ -80,13 +82,7 @@ impl Add {
         terminal: &Terminal,
     ) -> Result<Vec<ItemId>> {
         let mut items = Vec::new();
-        let mut input = std::io::stdin().lock();
-        let is_piped = !input.is_terminal() && {
-            let waiting = terminal.progress(1);
-            waiting.set_message("reading the pipe");
-            !input.fill_buf()?.is_empty()
-        };
-        drop(input);
+        let is_piped = has_piped_input(terminal)?;
         let mut sources = files.to_vec();
         sources.retain(|source| source != Path::new("-"));
         sources.extend(is_piped.then(|| "-".into()));
@@ -152,6 +148,21 @@ impl Add {
         }
         Ok((intakes, skipped))
     }
+}
+
+fn has_piped_input(terminal: &Terminal) -> Result<bool> {
+    let mut input = std::io::stdin().lock();
+    let (has_come, wait) = std::sync::mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            if wait.recv_timeout(Duration::from_secs(2)) == Err(RecvTimeoutError::Timeout) {
+                terminal.warn(&[Error::new("still waiting for piped input")
+                    .hint("if there is none, add `</dev/null`")]);
+            }
+        });
+        let _until_read = has_come;
+        Ok(!input.is_terminal() && !input.fill_buf()?.is_empty())
+    })
 }
 
 fn expand(named: &Path, room: &Room) -> Result<Vec<Source>> {

@@ -1,15 +1,16 @@
 //! What `huddle join` and `huddle race` share: their flags, their checks and their live display.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use indicatif::{MultiProgress, ProgressBar};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget};
 
 use super::terminal::{self, FAINT, STRONG, Terminal, paint};
 use crate::agents::headless::Approvals;
 use crate::crew::{Audience, Update};
 use crate::error::{Error, Result};
 use crate::git::Repo;
+use crate::job::interruption;
 use crate::lock::Lock;
 use crate::room::{self, Room};
 use crate::sessions::SessionName;
@@ -33,7 +34,7 @@ pub struct Flags {
     /// The test command [default: the `verify` setting, or detected]
     #[arg(long, value_name = "CMD", value_parser = super::land::command)]
     verify: Option<String>,
-    /// Run the project's setup command without asking
+    /// Ask nothing: run the project's setup command, and end a resumed run's `--manual`
     #[arg(short, long)]
     yes: bool,
 }
@@ -43,6 +44,12 @@ impl Flags {
     pub fn open(terminal: &Terminal) -> Result<(Room, Lock)> {
         room::require_attachable(&Repo::discover(&super::cwd()?)?)?;
         let room = super::open_room(terminal)?;
+        if !room.settings.problems.is_empty() {
+            return Err(Error::new(
+                "nothing is launched while the settings have a fault, since that may hide a budget",
+            )
+            .hint("fix what the warning names"));
+        }
         room.lock_crew().map(|lock| (room, lock))
     }
 
@@ -52,6 +59,7 @@ impl Flags {
             terms.agents.clone_from(&self.agents);
         }
         terms.approvals = self.approvals.unwrap_or(terms.approvals);
+        terms.asks_first &= !self.yes;
         terms.budget = self.budget.or(terms.budget);
         terms.verify = self.verify.clone().or(terms.verify.take());
     }
@@ -98,15 +106,22 @@ pub struct Stage<'a> {
     terminal: &'a Terminal,
     foot: MultiProgress,
     lines: Mutex<BTreeMap<SessionName, ProgressBar>>,
+    /// While a question is open, the news that waits for its answer.
+    held_back: Mutex<Option<Vec<String>>>,
 }
 
 impl<'a> Stage<'a> {
     pub fn new(terminal: &'a Terminal) -> Self {
-        Self { terminal, foot: terminal.status_lines(), lines: Mutex::default() }
+        Self {
+            terminal,
+            foot: terminal.status_lines(),
+            lines: Mutex::default(),
+            held_back: Mutex::default(),
+        }
     }
 
     fn line_of(&self, mate: &Mate) -> ProgressBar {
-        let mut lines = self.lines.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut lines = locked(&self.lines);
         let new = || {
             terminal::animated(
                 self.foot.add(ProgressBar::no_length()),
@@ -117,7 +132,10 @@ impl<'a> Stage<'a> {
     }
 
     fn tell(&self, line: String) {
-        self.foot.suspend(|| self.terminal.tell([line]));
+        match &mut *locked(&self.held_back) {
+            Some(news) => news.push(line),
+            None => self.foot.suspend(|| self.terminal.tell([line])),
+        }
     }
 }
 
@@ -146,6 +164,17 @@ impl Audience for Stage<'_> {
     }
 
     fn agrees(&self, question: &str) -> Result<bool> {
-        self.foot.suspend(|| self.terminal.ask(&text::plain(question)))
+        // Not `suspend`, whose lock would stop the threads that watch the agents.
+        locked(&self.held_back).replace(Vec::new());
+        self.foot.clear()?;
+        self.foot.set_draw_target(ProgressDrawTarget::hidden());
+        let answer = self.terminal.ask(&text::plain(question));
+        self.terminal.tell(locked(&self.held_back).take().unwrap_or_default());
+        self.foot.set_draw_target(ProgressDrawTarget::stderr());
+        interruption::check().and(answer)
     }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

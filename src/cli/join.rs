@@ -51,10 +51,10 @@ impl Join {
         let mut terms =
             earlier.as_ref().map_or_else(|| self.new_terms(&room), |run| Ok(run.terms.clone()))?;
         self.flags.amend(&mut terms);
-        terms.asks_first = self.manual;
-        if self.manual && !terminal.can_ask() {
+        terms.asks_first |= self.manual;
+        if terms.asks_first && !terminal.can_ask() {
             return Err(Error::misuse("`--manual` has no terminal to ask on")
-                .hint("give input with `--with`, or use `--plan` and then `--resume`"));
+                .hint("give input with `--with`, or use `--plan`; `--resume --yes` goes on without asking"));
         }
         let target = earlier
             .as_ref()

@@ -28,7 +28,7 @@ impl Crew<'_> {
         let landed = match &worktree {
             // A failing test cannot pass the gate. It lands with the task that goes on from it.
             _ if task.brief.must_fail => return person.deliver_task(id, None).map(drop),
-            Some(worktree) => self.land(&member, worktree, &subject),
+            Some(worktree) => self.land(&member, worktree, task, &subject),
             None => self.commit_in_place(&person, &member.session, &subject),
         };
         let last_build =
@@ -55,8 +55,7 @@ impl Crew<'_> {
                 crate::job::interruption::check()?;
                 judge(false)?;
                 let details = error.details.join("\n");
-                let why =
-                    error.message.split_once(" did not land: ").map_or(&*error.message, |it| it.1);
+                let why = &error.message;
                 self.tell_of_setback(&person.set_task_back(
                     id,
                     Setback::Rejected,
@@ -66,11 +65,7 @@ impl Crew<'_> {
                     .map(|line| format!(": {}", line.trim_start_matches("> ")));
                 member.learn(
                     self.run.id,
-                    &format!(
-                        "{} did not land at first, as {why}{}",
-                        teamwork::title(task),
-                        cause.unwrap_or_default()
-                    ),
+                    &format!("On {}, {why}{}", teamwork::title(task), cause.unwrap_or_default()),
                 )
             }
             Err(error) => Err(error),
@@ -93,12 +88,16 @@ impl Crew<'_> {
         &self,
         lander: &Member<'_>,
         worktree: &Worktree,
+        task: &Task,
         subject: &str,
     ) -> Result<Option<CommitId>> {
         let room = lander.room;
         let verify = self.run.terms.verify.as_deref().map_or(Verify::AsTheTargetSays, Verify::With);
-        // What a commit hook refuses is the agent's to fix.
-        let refused = |error: Error| error.kind(ErrorKind::Rejected);
+        // What a commit hook refuses is the agent's to fix, once. It may be the message, or a key.
+        let refused = |error: Error| match &task.delivery.setback {
+            Some(last) if last.starts_with(&error.message) => error,
+            _ => error.kind(ErrorKind::Rejected),
+        };
         worktree
             .checkout(&room.repo)
             .iter()

@@ -102,12 +102,6 @@ impl<'env> Dispatcher<'_, 'env> {
 
     fn step_council(&mut self, id: TalkId) -> Result<Option<String>> {
         let council = self.room.person()?.discussion(Some(id))?;
-        if let Some((asker, question)) = &council.floor.question {
-            let question = crate::team::brief(question);
-            return Ok(Some(format!(
-                "{asker} asks you {question}: answer with `huddle discuss answer {id} TEXT`"
-            )));
-        }
         for seat in
             self.free_seats().into_iter().filter(|it| council.awaited().0.contains(&&it.mate))
         {
@@ -118,6 +112,12 @@ impl<'env> Dispatcher<'_, 'env> {
 
     fn step_board(&mut self) -> Result<Option<String>> {
         let (board, run) = (self.room.board()?, self.crew.run.id);
+        for task in board.iter().filter(|task| task.brief.run != Some(run)) {
+            // That is left from another run, which this one does not spend on.
+            if let Some(request) = task.request.as_ref().filter(|it| it.reviewer.is_seat) {
+                self.room.member_with(request.reviewer.id)?.miss_review(task.id)?;
+            }
+        }
         let is_free = |task: &&Task| self.threads.iter().all(|it| it.task != Some(task.id));
         let tasks: Vec<&Task> =
             board.iter().filter(|it| it.brief.run == Some(run)).filter(is_free).collect();
@@ -179,7 +179,10 @@ impl<'env> Dispatcher<'_, 'env> {
             }
             let member = self.room.member_with(seat.mate.id)?;
             if let Some(task) = member.be_given(task, &self.worktree_for(task, board)?)? {
-                self.room.commit_contract(&self.crew.run.target)?;
+                // A landing may be moving that checkout.
+                if !self.is_landing() {
+                    self.room.commit_contract(&self.crew.run.target)?;
+                }
                 self.start(Some(seat), Some(task.id), move |crew, room| {
                     crew.build(seat, room, &task)
                 });
@@ -201,7 +204,7 @@ impl<'env> Dispatcher<'_, 'env> {
 
     fn land(&mut self, task: &Task) -> Result<()> {
         let (run, id) = (&self.crew.run, task.id);
-        if self.held.contains_key(&id) || self.threads.iter().any(|thread| thread.seat.is_none()) {
+        if self.held.contains_key(&id) || self.is_landing() {
             return Ok(());
         }
         let question =
@@ -213,6 +216,10 @@ impl<'env> Dispatcher<'_, 'env> {
         let task = task.clone();
         self.start(None, Some(id), move |crew, room| crew.deliver(room, &task));
         Ok(())
+    }
+
+    fn is_landing(&self) -> bool {
+        self.threads.iter().any(|thread| thread.seat.is_none())
     }
 
     fn free_seats(&self) -> Vec<&'env Seat> {

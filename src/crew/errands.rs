@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use super::hand::{Ending, Errand, Hand};
+use super::hand::{Debrief, Errand, Hand};
 use super::prompts::Prompts;
 use super::{Crew, Seat, strengths, worktree_name};
 use crate::error::{Error, Result};
@@ -11,6 +11,7 @@ use crate::room::Room;
 use crate::settings::TaskKind;
 use crate::team::delivery::Setback;
 use crate::team::discussion::{Discussion, Move, TalkId};
+use crate::team::review::Remark;
 use crate::team::task::{State, Task};
 use crate::text;
 use crate::usage::Outcome;
@@ -56,12 +57,20 @@ impl Crew<'_> {
         self.visit(seat, room, name, is_trial, |hand| {
             let (title, prompt) = (
                 format!("reviewing {}", task.id),
-                Prompts::new(hand)?.review(&room.dossier(task.id)?),
+                Prompts::new(hand)?.review(&room.dossier(task.id)?, is_crews),
             );
-            hand.run(&Errand {
+            let debrief = hand.run(&Errand {
                 task: Some(task.id),
                 ..Errand::ask(&title, prompt, TaskKind::Review)
             })?;
+            if room.dossier(task.id)?.task.awaited().contains(&&seat.mate) {
+                // Findings in prose count. Prose with none may be anything, and is no approval.
+                if Remark::within(&debrief.words).next().is_some() {
+                    drop(hand.member.review_task(Some(task.id), &debrief.words, &[]));
+                } else {
+                    self.warn(&Error::new(format!("{} gave no review of {}", seat.mate, task.id)));
+                }
+            }
             let task = hand.member.miss_review(task.id)?;
             if matches!(task.state, State::Taken | State::Stuck) {
                 let failures = text::list(&task.failures, 3);
@@ -93,7 +102,7 @@ impl Crew<'_> {
             } else {
                 "building"
             };
-            let ending = hand.run(&Errand {
+            let debrief = hand.run(&Errand {
                 title: &format!("{verb} {id} {}", teamwork::title(task)),
                 prompt: Prompts::new(hand)?.build(&room.dossier(id)?, &conflicts),
                 kind: strengths::kind_of(&task.brief),
@@ -101,7 +110,7 @@ impl Crew<'_> {
                 may_edit: true,
                 resumes: last.and_then(|launch| launch.conversation),
             })?;
-            hand.conclude(&room.dossier(id)?.task, &ending)
+            hand.conclude(&room.dossier(id)?.task, &debrief)
         })
     }
 
@@ -124,20 +133,13 @@ impl Crew<'_> {
     }
 }
 
-impl<'a> Errand<'a> {
-    /// A fresh launch that may only read.
-    pub fn ask(title: &'a str, prompt: String, kind: TaskKind) -> Self {
-        Self { title, prompt, kind, task: None, may_edit: false, resumes: None }
-    }
-}
-
 impl Hand<'_> {
     /// Launches, and drops an agent that is of no more use. An error ends the run.
-    pub fn run(&self, errand: &Errand<'_>) -> Result<Ending> {
+    pub fn run(&self, errand: &Errand<'_>) -> Result<Debrief> {
         let (crew, seat) = (self.crew, self.seat);
-        let ending = self.launch(errand)?;
+        let debrief = self.launch(errand)?;
         interruption::check()?;
-        let (mate, outcome, why) = (&seat.mate, ending.launch.outcome, &ending.words);
+        let (mate, outcome, why) = (&seat.mate, debrief.launch.outcome, &debrief.words);
         let is_dropped = match outcome {
             Outcome::OverBudget => {
                 return Err(self
@@ -153,18 +155,18 @@ impl Hand<'_> {
             }
             _ => {
                 seat.crashes_in_a_row.store(0, Ordering::Relaxed);
-                return Ok(ending);
+                return Ok(debrief);
             }
         };
         seat.is_dropped.store(is_dropped, Ordering::Relaxed);
         let fate = if is_dropped { ", and is dropped from this run" } else { "" };
         crew.warn(&Error::new(format!("{mate} {outcome}{fate}")).detail(why));
-        Ok(ending)
+        Ok(debrief)
     }
 
     /// Moves a task on from a launch that was to do it.
-    fn conclude(&self, task: &Task, ending: &Ending) -> Result<()> {
-        let (id, mate, outcome) = (task.id, &self.seat.mate, ending.launch.outcome);
+    fn conclude(&self, task: &Task, debrief: &Debrief) -> Result<()> {
+        let (id, mate, outcome) = (task.id, &self.seat.mate, debrief.launch.outcome);
         let is_in_hand = task.is_in_hands_of(mate);
         let (setback, why) = match outcome {
             Outcome::Finished if task.state == State::Open => {
@@ -173,11 +175,11 @@ impl Hand<'_> {
             Outcome::Crashed | Outcome::Hung if is_in_hand => {
                 let why = format!(
                     "{mate} {outcome}: {}\nWhat it had done is still in the worktree.",
-                    ending.words
+                    debrief.words
                 );
                 (Setback::Abandoned, why)
             }
-            Outcome::Finished if is_in_hand => match self.hand_in(task, &ending.words)? {
+            Outcome::Finished if is_in_hand => match self.hand_in(task, &debrief.words)? {
                 Some(why) => (Setback::Rejected, why.to_owned()),
                 None => return Ok(()),
             },

@@ -1,29 +1,23 @@
-//! One seat at work in one worktree: the launch of its agent, watched and metered.
+//! One seat at work in one worktree: the launch of its agent.
 
-use std::ops::ControlFlow;
 use std::process::Command;
-use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::stream::Stream;
+use super::watch::Watch;
 use super::{Crew, Seat, Update};
 use crate::agents::Identity;
-use crate::agents::headless::{Headless, Order, Usage};
+use crate::agents::headless::Order;
 use crate::connect::attached;
 use crate::error::{Error, Result};
-use crate::git::Checkout;
 use crate::job::reaper::Reaper;
 use crate::job::{Running, Streams, interruption};
 use crate::landing::gate;
 use crate::room::{Attached, Member, Placing, Room};
 use crate::settings::{SEAT_VARIABLE, TaskKind};
 use crate::team::task::TaskId;
-use crate::text;
-use crate::usage::{Launch, Outcome};
+use crate::usage::Launch;
 use crate::worktree::{WorktreeName, ports};
-
-/// How often a launch is written down and held to the budget, even if it has reported nothing.
-const METERING_PERIOD: Duration = Duration::from_secs(1);
+use crate::{secrets, text};
 
 pub(super) struct Hand<'a> {
     pub crew: &'a Crew<'a>,
@@ -43,12 +37,19 @@ pub(super) struct Errand<'a> {
     pub resumes: Option<String>,
 }
 
-pub(super) struct Ending {
+pub(super) struct Debrief {
     pub launch: Launch,
     /// Its closing words, or why it did not finish.
     pub words: String,
     pub tool_calls: usize,
     pub took: Duration,
+}
+
+impl<'a> Errand<'a> {
+    /// A fresh launch that may only read.
+    pub fn ask(title: &'a str, prompt: String, kind: TaskKind) -> Self {
+        Self { title, prompt, kind, task: None, may_edit: false, resumes: None }
+    }
 }
 
 impl<'a> Hand<'a> {
@@ -79,11 +80,11 @@ impl<'a> Hand<'a> {
             return Ok(());
         }
         Err(Error::new(format!("the setup command {}", finished.ending()))
-            .detail(text::block_quote(&text::last_lines(&finished.output, 15)))
+            .detail(text::block_quote(&text::last_lines(&secrets::scrub(&finished.output), 15)))
             .hint("fix the cause, or the `setup` setting"))
     }
 
-    pub fn launch(&self, errand: &Errand<'_>) -> Result<Ending> {
+    pub fn launch(&self, errand: &Errand<'_>) -> Result<Debrief> {
         let (room, run, mate) = (self.member.room, &self.crew.run, &self.seat.mate);
         interruption::check()?;
         room.exhausted_budget(run)?.map_or(Ok(()), Err)?;
@@ -107,22 +108,13 @@ impl<'a> Hand<'a> {
         let mark = Identity::seat_mark(agent, &self.seat.lock.name());
         command.env(SEAT_VARIABLE, &mark);
         let _reaper = Reaper::start(SEAT_VARIABLE, &mark)?;
-        let running = Running::start(command, Streams::Apart, None).map_err(|error| {
-            Error::new(format!("cannot start `{}`: {error}", self.seat.recruit.program.display()))
-                .hint("check that it runs by itself, or leave it out with `--agents`")
-        })?;
-
         let mut watch = Watch::begin(self, headless, errand)?;
-        let finished = running.follow(|line| watch.hear(line))?;
-        let report = std::fs::read(&report_file).map(|bytes| text::decode(&bytes));
-        watch.stream.hear(headless, &report.unwrap_or_default());
-        let (outcome, why) = watch.stop.take().unwrap_or_else(|| watch.stream.verdict(&finished));
-        watch.launch.outcome = outcome;
-        watch.meter()?;
+        let finished = match Running::start(command, Streams::Apart, None) {
+            Ok(running) => running.follow(|line| watch.hear(line))?,
+            Err(error) => watch.fail_to_start(&error),
+        };
         self.crew.audience.show(Update::Errand(mate, None));
-        let Watch { launch, stream, .. } = watch;
-        let words = if outcome == Outcome::Finished { stream.words } else { why };
-        Ok(Ending { launch, words, tool_calls: stream.tool_calls, took: finished.took })
+        watch.end(&finished, &text::decode(&std::fs::read(&report_file).unwrap_or_default()))
     }
 
     fn command(&self) -> Result<Command> {
@@ -147,112 +139,5 @@ impl<'a> Hand<'a> {
             }
             None => gate::detectable().map(str::to_owned).collect(),
         })
-    }
-}
-
-impl Crew<'_> {
-    pub(super) fn test_command(&self, room: &Room) -> Result<Option<String>> {
-        let given = self.run.terms.verify.clone();
-        given.map_or_else(|| room.test_command_of(&self.run.target), |command| Ok(Some(command)))
-    }
-
-    /// As [`Self::test_command`], or else one that a checkout's uncommitted files bring.
-    pub(super) fn test_command_in(
-        &self,
-        room: &Room,
-        checkout: &Checkout,
-    ) -> Result<Option<String>> {
-        let known = self.test_command(room)?;
-        known.map_or_else(|| room.baseline(checkout)?.test_command(), |command| Ok(Some(command)))
-    }
-}
-
-/// A launch that is under way.
-struct Watch<'a> {
-    hand: &'a Hand<'a>,
-    agent: &'a dyn Headless,
-    launch: Launch,
-    stream: Stream,
-    /// What its conversation had used before, if the agent counts that in.
-    earlier: Usage,
-    started: Instant,
-    heard: Instant,
-    metered: Instant,
-    /// Why it is being stopped.
-    stop: Option<(Outcome, String)>,
-}
-
-impl<'a> Watch<'a> {
-    fn begin(hand: &'a Hand<'a>, agent: &'a dyn Headless, errand: &Errand<'_>) -> Result<Self> {
-        let (run, now) = (hand.crew.run.id, Instant::now());
-        let counted = errand.resumes.as_ref().filter(|_| agent.counts_whole_conversation());
-        let mut earlier = hand.member.room.launches_of(run)?;
-        earlier.retain(|launch| counted.is_some() && launch.conversation.as_ref() == counted);
-        // One that was cut short gave no total.
-        earlier.retain(|launch| {
-            matches!(launch.outcome, Outcome::Finished | Outcome::Passed | Outcome::Failed)
-        });
-        Ok(Self {
-            hand,
-            agent,
-            launch: hand.member.begin_launch(run, errand.task, errand.kind)?,
-            stream: Stream::default(),
-            earlier: earlier.iter().map(Launch::usage).sum(),
-            started: now,
-            heard: now,
-            metered: now,
-            stop: None,
-        })
-    }
-
-    fn hear(&mut self, line: Option<&str>) -> ControlFlow<()> {
-        if let Some(line) = line {
-            self.heard = Instant::now();
-            if let Some(call) = self.stream.hear(self.agent, line) {
-                let root = format!("{}/", self.hand.place.worktree.root.display());
-                self.hand
-                    .crew
-                    .audience
-                    .show(Update::Activity(&self.hand.seat.mate, &call.replace(&root, "")));
-            }
-        }
-        if self.stop.is_none() {
-            self.stop = self.reason_to_stop();
-        }
-        if self.stop.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    }
-
-    fn reason_to_stop(&mut self) -> Option<(Outcome, String)> {
-        let (crew, room) = (self.hand.crew, self.hand.member.room);
-        let limits = &room.settings.limits;
-        if interruption::check().is_err() || crew.is_called_off.load(Ordering::Relaxed) {
-            return Some((Outcome::Stopped, String::new()));
-        }
-        for (since, limit, what) in
-            [(self.heard, limits.hang, "was silent"), (self.started, limits.launch_time, "ran")]
-        {
-            if since.elapsed() >= limit.duration() {
-                return Some((
-                    Outcome::Hung,
-                    format!("it {what} for {limit} ({})", limit.variable),
-                ));
-            }
-        }
-        let has_news = self.stream.usage(self.earlier).tokens != self.launch.tokens
-            || self.stream.conversation != self.launch.conversation;
-        if !has_news && self.metered.elapsed() < METERING_PERIOD {
-            return None;
-        }
-        // A room that is busy for a moment is no reason to stop. The last metering reports a failure.
-        let refusal = self.meter().and_then(|()| room.exhausted_budget(&crew.run)).ok()??;
-        // An agent that has given its total will spend no more.
-        self.stream.total.is_none().then_some((Outcome::OverBudget, refusal.message))
-    }
-
-    fn meter(&mut self) -> Result<()> {
-        self.metered = Instant::now();
-        self.launch.conversation.clone_from(&self.stream.conversation);
-        self.launch.model.clone_from(&self.stream.model);
-        self.hand.member.room.meter(&mut self.launch, self.stream.usage(self.earlier))
     }
 }

@@ -80,11 +80,11 @@ impl Joining<'_> {
             self.hold_council()?;
             self.enter(Phase::Plan)?;
         }
-        let is_new = self.crew.run.phase == Phase::Plan;
-        if is_new {
+        if self.crew.run.phase == Phase::Plan {
             self.plan()?;
             self.enter(Phase::Build)?;
         }
+        let is_new = self.tasks()?.iter().all(|task| task.taken_at.is_none());
         if only_plans
             || is_new
                 && self.crew.run.terms.asks_first

@@ -14,6 +14,7 @@ pub mod qa;
 pub mod race;
 mod stream;
 mod strengths;
+mod watch;
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
@@ -151,6 +152,17 @@ impl<'a> Crew<'a> {
     /// Each thread needs its own.
     fn open_room(&self) -> Result<Room> {
         Room::open(self.repo.clone(), PATIENCE)
+    }
+
+    fn test_command(&self, room: &Room) -> Result<Option<String>> {
+        let given = self.run.terms.verify.clone();
+        given.map_or_else(|| room.test_command_of(&self.run.target), |command| Ok(Some(command)))
+    }
+
+    /// As [`Self::test_command`], or else one that a checkout's uncommitted files bring.
+    fn test_command_in(&self, room: &Room, checkout: &Checkout) -> Result<Option<String>> {
+        let known = self.test_command(room)?;
+        known.map_or_else(|| room.baseline(checkout)?.test_command(), |command| Ok(Some(command)))
     }
 
     fn tell(&self, news: &str) {

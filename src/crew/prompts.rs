@@ -4,6 +4,7 @@ use std::fmt::Write as _;
 
 use super::goal;
 use super::hand::Hand;
+use crate::agents::headless::Approvals;
 use crate::error::Result;
 use crate::git::RepoPath;
 use crate::room::Dossier;
@@ -51,11 +52,15 @@ impl<'a> Prompts<'a> {
             Some(command) => format!("Work lands only if `{command}` passes."),
             None => {
                 "Work lands only if the tests pass, and the project has none yet: the first work \
-                     has to bring them, with a usual way to run them, such as `npm test`, `cargo \
-                     test`, `go test`, `make test`, or pytest and a pyproject.toml."
+                     has to bring them, and all else comes after it. Use a usual way to run them, such \
+                     as `npm test`, `cargo test`, `go test`, `make test`, or pytest and a pyproject.toml."
                     .to_owned()
             }
         };
+        if terms.approvals == Approvals::Safe {
+            opening +=
+                "\nCommands other than the tests may be refused, and nothing can be installed.\n";
+        }
         Ok(Self { me, goal: &terms.goal, opening, tests })
     }
 
@@ -65,7 +70,7 @@ impl<'a> Prompts<'a> {
              with the huddle_discuss tool, and then stop. You can read the code, but change nothing.",
             self.opening,
             self.planning_rules(),
-            teamwork::discussion(council, self.me, 0),
+            teamwork::latest_turns(council, self.me),
         )
     }
 
@@ -86,21 +91,24 @@ impl<'a> Prompts<'a> {
             let files = text::list(conflicts, 20);
             _ = writeln!(
                 prompt,
-                "Others' work has been merged in. First resolve the conflict markers in {files}."
+                "Others' work has been merged in. First resolve the conflicts in {files}. One with no markers is binary, or was deleted on one side: it lands as you leave it."
             );
         }
         prompt
             + &format!(
                 "Do it in this folder, which is the task's own and keeps any earlier attempt. Other tasks \
              are being done elsewhere. Follow HUDDLE_CONTRACT.md, if there is one. {} Huddle commits \
-             and lands your work, so leave git alone. End with a short summary.",
+             and lands every file that .gitignore does not cover, so keep build output in that, and \
+             leave git alone. End with a short summary.",
                 self.tests
             )
     }
 
-    pub fn review(&self, dossier: &Dossier) -> String {
+    pub fn review(&self, dossier: &Dossier, is_here: bool) -> String {
+        let place =
+            if is_here { "" } else { " Go by the diff: this folder does not have the work." };
         format!(
-            "{}\nReview another agent's task. Judge only this task, and change nothing.\n{}\nThen stop.",
+            "{}\nReview another agent's task. Judge only this task, and change nothing.{place}\n{}\nThen stop.",
             self.opening,
             teamwork::dossier(dossier, self.me)
         )

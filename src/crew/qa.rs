@@ -17,8 +17,11 @@ use crate::usage::Outcome;
 
 /// A round that finds nothing in less time, or with no tool call, may not have looked.
 const SUSPICIOUSLY_QUICK: Duration = Duration::from_secs(30);
-/// `PASS 1: evidence`, in whatever Markdown a model wraps it.
-const VERDICT: &str = r"^[\W\d_]*(PASS|FAIL)[\W_]*(?:item )?(\d+)\b[\s:.*_`)-]*(.*?)[`\s]*$";
+/// `PASS 1: evidence` and `1. PASS: evidence`, in whatever Markdown a model wraps them.
+const VERDICTS: [&str; 2] = [
+    r"^[\W\d_]*(?<word>PASS|FAIL)[ *]+(?:item )?(?<item>\d+) ?[:.)*|–—-][\s:*_`|]*(?<why>.*?)[`|\s]*$",
+    r"^\W*(?:item )?(?<item>\d+)\W+(?<word>PASS|FAIL)\b[\s:.*_`|–—-]*(?<why>.*?)[`|\s]*$",
+];
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Verdict {
@@ -77,7 +80,7 @@ impl Crew<'_> {
         };
         // One from a run that was killed would be out of date.
         discard()?;
-        let ending = self.visit(seat, room, name.clone(), true, |hand| {
+        let debrief = self.visit(seat, room, name.clone(), true, |hand| {
             hand.set_up()?;
             let prompt = Prompts::new(hand)?.check();
             hand.run(&Errand {
@@ -85,24 +88,26 @@ impl Crew<'_> {
                 ..Errand::ask("checking the goal", prompt, TaskKind::Qa)
             })
         });
-        let ending = discard().and(ending)?;
-        let verdicts = read(&ending.words, &goal::items(&self.run.terms.goal), &seat.mate.name);
-        if verdicts.is_none() && ending.launch.outcome == Outcome::Finished {
+        let debrief = discard().and(debrief)?;
+        let verdicts = read(&debrief.words, &goal::items(&self.run.terms.goal), &seat.mate.name);
+        if verdicts.is_none() && debrief.launch.outcome == Outcome::Finished {
             self.warn(&Error::new(format!("{} did not give a verdict on every item", seat.mate)));
         }
-        Ok(verdicts
-            .map(|verdicts| (verdicts, ending.took < SUSPICIOUSLY_QUICK || ending.tool_calls == 0)))
+        Ok(verdicts.map(|verdicts| {
+            (verdicts, debrief.took < SUSPICIOUSLY_QUICK || debrief.tool_calls == 0)
+        }))
     }
 }
 
 /// Where an item has several verdicts, a failure counts.
 fn read(answer: &str, items: &[&str], by: &SessionName) -> Option<Vec<Verdict>> {
-    let pattern = RegexBuilder::new(VERDICT).case_insensitive(true).build().ok()?;
-    let lines: Vec<_> = answer.lines().filter_map(|line| pattern.captures(line)).collect();
+    let forms = VERDICTS.map(|form| RegexBuilder::new(form).case_insensitive(true).build());
+    let read_line = |line| forms.iter().flatten().find_map(|form| form.captures(line));
+    let lines: Vec<_> = answer.lines().filter_map(read_line).collect();
     let verdict = |(item, number): (&&str, usize)| {
-        let given = lines.iter().filter(|line| line[2].parse() == Ok(number));
+        let given = lines.iter().filter(|line| line["item"].parse() == Ok(number));
         let (passed, evidence) =
-            given.map(|line| (line[1].eq_ignore_ascii_case("pass"), &line[3])).min()?;
+            given.map(|line| (line["word"].eq_ignore_ascii_case("pass"), &line["why"])).min()?;
         let evidence = secrets::headline(evidence, 600).unwrap_or_default();
         Some(Verdict { item: (*item).to_owned(), passed, evidence, by: by.clone() })
     };
@@ -122,6 +127,8 @@ mod tests {
         let expected = Some(vec![(true, "ran it".to_owned()), (false, "no b".to_owned())]);
         assert_eq!(check("So:\n- **PASS 1:** ran it\r\n2. `Fail 2: no b`"), expected);
         assert_eq!(check("PASS 1: ran it\nPASS 2: fine\nFAIL 2: no b"), expected);
+        assert_eq!(check("Item 1: PASS - ran it\n# fail 1\n| 2 | FAIL | no b |"), expected);
+        assert_eq!(check("1. PASS: 2 tests ran"), None);
         assert_eq!(check("PASS 1: ran it\nPASS 12: all the rest pass too"), None);
     }
 }

@@ -106,19 +106,17 @@ impl Crew<'_> {
         let hand =
             Hand::enter(self, seat, room, worktree_name(&self.run, &seat.mate.agent)?, true)?;
         let checkout = &hand.place.checkout;
-        let attempt = || {
+        let prepare = || {
             room.copy_changes_to(checkout)?;
             hand.set_up()?;
-            let (start, prompt) = (room.baseline(checkout)?, Prompts::new(&hand)?.race());
-            let ending = hand.launch(&Errand {
-                may_edit: true,
-                ..Errand::ask("racing", prompt, TaskKind::Code)
-            })?;
-            Ok((ending, start))
+            room.baseline(checkout)
         };
-        let (ending, start) =
-            attempt().inspect_err(|_: &Error| drop(hand.member.discard(&hand.place.worktree)))?;
-        let (mut launch, mut detail, files) = (ending.launch, ending.words, start.changed()?);
+        let start =
+            prepare().inspect_err(|_: &Error| drop(hand.member.discard(&hand.place.worktree)))?;
+        let prompt = Prompts::new(&hand)?.race();
+        let debrief = hand
+            .launch(&Errand { may_edit: true, ..Errand::ask("racing", prompt, TaskKind::Code) })?;
+        let (mut launch, mut detail, files) = (debrief.launch, debrief.words, start.changed()?);
         if launch.outcome == Outcome::Finished && !files.is_empty() {
             self.audience.show(Update::Errand(&seat.mate, Some("being tested")));
             (launch.outcome, detail) = match room.run_tests(test_command, checkout) {
@@ -136,7 +134,7 @@ impl Crew<'_> {
         if launch.outcome == Outcome::Passed && select == Select::FirstPass {
             self.is_called_off.store(true, Ordering::Relaxed);
         }
-        let (mate, took, judged_at) = (seat.mate.clone(), ending.took, Instant::now());
+        let (mate, took, judged_at) = (seat.mate.clone(), debrief.took, Instant::now());
         Ok(Racer { mate, launch, detail, files, took, place: hand.place, is_kept: true, judged_at })
     }
 }

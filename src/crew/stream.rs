@@ -13,14 +13,16 @@ const SIGNED_OUT: &str =
     r"not (logged|signed) in|/login|\b401\b|unauthori[sz]ed|authenticat|api[ _-]?key|auth method";
 const RATE_LIMITED: &str =
     r"\b429\b|rate[ _-]?limit|too many requests|usage limit|hit your limit|quota|credit balance";
-const MOST_WORDS_BYTES: usize = 64 << 10;
+const MOST_PARAGRAPHS: usize = 2;
+const PARAGRAPH_BYTES: usize = 64 << 10;
 
 #[derive(Default)]
 pub struct Stream {
     pub conversation: Option<String>,
     pub model: Option<String>,
-    /// What it has said since its last tool call.
-    pub words: String,
+    /// The last that it has said, a paragraph for each stretch between two tool calls.
+    pub words: Vec<String>,
+    is_speaking: bool,
     pub tool_calls: usize,
     /// Once this is there, the agent is about to exit.
     pub total: Option<Usage>,
@@ -42,10 +44,9 @@ impl Stream {
             match report {
                 Report::Conversation(id) => self.conversation = Some(id),
                 Report::Model(model) => self.model = text::headline(&model, 80),
-                Report::Said(words) if self.words.len() < MOST_WORDS_BYTES => self.words += &words,
-                Report::Said(_) => {}
+                Report::Said(words) => self.add_words(&words),
                 Report::Did(what) => {
-                    self.words.clear();
+                    self.is_speaking = false;
                     self.tool_calls += 1;
                     call = secrets::headline(&what, 200);
                 }
@@ -55,6 +56,16 @@ impl Stream {
             }
         }
         call
+    }
+
+    fn add_words(&mut self, words: &str) {
+        if !std::mem::replace(&mut self.is_speaking, true) {
+            self.words.drain(..self.words.len().saturating_sub(MOST_PARAGRAPHS));
+            self.words.push(String::new());
+        }
+        if let Some(paragraph) = self.words.last_mut().filter(|it| it.len() < PARAGRAPH_BYTES) {
+            *paragraph += words;
+        }
     }
 
     /// `earlier` is the part of the total that is not this launch's.

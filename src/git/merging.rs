@@ -43,7 +43,8 @@ impl Checkout {
         Ok(())
     }
 
-    fn unresolved(&self) -> Result<Vec<RepoPath>> {
+    /// The files of an unfinished merge that git could not merge, with markers or without.
+    pub fn unresolved(&self) -> Result<Vec<RepoPath>> {
         let listed =
             Git::new(&self.root, "diff").args(["--name-only", "-z", "--diff-filter=U"]).run()?;
         Ok(records(&listed).map(RepoPath::from_git).collect())

@@ -39,13 +39,12 @@ impl Room {
         Ok(true)
     }
 
-    /// Brings a worktree's committed work up to date with its target. Gives the files that are left
-    /// with conflict markers.
+    /// Brings a worktree's committed work up to date with its target. Gives the files that conflict.
     pub fn catch_up(&self, state: &BranchState, checkout: &Checkout) -> Result<Vec<RepoPath>> {
         if state.dirty.is_empty() && self.repo.operation_in(checkout).is_none() {
             checkout.merge_in(&self.require_tip(&state.worktree.target)?)?;
         }
-        checkout.conflict_markers()
+        checkout.unresolved()
     }
 
     /// Commits a merge that [`Self::catch_up`] has left to an agent.

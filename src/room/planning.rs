@@ -6,12 +6,14 @@ use crate::contract::Version;
 use crate::error::{Error, Result};
 use crate::store::Tx;
 use crate::team::plan::Step;
-use crate::team::run::Run;
+use crate::team::run::{Phase, Run};
 use crate::team::task::{self, Brief, State, Task, TaskId};
 use crate::team::{Deed, Mate, Scene, pattern, shelf};
 use crate::{context, secrets, sessions, text, worktree};
 
 const MOST_RUNNING: usize = 500;
+/// Or launched agents could keep each other busy for ever.
+const MOST_OF_A_RUN: usize = 50;
 
 /// All that its next owner or its reviewer needs.
 pub struct Dossier {
@@ -156,6 +158,14 @@ pub(super) fn add_steps(
             .hint("finish or drop some"));
     }
     let run = shelf::running::<Run>(tx)?.into_iter().find(|run| run.seats.contains(by));
+    if let Some(run) = &run {
+        let own =
+            shelf::all::<Task>(tx)?.iter().filter(|task| task.brief.run == Some(run.id)).count();
+        if run.phase == Phase::Qa || own + steps.len() > MOST_OF_A_RUN {
+            return Err(Error::new(format!("{} takes no more tasks", run.id))
+                .hint("say what is missing in your closing words"));
+        }
+    }
     for Step { brief, after, apart_from } in steps {
         let mut brief = brief.clone();
         brief.run = brief.run.or(run.as_ref().map(|run| run.id));

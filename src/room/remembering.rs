@@ -8,11 +8,10 @@ use crate::memory::{self, Memory, MemoryId, NewMemory};
 use crate::secrets;
 use crate::sessions::SessionId;
 use crate::sessions::marks::{self, Mark};
+use crate::team::run::RunId;
 
 /// The rest wait for the next edit, so that all fit an agent's limit.
 const MOST_AT_AN_EDIT: usize = 5;
-use crate::team::run::RunId;
-
 const LESSON_WIDTH: usize = 400;
 
 pub struct Decided<'a> {

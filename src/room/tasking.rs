@@ -39,6 +39,18 @@ impl Member<'_> {
             return Err(Error::new(format!("{} was sent back to you", own.id))
                 .hint("fix it first; action \"show\" has what failed"));
         }
+        // Whatever it edited now would land with that task.
+        let is_to_land = |task: &&Task| {
+            task.brief.run.is_some() && task.is_under_way() && task.is_owned_by(&self.mate())
+        };
+        if let Some(own) = board.iter().find(is_to_land) {
+            return Err(Error::new(format!(
+                "your {} has yet to land: it is {}",
+                own.id,
+                own.standing()
+            ))
+            .hint("finish it if it is in your hands, or wait with huddle_wait and edit nothing"));
+        }
         let wanted = match id {
             Some(id) => vec![shelf::require::<Task>(self.store(), id)?],
             None => board.into_iter().filter(|task| task.state == State::Open).collect(),
@@ -153,7 +165,8 @@ impl Member<'_> {
 
     /// Hands in the task that the session is on, if it is on one.
     pub(super) fn finish_own_task(&self, summary: &str) -> Result<Option<Task>> {
-        if self.own_tasks(self.store())?.is_empty() {
+        // A seat may have been launched for something else, and Huddle hands its task in.
+        if self.session.is_seat() || self.own_tasks(self.store())?.is_empty() {
             return Ok(None);
         }
         self.with_task(None, |tx, task, scene| self.submit(tx, task, summary, &[], scene)).map(Some)
@@ -360,6 +373,20 @@ impl Room {
         {
             // `huddle_done` has released them, if that is how it was handed in.
             self.member_for(tx, owner)?.reclaim(tx, scene)?;
+        }
+        if let (State::Landing, Some(owner)) = (task.state, &task.owner)
+            && was != State::Landing
+            && !owner.is_seat
+            && !scene.has_seats()
+        {
+            let id = task.id;
+            tell_person(
+                tx,
+                owner,
+                &format!(
+                    "{id} is ready. `huddle join --resume` lands it; if you see to that yourself, run `huddle board accept {id}`."
+                ),
+            )?;
         }
         if task.state == was || task.is_under_way() {
             return Ok(());

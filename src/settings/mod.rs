@@ -84,7 +84,11 @@ pub const KEYS: &[[&str; 3]] = &[
         "None",
         "The most that [launched agents](crew.md#cost) may spend. Of two files' figures, the lower counts",
     ],
-    ["prices", "A dated table", "What [a model's tokens](crew.md#cost) cost"],
+    [
+        "prices",
+        "A dated table",
+        "What [a model's tokens](crew.md#cost) cost. Your own file's figures come first",
+    ],
     ["strengths", "None", "The [kinds of task](crew.md#build) that each agent gets first"],
 ];
 
@@ -185,7 +189,8 @@ impl Settings {
         self.wake = file.wake.unwrap_or(self.wake);
         self.shared = file.shared.or(self.shared.take());
         self.budget = self.budget.within(file.budget);
-        self.prices.extend(file.prices);
+        // The person's own come first, and stay: budgets go by them.
+        self.prices = file.prices.into_iter().chain(std::mem::take(&mut self.prices)).collect();
         self.strengths.extend(file.strengths);
         match file.unknown.keys().next() {
             Some(key) => {

@@ -156,6 +156,10 @@ impl Discussion {
             return Err(Error::new(format!("{} is {problem}", self.id)).hint("open another"));
         }
         match (action, &mut self.form) {
+            (Move::Ask(_), _) if by.is_seat => {
+                return Err(Error::new("nobody is at the keyboard")
+                    .hint("make your move, and state what you assume"));
+            }
             (Move::Ask(_), _) if floor.question.is_some() => {
                 return Err(
                     Error::new("the user has a question already").hint("wait with huddle_wait")

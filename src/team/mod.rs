@@ -108,6 +108,11 @@ impl Scene {
         mate.id == SessionId::PERSON || self.present.iter().any(|it| it.id == mate.id)
     }
 
+    /// Whether a run is going on.
+    pub fn has_seats(&self) -> bool {
+        self.present.iter().any(|mate| mate.is_seat)
+    }
+
     /// Why a peer that has been waited for `since` then is waited for no longer, if it is not.
     pub fn absence(&self, mate: &Mate, since: Timestamp) -> Option<&'static str> {
         if self.has(mate) {

@@ -50,6 +50,17 @@ pub enum Severity {
 }
 
 impl Remark {
+    /// The lines of some prose that are findings.
+    pub fn within(prose: &str) -> impl Iterator<Item = Self> {
+        let is_labelled = |line: &&str| {
+            let label = line
+                .split_once(':')
+                .map(|(label, _)| label.trim_start_matches(|c: char| !c.is_alphabetic()));
+            label.is_some_and(|label| !label.contains(' '))
+        };
+        prose.lines().filter(is_labelled).filter_map(Self::parse)
+    }
+
     /// Reads `critical: what is wrong`.
     fn parse(line: &str) -> Option<Self> {
         let line = line.trim_start_matches(|c: char| !c.is_alphabetic());
@@ -79,7 +90,9 @@ impl Task {
         // A run never waits for a review by someone who may be away, and spends on no other task.
         let is_a_runs = self.brief.run.is_some();
         let free = free.filter(|it| if it.is_seat { is_a_runs } else { !owner.is_seat });
-        let Some(reviewer) = free.min_by_key(|it| (!it.is_seat, it.agent == owner.agent)).cloned()
+        let is_busy = |mate: &Mate| mate.is_seat && scene.idle.iter().all(|(id, _)| *id != mate.id);
+        let Some(reviewer) =
+            free.min_by_key(|it| (!it.is_seat, is_busy(it), it.agent == owner.agent)).cloned()
         else {
             if purpose == Purpose::Review {
                 self.pass();
@@ -153,11 +166,7 @@ impl Task {
             return Err(refusal.detail("You were skipped, so leave this review."));
         };
         // A finding in the wrong argument must not pass for an approval.
-        let is_labelled = |line: &&str| {
-            line.split_once(':')
-                .is_some_and(|(label, _)| !label.trim_start_matches(['-', ' ']).contains(' '))
-        };
-        remarks.extend(verified.lines().filter(is_labelled).filter_map(Remark::parse));
+        remarks.extend(Remark::within(verified));
         let purpose = request.purpose;
         self.request = None;
         self.add_note(by, verified);

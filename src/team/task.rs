@@ -222,7 +222,14 @@ impl Task {
             self.former_owners.extend(self.owner.take());
             (self.rounds, self.approval, self.delivery.failed_attempts) = (0, None, 0);
         }
+        let has_to_land = state == State::Done
+            && self.owner.is_some()
+            && !self.is_over()
+            && self.state != State::Landing;
         (self.state, self.request) = (state, None);
+        if has_to_land {
+            self.pass();
+        }
         scene.record(by, Deed::Ended, format!("{verb} {}", self.id));
     }
 
@@ -278,13 +285,10 @@ impl Task {
 
     /// Moves on from whoever has gone or stayed silent. Gives an offer that now stands.
     pub fn tick(&mut self, scene: &mut Scene) -> Option<Offer> {
-        if self.brief.run.is_some() && !scene.present.iter().any(|mate| mate.is_seat) {
-            // Its run has stopped. What a seat has handed in waits for the run to be resumed.
-            match (self.state, self.owner.as_ref().is_some_and(|owner| owner.is_seat)) {
-                (State::InReview, true) => return None,
-                (State::Landing, false) => self.deliver(None),
-                _ => {}
-            }
+        let is_a_seats = self.owner.as_ref().is_some_and(|owner| owner.is_seat);
+        if is_a_seats && self.state == State::InReview && !scene.has_seats() {
+            // Its review waits for its run to be resumed.
+            return None;
         }
         if let Some(owner) = self.owner.clone().filter(|_| self.state == State::Taken) {
             if !scene.has(&owner) {

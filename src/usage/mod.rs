@@ -198,6 +198,16 @@ impl Launch {
     }
 }
 
+impl Outcome {
+    /// Whether the agent had no chance to give its own account.
+    pub fn is_cut_short(self) -> bool {
+        matches!(
+            self,
+            Self::Running | Self::Crashed | Self::Hung | Self::OverBudget | Self::Stopped
+        )
+    }
+}
+
 impl Bill {
     pub fn of<'a>(launches: impl IntoIterator<Item = &'a Launch>) -> Self {
         let launches: Vec<&Launch> = launches.into_iter().collect();

@@ -21,6 +21,10 @@ huddle_wait or do other work.
 - Put names and interfaces that others rely on in the contract, with huddle_amend_contract.
 - Record a decision that others should know, with its paths, in huddle_memory.";
 
+const SEAT_RULES: &str = "\
+- Huddle has launched you for what your prompt says. You need no huddle_check_in or huddle_done.
+- If others rely on a name or an interface that you change, say so with huddle_amend_contract.";
+
 const MOST_PEERS: usize = 16;
 const MOST_CLAIMS: usize = 8;
 const MOST_ITEMS: usize = 8;
@@ -28,9 +32,10 @@ const MOST_ITEMS: usize = 8;
 const STATE_BYTES: usize = 5_000;
 
 pub fn briefing(me: &Session, overview: &Overview) -> String {
+    let rules = if me.is_seat() { SEAT_RULES } else { RULES };
     format!(
         "[Huddle] You are {}. Other agent sessions may be working in this repository \
-         at the same time.\n{RULES}\n{}",
+         at the same time.\n{rules}\n{}",
         me.name,
         state(me, overview)
     )

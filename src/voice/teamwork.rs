@@ -143,6 +143,19 @@ pub fn discussion(discussion: &Discussion, reader: &Mate, after: usize) -> Strin
     turns(discussion, reader, after, TURNS_BYTES)
 }
 
+/// As [`discussion`], with as many turns as fit, counted from the last.
+pub fn latest_turns(discussion: &Discussion, reader: &Mate) -> String {
+    let (all, mut bytes) = (&discussion.floor.turns, 0);
+    let fitting = all.iter().rev().take_while(|turn| {
+        let has_room = bytes < TURNS_BYTES;
+        bytes += turn.text.len();
+        has_room
+    });
+    let skipped = all.len() - fitting.count();
+    let pointer = if skipped > 0 { "Action \"read\" has the earlier turns.\n" } else { "" };
+    format!("{pointer}{}", turns(discussion, reader, skipped, usize::MAX))
+}
+
 /// As [`discussion`], but all of it, however long.
 pub fn transcript(discussion: &Discussion, reader: &Mate) -> String {
     turns(discussion, reader, 0, usize::MAX)

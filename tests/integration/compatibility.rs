@@ -128,7 +128,7 @@ fn every_stored_room_opens_whole() {
         }
         if !["version-2", "version-3"].iter().any(|older| stored.ends_with(older)) {
             says("cost --since 36500d --by run", &["run-2", "\"Add a file\""]);
-            says("lessons", &["did not land at first"]);
+            says("lessons", &["did not land"]);
             says("board show 3", &["outranks it", "Count on"]);
         }
         says("board add more", &["more"]);

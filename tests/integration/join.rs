@@ -73,10 +73,7 @@ fn a_red_landing_goes_back_then_to_another_and_after_three_attempts_the_goal_is_
     crew.run(&["join", "--resume"]).ok();
     assert_eq!(on_main(&project, "a.rs"), "two\n");
     crew.run(&["join", "Another goal", "--agents", "codex", "--plan"]).ok();
-    assert_mentions(
-        &crew.launches("Another goal")[0],
-        &["gone wrong here before", "did not land at first"],
-    );
+    assert_mentions(&crew.launches("Another goal")[0], &["gone wrong here before", "did not land"]);
 }
 
 #[test]
@@ -84,7 +81,7 @@ fn a_conflict_is_left_in_the_files_for_the_agent_to_resolve() {
     let project = Project::new();
     let habits = r#"
         plan() { add one b.rs; add other src; }
-        build() { if grep -q '<<<' a.rs; then told "markers in a.rs" && echo both >a.rs
+        build() { if grep -q '<<<' a.rs; then told "conflicts in a.rs" && echo both >a.rs
                   else touch "$outside/$task"; await 1; await 2; echo "$agent" >a.rs; fi; }"#;
     Crew::new(&project, habits).run(&["join", "Count on"]).ok();
     assert_eq!(on_main(&project, "a.rs"), "both\n");
@@ -272,5 +269,46 @@ fn what_cannot_work_is_refused_before_anything_is_launched() {
         assert_mentions(&refused.stderr, &[why]);
         assert_eq!(refused.code, code);
     }
+    project.write("huddle.toml", "budget.daily = 1");
+    assert_mentions(&crew.run(&ALONE).refused(), &["`daily`", "may hide a budget"]);
     assert_eq!(crew.launches(""), [""; 0]);
+}
+
+#[test]
+fn agents_that_talk_out_of_turn_do_no_harm() {
+    let project = Project::new();
+    let habits = r#"
+        council() { plug huddle_discuss '{"action":"ask","text":"well?"}'; }
+        build() { echo more >>a.rs; plug huddle_task '{"action":"next"}'; plug huddle_done '{"summary":"x"}'; }
+        review() { once reviewed && words='1. **Critical:** it is short'; }
+        qa() { add "yet more" b.rs; words='1. PASS: it counts'; }"#;
+    let joined = Crew::new(&project, habits).run(&["join", "Count on"]);
+    assert_mentions(
+        &joined.stderr,
+        &["failed codex-1's review: critical", "codex-1 gave no review"],
+    );
+    assert_mentions(&joined.ok(), &["not reviewed"]);
+    assert_eq!(project.json(&["board"])["tasks"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_runs_task_is_not_done_before_it_has_landed_whoever_passes_it() {
+    let project = Project::new();
+    let review =
+        r#"review() { plug huddle_task '{"action":"review","findings":"critical: no"}'; }"#;
+    let crew = Crew::new(&project, review);
+    crew.run(&["join", "Count on"]).refused();
+    assert_eq!(project.json(&["board", "accept", "1"])["tasks"][0]["state"], "landing");
+    crew.run(&["join", "--resume"]).ok();
+    assert_eq!(on_main(&project, "a.rs"), "two\n");
+
+    crew.run(&[&ALONE[..], &["--plan"]].concat()).ok();
+    let mut own = project.codex();
+    task(&mut own, "next", json!({})).passed();
+    own.edit("a.rs", "three\n").passed();
+    task(&mut own, "done", json!({})).passed();
+    task(&mut own, "next", json!({})).stopped(&["has yet to land"]);
+    assert_mentions(&project.huddle(&["notes"]).ok(), &["`huddle join --resume` lands it"]);
+    crew.run(&["join", "--resume"]).ok();
+    assert_eq!(on_main(&project, "a.rs"), "three\n");
 }

@@ -99,7 +99,7 @@ fn join_takes_one_commit_to_a_tested_program_and_heals_a_red_landing() {
     assert!(!project.path("mine.js").exists(), "a reviewer may only read");
     assert_eq!((project.status(), project.git(&["branch"])), (String::new(), "* main\n".into()));
     assert_eq!(processes_in(&project.outside), []);
-    assert_mentions(&project.huddle(&["lessons"]).ok(), &["did not land at first"]);
+    assert_mentions(&project.huddle(&["lessons"]).ok(), &["did not land"]);
     assert_mentions(
         &project.huddle(&["story"]).ok(),
         &["adopted claude-1's idea", "got task-1 back to fix", "landed run-1-task-2"],
