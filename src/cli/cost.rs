@@ -102,7 +102,9 @@ fn cells(name: &str, bill: &Bill) -> [String; 5] {
     [
         name.to_owned(),
         bill.launches.to_string(),
-        bill.tokens.total().to_string(),
+        Some(bill.tokens.total())
+            .filter(|&it| it > 0)
+            .map_or("unknown".into(), |it| it.to_string()),
         time,
         bill.to_string(),
     ]

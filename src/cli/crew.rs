@@ -10,7 +10,6 @@ use crate::agents::headless::Approvals;
 use crate::crew::{Audience, Update};
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::job::interruption;
 use crate::lock::Lock;
 use crate::room::{self, Room};
 use crate::sessions::SessionName;
@@ -171,7 +170,7 @@ impl Audience for Stage<'_> {
         let answer = self.terminal.ask(&text::plain(question));
         self.terminal.tell(locked(&self.held_back).take().unwrap_or_default());
         self.foot.set_draw_target(ProgressDrawTarget::stderr());
-        interruption::check().and(answer)
+        answer
     }
 }
 

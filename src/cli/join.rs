@@ -132,7 +132,15 @@ fn describe(summary: &Summary) -> Vec<String> {
     }
     for state in kept {
         let place = text::plain(&state.worktree.root.to_string_lossy());
-        lines.push(format!("  kept `{place}`: {}", state.work()));
+        let why = if state.has_work() {
+            state.work()
+        } else {
+            format!(
+                "`huddle detach {}` removes it, or says what would be lost",
+                state.worktree.name
+            )
+        };
+        lines.push(format!("  kept `{place}`: {why}"));
     }
     let outcome = match ending {
         Ending::Met => paint(GOOD, "met its goal"),

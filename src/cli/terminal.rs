@@ -10,6 +10,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, 
 use serde_json::{Value, json};
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::job::interruption;
 use crate::{settings, text};
 
 pub const STRONG: Style = Style::new().bold();
@@ -135,12 +136,12 @@ impl Terminal {
 
     /// A line of the person's own, empty if there is nobody to ask.
     pub fn ask_for_text(&self, question: &str) -> Result<String> {
-        let mut answer = String::new();
-        if self.can_ask() {
-            write!(anstream::stderr(), "{question} ")?;
-            std::io::stdin().read_line(&mut answer)?;
+        if !self.can_ask() {
+            return Ok(String::new());
         }
-        Ok(answer.trim().to_owned())
+        write!(anstream::stderr(), "{question} ")?;
+        let answer = interruption::unless_interrupted(|| std::io::stdin().lines().next())?;
+        Ok(answer.transpose()?.unwrap_or_default().trim().to_owned())
     }
 
     /// Anything but a yes is a no.

@@ -1,5 +1,7 @@
 //! Takes an approved task through the test gate, wherever its work is.
 
+use std::collections::BTreeSet;
+
 use super::Crew;
 use crate::context;
 use crate::error::{Error, ErrorKind, Result};
@@ -10,9 +12,10 @@ use crate::team::delivery::{MOST_ATTEMPTS, Setback};
 use crate::team::task::{State, Task};
 use crate::text;
 use crate::voice::teamwork;
-use crate::worktree::Worktree;
+use crate::worktree::{Worktree, furnishing};
 
 const SUBJECT_WIDTH: usize = 72;
+const MOST_NAMED: usize = 8;
 
 impl Crew<'_> {
     /// Lands it, or sends it back. An error is something in the way that no agent can fix.
@@ -78,7 +81,7 @@ impl Crew<'_> {
             task.delivery.setback.as_deref().and_then(|why| why.lines().next()).unwrap_or_default();
         let next = match task.state {
             State::Taken => "its agent gets the failure",
-            State::Open => "it is handed over",
+            State::Open => "it goes back on the board",
             _ => "it is stuck",
         };
         self.tell(&format!("{id} failed attempt {attempt} of {MOST_ATTEMPTS}, so {next}: {why}"));
@@ -94,19 +97,33 @@ impl Crew<'_> {
         let room = lander.room;
         let verify = self.run.terms.verify.as_deref().map_or(Verify::AsTheTargetSays, Verify::With);
         // What a commit hook refuses is the agent's to fix, once. It may be the message, or a key.
-        let refused = |error: Error| match &task.delivery.setback {
-            Some(last) if last.starts_with(&error.message) => error,
-            _ => error.kind(ErrorKind::Rejected),
+        let refused = |mut error: Error| {
+            if !error.details.is_empty() {
+                error.message = format!("{}: {}", error.message, error.details.remove(0));
+            }
+            match &task.delivery.setback {
+                Some(last) if last.starts_with(&error.message) => error,
+                _ => error.kind(ErrorKind::Rejected),
+            }
         };
-        worktree
-            .checkout(&room.repo)
-            .iter()
-            .try_for_each(Room::finish_catching_up)
-            .map_err(refused)?;
+        if let Some(checkout) = worktree.checkout(&room.repo) {
+            let one_sided = Room::finish_catching_up(&checkout).map_err(refused)?;
+            if !one_sided.is_empty() {
+                let (id, files) = (task.id, text::list(one_sided, MOST_NAMED));
+                let warning = format!("{id} conflicted in {files}, and only one side is kept");
+                self.warn(&Error::new(warning).hint("the other is in git's history"));
+            }
+        }
         let state = room.branch_state(worktree.clone())?;
         lander.check_landable(&state, Verify::Skip)?;
         for finding in lander.findings_about(&state)? {
             self.warn(&Error::new(format!("{} is open: {}", finding.id, finding.detail)));
+        }
+        let new = state.dirty.iter().filter(|change| change.is_new);
+        let caches: BTreeSet<_> = new.filter_map(|it| furnishing::cache_around(&it.file)).collect();
+        if !caches.is_empty() {
+            let warning = format!("{} commits {}", task.id, text::list(caches, MOST_NAMED));
+            self.warn(&Error::new(warning).hint("if that is build output, add it to `.gitignore`"));
         }
         if !state.dirty.is_empty() {
             lander.commit_leftovers(&state, Some(subject)).map_err(refused)?;

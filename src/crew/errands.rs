@@ -43,8 +43,8 @@ impl Crew<'_> {
     /// Has a seat put the tasks on the board by itself.
     pub(super) fn plan(&self, seat: &Seat, room: &Room) -> Result<()> {
         self.visit(seat, room, worktree_name(&self.run, DESK)?, true, |hand| {
-            hand.run(&Errand::ask("planning", Prompts::new(hand)?.plan(), TaskKind::Planning))
-                .map(drop)
+            let prompt = Prompts::new(hand)?.plan(&room.tasks_of(self.run.id)?);
+            hand.run(&Errand::ask("planning", prompt, TaskKind::Planning)).map(drop)
         })
     }
 

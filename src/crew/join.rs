@@ -5,14 +5,15 @@ use super::errands::DESK;
 use super::qa::Verdict;
 use super::{Audience, Crew, Recruit, Update, goal, worktree_name};
 use crate::error::{Error, Result};
+use crate::job::interruption;
 use crate::room::{BranchState, Placing, Room};
 use crate::team::plan::Step;
 use crate::team::run::{Phase, Run};
 use crate::team::shelf::Machine as _;
 use crate::team::task::{Brief, State, Task};
-use crate::team::{brief, pattern};
+use crate::team::{Mate, brief, pattern};
 use crate::text;
-use crate::usage::Bill;
+use crate::usage::{Bill, Outcome};
 use crate::voice::teamwork;
 
 const MOST_QA_ROUNDS: usize = 3;
@@ -60,7 +61,10 @@ pub fn join(
     let desk = super::connect(room, &recruits, &placing, audience)?;
     let crew = Crew::muster(room, run, recruits, desk.checkout, audience)?;
     let mut joining = Joining { crew, room, held: Held::new(), verdicts: Vec::new() };
-    let ending = joining.go_on(only_plans).unwrap_or_else(Ending::Unmet);
+    // Ctrl-C also reaches a git that is running, whose failure would be beside the point.
+    let ending = joining
+        .go_on(only_plans)
+        .unwrap_or_else(|error| Ending::Unmet(interruption::check().err().unwrap_or(error)));
 
     let Joining { crew, held, verdicts, .. } = joining;
     crew.dismiss(room)?;
@@ -146,7 +150,9 @@ impl Joining<'_> {
             self.add(pattern::require(&room.repo, name)?.expand(&whole))?;
         }
         for seat in crew.able() {
-            if self.tasks()?.is_empty() {
+            let last = room.launches_of(crew.run.id)?.pop();
+            let is_cut_short = last.is_some_and(|launch| launch.outcome != Outcome::Finished);
+            if self.tasks()?.is_empty() || is_cut_short {
                 crew.plan(seat, room)?;
             }
         }
@@ -171,8 +177,9 @@ impl Joining<'_> {
                 format!("See that these are exactly as the goal has them: {strings}"),
                 &tasks,
             )?;
-            room.person()?
-                .learn(crew.run.id, &format!("A plan left out the goal's exact {strings}"))?;
+            let planner = room.launches_of(crew.run.id)?.pop().map(|launch| launch.agent);
+            let lesson = format!("A plan left out the goal's exact {strings}");
+            self.learn(|mate| Some(&mate.agent) == planner.as_ref(), &lesson)?;
         }
         let tasks = self.tasks()?;
         teamwork::board(&tasks).lines().for_each(|line| crew.tell(line));
@@ -199,7 +206,7 @@ impl Joining<'_> {
         for Verdict { item, evidence, by, .. } in self.verdicts.iter().filter(|it| !it.passed) {
             let failure = format!("{} is not met: {evidence}", brief(item));
             self.crew.tell(&format!("{by} finds that {failure}"));
-            self.room.person()?.learn(self.crew.run.id, &format!("QA found that {failure}"))?;
+            self.learn(|mate| mate.name == *by, &format!("QA found that {failure}"))?;
             lines.push(failure);
         }
         if is_to_be_fixed {
@@ -207,6 +214,12 @@ impl Joining<'_> {
         } else {
             Ok(())
         }
+    }
+
+    fn learn(&self, is_author: impl Fn(&Mate) -> bool, lesson: &str) -> Result<()> {
+        let run = &self.crew.run;
+        let author = run.seats.iter().find(|mate| is_author(mate));
+        author.map_or(Ok(()), |mate| self.room.member_with(mate.id)?.learn(run.id, lesson))
     }
 
     fn add_one(&self, goal: String, after: &[Task]) -> Result<()> {

@@ -10,6 +10,7 @@ use crate::git::RepoPath;
 use crate::room::Dossier;
 use crate::team::Mate;
 use crate::team::discussion::Discussion;
+use crate::team::task::Task;
 use crate::text;
 use crate::voice::teamwork;
 
@@ -74,9 +75,14 @@ impl<'a> Prompts<'a> {
         )
     }
 
-    pub fn plan(&self) -> String {
+    pub fn plan(&self, begun: &[Task]) -> String {
+        let begun = if begun.is_empty() {
+            String::new()
+        } else {
+            format!("\n\nA plan was begun. Add only what it lacks:\n{}", teamwork::board(begun))
+        };
         format!(
-            "{}\nPlan the work. {}\n\nAdd each task with huddle_task(action: \"add\", text, files, \
+            "{}\nPlan the work. {}{begun}\n\nAdd each task with huddle_task(action: \"add\", text, files, \
              after). Put the names and interfaces that tasks share in the contract, with \
              huddle_amend_contract. Then stop. You can read the code, but change nothing.",
             self.opening,
@@ -121,7 +127,7 @@ impl<'a> Prompts<'a> {
             .map(|(item, number)| format!("{number}. {item}"));
         format!(
             "{}\nThe work is said to be finished, and is in this folder. Check it against each item \
-             of the goal: read the code, and run what you can. Fix nothing.\n\n{}\n\nEnd with one \
+             of the goal: read the code, and run what you can. Fix nothing: a pass does not count if you edit a file.\n\n{}\n\nEnd with one \
              line for each item, either `PASS 1: what you saw` or `FAIL 1: what is wrong`.",
             self.opening,
             items.collect::<Vec<_>>().join("\n")

@@ -1,19 +1,21 @@
 //! Checks what has landed against the goal, item by item.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use regex::RegexBuilder;
 use serde::Serialize;
 
-use super::hand::Errand;
+use super::hand::{Debrief, Errand, Hand};
 use super::prompts::Prompts;
-use super::{Crew, Seat, goal, worktree_name};
+use super::{Crew, Seat, Update, goal, worktree_name};
 use crate::error::{Error, Result};
+use crate::git::RepoPath;
 use crate::room::Room;
-use crate::secrets;
 use crate::sessions::SessionName;
 use crate::settings::TaskKind;
 use crate::usage::Outcome;
+use crate::{secrets, text};
 
 /// A round that finds nothing in less time, or with no tool call, may not have looked.
 const SUSPICIOUSLY_QUICK: Duration = Duration::from_secs(30);
@@ -29,6 +31,14 @@ pub struct Verdict {
     pub passed: bool,
     pub evidence: String,
     pub by: SessionName,
+}
+
+struct Inspection {
+    debrief: Debrief,
+    /// How the tests failed on what has landed, if they did.
+    red_tests: Option<Error>,
+    /// By the agent, which has then judged something else than what has landed.
+    edited: BTreeSet<RepoPath>,
 }
 
 impl Crew<'_> {
@@ -80,23 +90,49 @@ impl Crew<'_> {
         };
         // One from a run that was killed would be out of date.
         discard()?;
-        let debrief = self.visit(seat, room, name.clone(), true, |hand| {
-            hand.set_up()?;
-            let prompt = Prompts::new(hand)?.check();
-            hand.run(&Errand {
-                may_edit: true,
-                ..Errand::ask("checking the goal", prompt, TaskKind::Qa)
-            })
-        });
-        let debrief = discard().and(debrief)?;
+        let inspection = self.visit(seat, room, name.clone(), true, inspect);
+        let Inspection { debrief, red_tests, edited } = discard().and(inspection)?;
         let verdicts = read(&debrief.words, &goal::items(&self.run.terms.goal), &seat.mate.name);
         if verdicts.is_none() && debrief.launch.outcome == Outcome::Finished {
             self.warn(&Error::new(format!("{} did not give a verdict on every item", seat.mate)));
+        }
+        if verdicts.as_ref().is_some_and(|all| all.iter().all(|verdict| verdict.passed)) {
+            red_tests.map_or(Ok(()), Err)?;
+            if !edited.is_empty() {
+                let (mate, files) = (&seat.mate, text::list(edited, 8));
+                self.warn(&Error::new(format!("{mate}'s pass does not count: it changed {files}")));
+                return Ok(None);
+            }
         }
         Ok(verdicts.map(|verdicts| {
             (verdicts, debrief.took < SUSPICIOUSLY_QUICK || debrief.tool_calls == 0)
         }))
     }
+}
+
+fn inspect(hand: &Hand<'_>) -> Result<Inspection> {
+    let (room, checkout) = (hand.member.room, &hand.place.checkout);
+    hand.set_up()?;
+    let landed = room.baseline(checkout)?;
+    let red_tests = run_landed_tests(hand)?;
+    let edited_by_tests = landed.edited()?;
+    let errand = Errand::ask("checking the goal", Prompts::new(hand)?.check(), TaskKind::Qa);
+    let debrief = hand.run(&Errand { may_edit: true, ..errand })?;
+    Ok(Inspection { debrief, red_tests, edited: &landed.edited()? - &edited_by_tests })
+}
+
+/// No landing has run them if no task changed anything, or if the person has committed since.
+fn run_landed_tests(hand: &Hand<'_>) -> Result<Option<Error>> {
+    let (room, target) = (hand.member.room, &hand.crew.run.target);
+    let Some(command) = hand.crew.test_command(room)? else { return Ok(None) };
+    hand.crew.audience.show(Update::Errand(&hand.seat.mate, Some("running the tests")));
+    let tests = room.run_tests(&command, &hand.place.checkout)?;
+    Ok((!tests.succeeded()).then(|| {
+        let problem = format!("QA found nothing, but `{command}` {} on {target}", tests.ending());
+        Error::new(secrets::scrub(&problem))
+            .detail(text::block_quote(&text::last_lines(&secrets::scrub(&tests.output), 15)))
+            .hint("fix the tests, or give another command with `--verify`")
+    }))
 }
 
 /// Where an item has several verdicts, a failure counts.

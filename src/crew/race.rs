@@ -8,7 +8,7 @@ use super::hand::{Errand, Hand};
 use super::prompts::Prompts;
 use super::{Audience, Crew, Recruit, Seat, Update, outcome_of, worktree_name};
 use crate::error::{Error, Result};
-use crate::git::RepoPath;
+use crate::git::{Branch, RepoPath};
 use crate::job::interruption;
 use crate::room::{Attached, Baseline, Room};
 use crate::settings::TaskKind;
@@ -81,9 +81,9 @@ pub fn race(
             }),
         }
     }
-    let winner = interruption::check()
-        .and_then(|()| choose(&racers, select))
-        .and_then(|place| apply(room, &racers[place], rules.start).map(|()| place));
+    let winner = interruption::check().and_then(|()| choose(&racers, select)).and_then(|place| {
+        apply(room, &racers[place], rules.start, &crew.run.target).map(|()| place)
+    });
     crew.dismiss(room)?;
     for racer in &mut racers {
         // With no winner, any work may still be worth a look.
@@ -152,13 +152,16 @@ fn choose(racers: &[Racer], select: Select) -> Result<usize> {
     })
 }
 
-fn apply(room: &Room, winner: &Racer, start: &Baseline) -> Result<()> {
+fn apply(room: &Room, winner: &Racer, start: &Baseline, branch: &Branch) -> Result<()> {
     let place = winner.place.worktree.root.display();
-    let clashes = &start.changed()? & &winner.files;
-    let adopted = if clashes.is_empty() {
+    let clashes = start.unknown_among(&winner.files)?;
+    let adopted = if room.repo.here().branch()?.as_ref() != Some(branch) {
+        Err(Error::new(format!("this checkout is no longer on {branch}")))
+    } else if clashes.is_empty() {
         room.member_with(winner.mate.id)?.adopt(&winner.place.checkout, &winner.files)
     } else {
-        Err(Error::new(format!("{} changed here during the race", text::list(clashes, 8))))
+        let files = text::list(clashes, 8);
+        Err(Error::new(format!("it would overwrite what is changed or git-ignored here: {files}")))
     };
     adopted.map_err(|error| {
         Error::new(format!("{}'s work passed, but was not applied", winner.mate))

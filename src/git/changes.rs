@@ -114,7 +114,7 @@ impl Checkout {
     pub fn stage<'a>(&self, paths: impl Iterator<Item = &'a RepoPath>) -> Result<()> {
         let paths: Vec<&str> = paths.map(RepoPath::as_str).collect();
         Git::new(&self.root, "update-index")
-            .args(["--add", "--remove", "-z", "--stdin"])
+            .args(["--add", "--remove", "--replace", "-z", "--stdin"])
             .input(paths.join("\0"))
             .run()
             .map(drop)

@@ -5,6 +5,13 @@ use super::{Checkout, CommitId, Git, RepoPath};
 use crate::error::{Error, Result};
 use crate::text;
 
+const AS_HUDDLE: [(&str, &str); 4] = [
+    ("GIT_AUTHOR_NAME", "Huddle"),
+    ("GIT_AUTHOR_EMAIL", "huddle@localhost"),
+    ("GIT_COMMITTER_NAME", "Huddle"),
+    ("GIT_COMMITTER_EMAIL", "huddle@localhost"),
+];
+
 impl Checkout {
     /// Refuses if git does not know who would be committing.
     pub fn require_identity(&self) -> Result<()> {
@@ -36,11 +43,36 @@ impl Checkout {
 
     /// Commits an unfinished merge, with the tracked files as they are on disk.
     pub fn conclude_merge(&self) -> Result<()> {
-        let is_merging = Git::new(&self.root, "rev-parse").args(["-q", "--verify", "MERGE_HEAD"]);
-        if is_merging.ask()?.is_some() {
+        if self.merge_head()?.is_some() {
             Git::new(&self.root, "commit").args(["--all", "--no-edit", "--cleanup=strip"]).run()?;
         }
         Ok(())
+    }
+
+    /// The files that conflict in an unfinished merge, and are now just as one side had them.
+    pub fn one_sided(&self) -> Result<Vec<RepoPath>> {
+        let unresolved = self.unresolved()?;
+        let mut one_sided = Vec::new();
+        for side in self.head_commit()?.into_iter().chain(self.merge_head()?) {
+            one_sided.extend(self.matching(&side, unresolved.clone())?);
+        }
+        Ok(one_sided)
+    }
+
+    /// Commits the index with none of the user's hooks or keys. Only for a branch that never lands.
+    pub fn commit_as_huddle(&self, message: &str) -> Result<()> {
+        let git = |subcommand| {
+            Git::new(&self.root, subcommand)
+                .envs(AS_HUDDLE.map(|(key, value)| (key, value.as_ref())))
+        };
+        let tree = git("write-tree").line()?;
+        let commit = git("commit-tree").args(["-p", "HEAD", "-m", message, &tree]).line()?;
+        git("update-ref").args(["HEAD", &commit]).run().map(drop)
+    }
+
+    fn merge_head(&self) -> Result<Option<CommitId>> {
+        let git = Git::new(&self.root, "rev-parse").args(["-q", "--verify", "MERGE_HEAD"]);
+        Ok(git.ask_line()?.map(CommitId))
     }
 
     /// The files of an unfinished merge that git could not merge, with markers or without.

@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::ops::Deref;
+use std::path::Path;
 
 use tempfile::TempDir;
 
@@ -17,8 +18,9 @@ pub struct Sketchpad {
 }
 
 impl Sketchpad {
-    pub fn new(repo: &Repo) -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("huddle-radar-").tempdir()?;
+    pub fn new(repo: &Repo, parent: &Path) -> Result<Self> {
+        fs_err::create_dir_all(parent)?;
+        let folder = tempfile::Builder::new().prefix("huddle-sketch-").tempdir_in(parent)?;
         let objects = folder.path().join("objects");
         fs_err::create_dir_all(objects.join("info"))?;
         let real_objects = repo.common_dir().join("objects").into_os_string();
@@ -80,7 +82,7 @@ impl Deref for Sketchpad {
 }
 
 /// Overrides each setting by which git would start another program, or write to the repository.
-fn harmless_config(root: &std::path::Path, no_hooks: OsString) -> Result<Vec<(String, OsString)>> {
+fn harmless_config(root: &Path, no_hooks: OsString) -> Result<Vec<(String, OsString)>> {
     let fixed = [
         ("core.fsmonitor", "false"),
         ("core.splitIndex", "false"),

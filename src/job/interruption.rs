@@ -2,11 +2,14 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
 use crate::error::{Error, Result};
+
+const POLL: Duration = Duration::from_millis(50);
 
 static IS_INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
@@ -21,4 +24,16 @@ pub fn catch() -> Result<()> {
 
 pub fn check() -> Result<()> {
     if IS_INTERRUPTED.load(Ordering::Relaxed) { Err(Error::new("interrupted")) } else { Ok(()) }
+}
+
+/// Waits for a call that blocks, such as a read, until a signal comes. The call is then left behind.
+pub fn unless_interrupted<T: Send + 'static>(
+    call: impl FnOnce() -> T + Send + 'static,
+) -> Result<T> {
+    let thread = std::thread::spawn(call);
+    while !thread.is_finished() {
+        check()?;
+        std::thread::sleep(POLL);
+    }
+    Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
 }

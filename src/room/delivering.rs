@@ -47,10 +47,12 @@ impl Room {
         checkout.unresolved()
     }
 
-    /// Commits a merge that [`Self::catch_up`] has left to an agent.
-    pub fn finish_catching_up(checkout: &Checkout) -> Result<()> {
+    /// Commits a merge that [`Self::catch_up`] has left to an agent. Gives the files in which one
+    /// side's change is dropped.
+    pub fn finish_catching_up(checkout: &Checkout) -> Result<Vec<RepoPath>> {
+        let one_sided = checkout.one_sided()?;
         match &checkout.conflict_markers()?[..] {
-            [] => checkout.conclude_merge(),
+            [] => checkout.conclude_merge().map(|()| one_sided),
             files => {
                 Err(Error::new(format!("conflict markers are left in {}", text::list(files, 10)))
                     .kind(ErrorKind::Rejected))

@@ -17,6 +17,7 @@ use crate::upkeep::{self, Chore};
 use crate::{journal, secrets, text, worktree};
 
 const LOCK: &str = "radar";
+const SKETCHES: &str = "sketches";
 const LOCK_PATIENCE: Duration = Duration::from_secs(20);
 const ANSWER_WIDTH: usize = 500;
 
@@ -51,7 +52,10 @@ impl Room {
         if is_alone && self.findings()?.is_empty() {
             return Ok(());
         }
-        let sketchpad = Sketchpad::new(&self.repo)?;
+        let sketches = self.repo.room_dir().join(SKETCHES);
+        // A Plug can end in the middle of a sweep, and then leaves its own behind.
+        drop(std::fs::remove_dir_all(&sketches));
+        let sketchpad = Sketchpad::new(&self.repo, &sketches)?;
         let mut desks = Vec::new();
         for checkout in self.repo.checkouts().into_iter().filter(|_| !is_alone) {
             desks.extend(self.desk(checkout, &live, &sketchpad)?);

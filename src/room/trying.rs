@@ -24,6 +24,22 @@ impl Baseline {
         Ok(differences.into_iter().map(|difference| difference.path).collect())
     }
 
+    /// The files that it has, and that differ now.
+    pub fn edited(&self) -> Result<BTreeSet<RepoPath>> {
+        Ok(&self.changed()? & &self.files()?)
+    }
+
+    /// Those of `paths` that hold something which it does not: they have changed, or are ignored.
+    pub fn unknown_among(&self, paths: &BTreeSet<RepoPath>) -> Result<BTreeSet<RepoPath>> {
+        let mut unlisted = paths - &self.files()?;
+        unlisted.retain(|path| self.checkout.at(path.clone()).absolute().is_file());
+        Ok(&(&self.changed()? & paths) | &unlisted)
+    }
+
+    fn files(&self) -> Result<BTreeSet<RepoPath>> {
+        Ok(self.pad.files(&self.pad.tree_of(&self.commit)?)?.into_keys().collect())
+    }
+
     pub fn test_command(&self) -> Result<Option<String>> {
         let tree = self.pad.tree_of(&self.commit)?;
         Ok(gate::find(&self.pad, &tree, &tree)?.map(|gate| gate.command))
@@ -37,7 +53,7 @@ fn sketch(pad: &Sketchpad, checkout: &Checkout) -> Result<CommitId> {
 
 impl Room {
     pub fn baseline(&self, checkout: &Checkout) -> Result<Baseline> {
-        let pad = Sketchpad::new(&self.repo)?;
+        let pad = Sketchpad::new(&self.repo, &std::env::temp_dir())?;
         Ok(Baseline { commit: sketch(&pad, checkout)?, pad, checkout: checkout.clone() })
     }
 
@@ -48,12 +64,13 @@ impl Room {
         Ok(gate::find(&history, &tree, &tree)?.map(|gate| gate.command))
     }
 
-    /// Gives a new worktree this checkout's uncommitted changes.
+    /// Gives a new trial this checkout's uncommitted changes. They are committed there, or an agent
+    /// that goes back to `HEAD` would seem to have removed them.
     pub fn copy_changes_to(&self, checkout: &Checkout) -> Result<()> {
         let mut changes = self.repo.here().changes()?;
         // Removals first, in case a file has taken a folder's place.
         changes.sort_by_key(|change| change.file.absolute().symlink_metadata().is_ok());
-        for change in changes {
+        for change in &changes {
             let (content, copy) =
                 (self.snapshot(&change.file)?, checkout.at(change.file.path.clone()));
             if !content.is_whole() {
@@ -63,7 +80,11 @@ impl Room {
                 content.write_to(&copy)?;
             }
         }
-        Ok(())
+        if changes.is_empty() {
+            return Ok(());
+        }
+        checkout.stage(changes.iter().map(|change| &change.file.path))?;
+        checkout.commit_as_huddle("The uncommitted work that the race began with")
     }
 
     pub fn run_tests(&self, command: &str, checkout: &Checkout) -> Result<Finished> {

@@ -56,6 +56,13 @@ sql_enum!(TaskKind {
     Qa = "qa",
 });
 
+impl TaskKind {
+    /// The others are errands, which do not go by strengths.
+    pub fn is_of_the_board(self) -> bool {
+        !matches!(self, Self::Planning | Self::Review | Self::Qa)
+    }
+}
+
 impl Budget {
     pub fn is_set(self) -> bool {
         self.run.or(self.day).or(self.week).or(self.month).is_some()

@@ -192,6 +192,14 @@ impl Settings {
         // The person's own come first, and stay: budgets go by them.
         self.prices = file.prices.into_iter().chain(std::mem::take(&mut self.prices)).collect();
         self.strengths.extend(file.strengths);
+        if !self.strengths.values().flatten().all(|kind| kind.is_of_the_board()) {
+            self.strengths.clear();
+            return Err(Error::new(format!(
+                "`strengths` in `{}` names no kind of task",
+                path.display()
+            ))
+            .hint("choose from `code`, `frontend`, `tests`, `docs` and `research`"));
+        }
         match file.unknown.keys().next() {
             Some(key) => {
                 let known = text::list(KEYS.iter().map(|[key, ..]| format!("`{key}`")), usize::MAX);

@@ -167,6 +167,11 @@ pub fn ignored_files(checkout: &Checkout) -> Result<HashMap<RepoPath, Stamp>> {
     Ok(found)
 }
 
+/// The folder of dependencies or build output that a file is in.
+pub fn cache_around(file: &Location) -> Option<RepoPath> {
+    file.path.folders_above().find(|folder| is_cache(&file.checkout.at(folder.clone())))
+}
+
 fn is_cache(folder: &Location) -> bool {
     CACHES.contains(&folder.path.file_name()) || folder.absolute().join("CACHEDIR.TAG").exists()
 }

@@ -88,6 +88,62 @@ fn a_conflict_is_left_in_the_files_for_the_agent_to_resolve() {
 }
 
 #[test]
+fn the_person_hears_of_a_conflict_that_kept_one_side_and_of_a_cache_that_lands() {
+    let project = Project::new();
+    let habits = r#"
+        plan() { add one b.rs; add other src; }
+        build() { told "conflicts in logo" && return
+                  touch "$outside/$task"; await 1; await 2; printf '\0%s' "$agent" >logo
+                  mkdir -p src/__pycache__; touch src/__pycache__/a.pyc; }"#;
+    let joined = Crew::new(&project, habits).run(&["join", "Count on"]);
+    assert_mentions(
+        &joined.stderr,
+        &["conflicted in logo, and only one side is kept", "commits src/__pycache__"],
+    );
+    joined.ok();
+}
+
+#[test]
+fn qa_cannot_pass_its_own_edits_or_a_branch_whose_tests_fail() {
+    let project = Project::new();
+    let fixes = "qa() { echo fixed >a.rs; words='PASS 1: it does now'; }";
+    assert_mentions(
+        &Crew::new(&project, fixes).run(&ALONE).refused(),
+        &["claude-1's pass does not count: it changed a.rs", "no agent gave a verdict"],
+    );
+    let crew = Crew::new(&project, "build() { :; }\nqa() { date +%N >b.rs; words='PASS 1: so'; }");
+    crew.run(&["join", "--resume", "--verify", "date +%N >b.rs"]).ok();
+
+    project.commit_files(&[("a.rs", "2\n")]);
+    assert_mentions(&crew.run(&ALONE).refused(), &["QA found nothing, but", "on main", "a.rs:2"]);
+}
+
+#[test]
+fn a_plan_that_was_cut_short_is_finished_before_it_is_built() {
+    let project = Project::new();
+    let habits = r#"plan() { if told "A plan was begun"; then add second b.rs
+                             else add first a.rs; touch "$outside/busy"; sleep 600; fi; }"#;
+    let crew = Crew::new(&project, habits);
+    let join = crew.start(&ALONE);
+    eventually("it plans", || project.path("../busy").exists());
+    join.signal("INT");
+    join.exits_with(Some(1));
+    assert_mentions(&crew.run(&["join", "--resume", "--plan"]).ok(), &["planned 2 tasks"]);
+}
+
+#[test]
+fn a_commit_hooks_reason_is_shown_and_goes_to_the_agent() {
+    let project = Project::new();
+    let crew = Crew::new(&project, r#"build() { told "says no" || echo two >a.rs; }"#);
+    project.stand_in("pre-commit", "echo 'the linter says no'; exit 1");
+    project.git(&["config", "core.hooksPath", project.path("../bin").to_str().unwrap()]);
+    let joined = crew.run(&ALONE);
+    assert_mentions(&joined.stderr, &["gets the failure: `git commit` failed: the linter says no"]);
+    joined.refused();
+    assert_eq!(crew.launches("says no").len(), 1);
+}
+
+#[test]
 fn a_review_and_qa_each_send_work_back() {
     let project = Project::new();
     let habits = r#"
@@ -231,6 +287,9 @@ fn manual_asks_before_the_build_and_each_landing_under_a_status_line() {
     project.write("../go", "");
     screen.shows("Land task-1").press("n\r").shows("you said no");
     assert_eq!(on_main(&project, "a.rs"), "one\n");
+
+    let mut screen = Screen::open(&crew.command(&["join", "--resume"]));
+    screen.shows("Land task-1").press("\x03").shows("not met: interrupted");
 }
 
 #[test]
@@ -271,6 +330,8 @@ fn what_cannot_work_is_refused_before_anything_is_launched() {
     }
     project.write("huddle.toml", "budget.daily = 1");
     assert_mentions(&crew.run(&ALONE).refused(), &["`daily`", "may hide a budget"]);
+    project.write("huddle.toml", "strengths.codex = ['qa']");
+    assert_mentions(&crew.run(&ALONE).refused(), &["names no kind of task", "`frontend`"]);
     assert_eq!(crew.launches(""), [""; 0]);
 }
 

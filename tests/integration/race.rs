@@ -75,14 +75,35 @@ fn each_rule_picks_its_own_winner() {
 }
 
 #[test]
-fn what_the_person_changes_meanwhile_is_not_overwritten() {
+fn a_winner_is_not_applied_over_the_persons_files_or_to_another_branch() {
+    for (deed, why, kept) in [
+        (r#"echo mine >"$outside/repo/a.rs""#, "git-ignored here: a.rs", "a.rs"),
+        ("rm .gitignore; echo theirs >.env", "git-ignored here: .env", ".env"),
+        (r#"git -C "$outside/repo" switch -qc other"#, "no longer on main", ".env"),
+    ] {
+        let project = Project::new();
+        project.commit_files(&[(".gitignore", ".env")]);
+        project.write(".env", "mine\n");
+        let crew = Crew::new(&project, &format!("build() {{ echo two >a.rs; {deed}; }}"));
+        let raced = crew.run(&["race", "Count on", "--agents", "codex"]);
+        assert_mentions(&raced.stdout, &["codex-1 passed", "kept `"]);
+        assert_mentions(&raced.refused(), &[why]);
+        assert_eq!(project.read(kept), "mine\n");
+        assert_ne!(project.read("a.rs"), "two\n");
+    }
+}
+
+#[test]
+fn a_racer_that_goes_back_to_head_keeps_the_persons_uncommitted_work() {
     let project = Project::new();
     let crew =
-        Crew::new(&project, r#"build() { echo two >a.rs; echo mine >"$outside/repo/a.rs"; }"#);
-    let raced = crew.run(&["race", "Count on", "--agents", "codex"]);
-    assert_mentions(&raced.stdout, &["codex-1 passed", "kept `"]);
-    assert_mentions(&raced.refused(), &["a.rs changed here during the race"]);
-    assert_eq!(project.read("a.rs"), "mine\n");
+        Crew::new(&project, "build() { git reset -q --hard; git clean -fdq; echo two >a.rs; }");
+    project.write("b.rs", "mine\n");
+    project.write("new.rs", "new\n");
+    project.git(&["init", "nested"]);
+    project.write("nested/own.rs", "of another repository\n");
+    assert_eq!(race(&crew, &["--agents", "codex"])["racers"][0]["files"], json!(["a.rs"]));
+    assert_eq!(project.status(), " M a.rs\n M b.rs\n?? nested/\n?? new.rs\n");
 }
 
 #[test]
