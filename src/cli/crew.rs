@@ -33,7 +33,7 @@ pub struct Flags {
     /// The test command [default: the `verify` setting, or detected]
     #[arg(long, value_name = "CMD", value_parser = super::land::command)]
     verify: Option<String>,
-    /// Ask nothing: run the project's setup command, and end a resumed run's `--manual`
+    /// Ask nothing, and run the project's setup command
     #[arg(short, long)]
     yes: bool,
 }

@@ -53,7 +53,7 @@ impl Demo {
 
         let closing = format!(
             "\nNothing was lost. For your own agents, run {} in your project.",
-            paint(STRONG, "huddle connect")
+            paint(STRONG, "huddle setup")
         );
         terminal.report(&json!({"steps": narrator.steps}), [closing]);
         Ok(())

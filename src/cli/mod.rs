@@ -122,7 +122,14 @@ pub fn run() -> ExitCode {
     if let Some(hook) = hook::Hook::from_arguments() {
         hook.run();
     }
-    let Cli { command, json } = Cli::parse();
+    let Cli { command, json } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(misuse) if misuse.use_stderr() && std::env::args_os().any(|word| word == "--json") => {
+            Terminal::new(true).error(&explain(&misuse));
+            return ExitCode::from(2);
+        }
+        Err(misuse) => misuse.exit(),
+    };
     let terminal = Terminal::new(json);
     let tool = command.as_ref().and_then(Command::plug_tool);
     let outcome = command.map_or_else(|| status::run(&terminal), |command| command.run(&terminal));
@@ -135,6 +142,13 @@ pub fn run() -> ExitCode {
     }
     terminal.error(&error);
     ExitCode::from(if error.kind == ErrorKind::Misuse { 2 } else { 1 })
+}
+
+/// Clap's first paragraph is the problem, and the rest is usage.
+fn explain(misuse: &clap::Error) -> Error {
+    let rendered = misuse.to_string();
+    let problem = rendered.trim_start_matches("error: ").lines().take_while(|it| !it.is_empty());
+    Error::misuse(problem.map(str::trim).collect::<Vec<_>>().join(" ")).hint("see `--help`")
 }
 
 impl Command {

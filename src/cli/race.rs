@@ -10,6 +10,7 @@ use super::terminal::{BAD, GOOD, STRONG, Terminal, paint};
 use crate::crew::race::{Racer, Rules, Select, Standings};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::interruption;
+use crate::room::Work;
 use crate::team::run::{Phase, Terms};
 use crate::usage::{Bill, Outcome};
 use crate::{crew, text};
@@ -65,7 +66,7 @@ impl Race {
         let mut lines = vec![paint(STRONG, "Result")];
         lines.extend(racers.iter().flat_map(describe));
         lines.extend(applied.map(|it| {
-            format!("{} {}'s work: {}", paint(GOOD, "Applied"), it.mate, text::list(&it.files, 10))
+            format!("{} {}'s work: {}", paint(GOOD, "Applied"), it.mate, list_work(&it.files))
         }));
         let facts = json!({
             "run": run.id.to_string(),
@@ -81,6 +82,14 @@ impl Race {
         terminal.hint(&format!("`huddle undo {}` takes it back", winner.mate));
         Ok(())
     }
+}
+
+/// Deletions first, so that a long list does not hide them.
+fn list_work(work: &Work) -> String {
+    let (written, deleted): (Vec<_>, Vec<_>) =
+        work.iter().partition(|(_, it)| it.version.is_some());
+    let deleted = deleted.into_iter().map(|(path, _)| format!("{path} (deleted)"));
+    text::list(deleted.chain(written.into_iter().map(|(path, _)| path.to_string())), 10)
 }
 
 fn describe(racer: &Racer) -> Vec<String> {
@@ -113,7 +122,7 @@ fn facts(racer: &Racer) -> Value {
         "agent": racer.mate.agent,
         "outcome": if outcome == Outcome::Finished { json!("no_change") } else { json!(outcome) },
         "detail": racer.detail,
-        "files": racer.files,
+        "files": racer.files.keys().collect::<Vec<_>>(),
         "seconds": racer.took.as_secs_f64(),
         "cost": racer.launch.cost,
         "path": racer.is_kept.then(|| racer.place.worktree.root.to_string_lossy()),

@@ -1,6 +1,5 @@
 //! `huddle race`: gives one task to several agents, and applies the work of one that passes.
 
-use std::collections::BTreeSet;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -8,14 +7,14 @@ use super::hand::{Errand, Hand};
 use super::prompts::Prompts;
 use super::{Audience, Crew, Recruit, Seat, Update, outcome_of, worktree_name};
 use crate::error::{Error, Result};
-use crate::git::{Branch, RepoPath};
+use crate::git::Branch;
 use crate::job::interruption;
-use crate::room::{Attached, Baseline, Room};
+use crate::room::{Attached, Baseline, Room, Work};
 use crate::settings::TaskKind;
 use crate::team::Mate;
 use crate::team::run::Run;
-use crate::text;
 use crate::usage::{Launch, Outcome};
+use crate::{secrets, text};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Select {
@@ -41,7 +40,8 @@ pub struct Racer {
     pub launch: Launch,
     /// Why it did not pass.
     pub detail: String,
-    pub files: BTreeSet<RepoPath>,
+    /// As it was before the tests ran.
+    pub files: Work,
     pub took: Duration,
     pub place: Attached,
     pub is_kept: bool,
@@ -116,13 +116,15 @@ impl Crew<'_> {
         let prompt = Prompts::new(&hand)?.race();
         let debrief = hand
             .launch(&Errand { may_edit: true, ..Errand::ask("racing", prompt, TaskKind::Code) })?;
-        let (mut launch, mut detail, files) = (debrief.launch, debrief.words, start.changed()?);
+        let (mut launch, mut detail, files) =
+            (debrief.launch, debrief.words, room.work_since(&start)?);
         if launch.outcome == Outcome::Finished && !files.is_empty() {
             self.audience.show(Update::Errand(&seat.mate, Some("being tested")));
             (launch.outcome, detail) = match room.run_tests(test_command, checkout) {
                 Ok(tests) if tests.succeeded() => (Outcome::Passed, String::new()),
                 Ok(tests) => {
-                    (Outcome::Failed, crate::secrets::scrub(&text::last_lines(&tests.output, 5)))
+                    let output = format!("{}\n({})", tests.output.trim_end(), tests.ending());
+                    (Outcome::Failed, secrets::scrub(&text::last_lines(output.trim_start(), 5)))
                 }
                 Err(error) => (Outcome::Stopped, error.message),
             };
@@ -154,14 +156,16 @@ fn choose(racers: &[Racer], select: Select) -> Result<usize> {
 
 fn apply(room: &Room, winner: &Racer, start: &Baseline, branch: &Branch) -> Result<()> {
     let place = winner.place.worktree.root.display();
-    let clashes = start.unknown_among(&winner.files)?;
+    let clashes = start.in_the_way_of(&winner.files)?;
     let adopted = if room.repo.here().branch()?.as_ref() != Some(branch) {
         Err(Error::new(format!("this checkout is no longer on {branch}")))
     } else if clashes.is_empty() {
-        room.member_with(winner.mate.id)?.adopt(&winner.place.checkout, &winner.files)
+        room.member_with(winner.mate.id)?.adopt(&winner.files)
     } else {
         let files = text::list(clashes, 8);
-        Err(Error::new(format!("it would overwrite what is changed or git-ignored here: {files}")))
+        Err(Error::new(format!(
+            "it would overwrite what is changed here, or hidden from git: {files}"
+        )))
     };
     adopted.map_err(|error| {
         Error::new(format!("{}'s work passed, but was not applied", winner.mate))

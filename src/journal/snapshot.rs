@@ -83,6 +83,17 @@ impl Snapshot {
         self.content.as_deref().unwrap_or_default()
     }
 
+    /// Keeps an older version's permissions, as git tells only whether a file can be run.
+    pub fn with_permissions_of(mut self, older: &Self) -> Self {
+        let seen_by_git = |Mode(bits)| bits & (Mode::SYMLINK.0 | 0o100);
+        if let Some((own, older)) = self.version.as_mut().zip(older.version)
+            && seen_by_git(own.mode) == seen_by_git(older.mode)
+        {
+            own.mode = older.mode;
+        }
+        self
+    }
+
     /// Makes the file hold this, or removes it along with any folders that this leaves empty.
     pub fn write_to(&self, file: &Location) -> Result<()> {
         let path = file.absolute();

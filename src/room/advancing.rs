@@ -194,6 +194,10 @@ impl Member<'_> {
         if let Fault::Failed { finished, .. } = fault {
             let last = text::last_lines(&secrets::scrub(&finished.output), QUOTED_LINES);
             error = error.detail(text::block_quote(&last));
+            if finished.status.is_none() {
+                let variable = self.room.settings.limits.command_time.variable;
+                error = error.detail(format!("`--timeout` or {variable} gives it longer"));
+            }
         }
         let on_screen = match shared {
             Ok(item) => format!("the output is {item} on the screen"),

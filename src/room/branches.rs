@@ -34,8 +34,10 @@ pub struct Stray {
 }
 
 impl BranchState {
+    /// Work that could land, which a trial's cannot.
     pub fn has_work(&self) -> bool {
-        !self.ahead.is_empty() || !self.dirty.is_empty() || self.trouble.is_some()
+        !self.worktree.is_trial
+            && (!self.ahead.is_empty() || !self.dirty.is_empty() || self.trouble.is_some())
     }
 
     /// `2 commits ahead of main, 1 uncommitted file`

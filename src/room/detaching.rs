@@ -87,7 +87,13 @@ impl Room {
             state.dirty.iter().map(|change| &change.file.path).chain(&hidden),
             MOST_NAMED,
         );
-        let land = &format!("land the work with `huddle land {name}`, or discard it in `{root}`");
+        let land = &if state.worktree.is_trial {
+            format!(
+                "copy what you want, run `git worktree remove --force {root}`, and detach again"
+            )
+        } else {
+            format!("land the work with `huddle land {name}`, or discard it in `{root}`")
+        };
         note(!dirty.is_empty(), format!("uncommitted changes: {dirty}"), land);
         let unlanded = text::list(unlanded(state, checkout)?, MOST_NAMED);
         note(!unlanded.is_empty(), format!("commits that have not landed: {unlanded}"), land);

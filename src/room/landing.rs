@@ -75,6 +75,16 @@ impl Member<'_> {
         let BranchState { worktree, checkout, dirty, .. } = state;
         let (repo, branch) = (&self.room.repo, worktree.branch());
         worktree.require_intact(repo)?;
+        if worktree.is_trial {
+            let (name, place) = (&worktree.name, worktree.root.display());
+            return Err(Error::new(format!(
+                "`{name}` is a run's throw-away worktree, and does not land"
+            ))
+            .detail("a race's begins with a copy of your uncommitted work")
+            .hint(format!(
+                "copy what you want from `{place}`; `git status` there lists the agent's edits"
+            )));
+        }
         if let Some(checkout) = checkout {
             let place = checkout.root.display();
             if let Some(operation) = repo.operation_in(checkout) {

@@ -66,7 +66,7 @@ pub use self::restoring::Kept;
 pub use self::rewriting::{Purpose, Rewrite, restage};
 pub use self::screen::{Added, Shown};
 pub use self::tasking::Taking;
-pub use self::trying::Baseline;
+pub use self::trying::{Baseline, Work};
 pub use self::waiting::Waited;
 pub use self::waking::Arrival;
 use crate::error::Result;

@@ -101,9 +101,13 @@ impl Room {
                 format!("nobody here is called `{}`", text::headline(name, 40).unwrap_or_default())
             }
         };
-        let names = self.live_sessions()?.into_iter().map(|session| session.name.to_string());
-        Err(Error::new(problem)
-            .hint(format!("choose from {}", text::list(names.chain(["you".into()]), 30))))
+        let live = self.live_sessions()?;
+        let names = live.iter().map(|session| session.name.as_str());
+        Err(Error::new(problem).hint(if live.is_empty() {
+            "no agent is open in this repository; open one first".to_owned()
+        } else {
+            format!("choose from {}", text::list(names.chain(["you"]), 30))
+        }))
     }
 
     pub(super) fn member(&self, session: Session, speaker: &Speaker) -> Result<Member<'_>> {

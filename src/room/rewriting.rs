@@ -57,7 +57,8 @@ impl Member<'_> {
 
     pub(super) fn too_large(&self, file: &Location) -> String {
         let limit = self.room.settings.limits.journal_file;
-        format!("`{}` is or was too large to journal (over {limit})", file.path)
+        let (path, variable) = (&file.path, limit.variable);
+        format!("`{path}` is or was too large to journal (over the {limit} of {variable})")
     }
 
     fn refuse_losses(&self, rewrites: &[Rewrite]) -> Result<()> {

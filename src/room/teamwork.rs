@@ -85,7 +85,7 @@ impl Room {
 
     /// Somebody's text as it may be stored: within the limit, plain, and without secrets.
     pub fn accept(&self, text: &str) -> Result<String> {
-        let instead = "put long text on the screen with huddle_context_add";
+        let instead = "put long text on the screen, with huddle_context_add or `huddle add`";
         self.settings.limits.note.check(text.len(), "the text", instead)?;
         Ok(secrets::scrub(text.trim()))
     }

@@ -1,13 +1,17 @@
 //! Trials: worktrees whose work is tested where it is, and then copied or thrown away.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Member, Purpose, Rewrite, Room};
 use crate::error::{Error, Result};
 use crate::git::{Branch, Checkout, CommitId, RepoPath, Sketchpad};
 use crate::job::{Finished, Job};
+use crate::journal::Snapshot;
 use crate::landing::gate;
 use crate::worktree::{self, Worktree, ports};
+
+/// What a trial has made of each file that it changed.
+pub type Work = BTreeMap<RepoPath, Snapshot>;
 
 /// A checkout's files at one moment, committed or not.
 pub struct Baseline {
@@ -29,11 +33,15 @@ impl Baseline {
         Ok(&self.changed()? & &self.files()?)
     }
 
-    /// Those of `paths` that hold something which it does not: they have changed, or are ignored.
-    pub fn unknown_among(&self, paths: &BTreeSet<RepoPath>) -> Result<BTreeSet<RepoPath>> {
-        let mut unlisted = paths - &self.files()?;
-        unlisted.retain(|path| self.checkout.at(path.clone()).absolute().is_file());
-        Ok(&(&self.changed()? & paths) | &unlisted)
+    /// The files that `work` would overwrite, and that hold something which this does not: they
+    /// have changed since, or git does not look at them.
+    pub fn in_the_way_of(&self, work: &Work) -> Result<Vec<RepoPath>> {
+        let (known, mut changed) = (self.files()?, self.changed()?);
+        changed.extend(self.checkout.hidden_edits()?);
+        let is_ignored = |path: &RepoPath| {
+            !known.contains(path) && self.checkout.at(path.clone()).absolute().is_file()
+        };
+        Ok(work.keys().filter(|path| changed.contains(path) || is_ignored(path)).cloned().collect())
     }
 
     fn files(&self) -> Result<BTreeSet<RepoPath>> {
@@ -55,6 +63,11 @@ impl Room {
     pub fn baseline(&self, checkout: &Checkout) -> Result<Baseline> {
         let pad = Sketchpad::new(&self.repo, &std::env::temp_dir())?;
         Ok(Baseline { commit: sketch(&pad, checkout)?, pad, checkout: checkout.clone() })
+    }
+
+    pub fn work_since(&self, start: &Baseline) -> Result<Work> {
+        let take = |path: RepoPath| Ok((path.clone(), self.snapshot(&start.checkout.at(path))?));
+        start.changed()?.into_iter().map(take).collect()
     }
 
     /// The test command that a branch has, if it has one.
@@ -102,15 +115,15 @@ impl Room {
 }
 
 impl Member<'_> {
-    /// Copies files from a trial into this checkout, as this session's edits.
-    pub fn adopt(&self, trial: &Checkout, paths: &BTreeSet<RepoPath>) -> Result<()> {
-        let rewrite = |path: &RepoPath| {
+    /// Writes a trial's work into this checkout, as this session's edits.
+    pub fn adopt(&self, work: &Work) -> Result<()> {
+        let rewrite = |(path, content): (&RepoPath, &Snapshot)| {
             let file = self.room.repo.here().at(path.clone());
-            let (from, to) =
-                (self.room.snapshot(&file)?, self.room.snapshot(&trial.at(path.clone()))?);
+            let from = self.room.snapshot(&file)?;
+            let to = content.clone().with_permissions_of(&from);
             Ok(Rewrite { file, from, to, undoes: Vec::new() })
         };
-        self.rewrite(&paths.iter().map(rewrite).collect::<Result<Vec<_>>>()?, Purpose::Adopt)
+        self.rewrite(&work.iter().map(rewrite).collect::<Result<Vec<_>>>()?, Purpose::Adopt)
     }
 
     /// Removes a trial and its branch, whatever is in them.

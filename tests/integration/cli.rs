@@ -107,6 +107,10 @@ fn a_refused_claim_names_the_holder_and_the_next_step() {
     let as_json: serde_json::Value =
         serde_json::from_str(&project.huddle(&["claim", "src", "--json"]).stdout).unwrap();
     assert_eq!(as_json["error"]["message"], "cannot claim `src`");
+    let misuse = project.huddle(&["--json", "claim"]);
+    let as_json: serde_json::Value = serde_json::from_str(&misuse.stdout).unwrap();
+    assert_mentions(as_json["error"]["message"].as_str().unwrap(), &["were not provided: <"]);
+    assert_eq!(misuse.code, 2);
 }
 
 #[test]

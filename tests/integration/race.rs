@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::fixture::{Crew, Project, assert_mentions, processes_in};
+use crate::fixture::{Crew, Project, assert_mentions, processes_in, run};
 
 fn race(crew: &Crew<'_>, flags: &[&str]) -> Value {
     serde_json::from_str(&crew.run(&[&["race", "Count on", "--json"], flags].concat()).stdout)
@@ -24,8 +24,9 @@ fn the_winner_starts_from_uncommitted_work_and_can_be_undone() {
     Result
       claude-2 failed the tests: 1 file in Ns, cost $0.25
         > a.rs:2
+        > (exited with 1)
       codex-1 passed: 3 files in Ns, cost about $0.10
-    Applied codex-1's work: a.rs, run.sh, src/app.rs
+    Applied codex-1's work: src/app.rs (deleted), a.rs, run.sh
     ");
     assert_eq!(
         (project.read("a.rs"), project.mode("run.sh") & 0o100),
@@ -77,8 +78,13 @@ fn each_rule_picks_its_own_winner() {
 #[test]
 fn a_winner_is_not_applied_over_the_persons_files_or_to_another_branch() {
     for (deed, why, kept) in [
-        (r#"echo mine >"$outside/repo/a.rs""#, "git-ignored here: a.rs", "a.rs"),
-        ("rm .gitignore; echo theirs >.env", "git-ignored here: .env", ".env"),
+        (r#"echo mine >"$outside/repo/a.rs""#, "from git: a.rs", "a.rs"),
+        (
+            r#"cd "$outside/repo"; git update-index --skip-worktree a.rs; echo mine >a.rs"#,
+            "from git: a.rs",
+            "a.rs",
+        ),
+        ("rm .gitignore; echo theirs >.env", "from git: .env", ".env"),
         (r#"git -C "$outside/repo" switch -qc other"#, "no longer on main", ".env"),
     ] {
         let project = Project::new();
@@ -91,6 +97,34 @@ fn a_winner_is_not_applied_over_the_persons_files_or_to_another_branch() {
         assert_eq!(project.read(kept), "mine\n");
         assert_ne!(project.read("a.rs"), "two\n");
     }
+}
+
+#[test]
+fn what_is_applied_is_the_agents_work_under_the_persons_permissions() {
+    let project = Project::new();
+    project.set_mode("a.rs", 0o600);
+    race(&Crew::new(&project, ""), &["--agents", "codex", "--verify", "echo tested >>a.rs"]);
+    assert_eq!((project.read("a.rs"), project.mode("a.rs") & 0o777), ("two\n".into(), 0o600));
+}
+
+#[test]
+fn a_kept_worktree_does_not_land_the_persons_uncommitted_work() {
+    let project = Project::new();
+    project.write("scratch.txt", "private\n");
+    let crew = Crew::new(&project, "");
+    let mut command =
+        crew.command(&["race", "Count on", "--agents", "codex", "--verify", "sleep 600"]);
+    let raced = run(command.env("HUDDLE_COMMAND_MAX_SEC", "1"), b"");
+    assert_mentions(&raced.stdout, &["timed out after", "kept `"]);
+    assert_mentions(&project.huddle(&["land"]).refused(), &["no attached branch has work"]);
+    let land = ["land", "run-1-codex", "--yes", "--no-verify"];
+    assert_mentions(&project.huddle(&land).refused(), &["does not land"]);
+
+    let detach = ["detach", "run-1-codex"];
+    let refusal = project.huddle(&detach).refused();
+    let removal = refusal.split('`').find_map(|part| part.strip_prefix("git ")).unwrap();
+    project.git(&removal.splitn(4, ' ').collect::<Vec<_>>());
+    project.huddle(&detach).ok();
 }
 
 #[test]
