@@ -1,17 +1,14 @@
 //! Findings: problems in the sessions' work. One stays open until it is fixed or answered.
 
-use std::fmt;
-use std::str::FromStr;
 use std::time::Duration;
 
 use rusqlite::{Row, params};
-use serde::Serialize;
 
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
 use crate::git::RepoPath;
 use crate::sessions::{SessionId, SessionName};
-use crate::store::{Db, Tx, sql_enum, sql_newtype};
+use crate::store::{Db, Tx, sql_enum};
 
 const ID_PREFIX: &str = "finding-";
 
@@ -45,10 +42,7 @@ pub struct Finding {
     pub is_fixed: bool,
 }
 
-/// Shown as `finding-3`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
-pub struct FindingId(i64);
-sql_newtype!(FindingId: rowid);
+crate::store::shown_id!(FindingId, ID_PREFIX);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -189,18 +183,4 @@ pub fn set_standing(
         events::record(tx, session, &Event::Ignored { finding })?;
     }
     Ok(())
-}
-
-impl fmt::Display for FindingId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{ID_PREFIX}{}", self.0)
-    }
-}
-
-impl FromStr for FindingId {
-    type Err = Error;
-
-    fn from_str(word: &str) -> Result<Self> {
-        crate::store::parse_id(word, ID_PREFIX).map(Self)
-    }
 }

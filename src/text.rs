@@ -66,6 +66,11 @@ pub fn last_lines(text: &str, count: usize) -> String {
     lines[lines.len().saturating_sub(count)..].join("\n")
 }
 
+/// As much of a failed command's output as an error shows.
+pub fn quoted_end(output: &str) -> String {
+    block_quote(&last_lines(output, 15))
+}
+
 /// The number of the line that holds a byte offset, counting from 1.
 pub fn line_at(text: &str, offset: usize) -> usize {
     cut(text, offset).matches('\n').count() + 1

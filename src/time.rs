@@ -37,7 +37,7 @@ impl Timestamp {
 
     /// `12:05`, or `1:12:05`: how long after `start` this is.
     pub fn clock_since(self, start: Self) -> String {
-        match (self.0 - start.0).max(0) / 1000 {
+        match self.since(start).as_secs() {
             seconds @ ..3_600 => format!("{}:{:02}", seconds / 60, seconds % 60),
             seconds => format!("{}:{:02}:{:02}", seconds / 3_600, seconds / 60 % 60, seconds % 60),
         }
@@ -45,7 +45,7 @@ impl Timestamp {
 
     /// The time since then, in its largest unit: `40s`, `3m`, `2h`, `5d`.
     pub fn age(self) -> String {
-        match (Self::now().0 - self.0).max(0) / 1000 {
+        match Self::now().since(self).as_secs() {
             seconds @ ..60 => format!("{seconds}s"),
             seconds @ 60..3_600 => format!("{}m", seconds / 60),
             seconds @ 3_600..86_400 => format!("{}h", seconds / 3_600),

@@ -105,7 +105,7 @@ impl Attach {
             return Ok(());
         }
         Err(Error::new(format!("the setup command {}", finished.ending()))
-            .detail(text::block_quote(&text::last_lines(&finished.output, 15)))
+            .detail(text::quoted_end(&finished.output))
             .detail(format!("the worktree is at `{}`", attached.worktree.root.display()))
             .hint(format!("fix the cause, then run `{again}`")))
     }

@@ -175,7 +175,7 @@ pub(super) fn facts(task: &Task, board: &[Task]) -> Value {
         "id": task.id.to_string(),
         "goal": wanted.goal,
         "state": task.state,
-        "ready": task.state == State::Open && task.waits_for(board).is_empty(),
+        "ready": task.is_ready(board),
         "owner": name(task.owner.as_ref()),
         "progress": task.progress,
         "role": wanted.role,

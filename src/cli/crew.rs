@@ -78,9 +78,7 @@ impl Flags {
 }
 
 pub fn check_goal(goal: &str, room: &Room) -> Result<()> {
-    if goal.trim().is_empty() {
-        return Err(Error::misuse("the goal is empty").hint("say what is to be done"));
-    }
+    room::require_goal(goal)?;
     room.settings.limits.note.check(
         goal.len(),
         "the goal",

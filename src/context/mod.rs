@@ -9,10 +9,8 @@ mod search;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
 use rusqlite::{Row, params};
-use serde::Serialize;
 
 pub use self::format::Format;
 pub use self::intake::{Intake, Reader};
@@ -23,7 +21,7 @@ use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
 use crate::sessions::{SessionId, SessionName};
-use crate::store::{Db, Tx, sql_newtype};
+use crate::store::{Db, Tx};
 use crate::text;
 use crate::time::Timestamp;
 
@@ -50,10 +48,7 @@ pub struct Item {
     pub added_at: Timestamp,
 }
 
-/// Shown as `ctx-1`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
-pub struct ItemId(i64);
-sql_newtype!(ItemId: rowid);
+crate::store::shown_id!(ItemId, "ctx-");
 
 pub struct NewItem {
     title: String,
@@ -169,19 +164,5 @@ impl Item {
 impl fmt::Display for Item {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {} ({})", self.id, text::in_quotes(&self.title), self.extent())
-    }
-}
-
-impl fmt::Display for ItemId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("ctx-{}", self.0))
-    }
-}
-
-impl FromStr for ItemId {
-    type Err = Error;
-
-    fn from_str(word: &str) -> Result<Self> {
-        crate::store::parse_id(word, "ctx-").map(Self)
     }
 }

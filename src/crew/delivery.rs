@@ -166,7 +166,7 @@ impl Crew<'_> {
             command.ok_or_else(|| rejected("the project has no test command".to_owned()))?;
         let finished = room.run_tests(&command, &checkout)?;
         if !finished.succeeded() {
-            let output = text::block_quote(&text::last_lines(&finished.output, 15));
+            let output = text::quoted_end(&finished.output);
             return Err(rejected(format!("`{command}` {}", finished.ending())).detail(output));
         }
         Ok(person.commit(name.as_str(), subject)?.commit)

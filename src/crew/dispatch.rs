@@ -138,8 +138,7 @@ impl<'env> Dispatcher<'_, 'env> {
                 });
             }
         }
-        let ready =
-            tasks.iter().filter(|it| it.state == State::Open && it.waits_for(&board).is_empty());
+        let ready = tasks.iter().filter(|it| it.is_ready(&board));
         self.hand_out(&ready.copied().collect::<Vec<_>>(), &board)?;
         if self.crew.able().next().is_none()
             && self.threads.is_empty()
@@ -159,7 +158,7 @@ impl<'env> Dispatcher<'_, 'env> {
         if ready.is_empty() || seats.is_empty() {
             return Ok(());
         }
-        self.room.exhausted_budget(&self.crew.run)?.map_or(Ok(()), Err)?;
+        self.room.require_budget(&self.crew.run)?;
         let strengths = Strengths::load(self.room)?;
         let has_failed = |seat: &Seat, task: &Task| {
             task.delivery.setback.is_some() && task.former_owners.last() == Some(&seat.mate)

@@ -63,7 +63,7 @@ impl Crew<'_> {
                 task: Some(task.id),
                 ..Errand::ask(&title, prompt, TaskKind::Review)
             })?;
-            if room.dossier(task.id)?.task.awaited().contains(&&seat.mate) {
+            if room.task(task.id)?.awaited().contains(&&seat.mate) {
                 // Findings in prose count. Prose with none may be anything, and is no approval.
                 if Remark::within(&debrief.words).next().is_some() {
                     drop(hand.member.review_task(Some(task.id), &debrief.words, &[]));
@@ -110,7 +110,7 @@ impl Crew<'_> {
                 may_edit: true,
                 resumes: last.and_then(|launch| launch.conversation),
             })?;
-            hand.conclude(&room.dossier(id)?.task, &debrief)
+            hand.conclude(&room.task(id)?, &debrief)
         })
     }
 

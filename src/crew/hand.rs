@@ -80,14 +80,14 @@ impl<'a> Hand<'a> {
             return Ok(());
         }
         Err(Error::new(format!("the setup command {}", finished.ending()))
-            .detail(text::block_quote(&text::last_lines(&secrets::scrub(&finished.output), 15)))
+            .detail(text::quoted_end(&secrets::scrub(&finished.output)))
             .hint("fix the cause, or the `setup` setting"))
     }
 
     pub fn launch(&self, errand: &Errand<'_>) -> Result<Debrief> {
         let (room, run, mate) = (self.member.room, &self.crew.run, &self.seat.mate);
         interruption::check()?;
-        room.exhausted_budget(run)?.map_or(Ok(()), Err)?;
+        room.require_budget(run)?;
         let agent = self.seat.recruit.agent;
         let headless =
             agent.headless().ok_or_else(|| Error::new("this agent cannot be launched"))?;

@@ -130,7 +130,7 @@ fn run_landed_tests(hand: &Hand<'_>) -> Result<Option<Error>> {
     Ok((!tests.succeeded()).then(|| {
         let problem = format!("QA found nothing, but `{command}` {} on {target}", tests.ending());
         Error::new(secrets::scrub(&problem))
-            .detail(text::block_quote(&text::last_lines(&secrets::scrub(&tests.output), 15)))
+            .detail(text::quoted_end(&secrets::scrub(&tests.output)))
             .hint("fix the tests, or give another command with `--verify`")
     }))
 }

@@ -61,7 +61,7 @@ pub fn race(
     rules: &Rules<'_>,
     audience: &dyn Audience,
 ) -> Result<Standings> {
-    room.exhausted_budget(&run)?.map_or(Ok(()), Err)?;
+    room.require_budget(&run)?;
     let crew = &Crew::muster(room, run, recruits, room.repo.here().clone(), audience)?;
     let (test_command, select) = (rules.test_command, rules.select);
     audience.show(Update::Heading("Race"));

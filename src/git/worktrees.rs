@@ -46,13 +46,16 @@ impl Repo {
 
     /// Git refuses if there are changes, but deletes ignored files without a word.
     pub fn remove_worktree(&self, path: &Path) -> Result<()> {
-        let remove = self.worktree().args(["remove".as_ref(), path.as_os_str()]);
-        if path.exists() { remove.run().map(drop) } else { remove.ask().map(drop) }
+        self.remove_worktree_with(&[], path)
     }
 
     /// As [`Self::remove_worktree`], changes and all.
     pub fn discard_worktree(&self, path: &Path) -> Result<()> {
-        let remove = self.worktree().args(["remove", "--force"]).args([path]);
+        self.remove_worktree_with(&["--force"], path)
+    }
+
+    fn remove_worktree_with(&self, options: &[&str], path: &Path) -> Result<()> {
+        let remove = self.worktree().args(["remove"]).args(options).args([path]);
         if path.exists() { remove.run().map(drop) } else { remove.ask().map(drop) }
     }
 

@@ -1,17 +1,13 @@
 //! Memory: decisions, with their reasons and the paths that they concern. It outlives sessions.
 
-use std::fmt;
-use std::str::FromStr;
-
 use rusqlite::{Row, params};
-use serde::Serialize;
 
 use crate::claims::Pattern;
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
 use crate::git::Case;
 use crate::sessions::{SessionId, SessionName};
-use crate::store::{Db, Tx, sql_newtype};
+use crate::store::{Db, Tx};
 use crate::time::Timestamp;
 
 /// Longer queries are searched by their first words.
@@ -29,10 +25,7 @@ pub struct Memory {
     pub superseded_by: Option<MemoryId>,
 }
 
-/// Shown as `mem-3`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct MemoryId(i64);
-sql_newtype!(MemoryId: rowid);
+crate::store::shown_id!(MemoryId, "mem-");
 
 pub struct NewMemory<'a> {
     pub author: SessionId,
@@ -149,19 +142,5 @@ impl Memory {
             at: row.get("at")?,
             superseded_by: row.get("superseded_by")?,
         })
-    }
-}
-
-impl fmt::Display for MemoryId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "mem-{}", self.0)
-    }
-}
-
-impl FromStr for MemoryId {
-    type Err = Error;
-
-    fn from_str(word: &str) -> Result<Self> {
-        crate::store::parse_id(word, "mem-").map(Self)
     }
 }

@@ -3,16 +3,14 @@
 pub mod inbox;
 
 use std::fmt;
-use std::str::FromStr;
 
 use rusqlite::{Row, params};
-use serde::Serialize;
 
 use crate::context::ItemId;
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
 use crate::sessions::{SessionId, SessionName};
-use crate::store::{Db, Tx, sql_newtype};
+use crate::store::{Db, Tx};
 use crate::time::Timestamp;
 
 /// Every query of notes reads from this, which adds the sessions' names.
@@ -39,10 +37,7 @@ pub struct Note {
     pub sent_at: Timestamp,
 }
 
-/// Shown as `note-12`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
-pub struct NoteId(i64);
-sql_newtype!(NoteId: rowid);
+crate::store::shown_id!(NoteId, "note-");
 
 /// A place on the screen.
 #[derive(Clone, Copy, Debug)]
@@ -111,20 +106,6 @@ impl Note {
             text: row.get("text")?,
             sent_at: row.get("sent_at")?,
         })
-    }
-}
-
-impl fmt::Display for NoteId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "note-{}", self.0)
-    }
-}
-
-impl FromStr for NoteId {
-    type Err = Error;
-
-    fn from_str(word: &str) -> Result<Self> {
-        crate::store::parse_id(word, "note-").map(Self)
     }
 }
 

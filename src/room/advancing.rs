@@ -16,7 +16,6 @@ use crate::{secrets, sessions, text};
 
 /// How much of a failed run's output goes on the screen, and how much into the error.
 const SHARED_LINES: usize = 2_000;
-const QUOTED_LINES: usize = 15;
 
 impl Room {
     /// Refuses if moving the target would overwrite anything in the checkout that is on it.
@@ -192,8 +191,7 @@ impl Member<'_> {
         let mut error =
             Error::new(format!("{name} did not land: {problem}")).kind(ErrorKind::Rejected);
         if let Fault::Failed { finished, .. } = fault {
-            let last = text::last_lines(&secrets::scrub(&finished.output), QUOTED_LINES);
-            error = error.detail(text::block_quote(&last));
+            error = error.detail(text::quoted_end(&secrets::scrub(&finished.output)));
             if finished.status.is_none() {
                 let variable = self.room.settings.limits.command_time.variable;
                 error = error.detail(format!("`--timeout` or {variable} gives it longer"));

@@ -89,14 +89,4 @@ impl Member<'_> {
             Ok(())
         })
     }
-
-    /// Passes a review on, if it still waits for this session.
-    pub fn miss_review(&self, id: TaskId) -> Result<Task> {
-        self.with_task(Some(id), |_, task, scene| {
-            if task.request.as_ref().is_some_and(|request| request.reviewer.id == self.id()) {
-                task.skip_reviewer("gave no review", scene);
-            }
-            Ok(())
-        })
-    }
 }

@@ -53,7 +53,7 @@ impl Room {
             let mut failures = Vec::new();
             if let Some(new) = outcome.contract.as_deref() {
                 let amendment = Amendment { old: None, new, why: &format!("the plan of {id}") };
-                failures.extend(self.member_for(tx, &author)?.amend_in(tx, &amendment).err());
+                failures.extend(self.member_with(author.id)?.amend_in(tx, &amendment).err());
             }
             if !outcome.steps.is_empty() {
                 match add_steps(tx, &author, &outcome.steps, scene) {
@@ -102,12 +102,14 @@ impl Member<'_> {
 
     /// The one with this id, or else the session's latest.
     pub fn discussion(&self, id: Option<TalkId>) -> Result<Discussion> {
-        let all = self.room.discussions()?;
-        let own = all.into_iter().filter(|it| it.floor.members.contains(&self.mate()));
-        let latest =
-            own.max_by_key(|it| (it.awaited().0.contains(&&self.mate()), !it.is_over(), it.id));
-        let none = || Error::new("you are in no discussion").hint("open one, or give an `id`");
-        id.map_or_else(|| latest.ok_or_else(none), |id| shelf::require(self.store(), id))
+        if let Some(id) = id {
+            self.room.move_things_on()?;
+            return shelf::require(self.store(), id);
+        }
+        let me = self.mate();
+        let own = self.room.discussions()?.into_iter().filter(|it| it.floor.members.contains(&me));
+        own.max_by_key(|it| (it.awaited().0.contains(&&me), !it.is_over(), it.id))
+            .ok_or_else(|| Error::new("you are in no discussion").hint("open one, or give an `id`"))
     }
 
     pub fn discuss(&self, id: Option<TalkId>, action: Move) -> Result<Discussion> {

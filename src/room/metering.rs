@@ -28,9 +28,14 @@ impl Room {
         budget::exhausted(&self.store, self.budget_for(run), run.id)
     }
 
+    pub fn require_budget(&self, run: &Run) -> Result<()> {
+        self.exhausted_budget(run)?.map_or(Ok(()), Err)
+    }
+
     /// Saves a launch, with what it has used so far.
     pub fn meter(&self, launch: &mut Launch, used: Usage) -> Result<()> {
         self.store.write(|tx| {
+            // A hook may have named it, where the stream does not.
             launch.model = launch.model.take().or(usage::get(tx, launch.id)?.model);
             let model = launch.model.as_deref();
             let estimate =

@@ -34,6 +34,11 @@ impl Room {
         shelf::all(&self.store)
     }
 
+    pub fn task(&self, id: TaskId) -> Result<Task> {
+        self.move_things_on()?;
+        shelf::require(&self.store, id)
+    }
+
     pub fn dossier(&self, id: TaskId) -> Result<Dossier> {
         let board = self.board()?;
         let task: Task = shelf::require(&self.store, id)?;
@@ -133,7 +138,7 @@ fn given<T>(value: T, is_empty: fn(&T) -> bool) -> Option<T> {
     (!is_empty(&value)).then_some(value)
 }
 
-fn require_goal(goal: &str) -> Result<()> {
+pub fn require_goal(goal: &str) -> Result<()> {
     if goal.trim().is_empty() {
         return Err(Error::misuse("the goal is empty").hint("say what is to be done"));
     }

@@ -1,21 +1,18 @@
-//! Working through the board: taking a task with its files, pairing, finishing and reviewing.
+//! Working through the board: taking a task with its files, and finishing or returning it.
 
-use super::planning::add_steps;
+use super::reviewing::findings_of;
 use super::teamwork::{call_off, tell_person};
 use super::{Blocker, ClaimRequest, Member, Room};
 use crate::claims::rules::Insistence;
 use crate::claims::{self, Origin, Target};
 use crate::context::{self, ItemId};
 use crate::error::{Error, Result};
-use crate::findings::{self, Kind, Sighted};
-use crate::git::RepoPath;
+use crate::findings::{self};
 use crate::notes::inbox;
 use crate::store::{Db, Tx};
 use crate::team::Scene;
-use crate::team::plan::Step;
-use crate::team::review::{Remark, Severity};
 use crate::team::shelf::{self, Machine as _};
-use crate::team::task::{Brief, Offer, State, Task, TaskId};
+use crate::team::task::{State, Task, TaskId};
 use crate::{sessions, text};
 
 pub enum Taking {
@@ -124,7 +121,7 @@ impl Member<'_> {
         })
     }
 
-    fn hold(
+    pub(super) fn hold(
         &self,
         tx: &Tx<'_>,
         contest: &super::contest::Contest<'_>,
@@ -137,7 +134,7 @@ impl Member<'_> {
         let headline = text::headline(&format!("{}: {}", task.id, task.brief.goal), 160);
         sessions::update(tx, self.id(), |it| (it.task, it.progress) = (headline, None))?;
         // Whoever takes it over owes what its reviewer found.
-        of_task(tx, task.id)?
+        findings_of(tx, task.id)?
             .iter()
             .try_for_each(|it| findings::concern(tx, it.id, self.id()).map(drop))
     }
@@ -159,7 +156,7 @@ impl Member<'_> {
     pub fn finish_task(&self, id: Option<TaskId>, summary: &str, items: &[ItemId]) -> Result<Task> {
         self.with_task(id, |tx, task, scene| {
             self.submit(tx, task, summary, items, scene)?;
-            of_task(tx, task.id)?.iter().try_for_each(|it| findings::mark_fixed(tx, it.id))
+            findings_of(tx, task.id)?.iter().try_for_each(|it| findings::mark_fixed(tx, it.id))
         })
     }
 
@@ -205,84 +202,6 @@ impl Member<'_> {
         })
     }
 
-    pub fn review_task(
-        &self,
-        id: Option<TaskId>,
-        verified: &str,
-        remarks: &[String],
-    ) -> Result<Task> {
-        let id = self
-            .the_one(id, |it| it.request.as_ref().is_some_and(|it| it.reviewer.id == self.id()))?;
-        self.with_task(Some(id), |tx, task, scene| {
-            let serious = task.review(&self.mate(), verified, remarks, scene)?;
-            serious.iter().try_for_each(|remark| self.raise(tx, task, remark))?;
-            if task.state == State::Stuck {
-                let failures = text::list(&task.failures, 10);
-                let note = format!(
-                    "{id} still fails review after {} fix rounds: {failures}. Decide with `huddle \
-                     board accept {id}`, `reopen` or `drop`.",
-                    task.rounds
-                );
-                tell_person(tx, &self.mate(), &note)?;
-            }
-            Ok(())
-        })
-    }
-
-    fn raise(&self, tx: &Tx<'_>, task: &Task, remark: &Remark) -> Result<()> {
-        let Some(owner) = &task.owner else { return Ok(()) };
-        let sighted = Sighted {
-            key: format!("{}\n{}\n{}", task.id, task.rounds, remark.text),
-            kind: if remark.severity == Severity::Critical {
-                Kind::Critical
-            } else {
-                Kind::Important
-            },
-            path: RepoPath::default(),
-            sides: vec![owner.name.to_string(), self.session.name.to_string()],
-            detail: format!("{} found in {}, {remark}.", self.session.name, task.id),
-        };
-        findings::concern(tx, findings::record(tx, &sighted)?.id, owner.id).map(drop)
-    }
-
-    /// Offers to take a part of another's task: by default, its tests.
-    pub fn offer_help(&self, id: Option<TaskId>, goal: &str, files: &[String]) -> Result<Task> {
-        let id = self.the_one(id, |task| task.state == State::Taken)?;
-        let part = self.targets_of(files)?;
-        self.with_task(Some(id), |tx, task, scene| {
-            if let Some(own) = self.own_tasks(tx)?.first() {
-                return Err(Error::new(format!("you are on {}", own.id)).hint("finish that first"));
-            }
-            let whole = self.targets_of(&task.brief.files)?;
-            let is_covered =
-                |file: &Target| part.iter().any(|it| it.includes(file, self.room.case));
-            if !whole.is_empty() && whole.iter().all(is_covered) {
-                return Err(Error::new(format!("that is all of {id}'s files"))
-                    .hint("name a separable part"));
-            }
-            let goal = if goal.is_empty() {
-                format!("Write the tests for: {}", task.brief.goal)
-            } else {
-                goal.to_owned()
-            };
-            task.offer_help(
-                Offer { by: self.mate(), goal, files: files.to_vec(), at: scene.now },
-                scene,
-            )
-        })
-    }
-
-    pub fn answer_offer(&self, id: Option<TaskId>, accepts: bool) -> Result<Task> {
-        self.with_task(id, |tx, task, scene| {
-            task.require_in_hand(&self.mate())?;
-            if task.offer.is_none() {
-                return Err(Error::new(format!("{} has no open offer", task.id)));
-            }
-            let accepted = task.answer_offer(accepts, scene);
-            accepted.map_or(Ok(()), |offer| self.room.split_off(tx, task, offer, scene))
-        })
-    }
-
     /// Changes a task, by default the session's own. What a refusal has changed is kept too.
     pub(super) fn with_task(
         &self,
@@ -323,11 +242,17 @@ impl Member<'_> {
     }
 
     /// The task that is named, or else the only one that `fits`.
-    fn the_one(&self, named: Option<TaskId>, fits: impl FnMut(&Task) -> bool) -> Result<TaskId> {
-        match (named, &self.room.board()?.into_iter().filter(fits).collect::<Vec<_>>()[..]) {
-            (Some(id), _) => Ok(id),
-            (None, [only]) => Ok(only.id),
-            (None, _) => Err(Error::misuse("it is not clear which task").hint("give its `id`")),
+    pub(super) fn the_one(
+        &self,
+        named: Option<TaskId>,
+        fits: impl FnMut(&Task) -> bool,
+    ) -> Result<TaskId> {
+        if let Some(id) = named {
+            return Ok(id);
+        }
+        match &self.room.board()?.into_iter().filter(fits).collect::<Vec<_>>()[..] {
+            [only] => Ok(only.id),
+            _ => Err(Error::misuse("it is not clear which task").hint("give its `id`")),
         }
     }
 
@@ -348,7 +273,7 @@ impl Member<'_> {
         Ok(())
     }
 
-    fn targets_of(&self, files: &[String]) -> Result<Vec<Target>> {
+    pub(super) fn targets_of(&self, files: &[String]) -> Result<Vec<Target>> {
         let repo = &self.room.repo;
         let checkout = repo.checkout(&self.session.checkout).unwrap_or_else(|| repo.here().clone());
         self.room.targets(files, &[], &checkout.root)
@@ -372,7 +297,7 @@ impl Room {
             && scene.has(owner)
         {
             // `huddle_done` has released them, if that is how it was handed in.
-            self.member_for(tx, owner)?.reclaim(tx, scene)?;
+            self.member_with(owner.id)?.reclaim(tx, scene)?;
         }
         if let (State::Landing, Some(owner)) = (task.state, &task.owner)
             && was != State::Landing
@@ -398,7 +323,7 @@ impl Room {
         if let Some(owner) =
             task.owner.as_ref().or(task.former_owners.last()).filter(|it| scene.has(it))
         {
-            let member = self.member_for(tx, owner)?;
+            let member = self.member_with(owner.id)?;
             // Its edits from before it took the task hold those files too.
             let files = member.targets_of(&task.brief.files).unwrap_or_default();
             for claim in
@@ -414,13 +339,11 @@ impl Room {
             member.reclaim(tx, scene)?;
         }
         if task.is_over() {
-            of_task(tx, task.id)?.iter().try_for_each(|it| findings::mark_fixed(tx, it.id))?;
+            findings_of(tx, task.id)?.iter().try_for_each(|it| findings::mark_fixed(tx, it.id))?;
         }
         let running = shelf::running::<Task>(tx)?;
         let is_freed = |it: &&Task| {
-            (it.id == task.id || it.brief.after.contains(&task.id))
-                && it.state == State::Open
-                && it.waits_for(&running).is_empty()
+            (it.id == task.id || it.brief.after.contains(&task.id)) && it.is_ready(&running)
         };
         let ready = text::list(running.iter().filter(is_freed).map(|it| it.id), 10);
         for mate in scene.present.clone().iter().filter(|_| !ready.is_empty()) {
@@ -428,61 +351,4 @@ impl Room {
         }
         Ok(())
     }
-
-    /// Makes an accepted offer a task of its own, whose files pass from the owner to the helper.
-    pub(super) fn split_off(
-        &self,
-        tx: &Tx<'_>,
-        whole: &Task,
-        offer: Offer,
-        scene: &mut Scene,
-    ) -> Result<()> {
-        let (helper, told) = (self.member_for(tx, &offer.by)?, scene.news.len());
-        let mut targets = helper.targets_of(&offer.files).unwrap_or_default();
-        let blockers = helper.judge(tx, &targets, Insistence::None)?.blockers();
-        let is_a_third_partys =
-            |it: &Blocker| whole.owner.as_ref().is_none_or(|owner| owner.id != it.holder.id);
-        targets.retain(|target| {
-            !blockers.iter().any(|it| it.wanted == *target && is_a_third_partys(it))
-        });
-
-        let brief = Brief {
-            goal: offer.goal,
-            files: offer.files,
-            items: whole.brief.items.clone(),
-            run: whole.brief.run,
-            ..Brief::default()
-        };
-        let mut part =
-            add_steps(tx, &offer.by, &[Step { brief, ..Step::default() }], scene)?.remove(0);
-        // It is not there for others to take.
-        scene.news.truncate(told);
-        part.take(&offer.by, self.repo.head(&helper.session.checkout).commit, scene);
-        helper.hold(tx, &helper.judge(tx, &targets, Insistence::None)?, &part, &targets)?;
-        scene.call_on(
-            &offer.by,
-            part.id,
-            format!("Your part of {} is now {}. Go ahead.", whole.id, part.id),
-        );
-        if let Some(owner) = &whole.owner {
-            scene.tell(
-                owner,
-                format!("{} has taken its part of {}, as {}.", offer.by, whole.id, part.id),
-            );
-        }
-        for mut later in
-            shelf::running::<Task>(tx)?.into_iter().filter(|it| it.brief.after.contains(&whole.id))
-        {
-            later.brief.after.push(part.id);
-            shelf::save(tx, &later)?;
-        }
-        shelf::save(tx, &part)
-    }
-}
-
-/// The unfixed findings of a task's reviews.
-fn of_task(db: &Db, task: TaskId) -> Result<Vec<findings::Finding>> {
-    let mut unfixed = findings::unfixed(db)?;
-    unfixed.retain(|finding| finding.key.starts_with(&format!("{task}\n")));
-    Ok(unfixed)
 }

@@ -1,7 +1,6 @@
 //! Drives the team's state machines: sets the scene, and carries out what they ask for.
 
 use super::{Member, Room};
-use crate::agents::Speaker;
 use crate::error::Result;
 use crate::events::{self, Event};
 use crate::notes::{self, NewNote, inbox};
@@ -77,10 +76,6 @@ impl Room {
             }
         }
         Ok(value)
-    }
-
-    pub(super) fn member_for(&self, tx: &Tx<'_>, mate: &Mate) -> Result<Member<'_>> {
-        self.member(sessions::get(tx, mate.id)?, &Speaker::Session)
     }
 
     /// Somebody's text as it may be stored: within the limit, plain, and without secrets.

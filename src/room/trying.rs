@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Member, Purpose, Rewrite, Room};
 use crate::error::{Error, Result};
-use crate::git::{Branch, Checkout, CommitId, RepoPath, Sketchpad};
+use crate::git::{Branch, Checkout, CommitId, History, RepoPath, Sketchpad};
 use crate::job::{Finished, Job};
 use crate::journal::Snapshot;
 use crate::landing::gate;
@@ -49,9 +49,13 @@ impl Baseline {
     }
 
     pub fn test_command(&self) -> Result<Option<String>> {
-        let tree = self.pad.tree_of(&self.commit)?;
-        Ok(gate::find(&self.pad, &tree, &tree)?.map(|gate| gate.command))
+        test_command_at(&self.pad, &self.commit)
     }
+}
+
+fn test_command_at(history: &History, commit: &CommitId) -> Result<Option<String>> {
+    let tree = history.tree_of(commit)?;
+    Ok(gate::find(history, &tree, &tree)?.map(|gate| gate.command))
 }
 
 fn sketch(pad: &Sketchpad, checkout: &Checkout) -> Result<CommitId> {
@@ -72,9 +76,7 @@ impl Room {
 
     /// The test command that a branch has, if it has one.
     pub fn test_command_of(&self, branch: &Branch) -> Result<Option<String>> {
-        let history = self.repo.here().history();
-        let tree = history.tree_of(&self.require_tip(branch)?)?;
-        Ok(gate::find(&history, &tree, &tree)?.map(|gate| gate.command))
+        test_command_at(&self.repo.here().history(), &self.require_tip(branch)?)
     }
 
     /// Gives a new trial this checkout's uncommitted changes. They are committed there, or an agent

@@ -60,4 +60,27 @@ macro_rules! sql_enum {
     };
 }
 
-pub(crate) use {sql_enum, sql_newtype};
+/// Declares an id that is shown with a prefix, such as `task-3`.
+macro_rules! shown_id {
+    ($name:ident, $prefix:expr) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+        pub struct $name(i64);
+        $crate::store::sql_newtype!($name: rowid);
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(&format!("{}{}", $prefix, self.0))
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = $crate::error::Error;
+
+            fn from_str(word: &str) -> $crate::error::Result<Self> {
+                $crate::store::parse_id(word, $prefix).map(Self)
+            }
+        }
+    };
+}
+
+pub(crate) use {shown_id, sql_enum, sql_newtype};

@@ -18,7 +18,7 @@ use rusqlite::{
 };
 
 pub use self::columns::parse_id;
-pub(crate) use self::columns::{sql_enum, sql_newtype};
+pub(crate) use self::columns::{shown_id, sql_enum, sql_newtype};
 use crate::error::{ErrorKind, Result};
 use crate::files::{self, FileId};
 use crate::time::Timestamp;

@@ -15,7 +15,7 @@ use crate::time::Timestamp;
 const PERSONS_PATIENCE: u32 = 3;
 pub(super) const LAST_SLIP: &str = "After another such answer you are skipped.";
 
-super::shown_id!(TalkId, "talk-");
+crate::store::shown_id!(TalkId, "talk-");
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Discussion {

@@ -152,27 +152,3 @@ impl std::fmt::Display for Mate {
 pub fn brief(words: &str) -> String {
     text::in_quotes(&text::headline(&words.trim().replace('\n', " / "), 300).unwrap_or_default())
 }
-
-/// Declares an id that is shown with a prefix, such as `task-3`.
-macro_rules! shown_id {
-    ($name:ident, $prefix:literal) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-        pub struct $name(i64);
-        $crate::store::sql_newtype!($name: rowid);
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(&format!("{}{}", $prefix, self.0))
-            }
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = $crate::error::Error;
-
-            fn from_str(word: &str) -> $crate::error::Result<Self> {
-                $crate::store::parse_id(word, $prefix).map(Self)
-            }
-        }
-    };
-}
-use shown_id;

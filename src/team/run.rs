@@ -10,7 +10,7 @@ use crate::context::ItemId;
 use crate::git::Branch;
 use crate::settings::Dollars;
 
-super::shown_id!(RunId, "run-");
+crate::store::shown_id!(RunId, "run-");
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {

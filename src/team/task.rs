@@ -23,7 +23,7 @@ const BUDDY_AT: u8 = 40;
 const PAIRING_UNTIL: u8 = 50;
 const MOST_NOTES: usize = 40;
 
-super::shown_id!(TaskId, "task-");
+crate::store::shown_id!(TaskId, "task-");
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
@@ -135,6 +135,10 @@ impl Task {
     pub fn waits_for(&self, running: &[Self]) -> Vec<TaskId> {
         let is_running = |id: &TaskId| running.iter().any(|task| task.id == *id && !task.is_over());
         self.brief.after.iter().copied().filter(is_running).collect()
+    }
+
+    pub fn is_ready(&self, running: &[Self]) -> bool {
+        self.state == State::Open && self.waits_for(running).is_empty()
     }
 
     pub fn is_owned_by(&self, mate: &Mate) -> bool {

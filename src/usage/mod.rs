@@ -103,11 +103,10 @@ pub fn get(db: &Db, id: LaunchId) -> Result<Launch> {
     Ok(select(db, "id = ?", [id])?.remove(0))
 }
 
-/// A model that a hook has named stays, where the stream names none.
 pub fn save(tx: &Tx<'_>, launch: &Launch) -> Result<()> {
     let Launch { id, model, conversation, tokens, cost, is_estimate, outcome, .. } = launch;
     let Tokens { input, cache_read, cache_write, output } = tokens;
-    let sql = "UPDATE usage SET model = coalesce(?, model), conversation = ?, input = ?,
+    let sql = "UPDATE usage SET model = ?, conversation = ?, input = ?,
                    cache_read = ?, cache_write = ?, output = ?, cost = ?, is_estimate = ?,
                    outcome = ?, seen_at = ?
                WHERE id = ?";

@@ -42,8 +42,7 @@ pub fn duties(tasks: &[Task], discussions: &[Discussion], me: &Mate) -> Vec<Stri
         tasks.iter().filter(|task| task.request.as_ref().is_some_and(|it| it.reviewer == *me));
     let to_review = to_review
         .map(|task| format!("{} waits for your review: huddle_task, action \"show\".", task.id));
-    let ready =
-        tasks.iter().filter(|task| task.state == State::Open && task.waits_for(tasks).is_empty());
+    let ready = tasks.iter().filter(|task| task.is_ready(tasks));
     let ready = Some(text::list(ready.map(|task| task.id), 5)).filter(|ids| !ids.is_empty());
     let ready = ready
         .map(|ids| format!("Ready on the board: {ids}. huddle_task(action: \"next\") takes one."));
