@@ -122,7 +122,10 @@ fn every_stored_room_opens_whole() {
         says("peers", &["claude-1", "count", "port:3000, src/**", "api"]);
         says("notes", &["claude-1 to codex-1", "queued for codex-1", "> in a minute"]);
         says("story --since 36500d", &["was stopped at a.rs", "landed api on main"]);
-        if !stored.ends_with("version-2") {
+        if stored.ends_with("version-2") {
+            says("peers", &["count higher", "(40%)"]);
+        } else {
+            says("peers", &["task-1: count on"]);
             says("board show 1", &["count on", "ctx-1"]);
             says("discuss show 1", &["how far?", "to ten?"]);
         }
