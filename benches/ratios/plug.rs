@@ -12,6 +12,14 @@ pub struct Plug {
     pub meta: Value,
 }
 
+/// What a client must put in its model's context.
+#[derive(Clone, Default)]
+pub struct ToolList {
+    pub tools: u32,
+    pub bytes: u32,
+    pub instruction_bytes: u32,
+}
+
 impl Plug {
     pub fn start(mut huddle: Command, client: &str) -> Self {
         let piped = huddle.arg("mcp").stdin(Stdio::piped()).stdout(Stdio::piped());
@@ -27,10 +35,13 @@ impl Plug {
         plug
     }
 
-    /// The number of tools, and the bytes of their list and of the instructions.
-    pub fn list_bytes(&mut self) -> (usize, usize, usize) {
+    pub fn tool_list(&mut self) -> ToolList {
         let tools = &self.request("tools/list", &json!({}))["tools"];
-        (tools.as_array().unwrap().len(), tools.to_string().len(), self.instructions)
+        ToolList {
+            tools: tools.as_array().unwrap().len().try_into().unwrap(),
+            bytes: tools.to_string().len().try_into().unwrap(),
+            instruction_bytes: self.instructions.try_into().unwrap(),
+        }
     }
 
     pub fn claim(&mut self, paths: &[String]) {

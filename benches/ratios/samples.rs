@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::room::Hook;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Samples {
     units: Vec<Duration>,
     named: Vec<(&'static str, Vec<Duration>)>,
@@ -31,13 +31,14 @@ impl Samples {
         self.named.iter().map(|(name, _)| *name)
     }
 
-    pub fn unit(&self) -> Duration {
-        percentile(&self.units, 50)
+    /// T. The binaries share one, so that its noise is not in their ratios.
+    pub fn unit(binaries: &[Self]) -> Duration {
+        percentile(&binaries.iter().flat_map(|it| &it.units).copied().collect::<Vec<_>>(), 50)
     }
 
-    pub fn in_units(&self, name: &str, percent: usize) -> f64 {
+    pub fn percentile(&self, name: &str, percent: usize) -> Duration {
         let (_, times) = self.named.iter().find(|(known, _)| *known == name).unwrap();
-        percentile(times, percent).div_duration_f64(self.unit())
+        percentile(times, percent)
     }
 }
 
