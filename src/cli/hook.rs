@@ -2,7 +2,7 @@
 
 use std::io::Write as _;
 use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use crate::agents::{self, HookCall, Hooks};
@@ -17,6 +17,9 @@ const WATCHDOG_STACK: usize = 64 << 10;
 /// A listener runs in the background, where it holds nobody up.
 const LONGEST_LISTEN: Duration = Duration::from_hours(7 * 24);
 const LOG_FILE: &str = "hooks.log";
+
+/// The repository whose room has the log, once the payload has named it.
+static LOGGED_IN: OnceLock<Repo> = OnceLock::new();
 
 /// Answer one of an agent's hooks, given its payload on standard input (agents run this)
 #[derive(clap::Args)]
@@ -41,14 +44,20 @@ impl Hook {
         let deadline = if is_listener { LONGEST_LISTEN } else { hook::DEADLINE };
         // Each offer replaces the one before, and the last to come in time is the answer.
         let offered = Arc::new(Mutex::new(None));
-        let at_deadline = Arc::clone(&offered);
+        let (at_deadline, agent) = (Arc::clone(&offered), self.agent.clone());
         let watchdog = std::thread::Builder::new().stack_size(WATCHDOG_STACK).spawn(move || {
             std::thread::sleep(deadline);
+            log(&format!("{agent}: missed its deadline"));
             finish(&at_deadline)
         });
         if watchdog.is_ok() {
             let offer = |output| *offered.lock().unwrap_or_else(PoisonError::into_inner) = output;
-            drop(std::panic::catch_unwind(AssertUnwindSafe(|| self.respond(&offer))));
+            if let Err(panic) = std::panic::catch_unwind(AssertUnwindSafe(|| self.respond(&offer)))
+            {
+                let formatted = panic.downcast_ref::<String>().map(String::as_str);
+                let message = formatted.or_else(|| panic.downcast_ref::<&str>().copied());
+                log(&format!("{}: panicked: {}", self.agent, message.unwrap_or_default()));
+            }
         }
         finish(&offered)
     }
@@ -56,23 +65,23 @@ impl Hook {
     fn respond(&self, offer: &dyn Fn(Option<String>)) {
         let (agent, call) = match self.read() {
             Ok(read) => read,
-            Err(error) => return log(None, &format!("{}: ignored: {error}", self.agent)),
+            Err(error) => return log(&format!("{}: ignored: {error}", self.agent)),
         };
         let Some(repo) = hook::repo_of(&call) else { return };
+        if settings::debugging() {
+            LOGGED_IN.get_or_init(|| repo.clone());
+        }
         let too_slow = Error::new("it took too long")
             .hint("if this keeps happening, see `.git/huddle/hooks.log` with HUDDLE_DEBUG=1");
         offer(agent.write(&call, &hook::on_failure(&call, &too_slow)));
 
-        let answer = hook::answer(agent, &call, repo.clone(), &|answer| {
+        let answer = hook::answer(agent, &call, repo, &|answer| {
             offer(agent.write(&call, &answer));
         });
-        log(
-            Some(&repo),
-            &format!(
-                "{} {:?} {}: {answer:?}",
-                self.agent, call.caller.identity.key, call.event_name
-            ),
-        );
+        log(&format!(
+            "{} {:?} {}: {answer:?}",
+            self.agent, call.caller.identity.key, call.event_name
+        ));
         offer(agent.write(&call, &answer.unwrap_or_else(|error| hook::on_failure(&call, &error))));
     }
 
@@ -94,13 +103,14 @@ fn finish(offered: &Mutex<Option<String>>) -> ! {
 }
 
 /// The wiring discards standard error, so what hooks decide also goes to a file in the room.
-fn log(repo: Option<&Repo>, line: &str) {
+fn log(line: &str) {
     if !settings::debugging() {
         return;
     }
     let line = format!("{:?} {line}\n", Timestamp::now());
     drop(std::io::stderr().write_all(line.as_bytes()));
-    if let Some(repo) = repo {
+    let here = || Repo::discover(&std::env::current_dir().ok()?).ok();
+    if let Some(repo) = LOGGED_IN.get().cloned().or_else(here) {
         let file =
             std::fs::File::options().create(true).append(true).open(repo.room_dir().join(LOG_FILE));
         drop(file.and_then(|mut file| file.write_all(line.as_bytes())));

@@ -4,7 +4,9 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::fixture::{HUDDLE, Project, Reply, assert_mentions, eventually, files_under, run};
+use crate::fixture::{
+    DEBUG_VARIABLE, HUDDLE, Project, Reply, assert_mentions, eventually, files_under, run,
+};
 
 #[test]
 fn twenty_processes_on_a_new_room_give_twenty_notes_and_one_winner() {
@@ -54,7 +56,8 @@ fn with_a_corrupt_database_the_edit_goes_ahead_and_disconnect_works() {
     project.huddle(&["connect", "claude", "codex", "--yes"]).ok();
     project.write(".git/huddle/room.db", "not a database".repeat(100));
 
-    let reply = project.unstarted("claude", &project.root).try_edit("a.rs");
+    let a = project.unstarted("claude", &project.root);
+    let reply = project.expect_hook_failure("RoomCorrupt", || a.try_edit("a.rs"));
     assert_mentions(reply.raw["systemMessage"].as_str().unwrap(), &["not guarding", "corrupt"]);
     reply.silent();
     assert_mentions(&project.huddle(&["peers"]).refused(), &["corrupt", "hint:"]);
@@ -68,7 +71,8 @@ fn with_a_locked_database_the_edit_goes_ahead() {
     let a = project.codex();
     let lock = project.database();
     lock.execute_batch("BEGIN IMMEDIATE").unwrap();
-    let reply = a.try_edit("a.rs");
+    // A slow machine may reach the hook's deadline before SQLite gives up.
+    let reply = project.expect_hook_failure("codex", || a.try_edit("a.rs"));
     assert_mentions(reply.raw["systemMessage"].as_str().unwrap(), &["not guarding"]);
     reply.silent();
 }
@@ -76,10 +80,14 @@ fn with_a_locked_database_the_edit_goes_ahead() {
 #[test]
 fn a_hook_whose_input_never_closes_gives_up() {
     let project = Project::new();
-    let mut hook =
-        project.command(HUDDLE).args(["hook", "claude"]).stdin(Stdio::piped()).spawn().unwrap();
-    eventually("the hook exits", || hook.try_wait().unwrap().is_some());
-    assert!(hook.wait().unwrap().success());
+    project.huddle(&["note", "hello"]).ok();
+    project.expect_hook_failure("missed its deadline", || {
+        let mut command = project.command(HUDDLE);
+        command.args(["hook", "claude"]).stdin(Stdio::piped()).stderr(Stdio::null());
+        let mut hook = command.spawn().unwrap();
+        eventually("the hook exits", || hook.try_wait().unwrap().is_some());
+        assert!(hook.wait().unwrap().success());
+    });
 }
 
 #[test]
@@ -99,7 +107,8 @@ fn a_malformed_hook_call_blocks_nothing() {
         (&["--no-such-flag", "a", "b", "c"], b"{}"),
     ];
     for (args, payload) in calls {
-        let run = run(a.hook_command(HUDDLE).arg("hook").args(args), payload);
+        let run =
+            run(a.hook_command(HUDDLE).env_remove(DEBUG_VARIABLE).arg("hook").args(args), payload);
         assert_eq!((run.code, run.stdout.as_str(), run.stderr.as_str()), (0, "", ""), "{args:?}");
     }
 }
@@ -115,7 +124,8 @@ fn a_newer_room_is_refused_and_left_untouched() {
         &project.huddle(&["note", "again"]).refused(),
         &["newer Huddle", "999", "upgrade"],
     );
-    project.unstarted("codex", &project.root).try_edit("a.rs").silent();
+    let a = project.unstarted("codex", &project.root);
+    project.expect_hook_failure("newer Huddle", || a.try_edit("a.rs")).silent();
     assert_eq!(files_under(&project.path(".git/huddle")), before);
 }
 

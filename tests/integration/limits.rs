@@ -44,9 +44,10 @@ fn endless_and_huge_input_is_refused_by_the_name_of_its_limit() {
 #[test]
 fn a_hook_survives_an_endless_payload_and_a_huge_file() {
     let project = Project::new();
-    assert_eq!(in_little_memory(&project, "yes | $0 hook codex").ok(), "");
-    huge(&project, "data.bin", b"");
     let session = project.codex();
+    let endless = || in_little_memory(&project, "yes | $0 hook codex");
+    assert_eq!(project.expect_hook_failure("ignored", endless).ok(), "");
+    huge(&project, "data.bin", b"");
     project.write("../payload", session.payload("PreToolUse", session.edit_call("data.bin")));
     assert_eq!(in_little_memory(&project, "$0 hook codex < ../payload").ok(), "");
     project.claude().try_edit("data.bin").stopped(&["codex-1"]);

@@ -17,6 +17,7 @@ mod discussions;
 mod doctor;
 mod faults;
 mod generated_configs;
+mod hook_failures;
 mod interleaving;
 mod join;
 mod land;

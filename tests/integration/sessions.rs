@@ -115,7 +115,7 @@ fn codex_ends_with_the_process_that_ran_its_hooks() {
         ";",
     ]);
     assert_mentions(
-        &run(&mut host, a.payload("SessionStart", json!({})).as_bytes()).ok(),
+        &project.run_hook(&mut host, a.payload("SessionStart", json!({}))),
         &["You are codex-1"],
     );
     assert_eq!(project.names(), [""; 0]);

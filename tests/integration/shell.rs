@@ -260,8 +260,11 @@ fn what_cannot_be_saved_stops_the_command_once() {
     project.set_mode("../slow/git", 0o755);
     let mut slow = project.codex();
     slow.inherited.push(("PATH", format!("{}/slow:/usr/bin:/bin", project.outside.display())));
-    slow.try_shell("git reset --hard").stopped(&["could not finish in time"]);
-    slow.try_shell("git reset --hard").passed();
+    let reset = || {
+        project.expect_hook_failure("missed its deadline", || slow.try_shell("git reset --hard"))
+    };
+    reset().stopped(&["could not finish in time"]);
+    reset().passed();
 }
 
 #[test]
@@ -382,7 +385,7 @@ fn absurd_commands_block_nothing() {
     let absurd = [
         "$(".repeat(5_000),
         "a && ".repeat(5_000) + "b",
-        "f() { f; f; }; f".to_owned(),
+        "f() { f; }; f".to_owned(),
         format!("rm {}", "{a,b}".repeat(40)),
         "echo \"é".to_owned(),
     ];

@@ -8,9 +8,9 @@ const ALL: [&str; 8] =
     ["claude", "codex", "gemini", "opencode", "copilot", "cursor", "antigravity", "amp"];
 
 fn hook(project: &Project, words: &[&str], payload: &Value) -> Value {
-    let output =
-        run(project.command(HUDDLE).arg("hook").args(words), payload.to_string().as_bytes());
-    serde_json::from_str(&output.ok()).unwrap_or_default()
+    let answer =
+        project.run_hook(project.command(HUDDLE).arg("hook").args(words), payload.to_string());
+    serde_json::from_str(&answer).unwrap_or_default()
 }
 
 /// As Cursor does, runs its own hook and then Claude's.

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::model::Model;
-use crate::fixture::{Background, HUDDLE, Project, Run, run};
+use crate::fixture::{Background, DEBUG_VARIABLE, HUDDLE, Project, Run, run};
 
 use super::agent::{Agent, Group, Vendor};
 
@@ -116,7 +116,8 @@ impl Home {
             .current_dir(cwd)
             .env("PATH", path)
             .env("SHELL", "/bin/bash")
-            .env("LANG", "C.UTF-8");
+            .env("LANG", "C.UTF-8")
+            .env(DEBUG_VARIABLE, "1");
         // Codex refuses a home that is inside the temporary folder.
         command
             .env("HOME", self.folder.path().join("home"))

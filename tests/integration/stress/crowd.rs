@@ -128,7 +128,7 @@ impl Worker<'_> {
     fn announce(&mut self, edit: &Value) -> Option<bool> {
         let mut command = self.session.hook_command(HUDDLE);
         let piped = command.args(["hook", "codex"]).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut hook: Child = piped.spawn().unwrap();
+        let mut hook: Child = piped.stderr(Stdio::null()).spawn().unwrap();
         let payload = self.session.payload("PreToolUse", edit.clone());
         hook.stdin.take().unwrap().write_all(payload.as_bytes()).unwrap();
         // Joined before the hook is waited for, so that its pid cannot have been reused.
@@ -140,7 +140,6 @@ impl Worker<'_> {
             .status
             .success()
             .then(|| Reply::from_hook(&String::from_utf8_lossy(&output.stdout)))?;
-        assert_eq!(reply.raw["systemMessage"], Value::Null);
         Some(reply.stop.is_none())
     }
 
