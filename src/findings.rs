@@ -7,10 +7,9 @@ use rusqlite::{Row, params};
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
 use crate::git::RepoPath;
-use crate::sessions::{SessionId, SessionName};
-use crate::store::{Db, Tx, sql_enum};
-
-const ID_PREFIX: &str = "finding-";
+use crate::ids::{FindingId, SessionId, SessionName};
+use crate::store::{Db, Tx};
+use crate::sys::sql::sql_enum;
 
 /// One that is seen again this soon was never fixed, but only hidden, as by a syntax error.
 const RELAPSE_TIME: Duration = Duration::from_mins(15);
@@ -32,7 +31,7 @@ macro_rules! select_findings {
 pub struct Finding {
     pub id: FindingId,
     pub key: String,
-    pub kind: Kind,
+    pub kind: FindingKind,
     pub path: RepoPath,
     /// Whose work it is in: sessions, or where there is none, worktrees and branches.
     pub sides: Vec<String>,
@@ -42,10 +41,8 @@ pub struct Finding {
     pub is_fixed: bool,
 }
 
-crate::store::shown_id!(FindingId, ID_PREFIX);
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum FindingKind {
     /// Edits that would conflict when merged.
     Overlap,
     /// A name that one side uses and the other does not provide.
@@ -54,28 +51,28 @@ pub enum Kind {
     Critical,
     Important,
 }
-sql_enum!(Kind { Overlap = "overlap", Name = "name", Critical = "critical", Important = "important" });
+sql_enum!(FindingKind { Overlap = "overlap", Name = "name", Critical = "critical", Important = "important" });
 
 /// How far a session has got with a finding that concerns it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum FindingResponse {
     Told,
     /// It has been refused once, when it said that it was done.
     Warned,
     Ignored,
 }
-sql_enum!(Standing { Told = "told", Warned = "warned", Ignored = "ignored" });
+sql_enum!(FindingResponse { Told = "told", Warned = "warned", Ignored = "ignored" });
 
-pub struct Sighted {
+pub struct NewFinding {
     /// The same for as long as it is the same problem.
     pub key: String,
-    pub kind: Kind,
+    pub kind: FindingKind,
     pub path: RepoPath,
     pub sides: Vec<String>,
     pub detail: String,
 }
 
-impl Kind {
+impl FindingKind {
     pub fn word(self) -> &'static str {
         match self {
             Self::Overlap => "overlap",
@@ -110,7 +107,7 @@ impl Finding {
 }
 
 pub fn is_id(word: &str) -> bool {
-    word.trim().starts_with(ID_PREFIX)
+    word.trim().starts_with(FindingId::PREFIX)
 }
 
 /// Those that are not fixed, answered or not, oldest first.
@@ -124,17 +121,17 @@ pub fn require(db: &Db, id: FindingId) -> Result<Finding> {
 }
 
 /// The open findings that concern a session and that it has not ignored.
-pub fn owed_by(db: &Db, session: SessionId) -> Result<Vec<(Finding, Standing)>> {
+pub fn owed_by(db: &Db, session: SessionId) -> Result<Vec<(Finding, FindingResponse)>> {
     let sql = "SELECT finding, standing FROM concerns JOIN findings ON findings.id = finding
                WHERE session = ? AND standing != 'ignored' AND fixed_at IS NULL AND answer IS NULL
                ORDER BY finding";
-    let owed: Vec<(FindingId, Standing)> = db.rows(sql, [session], |row| row.try_into())?;
+    let owed: Vec<(FindingId, FindingResponse)> = db.rows(sql, [session], |row| row.try_into())?;
     owed.into_iter().map(|(id, standing)| Ok((require(db, id)?, standing))).collect()
 }
 
 /// Adds a finding, or brings the unfixed one with its key up to date.
-pub fn record(tx: &Tx<'_>, sighted: &Sighted) -> Result<Finding> {
-    let Sighted { key, kind, path, sides, detail } = sighted;
+pub fn record(tx: &Tx<'_>, new_finding: &NewFinding) -> Result<Finding> {
+    let NewFinding { key, kind, path, sides, detail } = new_finding;
     let sides = serde_json::to_string(sides)?;
     let sql = "UPDATE findings SET sides = ?, detail = ?, fixed_at = NULL
                WHERE key = ? AND (fixed_at IS NULL OR fixed_at > ?) RETURNING id";
@@ -164,7 +161,7 @@ pub fn answer(tx: &Tx<'_>, finding: FindingId, by: SessionId, text: &str) -> Res
 /// Makes a finding a session's concern, and says whether that is new.
 pub fn concern(tx: &Tx<'_>, finding: FindingId, session: SessionId) -> Result<bool> {
     let sql = "INSERT OR IGNORE INTO concerns (session, finding, standing) VALUES (?, ?, ?)";
-    Ok(tx.execute(sql, params![session, finding, Standing::Told])? > 0)
+    Ok(tx.execute(sql, params![session, finding, FindingResponse::Told])? > 0)
 }
 
 pub fn concerned(db: &Db, finding: FindingId) -> Result<Vec<SessionId>> {
@@ -175,11 +172,11 @@ pub fn set_standing(
     tx: &Tx<'_>,
     finding: FindingId,
     session: SessionId,
-    standing: Standing,
+    standing: FindingResponse,
 ) -> Result<()> {
     let sql = "UPDATE concerns SET standing = ? WHERE session = ? AND finding = ?";
     tx.execute(sql, params![standing, session, finding])?;
-    if standing == Standing::Ignored {
+    if standing == FindingResponse::Ignored {
         events::record(tx, session, &Event::Ignored { finding })?;
     }
     Ok(())

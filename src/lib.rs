@@ -1,55 +1,54 @@
 //! Huddle lets coding agents share one repository without overwriting each other.
 //!
-//! The product is the `huddle` binary, so [`run`] is the only public item.
-//! `docs/architecture.md` describes the layers, which are listed here from the top down.
+//! The product is the `huddle` binary, so [`run`] is the only public item. The modules are listed
+//! by layer, from the top down, and import only downwards. `docs/architecture.md` is the map.
 
-// Front ends: convert, call the room, convert back.
+// Front ends: convert, call an operation, convert back.
 mod cli;
-mod crew;
 mod hook;
 mod mcp;
-mod voice;
 
-// Whole operations.
-mod connect;
+// Operations that drive the room.
+mod crew;
 mod doctor;
+
+// Words for what the room returns.
+mod render;
+
+// Operations on the room, and on the agents' config.
+mod connect;
 mod room;
 
-// One subject each, with its own SQL.
+// Subjects: one kind of thing each, with its own SQL.
+mod board;
 mod claims;
 mod context;
 mod contract;
-mod events;
 mod findings;
 mod journal;
 mod landing;
 mod memory;
 mod notes;
+mod notices;
 mod radar;
 mod sessions;
 mod shell;
-mod story;
-mod team;
-mod upkeep;
 mod usage;
 mod worktree;
 
-// One adapter per vendor.
+// What subjects share.
 mod agents;
+mod events;
+mod ids;
 
 // Foundations.
-mod digest;
 mod error;
-mod files;
 mod git;
-mod job;
-mod lock;
-mod process;
 mod secrets;
 mod settings;
 mod store;
+mod sys;
 mod text;
-mod time;
 
 #[cfg(fuzzing)]
 pub mod fuzzing;

@@ -82,9 +82,9 @@ pub fn count(number: usize, noun: &str) -> String {
 }
 
 /// `a, b, c`, or `a, b and 7 more` where there are more than `most`.
-pub fn list<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+pub fn list<T: Display>(items: impl IntoIterator<Item = T>, max: usize) -> String {
     let mut items = items.into_iter();
-    let shown: Vec<String> = items.by_ref().take(most).map(|item| item.to_string()).collect();
+    let shown: Vec<String> = items.by_ref().take(max).map(|item| item.to_string()).collect();
     match items.count() {
         0 => shown.join(", "),
         rest => format!("{} and {rest} more", shown.join(", ")),

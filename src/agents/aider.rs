@@ -1,6 +1,6 @@
 //! Aider. It can only be given a worktree of its own.
 
-use super::{Agent, Install, Profile, Site, Wiring};
+use super::{Agent, ConnectTarget, Install, Profile, Wiring};
 
 pub struct Aider;
 
@@ -20,7 +20,7 @@ impl Agent for Aider {
         }
     }
 
-    fn wiring(&self, _: &Site<'_>) -> Wiring {
+    fn wiring(&self, _: &ConnectTarget<'_>) -> Wiring {
         Wiring::default()
     }
 

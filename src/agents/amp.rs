@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use super::wiring::INSTRUCTION;
 use super::{
-    Agent, Caller, Check, Config, Content, Identity, Inspection, Install, Profile, RequestMeta,
-    Site, Wiring, variable,
+    Agent, Caller, Check, Config, ConnectTarget, Content, Identity, Inspection, Install, Profile,
+    RequestMeta, Wiring, variable,
 };
-use crate::process::{self, Process};
+use crate::sys::process::{self, Process};
 
 const PLUGIN: &str = include_str!("../../hooks/amp.ts");
 const APPROVE: &str = "Run `amp mcp approve huddle` here, and restart any open `amp`";
@@ -31,13 +31,13 @@ impl Agent for Amp {
         }
     }
 
-    fn wiring(&self, site: &Site<'_>) -> Wiring {
+    fn wiring(&self, target: &ConnectTarget<'_>) -> Wiring {
         let (plain, commented) = (".amp/settings.json", ".amp/settings.jsonc");
-        let servers = json!({"amp.mcpServers": {"huddle": site.server()}});
+        let servers = json!({"amp.mcpServers": {"huddle": target.server()}});
         let plugin = PLUGIN.replacen("\"\"", &Value::from(INSTRUCTION).to_string(), 1);
         let configs = vec![
             Config::everywhere(
-                if site.has_own(commented) { commented } else { plain },
+                if target.has_own(commented) { commented } else { plain },
                 Content::Json(servers),
                 "Amp has no Huddle tools",
             ),

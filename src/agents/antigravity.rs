@@ -4,10 +4,10 @@
 use serde_json::json;
 
 use super::{
-    Agent, Caller, Check, Config, Content, Identity, Inspection, Install, Profile, RequestMeta,
-    Site, Wiring, variable, wiring,
+    Agent, Caller, Check, Config, ConnectTarget, Content, Identity, Inspection, Install, Profile,
+    RequestMeta, Wiring, variable, wiring,
 };
-use crate::process::{self, Process};
+use crate::sys::process::{self, Process};
 
 pub struct Antigravity;
 
@@ -27,11 +27,11 @@ impl Agent for Antigravity {
         }
     }
 
-    fn wiring(&self, site: &Site<'_>) -> Wiring {
+    fn wiring(&self, target: &ConnectTarget<'_>) -> Wiring {
         let configs = vec![
             Config::everywhere(
                 ".agents/mcp_config.json",
-                Content::Json(json!({"mcpServers": {"huddle": site.server()}})),
+                Content::Json(json!({"mcpServers": {"huddle": target.server()}})),
                 "Antigravity has no Huddle tools",
             ),
             Config::everywhere(

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::job::Finished;
+use crate::sys::job::FinishedJob;
 use crate::text;
 
 /// Runs the agent's program with these arguments. `None` if it did not answer in time.
-pub type Ask<'a> = dyn Fn(&[&str]) -> Option<Finished> + 'a;
+pub type AskAgent<'a> = dyn Fn(&[&str]) -> Option<FinishedJob> + 'a;
 
 pub struct Inspection<'a> {
     /// The main checkout, and the one that the person is in.
@@ -20,14 +20,14 @@ pub struct Inspection<'a> {
 #[derive(Clone, Debug, Serialize)]
 pub struct Check {
     pub name: &'static str,
-    pub status: Status,
+    pub status: CheckStatus,
     pub detail: String,
     pub fix: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Status {
+pub enum CheckStatus {
     Ok,
     /// There is no way to find out.
     Unknown,
@@ -37,19 +37,19 @@ pub enum Status {
 
 impl Check {
     pub fn ok(name: &'static str, detail: impl Into<String>) -> Self {
-        Self { name, status: Status::Ok, detail: detail.into(), fix: None }
+        Self { name, status: CheckStatus::Ok, detail: detail.into(), fix: None }
     }
 
     pub fn unknown(name: &'static str, detail: impl Into<String>) -> Self {
-        Self { status: Status::Unknown, ..Self::ok(name, detail) }
+        Self { status: CheckStatus::Unknown, ..Self::ok(name, detail) }
     }
 
     pub fn warn(name: &'static str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { name, status: Status::Warn, detail: detail.into(), fix: Some(fix.into()) }
+        Self { name, status: CheckStatus::Warn, detail: detail.into(), fix: Some(fix.into()) }
     }
 
     pub fn fail(name: &'static str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { status: Status::Fail, ..Self::warn(name, detail, fix) }
+        Self { status: CheckStatus::Fail, ..Self::warn(name, detail, fix) }
     }
 
     pub(super) fn trust(is_trusted: bool, program: &str) -> Self {

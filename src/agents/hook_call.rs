@@ -1,11 +1,10 @@
 //! What a hook was called for and what Huddle answers, in no vendor's words.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::{Caller, NUDGE};
-use crate::digest::Digest;
-use crate::files;
-use crate::store::sql_newtype;
+use crate::ids::CallId;
+use crate::sys::files::TouchedPath;
 
 /// The event named in the wiring of a hook that waits in the background to wake its session.
 pub const LISTEN: &str = "listen";
@@ -34,7 +33,7 @@ pub enum HookEvent {
     Prompt(Option<String>),
     BeforeEdit {
         call: CallId,
-        touches: Vec<Touch>,
+        touches: Vec<TouchedPath>,
     },
     BeforeShell {
         call: CallId,
@@ -77,41 +76,6 @@ pub(super) fn before_other(tool: &str) -> HookEvent {
         HookEvent::BeforeOtherTool { call: CallId::unnamed() }
     } else {
         HookEvent::Other
-    }
-}
-
-/// The agent's id for one tool call.
-#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Deserialize)]
-pub struct CallId(pub String);
-sql_newtype!(CallId);
-
-impl CallId {
-    /// For an agent that gives none: the hooks before and after a call see the same input.
-    pub(super) fn of(tool: &str, input: &serde_json::Value) -> Self {
-        Self(Digest::of(format!("{tool}{input}")).short())
-    }
-
-    /// Stands for whichever call of the Plug a hook announced last.
-    pub fn unnamed() -> Self {
-        Self::default()
-    }
-}
-
-/// A path that a tool is about to change.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Touch {
-    /// Writes content, through a symbolic link if it is one.
-    Write(PathBuf),
-    /// Removes or replaces the directory entry itself.
-    Unlink(PathBuf),
-}
-
-impl Touch {
-    pub fn resolve(&self, cwd: &Path) -> PathBuf {
-        match self {
-            Self::Write(path) => files::resolve(&cwd.join(path)),
-            Self::Unlink(path) => files::resolve_entry(&cwd.join(path)),
-        }
     }
 }
 

@@ -1,17 +1,30 @@
 //! Who is calling. A session's hooks, its Plug and the CLI in its shell must all agree on this.
 
-use std::fmt;
-
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 
-use super::{Agent, CallId};
-use crate::process::Process;
-use crate::settings::SEAT_VARIABLE;
-use crate::store::sql_newtype;
+use super::Agent;
+use crate::ids::{AgentName, CallId};
+use crate::settings::WORKER_VARIABLE;
+use crate::sys::process::{self, Process};
 
 pub struct Caller {
     pub identity: Identity,
     pub speaker: Speaker,
+}
+
+/// Where a caller was started from. It tells which session, if any, launched a new one.
+pub struct Lineage {
+    /// The sessions that its inherited variables point to.
+    pub shells: Vec<Caller>,
+    /// The processes above it, nearest first.
+    pub ancestors: Vec<Process>,
+}
+
+impl Lineage {
+    pub fn of_this_process() -> Self {
+        let ancestors = process::ancestors().map(|ancestor| ancestor.process).collect();
+        Self { shells: super::shell_callers(), ancestors }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -37,14 +50,14 @@ impl Identity {
         Self::new(agent, SessionKey::Latest(host.pid), Some(host), None)
     }
 
-    pub fn of_seat(agent: &dyn Agent, lock: &str) -> Self {
-        let (agent, key) = (AgentName::new(agent.id()), SessionKey::Seat(lock.to_owned()));
+    pub fn of_worker(agent: &dyn Agent, lock: &str) -> Self {
+        let (agent, key) = (AgentName::new(agent.id()), SessionKey::Worker(lock.to_owned()));
         Self { agent, key, host: None, conversation: None }
     }
 
-    /// The value of [`SEAT_VARIABLE`] with which an agent's calls come from this seat. It names the
+    /// The value of [`WORKER_VARIABLE`] with which an agent's calls come from this worker. It names the
     /// agent, because one of another vendor that is started from its shell is a peer of its own.
-    pub fn seat_mark(agent: &dyn Agent, lock: &str) -> String {
+    pub fn worker_mark(agent: &dyn Agent, lock: &str) -> String {
         format!("{}:{lock}", agent.id())
     }
 
@@ -54,9 +67,9 @@ impl Identity {
         host: Option<Process>,
         conversation: Option<String>,
     ) -> Self {
-        let mark = super::variable(SEAT_VARIABLE).unwrap_or_default();
+        let mark = super::variable(WORKER_VARIABLE).unwrap_or_default();
         match mark.split_once(':') {
-            Some((id, lock)) if id == agent.id() => Self::of_seat(agent, lock),
+            Some((id, lock)) if id == agent.id() => Self::of_worker(agent, lock),
             _ => Self { agent: AgentName::new(agent.id()), key, host, conversation },
         }
     }
@@ -94,7 +107,7 @@ pub enum SessionKey {
     /// Nothing is known but the Plug's process, which holds the lock file of this name.
     Lock(String),
     /// Huddle launches the agent, many times over, and holds the lock file of this name meanwhile.
-    Seat(String),
+    Worker(String),
     /// The caller does not know its session's id. It is the session that was heard from last, in
     /// this process if there is one; and with none at all, the process itself.
     Latest(u32),
@@ -108,7 +121,7 @@ impl ToSql for SessionKey {
             Self::Pid(pid) | Self::Latest(pid) => format!("pid:{pid}"),
             Self::Id(id) => format!("id:{id}"),
             Self::Lock(name) => format!("lock:{name}"),
-            Self::Seat(name) => format!("seat:{name}"),
+            Self::Worker(name) => format!("seat:{name}"),
             Self::Person => String::new(),
         };
         stored.to_sql(column)
@@ -121,37 +134,9 @@ impl FromSql for SessionKey {
             Some(("pid", pid)) => pid.parse().map(Self::Pid).map_err(FromSqlError::other),
             Some(("id", id)) => Ok(Self::Id(id.to_owned())),
             Some(("lock", name)) => Ok(Self::Lock(name.to_owned())),
-            Some(("seat", name)) => Ok(Self::Seat(name.to_owned())),
+            Some(("seat", name)) => Ok(Self::Worker(name.to_owned())),
             Some(_) => Err(FromSqlError::InvalidType),
             None => Ok(Self::Person),
         }
-    }
-}
-
-/// The first part of a session's name: a known agent's id, or what an MCP client calls itself.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct AgentName(String);
-sql_newtype!(AgentName);
-
-impl AgentName {
-    /// Keeps only what is safe in a name that people type and models read.
-    pub fn new(name: &str) -> Self {
-        let name = name.to_ascii_lowercase();
-        let words =
-            name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        match crate::text::cut(&words.collect::<Vec<_>>().join("-"), 24).trim_end_matches('-') {
-            "" => Self("client".to_owned()),
-            slug => Self(slug.to_owned()),
-        }
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl fmt::Display for AgentName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
     }
 }

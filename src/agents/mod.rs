@@ -4,29 +4,30 @@ mod aider;
 mod amp;
 mod antigravity;
 mod claude;
+mod claude_format;
 mod codex;
-mod codex_review;
 mod copilot;
 mod cursor;
-mod dialect;
 mod gemini;
 pub mod headless;
 mod health;
 mod hook_call;
 mod identity;
+pub mod isolated;
+mod mcp_json;
 mod opencode;
 pub mod patch;
 pub mod roster;
-pub mod scripted;
 mod wiring;
 
 use std::path::{Path, PathBuf};
 
-pub use self::health::{Check, Inspection, Status};
-pub use self::hook_call::{Answer, CallId, HookCall, HookEvent, LISTEN, Touch, Verdict};
-pub use self::identity::{AgentName, Caller, Identity, SessionKey, Speaker};
+pub use self::health::{Check, CheckStatus, Inspection};
+pub use self::hook_call::{Answer, HookCall, HookEvent, LISTEN, Verdict};
+pub use self::identity::{Caller, Identity, Lineage, SessionKey, Speaker};
 pub use self::wiring::{
-    Config, Content, Launch, MARKER, Place, Scope, Site, Wiring, is_huddle_hook, is_huddle_name,
+    Config, ConnectTarget, Content, MARKER, Place, Wiring, WiringScope, WorktreeLaunch,
+    is_huddle_hook, is_huddle_name,
 };
 use crate::error::{Error, Result};
 use crate::text;
@@ -84,7 +85,7 @@ pub trait Agent: Sync {
     fn profile(&self) -> &'static Profile;
 
     /// The config that connects it to Huddle.
-    fn wiring(&self, site: &Site<'_>) -> Wiring;
+    fn wiring(&self, target: &ConnectTarget<'_>) -> Wiring;
 
     /// Why it cannot be connected, if it cannot.
     fn obstacle(&self) -> Option<&'static str> {
@@ -116,7 +117,7 @@ pub trait Agent: Sync {
     }
 
     /// The arguments that open it in an attached worktree, guarded, ahead of the person's own.
-    fn launch_arguments(&self, _launch: &Launch<'_>) -> Vec<String> {
+    fn launch_arguments(&self, _launch: &WorktreeLaunch<'_>) -> Vec<String> {
         Vec::new()
     }
 
@@ -126,7 +127,7 @@ pub trait Agent: Sync {
     }
 
     /// Asks its program, through `ask`. `None` if there is no telling.
-    fn is_signed_in(&self, _ask: &health::Ask<'_>) -> Option<bool> {
+    fn is_signed_in(&self, _ask: &health::AskAgent<'_>) -> Option<bool> {
         None
     }
 
@@ -161,7 +162,7 @@ pub trait Hooks {
     fn how_to_guard(&self) -> &'static str;
 
     /// The event, where the command names it, and the payload that announce a write of `file`.
-    fn rehearsal(&self, file: &Path, cwd: &Path) -> (Option<&'static str>, serde_json::Value);
+    fn sample_write(&self, file: &Path, cwd: &Path) -> (Option<&'static str>, serde_json::Value);
 }
 
 impl Profile {

@@ -11,9 +11,9 @@
 //! *** End Patch
 //! ```
 
-use super::Touch;
+use crate::sys::files::TouchedPath;
 
-pub fn touches(text: &str) -> Vec<Touch> {
+pub fn touches(text: &str) -> Vec<TouchedPath> {
     let mut touches = Vec::new();
     let mut in_update = false;
     for line in text.lines() {
@@ -26,13 +26,15 @@ pub fn touches(text: &str) -> Vec<Touch> {
         };
         let path = path.trim().into();
         match action {
-            "Add File" | "Update File" => touches.push(Touch::Write(path)),
-            "Delete File" => touches.push(Touch::Unlink(path)),
+            "Add File" | "Update File" => touches.push(TouchedPath::Write(path)),
+            "Delete File" => touches.push(TouchedPath::Unlink(path)),
             "Move to" => {
-                if let Some(Touch::Write(source) | Touch::Unlink(source)) = touches.pop() {
-                    touches.push(Touch::Unlink(source));
+                if let Some(TouchedPath::Write(source) | TouchedPath::Unlink(source)) =
+                    touches.pop()
+                {
+                    touches.push(TouchedPath::Unlink(source));
                 }
-                touches.push(Touch::Write(path));
+                touches.push(TouchedPath::Write(path));
             }
             _ => continue,
         }
@@ -43,8 +45,8 @@ pub fn touches(text: &str) -> Vec<Touch> {
 
 #[cfg(test)]
 mod tests {
-    use super::Touch::{Unlink, Write};
     use super::*;
+    use crate::sys::files::TouchedPath::{Unlink, Write};
 
     #[test]
     fn every_kind_of_change_is_seen() {

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{ALL, Agent};
 use crate::error::{Error, Result};
-use crate::{files, settings, text};
+use crate::settings::Environment;
+use crate::sys::files;
+use crate::text;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Roster(BTreeMap<String, Choice>);
@@ -50,5 +52,5 @@ impl Roster {
 }
 
 fn file() -> Result<PathBuf> {
-    Ok(settings::config_folder()?.join("agents.toml"))
+    Ok(Environment::read().config_folder()?.join("agents.toml"))
 }

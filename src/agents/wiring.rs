@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::digest::Digest;
+use crate::sys::digest::Digest;
 
 /// By this, a whole file is known to be Huddle's.
 pub const MARKER: &str = "Written by `huddle connect`";
@@ -12,8 +12,8 @@ pub const MARKER: &str = "Written by `huddle connect`";
 pub(super) const INSTRUCTION: &str = include_str!("../../hooks/instruction.md");
 
 /// The project that is being connected.
-pub struct Site<'a> {
-    pub scope: Scope,
+pub struct ConnectTarget<'a> {
+    pub scope: WiringScope,
     /// How config should name the `huddle` binary.
     pub program: &'a str,
     /// Where [`Place::Room`] is.
@@ -25,8 +25,8 @@ pub struct Site<'a> {
 }
 
 /// The worktree that an agent is about to be opened in.
-pub struct Launch<'a> {
-    pub site: &'a Site<'a>,
+pub struct WorktreeLaunch<'a> {
+    pub target: &'a ConnectTarget<'a>,
     /// The main checkout, if there is one, and the worktree.
     pub checkouts: &'a [&'a Path],
     /// The configs that the agent will not find there, as when git tracks the file.
@@ -36,7 +36,7 @@ pub struct Launch<'a> {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Scope {
+pub enum WiringScope {
     /// For this clone alone, and kept out of git.
     #[default]
     Local,
@@ -96,7 +96,7 @@ pub(super) fn rule(front_matter: &str) -> Content {
     Content::File(format!("---\n{front_matter}\n---\n\n<!-- {MARKER} -->\n\n{INSTRUCTION}"))
 }
 
-impl Site<'_> {
+impl ConnectTarget<'_> {
     pub(super) fn can_edit(&self, path: &str) -> bool {
         (self.is_editable)(path)
     }

@@ -12,9 +12,10 @@ pub use self::target::Target;
 use crate::error::Result;
 use crate::events::{self, Event};
 use crate::git::{Case, CheckoutId, Location, RepoPath};
-use crate::sessions::SessionId;
-use crate::store::{Db, Tx, sql_enum, sql_newtype};
-use crate::time::Timestamp;
+use crate::ids::SessionId;
+use crate::store::{Db, Tx};
+use crate::sys::sql::{sql_enum, sql_newtype};
+use crate::sys::time::Timestamp;
 
 #[derive(Clone, Debug)]
 pub struct Claim {
@@ -46,29 +47,29 @@ sql_enum!(Origin { Automatic = "automatic", Explicit = "explicit", Awaited = "aw
 
 /// How a target is stored.
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum TargetKind {
     File,
     Folder,
     Glob,
     Resource,
 }
-sql_enum!(Kind { File = "file", Folder = "folder", Glob = "glob", Resource = "resource" });
+sql_enum!(TargetKind { File = "file", Folder = "folder", Glob = "glob", Resource = "resource" });
 
 impl Pattern {
     /// Its `kind`, `base` and `glob`.
-    pub fn columns(&self) -> (Kind, &str, &str) {
+    pub fn columns(&self) -> (TargetKind, &str, &str) {
         match self {
-            Self::File(path) => (Kind::File, path.as_str(), ""),
-            Self::Folder(path) => (Kind::Folder, path.as_str(), ""),
-            Self::Glob { base, glob } => (Kind::Glob, base.as_str(), glob),
+            Self::File(path) => (TargetKind::File, path.as_str(), ""),
+            Self::Folder(path) => (TargetKind::Folder, path.as_str(), ""),
+            Self::Glob { base, glob } => (TargetKind::Glob, base.as_str(), glob),
         }
     }
 
     pub fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         Ok(match row.get("kind")? {
-            Kind::Glob => Self::Glob { base: row.get("base")?, glob: row.get("glob")? },
-            Kind::Folder => Self::Folder(row.get("base")?),
-            Kind::File | Kind::Resource => Self::File(row.get("base")?),
+            TargetKind::Glob => Self::Glob { base: row.get("base")?, glob: row.get("glob")? },
+            TargetKind::Folder => Self::Folder(row.get("base")?),
+            TargetKind::File | TargetKind::Resource => Self::File(row.get("base")?),
         })
     }
 }
@@ -76,7 +77,7 @@ impl Pattern {
 impl Claim {
     fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         let target = match row.get("kind")? {
-            Kind::Resource => Target::Resource(row.get("base")?),
+            TargetKind::Resource => Target::Resource(row.get("base")?),
             _ => Target::Paths { checkout: row.get("checkout")?, pattern: Pattern::from_row(row)? },
         };
         Ok(Self {
@@ -102,7 +103,7 @@ pub fn add(tx: &Tx<'_>, claim: &NewClaim<'_>, case: Case) -> Result<()> {
     let NewClaim { session, target, origin, reason } = *claim;
     let (kind, base, glob) = match target {
         Target::Paths { pattern, .. } => pattern.columns(),
-        Target::Resource(name) => (Kind::Resource, name.as_str(), ""),
+        Target::Resource(name) => (TargetKind::Resource, name.as_str(), ""),
     };
     let checkout: CheckoutId = target.checkout().cloned().unwrap_or_default();
     tx.execute(

@@ -7,7 +7,7 @@ use super::Origin;
 pub struct Clash {
     pub origin: Origin,
     pub holder: Holder,
-    pub insistence: Insistence,
+    pub overriding: Override,
 }
 
 /// Where the holder stands, as seen by the session that wants the claim.
@@ -21,7 +21,7 @@ pub enum Holder {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Insistence {
+pub enum Override {
     None,
     /// It was stopped once, and asks again.
     Repeated,
@@ -52,12 +52,12 @@ pub enum Obstacle {
 
 impl Clash {
     pub fn ruling(self) -> Ruling {
-        match (self.holder, self.origin, self.insistence) {
+        match (self.holder, self.origin, self.overriding) {
             (Holder::InAnotherCheckout, ..) => Ruling::Mention,
             (Holder::Launcher, ..) => Ruling::Lend,
             (Holder::Working, ..) => Ruling::Stop(Obstacle::Working),
-            (Holder::Idle, Origin::Automatic, Insistence::None) => Ruling::Stop(Obstacle::IdleWork),
-            (Holder::Idle, Origin::Automatic, _) | (Holder::Idle, _, Insistence::TakeOver) => {
+            (Holder::Idle, Origin::Automatic, Override::None) => Ruling::Stop(Obstacle::IdleWork),
+            (Holder::Idle, Origin::Automatic, _) | (Holder::Idle, _, Override::TakeOver) => {
                 Ruling::Move
             }
             (Holder::Idle, Origin::Explicit | Origin::Awaited, _) => {
@@ -75,16 +75,16 @@ mod tests {
     #[test]
     fn only_an_idle_holder_can_be_got_past() {
         let cases = [
-            (Holder::Working, Automatic, Insistence::TakeOver, Ruling::Stop(Obstacle::Working)),
-            (Holder::Idle, Automatic, Insistence::None, Ruling::Stop(Obstacle::IdleWork)),
-            (Holder::Idle, Automatic, Insistence::Repeated, Ruling::Move),
-            (Holder::Idle, Explicit, Insistence::Repeated, Ruling::Stop(Obstacle::IdleClaim)),
-            (Holder::Idle, Explicit, Insistence::TakeOver, Ruling::Move),
-            (Holder::Launcher, Explicit, Insistence::None, Ruling::Lend),
-            (Holder::InAnotherCheckout, Explicit, Insistence::None, Ruling::Mention),
+            (Holder::Working, Automatic, Override::TakeOver, Ruling::Stop(Obstacle::Working)),
+            (Holder::Idle, Automatic, Override::None, Ruling::Stop(Obstacle::IdleWork)),
+            (Holder::Idle, Automatic, Override::Repeated, Ruling::Move),
+            (Holder::Idle, Explicit, Override::Repeated, Ruling::Stop(Obstacle::IdleClaim)),
+            (Holder::Idle, Explicit, Override::TakeOver, Ruling::Move),
+            (Holder::Launcher, Explicit, Override::None, Ruling::Lend),
+            (Holder::InAnotherCheckout, Explicit, Override::None, Ruling::Mention),
         ];
-        for (holder, origin, insistence, expected) in cases {
-            let clash = Clash { origin, holder, insistence };
+        for (holder, origin, overriding, expected) in cases {
+            let clash = Clash { origin, holder, overriding };
             assert_eq!(clash.ruling(), expected, "{clash:?}");
         }
     }

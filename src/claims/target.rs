@@ -6,10 +6,11 @@ use std::path::Path;
 use super::Pattern;
 use crate::error::{Error, Result};
 use crate::git::{Case, CheckoutId, Location, Repo};
-use crate::{files, text};
+use crate::sys::files;
+use crate::text;
 
-const LONGEST_PATH: usize = 4096;
-const LONGEST_RESOURCE: usize = 100;
+const MAX_PATH_LENGTH: usize = 4096;
+const MAX_RESOURCE_LENGTH: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Target {
@@ -31,7 +32,7 @@ impl Target {
 
     /// Reads a file, a folder, a glob or a `kind:name` resource, relative to `cwd`.
     pub fn parse(word: &str, cwd: &Path, repo: &Repo) -> Result<Self> {
-        if word.trim().is_empty() || word.len() > LONGEST_PATH {
+        if word.trim().is_empty() || word.len() > MAX_PATH_LENGTH {
             return Err(Error::misuse(format!(
                 "`{}` is not a path",
                 text::headline(word, 60).unwrap_or_default()
@@ -63,7 +64,7 @@ impl Target {
     pub fn resource(name: &str) -> Result<Self> {
         let name = name.trim().to_lowercase();
         if name.is_empty()
-            || name.len() > LONGEST_RESOURCE
+            || name.len() > MAX_RESOURCE_LENGTH
             || name.contains(text::is_invisible_command)
         {
             return Err(Error::misuse("a resource needs a short name on one line")

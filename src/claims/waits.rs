@@ -4,9 +4,9 @@ use rusqlite::params;
 
 use super::{Claim, ClaimId};
 use crate::error::Result;
-use crate::sessions::SessionId;
+use crate::ids::SessionId;
 use crate::store::Tx;
-use crate::time::Timestamp;
+use crate::sys::time::Timestamp;
 
 /// Records that `session` waits for these claims and no others. The time limit is for waiters
 /// that get killed.

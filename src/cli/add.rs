@@ -10,16 +10,19 @@ use serde_json::json;
 
 use super::terminal::{CAUTION, Terminal, paint, short_path};
 use crate::claims::Pattern;
-use crate::context::{Intake, ItemId, Reader};
+use crate::context::{Intake, IntakeReader};
 use crate::error::{Error, Result};
-use crate::room::{Added, Room};
-use crate::{files, text};
+use crate::ids::ItemId;
+use crate::room::Room;
+use crate::room::sharing::AddedItem;
+use crate::sys::files;
+use crate::text;
 
-const MOST_SHOWN_SECRETS: usize = 20;
+const MAX_SHOWN_SECRETS: usize = 20;
 
 /// Put logs, screenshots or PDFs on the shared screen, for every session to read
 #[derive(clap::Args)]
-pub struct Add {
+pub struct AddArgs {
     /// A file, a folder, a glob, or `-` for standard input
     #[arg(value_name = "SOURCE", required = true)]
     sources: Vec<PathBuf>,
@@ -44,7 +47,7 @@ enum Source {
     Found(PathBuf),
 }
 
-impl Add {
+impl AddArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
         let (intakes, skipped) = self.read(&room, terminal)?;
@@ -55,10 +58,10 @@ impl Add {
             .into_iter()
             .map(|intake| intake.into_item(self.title.as_deref(), keeps_secrets))
             .collect();
-        let added = room.admit_from_shell()?.add_to_screen(&items)?;
+        let added = super::caller(&room)?.sharing().add_to_screen(&items)?;
 
         let mut facts = Vec::new();
-        for Added { item, is_new, redacted } in &added {
+        for AddedItem { item, is_new, redacted } in &added {
             let mut about = super::ctx::facts(item);
             (about["redacted"], about["new"]) = ((*redacted).into(), (*is_new).into());
             facts.push(about);
@@ -97,7 +100,7 @@ impl Add {
             );
             items.extend(intakes.into_iter().map(|intake| intake.into_item(None, false)));
         }
-        let added = room.person()?.add_to_screen(&items)?;
+        let added = room.person()?.sharing().add_to_screen(&items)?;
         terminal.tell(added.iter().map(describe));
         Ok(added.iter().map(|added| added.item.id).collect())
     }
@@ -114,7 +117,7 @@ impl Add {
                 "name a smaller folder or a glob",
             )?;
         }
-        let reader = Reader { limits, tail: self.tail.map(Into::into) };
+        let reader = IntakeReader { limits, tail: self.tail.map(Into::into) };
         let (mut intakes, mut skipped, mut bytes) = (Vec::new(), Vec::new(), 0);
         let progress = terminal.progress(sources.len());
         for source in &sources {
@@ -170,7 +173,7 @@ fn expand(named: &Path, room: &Room) -> Result<Vec<Source>> {
     if word == "-" {
         return Ok(vec![Source::Input]);
     }
-    let most = room.settings.limits.paths_per_call.most().saturating_add(1);
+    let max = room.settings.limits.paths_per_call.value().saturating_add(1);
     let (base, glob) = Pattern::split_at_glob(&word, &super::cwd()?);
     let found: Vec<PathBuf> = if !glob.is_empty() {
         let (matcher, depth) = (
@@ -180,10 +183,10 @@ fn expand(named: &Path, room: &Room) -> Result<Vec<Source>> {
         // As in a shell, a glob finds ignored files too: logs usually are.
         files::walk_all(&base, depth)
             .filter(|file| file.strip_prefix(&base).is_ok_and(|rest| matcher.is_match(rest)))
-            .take(most)
+            .take(max)
             .collect()
     } else if named.is_dir() {
-        files::walk(named).take(most).collect()
+        files::walk(named).take(max).collect()
     } else {
         return Ok(vec![Source::Named(named.to_owned())]);
     };
@@ -206,7 +209,7 @@ fn agrees_to_redact(intakes: &[Intake], terminal: &Terminal) -> Result<bool> {
     if count == 0 {
         return Ok(true);
     }
-    let listed = found().take(MOST_SHOWN_SECRETS).map(|(intake, finding)| {
+    let listed = found().take(MAX_SHOWN_SECRETS).map(|(intake, finding)| {
         let line = text::line_at(&intake.text, finding.range.start);
         format!("  {}:{line}  {}  {}", intake.name(), finding.kind, finding.masked(&intake.text))
     });
@@ -218,6 +221,6 @@ fn agrees_to_redact(intakes: &[Intake], terminal: &Terminal) -> Result<bool> {
     )
 }
 
-fn describe(added: &Added) -> String {
+fn describe(added: &AddedItem) -> String {
     format!("{} {added}", if added.is_new { "Added" } else { "Already on the screen:" })
 }

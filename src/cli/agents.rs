@@ -14,7 +14,7 @@ const WIDEST_STATE: usize = "not installed".len();
 
 /// List the agents that Huddle knows, and choose which of them you use
 #[derive(clap::Args)]
-pub struct Agents {
+pub struct AgentsArgs {
     #[command(subcommand)]
     change: Option<Change>,
 }
@@ -35,7 +35,7 @@ enum Change {
     },
 }
 
-impl Agents {
+impl AgentsArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let mut roster = Roster::load()?;
         let (names, choice) = match self.change {

@@ -11,13 +11,15 @@ use crate::agents::{self, Agent};
 use crate::connect::attached;
 use crate::error::{Error, Result};
 use crate::git::{self, Repo};
-use crate::room::{self, Attached, Placing, Room};
+use crate::room::Room;
+use crate::room::worktrees::{AttachOptions, Attached, require_attachable};
+use crate::sys::process::Process;
 use crate::text;
 use crate::worktree::{Worktree, ports};
 
 /// Open an agent on a branch and in a worktree of its own
 #[derive(clap::Args)]
-pub struct Attach {
+pub struct AttachArgs {
     /// The agent to open
     agent: String,
     /// What to call the worktree; one that exists is reopened [default: AGENT-a, AGENT-b, ...]
@@ -34,15 +36,16 @@ pub struct Attach {
     arguments: Vec<OsString>,
 }
 
-impl Attach {
+impl AttachArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let agent = agents::require(&self.agent)?;
         let name = self.name.as_deref().map(str::parse).transpose()?;
-        room::require_attachable(&Repo::discover(&super::cwd()?)?)?;
+        require_attachable(&Repo::discover(&super::cwd()?)?)?;
         let program = (!self.no_launch).then(|| find_program(agent)).transpose()?;
         let room = super::open_room(terminal)?;
-        let attached =
-            room.admit_from_shell()?.attach(agent, &Placing { name, ..Placing::default() })?;
+        let attached = super::caller(&room)?
+            .worktrees()
+            .attach(agent, &AttachOptions { name, ..AttachOptions::default() })?;
         let Worktree { name, root, target, port, .. } = &attached.worktree;
 
         let lines = describe(&attached, agent);
@@ -52,7 +55,7 @@ impl Attach {
         } else {
             terminal.tell(lines);
         }
-        terminal.warn(&attached.furnished.warnings);
+        terminal.warn(&attached.provisioned.warnings);
         let left_behind = room.repo.here().changes()?.len();
         if attached.is_new && left_behind > 0 {
             let files = text::count(left_behind, "uncommitted file");
@@ -79,14 +82,18 @@ impl Attach {
         )?);
         command.current_dir(root).env("PWD", root).env(ports::VARIABLE, port.to_string());
         git::forget_repository(&mut command);
-        room.record_launch(&attached.worktree)?;
+        if let Some(process) = Process::find(std::process::id()) {
+            room.worktrees().record_launch(&attached.worktree, process)?;
+        }
         drop(room);
         Err(hand_over(command, &program))
     }
 
     /// A cloned repository can set this command, so it is never run unseen.
     fn set_up(&self, room: &Room, attached: &Attached, terminal: &Terminal) -> Result<()> {
-        let Some(setup) = room.pending_setup(&attached.worktree)? else { return Ok(()) };
+        let Some(setup) = room.worktrees().pending_setup(&attached.worktree)? else {
+            return Ok(());
+        };
         let again = format!("huddle attach {} --name {}", self.agent, attached.worktree.name);
         terminal
             .tell(["The project's setup command is:".to_owned(), text::block_quote(setup.command)]);
@@ -99,7 +106,8 @@ impl Attach {
             return Ok(());
         }
         let output = terminal.live_output();
-        let finished = room.set_up(attached, setup.command, &|line| output.line(line))?;
+        let finished =
+            room.worktrees().set_up(attached, setup.command, &|line| output.line(line))?;
         drop(output);
         if finished.succeeded() {
             return Ok(());
@@ -112,7 +120,7 @@ impl Attach {
 }
 
 fn describe(attached: &Attached, agent: &dyn Agent) -> Vec<String> {
-    let Attached { worktree, furnished, .. } = attached;
+    let Attached { worktree, provisioned, .. } = attached;
     let Worktree { name, target, port, .. } = worktree;
     let verb = paint(GOOD, if attached.is_new { "Attached" } else { "Reopened" });
     let mut lines = vec![
@@ -120,7 +128,7 @@ fn describe(attached: &Attached, agent: &dyn Agent) -> Vec<String> {
         format!("  path    {}", text::plain(&worktree.root.to_string_lossy())),
         format!("  port    {}={port}", ports::VARIABLE),
     ];
-    for (label, paths) in [("copied", &furnished.copied), ("linked", &furnished.linked)] {
+    for (label, paths) in [("copied", &provisioned.copied), ("linked", &provisioned.linked)] {
         lines.extend((!paths.is_empty()).then(|| format!("  {label}  {}", text::list(paths, 8))));
     }
     lines.extend(attached.has_connected.then(|| {

@@ -3,19 +3,19 @@
 use serde_json::{Value, json};
 
 use super::terminal::{CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
+use crate::board::pattern;
+use crate::board::store::Record as _;
+use crate::board::task::{Task, TaskSpec, TaskState};
 use crate::error::Result;
+use crate::render::board;
 use crate::room::Room;
-use crate::team::pattern;
-use crate::team::shelf::Machine as _;
-use crate::team::task::{Brief, State, Task};
 use crate::text;
-use crate::voice::teamwork;
 
-const MOST_FINISHED: usize = 10;
+const MAX_FINISHED: usize = 10;
 
 /// Show the tasks that the sessions share, and add to them
 #[derive(clap::Args)]
-pub struct Board {
+pub struct BoardArgs {
     #[command(subcommand)]
     action: Option<Action>,
 }
@@ -78,11 +78,11 @@ struct Links {
     items: Vec<String>,
 }
 
-impl Board {
+impl BoardArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
-        let member = room.admit_from_shell()?;
-        let settle = |task: Named, state| member.settle_task(task.id.parse()?, state);
+        let session = super::caller(&room)?;
+        let settle = |task: Named, state| session.board().settle_task(task.id.parse()?, state);
         let changed = match self.action {
             None => return list(&room, None, terminal),
             Some(Action::Patterns) => {
@@ -90,64 +90,68 @@ impl Board {
                 return Ok(());
             }
             Some(Action::Show(task)) => {
-                let dossier = room.dossier(task.id.parse()?)?;
-                let lines = [teamwork::dossier(&dossier, &member.mate())];
+                let dossier = room.board().task_details(task.id.parse()?)?;
+                let lines = [board::dossier(&dossier, &session.to_ref())];
                 terminal.report(&json!({"tasks": [facts(&dossier.task, &dossier.earlier)]}), lines);
                 return Ok(());
             }
-            Some(Action::Plan { goal, pattern }) => member.plan(&pattern, &room.accept(&goal)?)?,
-            Some(Action::Add { goal, links }) => vec![member.add_task(links.brief(&goal, &room)?)?],
+            Some(Action::Plan { goal, pattern }) => {
+                session.board().plan(&pattern, &room.sanitize(&goal)?)?
+            }
+            Some(Action::Add { goal, links }) => {
+                vec![session.board().add_task(links.brief(&goal, &room)?)?]
+            }
             Some(Action::Edit { task, goal, links }) => {
                 vec![
-                    member.edit_task(
+                    session.board().edit_task(
                         task.id.parse()?,
                         &links.brief(&goal.unwrap_or_default(), &room)?,
                     )?,
                 ]
             }
-            Some(Action::Accept(task)) => vec![settle(task, State::Done)?],
-            Some(Action::Reopen(task)) => vec![settle(task, State::Open)?],
-            Some(Action::Drop(task)) => vec![settle(task, State::Dropped)?],
+            Some(Action::Accept(task)) => vec![settle(task, TaskState::Done)?],
+            Some(Action::Reopen(task)) => vec![settle(task, TaskState::Open)?],
+            Some(Action::Drop(task)) => vec![settle(task, TaskState::Dropped)?],
         };
         list(&room, Some(changed), terminal)
     }
 }
 
 impl Links {
-    fn brief(&self, goal: &str, room: &Room) -> Result<Brief> {
-        Ok(Brief {
-            goal: room.accept(goal)?,
-            files: room.task_files(&self.files, &super::cwd()?)?,
+    fn brief(&self, goal: &str, room: &Room) -> Result<TaskSpec> {
+        Ok(TaskSpec {
+            goal: room.sanitize(goal)?,
+            files: room.board().task_files(&self.files, &super::cwd()?)?,
             after: self.after.iter().map(|id| id.parse()).collect::<Result<_>>()?,
             items: self.items.iter().map(|id| id.parse()).collect::<Result<_>>()?,
-            ..Brief::default()
+            ..TaskSpec::default()
         })
     }
 }
 
 /// Shows these tasks, or the whole board.
 pub(super) fn list(room: &Room, only: Option<Vec<Task>>, terminal: &Terminal) -> Result<()> {
-    let board = room.board()?;
+    let board = room.board().refresh_tasks()?;
     let tasks = only.as_ref().unwrap_or(&board);
-    let older = tasks.iter().rev().filter(|task| task.is_over()).nth(MOST_FINISHED).map(|it| it.id);
+    let older = tasks.iter().rev().filter(|task| task.is_over()).nth(MAX_FINISHED).map(|it| it.id);
     let shown = tasks.iter().filter(|task| !task.is_over() || Some(task.id) > older);
     let describe = |task: &Task| {
         let style = match task.state {
-            State::Done => GOOD,
-            State::Stuck => CAUTION,
+            TaskState::Done => GOOD,
+            TaskState::Stuck => CAUTION,
             _ => FAINT,
         };
         let files = Some(text::list(&task.brief.files, 6)).filter(|files| !files.is_empty());
-        let about = [teamwork::standing(task, &board)].into_iter().chain(files).collect::<Vec<_>>();
+        let about = [board::standing(task, &board)].into_iter().chain(files).collect::<Vec<_>>();
         let id = paint(STRONG, format!("{:8}", task.id));
-        format!("{id} {}\n{:8} {}", teamwork::title(task), "", paint(style, about.join("; ")))
+        format!("{id} {}\n{:8} {}", board::title(task), "", paint(style, about.join("; ")))
     };
     let empty = tasks.is_empty().then(|| "The board is empty".to_owned());
     let listed: Vec<_> = tasks.iter().map(|task| facts(task, &board)).collect();
     terminal.report(&json!({"tasks": listed}), shown.map(describe).chain(empty));
     if tasks.is_empty() {
         terminal.hint("add to it with `huddle board add GOAL`, or `huddle board plan GOAL`");
-    } else if only.is_some_and(|it| it.iter().any(|task| task.state == State::Open)) {
+    } else if only.is_some_and(|it| it.iter().any(|task| task.state == TaskState::Open)) {
         terminal.hint("tell your agents to \"work through the Huddle board\"");
     }
     Ok(())
@@ -155,7 +159,7 @@ pub(super) fn list(room: &Room, only: Option<Vec<Task>>, terminal: &Terminal) ->
 
 fn patterns(room: &Room, terminal: &Terminal) {
     let (mut lines, mut facts) = (Vec::new(), Vec::new());
-    for (name, pattern) in pattern::all(Some(&room.repo)) {
+    for (name, pattern) in pattern::all(Some(&room.repo), &room.environment) {
         match pattern {
             Ok(pattern) => {
                 let about = text::headline(&pattern.about, 100).unwrap_or_default();
@@ -170,7 +174,7 @@ fn patterns(room: &Room, terminal: &Terminal) {
 
 pub(super) fn facts(task: &Task, board: &[Task]) -> Value {
     let wanted = &task.brief;
-    let name = |mate: Option<&crate::team::Mate>| mate.map(|mate| mate.name.clone());
+    let name = |mate: Option<&crate::board::SessionRef>| mate.map(|mate| mate.name.clone());
     json!({
         "id": task.id.to_string(),
         "goal": wanted.goal,

@@ -7,12 +7,13 @@ use serde_json::{Value, json};
 use super::terminal::{self, CAUTION, FAINT, STRONG, Terminal, paint};
 use crate::error::Result;
 use crate::git::Change;
-use crate::room::{OwnedChange, Room};
+use crate::room::Room;
+use crate::room::recovery::OwnedChange;
 use crate::text;
 
 /// Show uncommitted work, by the session that it belongs to
 #[derive(clap::Args)]
-pub struct Changes {
+pub struct ChangesArgs {
     /// Only this session's; `you` has the changes that no session made
     session: Option<String>,
     /// Show the changes themselves
@@ -20,12 +21,13 @@ pub struct Changes {
     diff: bool,
 }
 
-impl Changes {
+impl ChangesArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
-        let only = self.session.as_deref().map(|name| room.require_named(name)).transpose()?;
+        let only =
+            self.session.as_deref().map(|name| room.recovery().require_named(name)).transpose()?;
         let mut by_owner: BTreeMap<_, Vec<OwnedChange>> = BTreeMap::new();
-        for owned in room.changes()? {
+        for owned in room.recovery().changes()? {
             if only
                 .as_ref()
                 .is_none_or(|only| only.id == owned.owner.id || owned.also.contains(&only.name))
@@ -42,7 +44,8 @@ impl Changes {
             lines.push([paint(STRONG, &owner.name)].into_iter().chain(about).collect());
             let mut listed = Vec::new();
             for owned in files {
-                let diff = self.diff.then(|| room.diff(&owned.change.file)).transpose()?;
+                let diff =
+                    self.diff.then(|| room.recovery().diff(&owned.change.file)).transpose()?;
                 lines.push(describe(owned, &room));
                 lines.extend(diff.iter().flat_map(|diff| terminal::diff_lines(diff)));
                 let mut facts = facts(owned);

@@ -5,13 +5,13 @@ use serde_json::json;
 use super::terminal::Terminal;
 use crate::claims::rules::Obstacle;
 use crate::error::{Error, Result};
-use crate::room::{Blocker, ClaimRequest, Claiming};
+use crate::render::stops;
+use crate::room::claims::{Blocker, ClaimOutcome, ClaimRequest};
 use crate::text;
-use crate::voice::stops;
 
 /// Hold files, folders, globs or resources, so that no session edits them
 #[derive(clap::Args)]
-pub struct Claim {
+pub struct ClaimArgs {
     /// Such as `src/billing`, 'src/**/*.sql' or `port:3000`
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<String>,
@@ -23,22 +23,22 @@ pub struct Claim {
     take_over: bool,
 }
 
-impl Claim {
+impl ClaimArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
-        let targets = &room.targets(&self.paths, &[], &super::cwd()?)?;
-        let member = room.admit_from_shell()?;
-        match member.claim(&ClaimRequest {
+        let targets = &room.claims().targets(&self.paths, &[], &super::cwd()?)?;
+        let session = super::caller(&room)?;
+        match session.claims().claim(&ClaimRequest {
             targets,
             reason: self.reason.as_deref(),
             take_over: self.take_over,
         })? {
-            Claiming::Refused(blockers) => Err(refusal(&blockers)),
-            Claiming::Granted { remarks } => {
+            ClaimOutcome::Refused(blockers) => Err(refusal(&blockers)),
+            ClaimOutcome::Granted { remarks } => {
                 let claimed: Vec<String> = targets.iter().map(ToString::to_string).collect();
                 let outcome = format!("Claimed {}", text::list(&claimed, 20));
                 let facts =
-                    json!({"session": member.session.name, "claimed": claimed, "remarks": remarks});
+                    json!({"session": session.name, "claimed": claimed, "remarks": remarks});
                 terminal.report(&facts, [outcome].into_iter().chain(remarks));
                 Ok(())
             }

@@ -6,12 +6,12 @@ use super::changes::{describe, facts};
 use super::terminal::Terminal;
 use crate::error::Result;
 use crate::git::CommitId;
-use crate::room::Committed;
+use crate::room::recovery::CommitOutcome;
 use crate::text;
 
 /// Commit one session's files, and leave everything else as it is
 #[derive(clap::Args)]
-pub struct Commit {
+pub struct CommitArgs {
     /// Whose files to commit, as `huddle changes` lists them
     session: String,
     /// The commit message; several make paragraphs
@@ -19,11 +19,11 @@ pub struct Commit {
     message: Vec<String>,
 }
 
-impl Commit {
+impl CommitArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
-        let Committed { commit, files, left } =
-            room.admit_from_shell()?.commit(&self.session, &self.message.join("\n\n"))?;
+        let CommitOutcome { commit, files, left } =
+            super::caller(&room)?.recovery().commit(&self.session, &self.message.join("\n\n"))?;
 
         let mut lines = vec![match files.len() {
             0 => format!("Nothing to commit: no changed file belongs to {}", self.session),

@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::terminal::{self, CAUTION, GOOD, STRONG, Terminal, paint, short_path};
 use crate::agents::roster::Roster;
-use crate::agents::{self, Agent, Scope};
-use crate::connect::{self, Change, Obstacle, Rescue, Skipped};
+use crate::agents::{self, Agent, WiringScope};
+use crate::connect::{self, PlannedChange, Rescue, SkipReason, Skipped};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Git, Repo};
-use crate::settings::Settings;
+use crate::settings::{Environment, Settings};
 use crate::text;
 
 /// Wire Huddle into your agents' config for this project
@@ -45,7 +45,7 @@ impl Connect {
     }
 
     pub fn run(self, terminal: &Terminal) -> Result<()> {
-        let scope = if self.shared { Scope::Shared } else { Scope::Local };
+        let scope = if self.shared { WiringScope::Shared } else { WiringScope::Local };
         if self.print {
             let entry = connect::entry_to_paste(scope)?;
             terminal.report(&entry, [format!("{entry:#}")]);
@@ -58,13 +58,13 @@ impl Connect {
         self.connect(scope, terminal)
     }
 
-    fn connect(self, scope: Scope, terminal: &Terminal) -> Result<()> {
+    fn connect(self, scope: WiringScope, terminal: &Terminal) -> Result<()> {
         let named = named_agents(&self.agents)?;
         named.iter().try_for_each(|agent| require_connectable(*agent))?;
         let repo = self.find_or_make_repo(terminal)?;
         let agents = if named.is_empty() { wanted_agents()? } else { named };
         let mut outcome = connect::connect(&repo, &agents, scope)?;
-        let is_waking = Settings::load(&repo).wake;
+        let is_waking = Settings::load(&repo, &Environment::read()).wake;
         let is_offered =
             !is_waking && !self.yes && !self.dry_run && !outcome.plan.changes.is_empty();
         if self.wake
@@ -201,11 +201,11 @@ pub(super) fn caveats(agent: &dyn Agent) -> Vec<&'static str> {
 
 fn explain(Skipped { agent, path, obstacle, without }: &Skipped) -> Error {
     let (reason, hint) = match obstacle {
-        Obstacle::Tracked => (
+        SkipReason::Tracked => (
             "git tracks it".to_owned(),
             format!("to change it, run `huddle connect {agent} --shared`"),
         ),
-        Obstacle::LinksOutside(target) => (
+        SkipReason::LinksOutside(target) => (
             format!("it links outside the repository, to `{}`", target.display()),
             format!("replace the link with a copy, and run `huddle connect {agent}` again"),
         ),
@@ -223,7 +223,7 @@ pub(super) fn rescued(Rescue { of, kept_at, .. }: &Rescue) -> String {
     )
 }
 
-pub(super) fn preview(change: &Change) -> Vec<String> {
+pub(super) fn preview(change: &PlannedChange) -> Vec<String> {
     let side = |text: &Option<String>| {
         if text.is_some() { short_path(&change.path) } else { "/dev/null".to_owned() }
     };
@@ -236,7 +236,7 @@ pub(super) fn preview(change: &Change) -> Vec<String> {
         .collect()
 }
 
-pub(super) fn change_facts(change: &Change) -> Value {
+pub(super) fn change_facts(change: &PlannedChange) -> Value {
     let action = match (&change.before, &change.after) {
         (None, _) => "create",
         (_, None) => "delete",

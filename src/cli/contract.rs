@@ -3,13 +3,13 @@
 use serde_json::{Value, json};
 
 use super::terminal::{self, FAINT, STRONG, Terminal, paint};
-use crate::contract::{self, Version};
+use crate::contract::{self, ContractVersion};
 use crate::error::Result;
-use crate::text;
+use crate::{render, text};
 
 /// Show the contract: the names and interfaces that the sessions have agreed on
 #[derive(clap::Args)]
-pub struct Contract {
+pub struct ContractArgs {
     #[command(subcommand)]
     view: Option<View>,
 }
@@ -26,10 +26,10 @@ enum View {
     },
 }
 
-impl Contract {
+impl ContractArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
-        match (self.view, room.contract()?) {
+        match (self.view, room.sharing().refresh_contract()?) {
             (view, None) => {
                 let facts = if matches!(view, Some(View::Log)) {
                     json!({"versions": []})
@@ -48,14 +48,15 @@ impl Contract {
                 terminal.report(&with(facts(&version), "text", &version.text), lines);
             }
             (Some(View::Log), Some(_)) => {
-                let log = room.contract_log()?;
+                let log = room.sharing().contract_log()?;
                 terminal.report(
                     &json!({"versions": log.iter().map(facts).collect::<Vec<_>>()}),
                     log.iter().map(heading),
                 );
             }
             (Some(View::Diff { version }), Some(latest)) => {
-                let (version, diff) = room.contract_change(version.unwrap_or(latest.number))?;
+                let (version, diff) =
+                    room.sharing().contract_change(version.unwrap_or(latest.number))?;
                 let lines = [heading(&version)].into_iter().chain(terminal::diff_lines(&diff));
                 terminal.report(&with(facts(&version), "diff", &diff), lines);
             }
@@ -64,17 +65,17 @@ impl Contract {
     }
 }
 
-fn heading(version: &Version) -> String {
+fn heading(version: &ContractVersion) -> String {
     let number = paint(STRONG, format!("v{}", version.number));
     format!(
         "{number}  {}  {}  {}",
         version.author,
-        paint(FAINT, format!("{} ago", version.at.age())),
+        paint(FAINT, format!("{} ago", render::age(version.at))),
         version.reason
     )
 }
 
-fn facts(version: &Version) -> Value {
+fn facts(version: &ContractVersion) -> Value {
     json!({
         "version": version.number,
         "author": version.author,

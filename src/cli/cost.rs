@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 
 use super::terminal::{FAINT, STRONG, Terminal, paint};
 use crate::error::Result;
+use crate::sys::time;
 use crate::text;
-use crate::time::{self, Timestamp};
-use crate::usage::{Bill, Launch, prices};
+use crate::usage::{CostSummary, Launch, prices};
 
 /// Show what the agents that Huddle launched have used, and what that cost
 #[derive(clap::Args)]
-pub struct Cost {
+pub struct CostArgs {
     /// How far back to start, such as `90m`, `24h` or `7d`
     #[arg(long, value_name = "AGE", default_value = "30d", value_parser = time::parse_span)]
     since: Duration,
@@ -29,10 +29,11 @@ enum Grouping {
     Run,
 }
 
-impl Cost {
+impl CostArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
-        let (all, runs) = (room.launches_since(Timestamp::now() - self.since)?, room.runs()?);
+        let (all, runs) =
+            (room.runs().launches_since(room.now() - self.since)?, room.runs().runs()?);
         let key = |launch: &Launch| match self.by {
             Grouping::Day => launch.day.clone(),
             Grouping::Agent => launch.agent.to_string(),
@@ -40,10 +41,10 @@ impl Cost {
         };
         let mut seen = BTreeSet::new();
         let names = all.iter().map(key).filter(|name| seen.insert(name.clone()));
-        let groups: Vec<(String, Bill)> = names
-            .map(|name| (name.clone(), Bill::of(all.iter().filter(|it| key(it) == name))))
+        let groups: Vec<(String, CostSummary)> = names
+            .map(|name| (name.clone(), CostSummary::of(all.iter().filter(|it| key(it) == name))))
             .collect();
-        let total = Bill::of(&all);
+        let total = CostSummary::of(&all);
 
         let heads = ["", "launches", "tokens", "time", "cost"];
         let mut lines = vec![paint(FAINT, row(heads.map(str::to_owned)))];
@@ -93,11 +94,11 @@ impl Cost {
 }
 
 /// `1 launch`, `2 launches`.
-pub(super) fn launches(bill: &Bill) -> String {
+pub(super) fn launches(bill: &CostSummary) -> String {
     format!("{} launch{}", bill.launches, if bill.launches == 1 { "" } else { "es" })
 }
 
-fn cells(name: &str, bill: &Bill) -> [String; 5] {
+fn cells(name: &str, bill: &CostSummary) -> [String; 5] {
     let time = format!("{}:{:02}", bill.seconds / 60, bill.seconds % 60);
     [
         name.to_owned(),

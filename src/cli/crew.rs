@@ -7,20 +7,22 @@ use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget};
 
 use super::terminal::{self, FAINT, STRONG, Terminal, paint};
 use crate::agents::headless::Approvals;
+use crate::board::SessionRef;
+use crate::board::run::{Run, RunOptions};
 use crate::crew::{Audience, Update};
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::lock::Lock;
-use crate::room::{self, Room};
-use crate::sessions::SessionName;
+use crate::ids::SessionName;
+use crate::room::Room;
+use crate::room::board::require_goal;
+use crate::room::worktrees::require_attachable;
 use crate::settings::Dollars;
-use crate::team::Mate;
-use crate::team::run::{Run, Terms};
+use crate::sys::lock::Lock;
 use crate::text;
-use crate::usage::Bill;
+use crate::usage::CostSummary;
 
 #[derive(clap::Args)]
-pub struct Flags {
+pub struct CrewArgs {
     /// The agents to launch [default: all on the roster that are ready]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     agents: Vec<String>,
@@ -38,10 +40,10 @@ pub struct Flags {
     yes: bool,
 }
 
-impl Flags {
+impl CrewArgs {
     /// Takes the room's one place for a run.
     pub fn open(terminal: &Terminal) -> Result<(Room, Lock)> {
-        room::require_attachable(&Repo::discover(&super::cwd()?)?)?;
+        require_attachable(&Repo::discover(&super::cwd()?)?)?;
         let room = super::open_room(terminal)?;
         if !room.settings.problems.is_empty() {
             return Err(Error::new(
@@ -49,11 +51,11 @@ impl Flags {
             )
             .hint("fix what the warning names"));
         }
-        room.lock_crew().map(|lock| (room, lock))
+        room.runs().lock_crew().map(|lock| (room, lock))
     }
 
     /// Puts those that are given in place of the terms' own.
-    pub fn amend(&self, terms: &mut Terms) {
+    pub fn amend(&self, terms: &mut RunOptions) {
         if !self.agents.is_empty() {
             terms.agents.clone_from(&self.agents);
         }
@@ -65,10 +67,10 @@ impl Flags {
 
     /// A cloned repository can set this command, so it is never run unseen.
     pub fn settle_setup(&self, room: &Room, terminal: &Terminal) -> Result<()> {
-        let Some(command) = room.untrusted_setup()? else { return Ok(()) };
+        let Some(command) = room.worktrees().untrusted_setup()? else { return Ok(()) };
         terminal.tell(["The project's setup command is:".to_owned(), text::block_quote(command)]);
         if self.yes || terminal.ask("Run it in each worktree?")? {
-            return room.trust_setup(command);
+            return room.worktrees().trust_setup(command);
         }
         terminal.warn(&[
             Error::new("the setup command will not be run").hint("to run it, give `--yes`")
@@ -78,7 +80,7 @@ impl Flags {
 }
 
 pub fn check_goal(goal: &str, room: &Room) -> Result<()> {
-    room::require_goal(goal)?;
+    require_goal(goal)?;
     room.settings.limits.note.check(
         goal.len(),
         "the goal",
@@ -86,8 +88,8 @@ pub fn check_goal(goal: &str, room: &Room) -> Result<()> {
     )
 }
 
-pub fn warn_of_unknown_cost(room: &Room, run: &Run, bill: &Bill, terminal: &Terminal) {
-    if bill.unknown > 0 && room.budget_for(run).is_set() {
+pub fn warn_of_unknown_cost(room: &Room, run: &Run, bill: &CostSummary, terminal: &Terminal) {
+    if bill.unknown > 0 && room.runs().budget_for(run).is_set() {
         let problem = format!(
             "the budget could not count {} of {}",
             bill.unknown,
@@ -99,7 +101,7 @@ pub fn warn_of_unknown_cost(room: &Room, run: &Run, bill: &Bill, terminal: &Term
 }
 
 /// A status line for each agent, under the news. Off a terminal, each errand is a line of news.
-pub struct Stage<'a> {
+pub struct RunDisplay<'a> {
     terminal: &'a Terminal,
     foot: MultiProgress,
     lines: Mutex<BTreeMap<SessionName, ProgressBar>>,
@@ -107,7 +109,7 @@ pub struct Stage<'a> {
     held_back: Mutex<Option<Vec<String>>>,
 }
 
-impl<'a> Stage<'a> {
+impl<'a> RunDisplay<'a> {
     pub fn new(terminal: &'a Terminal) -> Self {
         Self {
             terminal,
@@ -117,7 +119,7 @@ impl<'a> Stage<'a> {
         }
     }
 
-    fn line_of(&self, mate: &Mate) -> ProgressBar {
+    fn line_of(&self, mate: &SessionRef) -> ProgressBar {
         let mut lines = locked(&self.lines);
         let new = || {
             terminal::animated(
@@ -136,7 +138,7 @@ impl<'a> Stage<'a> {
     }
 }
 
-impl Audience for Stage<'_> {
+impl Audience for RunDisplay<'_> {
     fn show(&self, update: Update<'_>) {
         match update {
             Update::Heading(heading) => self.tell(paint(STRONG, heading)),

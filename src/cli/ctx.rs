@@ -3,15 +3,16 @@
 use serde_json::{Value, json};
 
 use super::terminal::{ACCENT, FAINT, STRONG, Terminal, paint};
-use crate::context::{self, Format, Item, ItemId, Matches};
+use crate::context::{self, Format, Item, Matches};
 use crate::error::{Error, Result};
+use crate::ids::ItemId;
 use crate::notes::{Note, Pin};
-use crate::room::{Draft, Shown};
-use crate::text;
+use crate::room::sharing::{ItemContent, NoteDraft};
+use crate::{render, text};
 
 /// List, read, search, annotate or clear the shared screen
 #[derive(clap::Args)]
-pub struct Ctx {
+pub struct CtxArgs {
     #[command(subcommand)]
     action: Option<Action>,
 }
@@ -58,30 +59,32 @@ enum Action {
     },
 }
 
-impl Ctx {
+impl CtxArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
         match self.action {
-            None => list(terminal, &room.screen()?),
-            Some(Action::Show { id, raw }) => show(terminal, &room.read_item(id.parse()?)?, raw),
+            None => list(terminal, &room.sharing().screen()?),
+            Some(Action::Show { id, raw }) => {
+                show(terminal, &room.sharing().read_item(id.parse()?)?, raw);
+            }
             Some(Action::Search { words }) => {
-                found(terminal, &room.search_screen(&words.join(" "), None)?);
+                found(terminal, &room.sharing().search_screen(&words.join(" "), None)?);
             }
             Some(Action::Note { id, words, line }) => {
-                let draft = Draft {
+                let draft = NoteDraft {
                     text: &words.join(" "),
                     to: None,
                     reply_to: None,
                     pin: Some(pin(&id, line)?),
                 };
-                super::note::report(terminal, &room.admit_from_shell()?.send(&draft)?);
+                super::note::report(terminal, &super::caller(&room)?.sharing().send_note(&draft)?);
             }
             Some(Action::Rm { ids, .. }) => {
                 let ids = ids.iter().map(|id| id.parse()).collect::<Result<Vec<ItemId>>>()?;
-                removed(terminal, &room.admit_from_shell()?.remove_from_screen(Some(&ids))?);
+                removed(terminal, &super::caller(&room)?.sharing().remove_from_screen(Some(&ids))?);
             }
             Some(Action::Clear { .. }) => {
-                removed(terminal, &room.admit_from_shell()?.remove_from_screen(None)?);
+                removed(terminal, &super::caller(&room)?.sharing().remove_from_screen(None)?);
             }
         }
         Ok(())
@@ -108,7 +111,7 @@ fn list(terminal: &Terminal, items: &[Item]) {
     }
 }
 
-fn show(terminal: &Terminal, Shown { item, text, pins, path }: &Shown, raw: bool) {
+fn show(terminal: &Terminal, ItemContent { item, text, pins, path }: &ItemContent, raw: bool) {
     let line_of = |note: &Note| note.pin.and_then(|pin| pin.line).map(|line| line as usize);
     let pinned_at = |line: Option<usize>| {
         let here = pins.iter().filter(move |note| line_of(note) == line);
@@ -174,7 +177,7 @@ fn removed(terminal: &Terminal, items: &[Item]) {
 fn describe(item: &Item, width: usize) -> String {
     let origin = paint(
         FAINT,
-        format!("{}, from {} {} ago", item.extent(), item.added_by, item.added_at.age()),
+        format!("{}, from {} {} ago", item.extent(), item.added_by, render::age(item.added_at)),
     );
     format!("{}  {}  {origin}", paint(STRONG, format!("{:width$}", item.id)), item.title)
 }

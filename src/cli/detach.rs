@@ -7,21 +7,21 @@ use crate::error::Result;
 
 /// Remove an attached worktree, if nothing in it would be lost
 #[derive(clap::Args)]
-pub struct Detach {
+pub struct DetachArgs {
     /// The worktree, as `huddle peers` lists it
     name: String,
 }
 
-impl Detach {
+impl DetachArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let mut room = super::open_room(terminal)?;
-        let worktree = room.require_worktree(&self.name)?;
+        let worktree = room.worktrees().require_worktree(&self.name)?;
         let was_inside = room.repo.here().root == worktree.root;
         if was_inside {
             std::env::set_current_dir(room.repo.leading_checkout().root)?;
             room = super::open_room(terminal)?;
         }
-        let detached = room.admit_from_shell()?.detach(&worktree)?;
+        let detached = super::caller(&room)?.worktrees().detach(&worktree)?;
         let (name, branch) = (&worktree.name, worktree.branch());
         let line = if detached.has_deleted_branch {
             format!("Removed {name}, and its branch {branch}")

@@ -5,14 +5,14 @@ use serde_json::json;
 use super::connect::{change_facts, named_agents, preview, rescued};
 use super::terminal::{Terminal, short_path};
 use crate::agents;
-use crate::connect::{self, Change};
+use crate::connect::{self, PlannedChange};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::room::Room;
 
 /// Undo `huddle connect`
 #[derive(clap::Args)]
-pub struct Disconnect {
+pub struct DisconnectArgs {
     /// The agents to disconnect [default: all]
     #[arg(value_name = "AGENT")]
     agents: Vec<String>,
@@ -21,7 +21,7 @@ pub struct Disconnect {
     yes: bool,
 }
 
-impl Disconnect {
+impl DisconnectArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let agents =
             if self.agents.is_empty() { agents::ALL.to_vec() } else { named_agents(&self.agents)? };
@@ -68,7 +68,7 @@ impl Disconnect {
     }
 }
 
-fn outcome_of(change: &Change) -> String {
+fn outcome_of(change: &PlannedChange) -> String {
     let path = short_path(&change.path);
     match change.after {
         Some(_) => format!("Removed Huddle's entries from `{path}`"),

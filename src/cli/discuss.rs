@@ -5,17 +5,17 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::terminal::{CAUTION, STRONG, Terminal, paint, short_path};
+use crate::board::discussion::{Discussion, DiscussionMove};
+use crate::board::{brief, openspec};
 use crate::error::{Error, Result};
-use crate::files;
-use crate::team::discussion::{Discussion, Move};
-use crate::team::{brief, openspec};
-use crate::voice::teamwork;
+use crate::render::board;
+use crate::sys::files;
 
-const MOST_LISTED: usize = 20;
+const MAX_LISTED: usize = 20;
 
 /// Show the sessions' discussions, answer their questions, and use their outcomes
 #[derive(clap::Args)]
-pub struct Discuss {
+pub struct DiscussArgs {
     #[command(subcommand)]
     action: Option<Action>,
 }
@@ -52,50 +52,51 @@ struct Named {
     id: String,
 }
 
-impl Discuss {
+impl DiscussArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
-        let member = room.admit_from_shell()?;
+        let session = super::caller(&room)?;
         let shown = match self.action {
-            None => room.discussions()?,
+            None => room.board().refresh_discussions()?,
             Some(Action::Answer { talk, words }) => {
-                vec![member.answer_question(talk.id.parse()?, &words.join(" "))?]
+                vec![session.board().answer_question(talk.id.parse()?, &words.join(" "))?]
             }
             Some(Action::Abort(talk)) => {
-                vec![
-                    member
-                        .discuss(Some(talk.id.parse()?), Move::Abort("from a terminal".into()))?,
-                ]
+                vec![session.board().discuss(
+                    Some(talk.id.parse()?),
+                    DiscussionMove::Abort("from a terminal".into()),
+                )?]
             }
             Some(Action::Tasks(talk)) => {
-                let tasks = member.make_tasks(Some(talk.id.parse()?), &[])?;
+                let tasks = session.board().make_tasks(Some(talk.id.parse()?), &[])?;
                 return super::board::list(&room, Some(tasks), terminal);
             }
             Some(Action::Show(talk)) => {
-                let (discussion, me) = (member.discussion(Some(talk.id.parse()?))?, member.mate());
+                let (discussion, me) =
+                    (session.board().discussion(Some(talk.id.parse()?))?, session.to_ref());
                 let turns = discussion.turns_for(&me).map(|(number, turn)| {
                     json!({"number": number, "by": turn.by.name, "kind": turn.verb, "text": turn.text})
                 });
                 let facts = json!({"discussions": [facts(&discussion)], "turns": turns.collect::<Vec<_>>()});
-                terminal.report(&facts, [teamwork::transcript(&discussion, &me)]);
+                terminal.report(&facts, [board::transcript(&discussion, &me)]);
                 return Ok(());
             }
             Some(Action::Export { talk, to }) => {
-                let discussion = member.discussion(Some(talk.id.parse()?))?;
+                let discussion = session.board().discussion(Some(talk.id.parse()?))?;
                 let name = openspec::name(&discussion.floor.topic);
                 let folder = to
                     .unwrap_or_else(|| room.repo.here().root.join("openspec/changes").join(&name));
                 return export(&discussion, &name, &super::cwd()?.join(folder), terminal);
             }
         };
-        let latest = &shown[shown.len().saturating_sub(MOST_LISTED)..];
+        let latest = &shown[shown.len().saturating_sub(MAX_LISTED)..];
         let lines = latest
             .iter()
             .map(describe)
             .chain(shown.is_empty().then(|| "No discussions yet".into()));
         terminal
             .report(&json!({"discussions": shown.iter().map(facts).collect::<Vec<_>>()}), lines);
-        if member.session.is_person() { room.wake_by_command() } else { Ok(()) }
+        if session.is_person() { room.sharing().wake_by_command() } else { Ok(()) }
     }
 }
 

@@ -4,15 +4,15 @@ use serde_json::json;
 
 use super::connect::{caveats, named_agents};
 use super::terminal::{ACCENT, BAD, CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
-use crate::agents::{Check, Status};
-use crate::doctor::{self, Report};
+use crate::agents::{Check, CheckStatus};
+use crate::doctor::{self, DoctorReport};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
 use crate::text;
 
 /// Check git, the room and each agent, by running its hook and the Plug for real
 #[derive(clap::Args)]
-pub struct Doctor {
+pub struct DoctorArgs {
     /// The agents to check [default: those that are connected or installed]
     #[arg(value_name = "AGENT")]
     agents: Vec<String>,
@@ -21,7 +21,7 @@ pub struct Doctor {
     fix: bool,
 }
 
-impl Doctor {
+impl DoctorArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let (named, repo) = (named_agents(&self.agents)?, Repo::discover(&super::cwd()?));
         let repairs = match &repo {
@@ -29,7 +29,7 @@ impl Doctor {
             _ => Vec::new(),
         };
         let progress = terminal.live_output();
-        let Report { project, agents } = doctor::examine(repo, &named);
+        let DoctorReport { project, agents } = doctor::examine(repo, &named);
         drop(progress);
 
         let mut lines: Vec<String> = repairs.iter().map(|repair| text::plain(repair)).collect();
@@ -46,7 +46,7 @@ impl Doctor {
             lines.extend(checks.iter().flat_map(describe));
         }
         let all = project.iter().chain(agents.iter().flat_map(|(_, checks)| checks));
-        let failures = all.filter(|check| check.status == Status::Fail).count();
+        let failures = all.filter(|check| check.status == CheckStatus::Fail).count();
         lines.extend((failures == 0).then(|| "\nNo problems found".to_owned()));
         let agents = agents.iter().map(|(agent, checks)| {
             let (verified, guarded) = (agent.profile().is_verified, agent.hooks().is_some());
@@ -66,10 +66,10 @@ impl Doctor {
 
 fn describe(Check { name, status, detail, fix }: &Check) -> Vec<String> {
     let label = match status {
-        Status::Ok => paint(GOOD, "ok  "),
-        Status::Unknown => paint(FAINT, "?   "),
-        Status::Warn => paint(CAUTION, "warn"),
-        Status::Fail => paint(BAD, "FAIL"),
+        CheckStatus::Ok => paint(GOOD, "ok  "),
+        CheckStatus::Unknown => paint(FAINT, "?   "),
+        CheckStatus::Warn => paint(CAUTION, "warn"),
+        CheckStatus::Fail => paint(BAD, "FAIL"),
     };
     let fix =
         fix.iter().map(|fix| format!("{:20}{} {}", "", paint(ACCENT, "fix:"), text::plain(fix)));

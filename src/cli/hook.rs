@@ -8,14 +8,14 @@ use std::time::Duration;
 use crate::agents::{self, HookCall, Hooks};
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::time::Timestamp;
-use crate::{files, hook, settings};
+use crate::sys::files;
+use crate::{hook, settings};
 
 /// A payload holds the whole of a file that is being written.
-const LARGEST_PAYLOAD: usize = 64 << 20;
+const MAX_PAYLOAD_BYTES: usize = 64 << 20;
 const WATCHDOG_STACK: usize = 64 << 10;
 /// A listener runs in the background, where it holds nobody up.
-const LONGEST_LISTEN: Duration = Duration::from_hours(7 * 24);
+const LISTEN_TIMEOUT: Duration = Duration::from_hours(7 * 24);
 const LOG_FILE: &str = "hooks.log";
 
 /// The repository whose room has the log, once the payload has named it.
@@ -23,14 +23,14 @@ static LOGGED_IN: OnceLock<Repo> = OnceLock::new();
 
 /// Answer one of an agent's hooks, given its payload on standard input (agents run this)
 #[derive(clap::Args)]
-pub struct Hook {
+pub struct HookArgs {
     /// The agent whose hook this is
     agent: String,
     /// The event, where the payload does not name it
     event: Option<String>,
 }
 
-impl Hook {
+impl HookArgs {
     /// Reads the process's arguments if they are `hook ...`, forgiving any mistake in them.
     pub fn from_arguments() -> Option<Self> {
         let mut words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
@@ -41,7 +41,7 @@ impl Hook {
 
     pub fn run(self) -> ! {
         let is_listener = self.event.as_deref() == Some(agents::LISTEN);
-        let deadline = if is_listener { LONGEST_LISTEN } else { hook::DEADLINE };
+        let deadline = if is_listener { LISTEN_TIMEOUT } else { hook::DEADLINE };
         // Each offer replaces the one before, and the last to come in time is the answer.
         let offered = Arc::new(Mutex::new(None));
         let (at_deadline, agent) = (Arc::clone(&offered), self.agent.clone());
@@ -88,7 +88,7 @@ impl Hook {
     fn read(&self) -> Result<(&'static dyn Hooks, HookCall)> {
         let agent =
             agents::require(&self.agent)?.hooks().ok_or_else(|| Error::new("it has no hooks"))?;
-        let payload = files::read_up_to(std::io::stdin().lock(), LARGEST_PAYLOAD)?;
+        let payload = files::read_up_to(std::io::stdin().lock(), MAX_PAYLOAD_BYTES)?;
         Ok((agent, agent.read(&crate::text::decode(&payload), self.event.as_deref())?))
     }
 }
@@ -107,7 +107,7 @@ fn log(line: &str) {
     if !settings::debugging() {
         return;
     }
-    let line = format!("{:?} {line}\n", Timestamp::now());
+    let line = format!("{:?} {line}\n", settings::clock().now());
     drop(std::io::stderr().write_all(line.as_bytes()));
     let here = || Repo::discover(&std::env::current_dir().ok()?).ok();
     if let Some(repo) = LOGGED_IN.get().cloned().or_else(here) {

@@ -4,23 +4,23 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::add::Add;
-use super::crew::{self as shared, Flags, Stage};
+use super::add::AddArgs;
+use super::crew::{self as shared, CrewArgs, RunDisplay};
 use super::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
+use crate::board::pattern;
+use crate::board::run::{Run, RunOptions, RunPhase};
+use crate::board::task::{Task, TaskState};
 use crate::crew::join::{Ending, Summary};
 use crate::crew::qa::Verdict;
 use crate::error::{Error, ErrorKind, Result};
-use crate::job::interruption;
+use crate::render::board;
 use crate::room::Room;
-use crate::team::pattern;
-use crate::team::run::{Phase, Run, Terms};
-use crate::team::task::{State, Task};
-use crate::voice::teamwork;
+use crate::sys::job::interruption;
 use crate::{crew, text};
 
 /// Launch your agents as one crew, to plan a goal, build it, and land what passes the tests
 #[derive(clap::Args)]
-pub struct Join {
+pub struct JoinArgs {
     /// What you want; every agent gets it word for word
     #[arg(required_unless_present = "resume")]
     goal: Option<String>,
@@ -40,12 +40,12 @@ pub struct Join {
     #[arg(long, conflicts_with_all = ["goal", "pattern"])]
     resume: bool,
     #[command(flatten)]
-    flags: Flags,
+    flags: CrewArgs,
 }
 
-impl Join {
+impl JoinArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
-        let (room, _lock) = Flags::open(terminal)?;
+        let (room, _lock) = CrewArgs::open(terminal)?;
         room.repo.here().require_identity()?;
         let earlier = self.resume.then(|| last_unfinished(&room)).transpose()?;
         let mut terms =
@@ -58,14 +58,14 @@ impl Join {
         }
         let target = earlier
             .as_ref()
-            .map_or_else(|| room.starting_branch(), |run| Ok(run.target.clone()))?;
-        let stage = Stage::new(terminal);
+            .map_or_else(|| room.worktrees().starting_branch(), |run| Ok(run.target.clone()))?;
+        let stage = RunDisplay::new(terminal);
         let recruits = crew::recruit(&terms.agents, &stage)?;
-        terms.items.extend(Add::along_the_way(&self.with, &room, terminal)?);
+        terms.items.extend(AddArgs::along_the_way(&self.with, &room, terminal)?);
         self.flags.settle_setup(&room, terminal)?;
         let run = match earlier {
             Some(run) => Run { terms, ..run },
-            None => room.begin_run(terms, target, Phase::Council)?,
+            None => room.runs().begin_run(terms, target, RunPhase::Council)?,
         };
         let goal = text::in_quotes(&text::headline(&run.terms.goal, 60).unwrap_or_default());
         terminal.tell([format!("{} {goal}, on {}", paint(STRONG, run.id), run.target)]);
@@ -105,16 +105,18 @@ impl Join {
         Ok(())
     }
 
-    fn new_terms(&self, room: &Room) -> Result<Terms> {
+    fn new_terms(&self, room: &Room) -> Result<RunOptions> {
         let goal = self.goal.clone().unwrap_or_default();
         shared::check_goal(&goal, room)?;
-        self.pattern.iter().try_for_each(|name| pattern::require(&room.repo, name).map(drop))?;
-        Ok(Terms { goal, pattern: self.pattern.clone(), ..Terms::default() })
+        self.pattern
+            .iter()
+            .try_for_each(|name| pattern::require(&room.repo, &room.environment, name).map(drop))?;
+        Ok(RunOptions { goal, pattern: self.pattern.clone(), ..RunOptions::default() })
     }
 }
 
 fn last_unfinished(room: &Room) -> Result<Run> {
-    room.runs()?.into_iter().rfind(|run| run.phase != Phase::Over).ok_or_else(|| {
+    room.runs().runs()?.into_iter().rfind(|run| run.phase != RunPhase::Over).ok_or_else(|| {
         Error::new("there is no run to resume").hint("start one with `huddle join \"GOAL\"`")
     })
 }
@@ -123,7 +125,7 @@ fn describe(summary: &Summary) -> Vec<String> {
     let Summary { run, ending, tasks, verdicts, kept, bill, .. } = summary;
     let mut lines = vec![paint(STRONG, "Result")];
     for task in tasks.iter().filter(|_| !matches!(ending, Ending::Planned)) {
-        lines.push(format!("  {} {}: {}", task.id, teamwork::title(task), fate(task, summary)));
+        lines.push(format!("  {} {}: {}", task.id, board::title(task), fate(task, summary)));
     }
     for Verdict { item, passed, evidence, .. } in verdicts {
         let mark = if *passed { paint(GOOD, "pass") } else { paint(BAD, "FAIL") };
@@ -152,15 +154,15 @@ fn describe(summary: &Summary) -> Vec<String> {
 }
 
 fn fate(task: &Task, summary: &Summary) -> String {
-    let standing = teamwork::standing(task, &summary.tasks);
+    let standing = board::standing(task, &summary.tasks);
     match (&task.delivery.commit, task.state) {
-        (Some(commit), State::Done) => {
+        (Some(commit), TaskState::Done) => {
             format!("{} as {}, {standing}", paint(GOOD, "landed"), commit.short())
         }
-        (None, State::Done) if task.brief.must_fail => {
+        (None, TaskState::Done) if task.brief.must_fail => {
             format!("{standing}, and goes on in the next")
         }
-        (None, State::Done) => format!("{standing}, with nothing to land"),
+        (None, TaskState::Done) => format!("{standing}, with nothing to land"),
         _ => {
             let held = summary.held.get(&task.id).map(|it| {
                 [&it.message]

@@ -10,16 +10,17 @@ use super::terminal::{CAUTION, GOOD, LiveOutput, Terminal, paint};
 use crate::error::{Error, Result};
 use crate::findings::Finding;
 use crate::git::CommitId;
-use crate::landing::gate::Source;
-use crate::room::{BranchState, LandRequest, Landed, Member, Progress, Room, Verify};
+use crate::landing::test_command::TestCommandSource;
+use crate::room::worktrees::{BranchState, LandProgress, LandRequest, Landed, Verify};
+use crate::room::{ActiveSession, Room};
 use crate::text;
 use crate::worktree::Worktree;
 
-const MOST_LISTED: usize = 20;
+const MAX_LISTED: usize = 20;
 
 /// Merge an attached branch, test the result, and move the real branch only if it passes
 #[derive(clap::Args)]
-pub struct Land {
+pub struct LandArgs {
     /// The worktree [default: this one, or the only one with work]
     name: Option<String>,
     /// Commit leftover edits without asking
@@ -42,32 +43,32 @@ pub struct Land {
     pr: bool,
 }
 
-impl Land {
+impl LandArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
-        let member = room.admit_from_shell()?;
-        room.settle_landings()?;
+        let session = super::caller(&room)?;
+        room.worktrees().finish_interrupted_landings()?;
         let worktree = &match &self.name {
-            Some(name) => room.require_worktree(name)?,
-            None => room.obvious_worktree()?,
+            Some(name) => room.worktrees().require_worktree(name)?,
+            None => room.worktrees().default_worktree()?,
         };
         let verify = match &self.verify {
             Some(command) => Verify::With(command),
             None if self.no_verify => Verify::Skip,
             None => Verify::AsTheTargetSays,
         };
-        let remote = self.pr.then(|| room.remote_for(&worktree.target)).transpose()?;
-        let state = room.branch_state(worktree.clone())?;
-        member.check_landable(&state, verify)?;
-        let findings = member.findings_about(&state)?.into_iter();
+        let remote = self.pr.then(|| room.worktrees().remote_for(&worktree.target)).transpose()?;
+        let state = room.worktrees().branch_state(worktree.clone())?;
+        session.worktrees().check_landable(&state, verify)?;
+        let findings = session.worktrees().findings_about(&state)?.into_iter();
         let open =
             |finding: Finding| Error::new(format!("{} is open: {}", finding.id, finding.detail));
         terminal.warn(&findings.map(open).collect::<Vec<_>>());
-        self.offer_to_commit(&member, &state, terminal)?;
+        self.offer_to_commit(&session, &state, terminal)?;
 
         let output = RefCell::new(None);
         let limit = self.timeout.map(|seconds| Duration::from_secs(seconds.get().into()));
-        let outcome = member.land(&LandRequest {
+        let outcome = session.worktrees().land(&LandRequest {
             worktree,
             verify,
             time_limit: limit.unwrap_or(room.settings.limits.command_time.duration()),
@@ -75,8 +76,8 @@ impl Land {
             on_progress: &|progress| show(progress, worktree, &room, &output, terminal),
         });
         drop(output);
-        if member.session.is_person() {
-            room.wake_by_command()?;
+        if session.is_person() {
+            room.sharing().wake_by_command()?;
         }
         let landed = outcome?;
         let request = remote.as_ref().filter(|_| landed.is_some());
@@ -87,7 +88,7 @@ impl Land {
 
     fn offer_to_commit(
         &self,
-        member: &Member<'_>,
+        session: &ActiveSession<'_>,
         state: &BranchState,
         terminal: &Terminal,
     ) -> Result<()> {
@@ -99,16 +100,16 @@ impl Land {
         let heading = format!("{} has {files}", state.worktree.name);
         if !self.yes && !terminal.can_ask() {
             return Err(Error::new(heading)
-                .detail(text::list(paths(), MOST_LISTED))
+                .detail(text::list(paths(), MAX_LISTED))
                 .detail("nothing was changed")
                 .hint("to commit and land them, run this again with `--yes`"));
         }
-        terminal.tell([format!("{heading}: {}", text::list(paths(), MOST_LISTED))]);
-        let others = state.sessions.iter().filter(|session| session.id != member.session.id);
-        let busy = others.filter(|session| session.state.is_working());
+        terminal.tell([format!("{heading}: {}", text::list(paths(), MAX_LISTED))]);
+        let others = state.sessions.iter().filter(|other| other.id != session.id);
+        let busy = others.filter(|other| other.state.is_working());
         terminal.tell(busy.map(|busy| paint(CAUTION, format!("{} is still working", busy.name))));
         if self.yes || terminal.ask("Commit them, and land them too?")? {
-            member.commit_leftovers(state, self.message.as_deref())
+            session.worktrees().commit_uncommitted(state, self.message.as_deref())
         } else if state.ahead.is_empty() {
             Err(Error::new("cancelled, and nothing was changed"))
         } else {
@@ -125,34 +126,36 @@ pub(super) fn command(text: &str) -> Result<String, &'static str> {
 }
 
 fn show(
-    progress: Progress<'_>,
+    progress: LandProgress<'_>,
     Worktree { name, target, .. }: &Worktree,
     room: &Room,
     output: &RefCell<Option<LiveOutput>>,
     terminal: &Terminal,
 ) {
-    if let Progress::Output(line) = progress {
+    if let LandProgress::Output(line) = progress {
         return output.borrow().iter().for_each(|output| output.line(line));
     }
     output.take();
     let line = match progress {
-        Progress::Waiting { behind } => format!("Waiting for {} to land", text::list(behind, 8)),
-        Progress::SettingUp { command } => format!("Setting up with `{command}`"),
-        Progress::Testing { gate } => {
+        LandProgress::Waiting { behind } => {
+            format!("Waiting for {} to land", text::list(behind, 8))
+        }
+        LandProgress::SettingUp { command } => format!("Setting up with `{command}`"),
+        LandProgress::Testing { tests } => {
             if let Some(own) = &room.settings.verify
-                && *own != gate.command
-                && gate.source != Source::Flag
+                && *own != tests.command
+                && tests.source != TestCommandSource::Flag
             {
                 terminal
                     .hint(&format!("`verify = {own:?}` counts once it is committed on {target}"));
             }
-            format!("Testing {name} merged with {target}: {gate}")
+            format!("Testing {name} merged with {target}: {tests}")
         }
-        Progress::TargetMoved => {
+        LandProgress::TargetMoved => {
             format!("{target} has moved meanwhile, so the merge is made again")
         }
-        Progress::Warning(warning) => return terminal.warn(&[warning]),
-        Progress::Output(_) => return,
+        LandProgress::Warning(warning) => return terminal.warn(&[warning]),
+        LandProgress::Output(_) => return,
     };
     terminal.tell([text::plain(&line)]);
     output.replace(Some(terminal.live_output()));
@@ -189,7 +192,7 @@ fn report(
     terminal: &Terminal,
 ) {
     let Worktree { name, target, .. } = worktree;
-    let gate = landed.and_then(|landed| landed.tested.as_ref());
+    let tests = landed.and_then(|landed| landed.tested.as_ref());
     let mut facts = json!({
         "name": name,
         "branch": worktree.branch(),
@@ -197,15 +200,15 @@ fn report(
         "landed": landed.is_some() && pushed.is_none(),
         "commit": landed.map(|landed| &landed.commit),
         "files": landed.map_or(&[][..], |landed| &landed.files),
-        "tested": gate.is_some(),
-        "verify": gate.map(|(gate, _)| &gate.command),
+        "tested": tests.is_some(),
+        "verify": tests.map(|(tests, _)| &tests.command),
     });
     let Some(Landed { commit, commits, files, .. }) = landed else {
         return terminal.report(&facts, [format!("Nothing to land: {target} has all of {name}")]);
     };
     let size =
         [(commits.len(), "commit"), (files.len(), "file")].map(|(n, noun)| text::count(n, noun));
-    let tests = match gate {
+    let tests = match tests {
         Some((_, took)) => format!("tests passed in {}s", took.as_secs()),
         None => paint(CAUTION, "not tested"),
     };

@@ -11,20 +11,20 @@ use crate::text;
 
 /// Print a completion script for your shell
 #[derive(clap::Args)]
-pub struct Completions {
+pub struct CompletionsArgs {
     /// The shell that it is for
     shell: clap_complete::Shell,
 }
 
 /// Print the man page
 #[derive(clap::Args)]
-pub struct Man {
+pub struct ManArgs {
     /// Write it, and one for each command, into this folder
     #[arg(long, value_name = "FOLDER")]
     out: Option<PathBuf>,
 }
 
-impl Completions {
+impl CompletionsArgs {
     pub fn run(self, terminal: &Terminal) {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "huddle", &mut script);
@@ -32,7 +32,7 @@ impl Completions {
     }
 }
 
-impl Man {
+impl ManArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         if let Some(folder) = self.out {
             fs_err::create_dir_all(&folder)?;

@@ -4,13 +4,12 @@ use serde_json::{Value, json};
 
 use super::terminal::{FAINT, STRONG, Terminal, paint};
 use crate::error::Result;
-use crate::memory;
-use crate::room::{Decided, Recall};
-use crate::text;
+use crate::room::sharing::{MemoryQuery, NewDecision};
+use crate::{memory, render, text};
 
 /// Recall or record decisions, which outlive sessions
 #[derive(clap::Args)]
-pub struct Memory {
+pub struct MemoryArgs {
     /// Words to search for, or an id such as `mem-3` [default: list the latest]
     #[arg(value_name = "QUERY", conflicts_with_all = ["remember", "forget"])]
     words: Vec<String>,
@@ -34,15 +33,15 @@ pub struct Memory {
     all: bool,
 }
 
-const MOST_SHOWN: usize = 20;
+const MAX_SHOWN: usize = 20;
 
-impl Memory {
+impl MemoryArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
-        let paths = &room.targets(&self.paths, &[], &super::cwd()?)?;
+        let paths = &room.claims().targets(&self.paths, &[], &super::cwd()?)?;
         let (memories, lines) = if let Some(decision) = &self.remember {
             let replaces = self.replaces.as_deref().map(str::parse).transpose()?;
-            let memory = room.admit_from_shell()?.remember(&Decided {
+            let memory = super::caller(&room)?.sharing().remember(&NewDecision {
                 decision,
                 why: self.why.as_deref(),
                 paths,
@@ -51,17 +50,18 @@ impl Memory {
             let line = format!("Remembered {}", describe(&memory));
             (vec![memory], vec![line])
         } else if let Some(id) = &self.forget {
-            let memory = room.admit_from_shell()?.forget(id.parse()?)?;
+            let memory = super::caller(&room)?.sharing().forget(id.parse()?)?;
             let line = format!("Forgot {}", describe(&memory));
             (vec![memory], vec![line])
         } else {
             let query = Some(self.words.join(" ")).filter(|query| !query.is_empty());
-            let recall = Recall { query: query.as_deref(), paths, with_superseded: self.all };
-            let memories = room.recall(&recall, if self.all { usize::MAX } else { MOST_SHOWN })?;
+            let recall = MemoryQuery { query: query.as_deref(), paths, with_superseded: self.all };
+            let memories =
+                room.sharing().recall(&recall, if self.all { usize::MAX } else { MAX_SHOWN })?;
             let mut lines: Vec<String> = memories.iter().map(describe).collect();
             lines.extend(memories.is_empty().then(|| "No decisions found".to_owned()));
             lines.extend(
-                (!self.all && memories.len() == MOST_SHOWN)
+                (!self.all && memories.len() == MAX_SHOWN)
                     .then(|| "There may be more: see `--all`".to_owned()),
             );
             (memories, lines)
@@ -73,7 +73,7 @@ impl Memory {
 }
 
 pub(super) fn describe(memory: &memory::Memory) -> String {
-    let mut about = vec![format!("{} {} ago", memory.author, memory.at.age())];
+    let mut about = vec![format!("{} {} ago", memory.author, render::age(memory.at))];
     about
         .extend((!memory.paths.is_empty()).then(|| format!("on {}", text::list(&memory.paths, 8))));
     about.extend(memory.superseded_by.map(|newer| format!("superseded by {newer}")));

@@ -43,12 +43,15 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use self::terminal::Terminal;
+use crate::agents::{Lineage, shell_callers};
 use crate::context::pdf;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Location, Repo};
-use crate::job::reaper;
-use crate::room::{self, Room};
-use crate::{files, text};
+use crate::room::{self, ActiveSession, Room};
+use crate::settings::Environment;
+use crate::sys::files;
+use crate::sys::job::reaper;
+use crate::text;
 
 /// Lets coding agents share one repository without overwriting each other
 #[derive(Parser)]
@@ -67,46 +70,46 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Setup(setup::Setup),
+    Setup(setup::SetupArgs),
     Connect(connect::Connect),
-    Disconnect(disconnect::Disconnect),
-    Doctor(doctor::Doctor),
-    Agents(agents::Agents),
-    Demo(demo::Demo),
-    View(view::View),
-    Peers(peers::Peers),
-    Claim(claim::Claim),
-    Release(release::Release),
-    Note(note::Note),
-    Notes(notes::Notes),
-    Contract(contract::Contract),
-    Add(add::Add),
-    Ctx(ctx::Ctx),
-    Memory(memory::Memory),
-    Changes(changes::Changes),
-    Commit(commit::Commit),
-    Undo(undo::Undo),
-    Restore(restore::Restore),
-    Board(board::Board),
-    Discuss(discuss::Discuss),
-    Story(story::Story),
-    Attach(attach::Attach),
-    Land(land::Land),
-    Detach(detach::Detach),
-    Radar(radar::Radar),
-    Join(join::Join),
-    Race(race::Race),
-    Cost(cost::Cost),
-    Lessons(lessons::Lessons),
-    Completions(manuals::Completions),
-    Man(manuals::Man),
+    Disconnect(disconnect::DisconnectArgs),
+    Doctor(doctor::DoctorArgs),
+    Agents(agents::AgentsArgs),
+    Demo(demo::DemoArgs),
+    View(view::ViewArgs),
+    Peers(peers::PeersArgs),
+    Claim(claim::ClaimArgs),
+    Release(release::ReleaseArgs),
+    Note(note::NoteArgs),
+    Notes(notes::NotesArgs),
+    Contract(contract::ContractArgs),
+    Add(add::AddArgs),
+    Ctx(ctx::CtxArgs),
+    Memory(memory::MemoryArgs),
+    Changes(changes::ChangesArgs),
+    Commit(commit::CommitArgs),
+    Undo(undo::UndoArgs),
+    Restore(restore::RestoreArgs),
+    Board(board::BoardArgs),
+    Discuss(discuss::DiscussArgs),
+    Story(story::StoryArgs),
+    Attach(attach::AttachArgs),
+    Land(land::LandArgs),
+    Detach(detach::DetachArgs),
+    Radar(radar::RadarArgs),
+    Join(join::JoinArgs),
+    Race(race::RaceArgs),
+    Cost(cost::CostArgs),
+    Lessons(lessons::LessonsArgs),
+    Completions(manuals::CompletionsArgs),
+    Man(manuals::ManArgs),
     /// Serve the Plug, Huddle's MCP server, on standard input and output (agents start this)
     Mcp {
         /// The project, for a client that starts servers elsewhere
         #[arg(long, value_name = "FOLDER")]
         project: Option<PathBuf>,
     },
-    Hook(hook::Hook),
+    Hook(hook::HookArgs),
     #[command(name = pdf::COMMAND, hide = true)]
     PdfText,
     #[command(name = reaper::COMMAND, hide = true)]
@@ -119,7 +122,7 @@ enum Command {
 #[must_use]
 pub fn run() -> ExitCode {
     // Ahead of clap, whose exit code for misuse is the one that agents read as "block".
-    if let Some(hook) = hook::Hook::from_arguments() {
+    if let Some(hook) = hook::HookArgs::from_arguments() {
         hook.run();
     }
     let Cli { command, json } = match Cli::try_parse() {
@@ -134,7 +137,7 @@ pub fn run() -> ExitCode {
     let tool = command.as_ref().and_then(Command::plug_tool);
     let outcome = command.map_or_else(|| status::run(&terminal), |command| command.run(&terminal));
     let Err(mut error) = outcome else { return ExitCode::SUCCESS };
-    if error.kind == ErrorKind::RoomReadOnly && !crate::agents::shell_callers().is_empty() {
+    if error.kind == ErrorKind::RoomReadOnly && !shell_callers().is_empty() {
         error = error.detail("this shell is probably in its agent's sandbox").hint(match tool {
             Some(tool) => format!("use the {tool} tool instead"),
             None => "ask the user to run this in their own terminal".to_owned(),
@@ -230,7 +233,7 @@ fn cwd() -> Result<PathBuf> {
 
 /// The room of the repository that the command is run in.
 fn open_room(terminal: &Terminal) -> Result<Room> {
-    let room = Room::open(Repo::discover(&cwd()?)?, room::PATIENCE)?;
+    let room = Room::open(Repo::discover(&cwd()?)?, Environment::read(), room::BUSY_TIMEOUT)?;
     terminal.warn(&room.settings.problems);
     let mut missing = crate::connect::excluded_files(&room.repo);
     missing.retain(|file| !file.absolute().exists());
@@ -242,6 +245,11 @@ fn open_room(terminal: &Terminal) -> Result<Room> {
             .hint("run `huddle connect`")]);
     }
     Ok(room)
+}
+
+/// The session whose shell the command is run in, or else the person.
+fn caller(room: &Room) -> Result<ActiveSession<'_>> {
+    room.sessions().admit_from_shell(&shell_callers(), Lineage::of_this_process)
 }
 
 /// Places a path that the person typed. A symbolic link stands for itself.

@@ -4,12 +4,13 @@ use serde_json::json;
 
 use super::terminal::Terminal;
 use crate::error::Result;
-use crate::room::{Arrival, Draft, Sent};
-use crate::{files, findings, text};
+use crate::room::sharing::{Arrival, NoteDraft, SentNote};
+use crate::sys::files;
+use crate::{findings, text};
 
 /// Send a note to one session, or to all
 #[derive(clap::Args)]
-pub struct Note {
+pub struct NoteArgs {
     /// What to say, or `-` for standard input
     #[arg(value_name = "TEXT", required = true)]
     words: Vec<String>,
@@ -21,31 +22,31 @@ pub struct Note {
     reply_to: Option<String>,
 }
 
-impl Note {
+impl NoteArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
         let text = &match self.words.join(" ").as_str() {
             "-" => text::decode(&files::read_up_to(
                 std::io::stdin().lock(),
-                room.settings.limits.note.most(),
+                room.settings.limits.note.value(),
             )?),
             words => words.to_owned(),
         };
-        let member = room.admit_from_shell()?;
+        let session = super::caller(&room)?;
         if let Some(id) = self.reply_to.as_deref().filter(|id| findings::is_id(id)) {
-            let told = member.answer_finding(id.parse()?, text)?;
+            let told = session.radar().answer_finding(id.parse()?, text)?;
             terminal.report(&json!({"answered": id, "queued_for": told}), [format!("Closed {id}")]);
             return Ok(());
         }
         let reply_to = self.reply_to.as_deref().map(str::parse).transpose()?;
-        let draft = Draft { text, to: self.to.as_deref(), reply_to, pin: None };
-        report(terminal, &member.send(&draft)?);
+        let draft = NoteDraft { text, to: self.to.as_deref(), reply_to, pin: None };
+        report(terminal, &session.sharing().send_note(&draft)?);
         // A session's own hook does this, as soon as its command is over.
-        if member.session.is_person() { room.wake_by_command() } else { Ok(()) }
+        if session.is_person() { room.sharing().wake_by_command() } else { Ok(()) }
     }
 }
 
-pub(super) fn report(terminal: &Terminal, Sent { id, queued_for, was_redacted }: &Sent) {
+pub(super) fn report(terminal: &Terminal, SentNote { id, queued_for, was_redacted }: &SentNote) {
     let recipients = queued_for.iter().map(|(name, arrival)| match arrival {
         Arrival::NextToolCall => name.to_string(),
         Arrival::OnWaking => format!("{name} (idle: it will be woken)"),

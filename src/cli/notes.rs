@@ -6,21 +6,21 @@ use super::terminal::{FAINT, STRONG, Terminal, paint};
 use crate::error::Result;
 use crate::notes::Note;
 use crate::notes::inbox::Receipt;
-use crate::sessions::State;
-use crate::text;
+use crate::sessions::SessionState;
+use crate::{render, text};
 
 /// Show the latest notes, and who has had each
 #[derive(clap::Args)]
-pub struct Notes {
+pub struct NotesArgs {
     /// How many to show
     #[arg(short = 'n', long, value_name = "N", default_value_t = 50)]
     last: u32,
 }
 
-impl Notes {
+impl NotesArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
-        let notes = room.admit_from_shell()?.read_notes(self.last)?;
+        let notes = super::caller(&room)?.sharing().read_notes(self.last)?;
         let mut lines: Vec<String> =
             notes.iter().map(|(note, receipts)| describe(note, receipts)).collect();
         lines.extend(notes.is_empty().then(|| "No notes yet".to_owned()));
@@ -33,7 +33,7 @@ impl Notes {
 
 fn describe(note: &Note, receipts: &[Receipt]) -> String {
     let recipient = note.recipient.as_ref().map_or("everyone", |name| name.as_str());
-    let mut facts = vec![format!("{} ago", note.sent_at.age())];
+    let mut facts = vec![format!("{} ago", render::age(note.sent_at))];
     facts.extend(note.reply_to.map(|id| format!("answers {id}")));
     facts.extend(note.pin.map(|pin| format!("on {pin}")));
     let (delivered, queued): (Vec<&Receipt>, Vec<&Receipt>) =
@@ -46,7 +46,11 @@ fn describe(note: &Note, receipts: &[Receipt]) -> String {
     }
     if !queued.is_empty() {
         let names = queued.iter().map(|Receipt { session, state, .. }| {
-            if *state == State::Ended { format!("{session} (ended)") } else { session.to_string() }
+            if *state == SessionState::Ended {
+                format!("{session} (ended)")
+            } else {
+                session.to_string()
+            }
         });
         facts.push(format!("queued for {}", text::list(names, 6)));
     }

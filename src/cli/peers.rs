@@ -5,21 +5,23 @@ use serde_json::{Value, json};
 use super::terminal::{CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
 use crate::agents::{self, Agent, Hooks};
 use crate::error::Result;
-use crate::room::{BranchState, Member, Peer};
-use crate::text;
+use crate::room::ActiveSession;
+use crate::room::claims::Peer;
+use crate::room::worktrees::BranchState;
+use crate::{render, text};
 
-const MOST_CLAIMS: usize = 12;
+const MAX_CLAIMS: usize = 12;
 
 /// Show who is here, what they are on and what they hold, and the attached branches
 #[derive(clap::Args)]
-pub struct Peers {}
+pub struct PeersArgs {}
 
-impl Peers {
+impl PeersArgs {
     #[expect(clippy::unused_self, reason = "every command has this shape")]
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
-        let viewer = room.admit_from_shell()?;
-        let peers = room.peers()?;
+        let viewer = super::caller(&room)?;
+        let peers = room.claims().peers()?;
 
         let width = peers.iter().map(|peer| peer.session.name.as_str().len()).max().unwrap_or(0);
         let mut lines: Vec<String> =
@@ -27,7 +29,7 @@ impl Peers {
         if peers.is_empty() {
             lines.push("No sessions are here".to_owned());
         }
-        let branches = room.branches()?;
+        let branches = room.worktrees().branches()?;
         lines.extend((!branches.is_empty()).then(|| "\nAttached branches:".to_owned()));
         let width =
             branches.iter().map(|each| each.worktree.name.as_str().len()).max().unwrap_or(0);
@@ -43,7 +45,7 @@ impl Peers {
                 up only at their first prompt",
             );
         }
-        if let unread @ 1.. = viewer.unread_notes()? {
+        if let unread @ 1.. = viewer.sharing().unread_notes()? {
             terminal.hint(&format!(
                 "{} for you: read with `huddle notes`",
                 text::count(unread as usize, "unread note")
@@ -54,14 +56,11 @@ impl Peers {
 }
 
 /// Where a session has given no task, its latest prompt stands in, for the person alone.
-fn prompt<'a>(peer: &'a Peer, viewer: &Member<'_>) -> Option<&'a str> {
-    peer.session
-        .prompt
-        .as_deref()
-        .filter(|_| peer.session.task.is_none() && viewer.session.is_person())
+fn prompt<'a>(peer: &'a Peer, viewer: &ActiveSession<'_>) -> Option<&'a str> {
+    peer.session.prompt.as_deref().filter(|_| peer.session.task.is_none() && viewer.is_person())
 }
 
-fn describe(peer: &Peer, viewer: &Member<'_>, width: usize) -> Vec<String> {
+fn describe(peer: &Peer, viewer: &ActiveSession<'_>, width: usize) -> Vec<String> {
     let session = &peer.session;
     let mut headline = vec![paint(STRONG, format!("{:width$}", session.name))];
     let mut details = Vec::new();
@@ -69,18 +68,18 @@ fn describe(peer: &Peer, viewer: &Member<'_>, width: usize) -> Vec<String> {
         headline.push(if session.state.is_working() {
             paint(GOOD, format!("{:8}", "working"))
         } else {
-            paint(FAINT, format!("{:8}", format!("idle {}", session.seen_at.age())))
+            paint(FAINT, format!("{:8}", format!("idle {}", render::age(session.seen_at))))
         });
         headline.extend(session.task.clone());
         headline.extend(prompt(peer, viewer).map(|prompt| paint(FAINT, format!("> {prompt}"))));
         headline.extend(session.progress.as_ref().map(|progress| format!("({progress})")));
-        headline.extend((session.id == viewer.session.id).then(|| paint(FAINT, "(this session)")));
+        headline.extend((session.id == viewer.id).then(|| paint(FAINT, "(this session)")));
         details.extend((!session.checkout.is_main()).then(|| format!("in {}", session.checkout)));
     }
     if !peer.claims.is_empty() {
         if session.is_person() { &mut headline } else { &mut details }.push(format!(
             "holds {}",
-            text::list(peer.claims.iter().map(|claim| &claim.target), MOST_CLAIMS)
+            text::list(peer.claims.iter().map(|claim| &claim.target), MAX_CLAIMS)
         ));
     }
     if !session.guarded && !session.is_person() {
@@ -93,7 +92,7 @@ fn describe(peer: &Peer, viewer: &Member<'_>, width: usize) -> Vec<String> {
     [headline.join("  ").trim_end().to_owned()].into_iter().chain(details).collect()
 }
 
-fn facts(peer: &Peer, viewer: &Member<'_>) -> Value {
+fn facts(peer: &Peer, viewer: &ActiveSession<'_>) -> Value {
     let session = &peer.session;
     let checkout = viewer.room.repo.checkout(&session.checkout);
     json!({

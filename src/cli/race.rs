@@ -4,20 +4,20 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::add::Add;
-use super::crew::{self as shared, Flags, Stage};
+use super::add::AddArgs;
+use super::crew::{self as shared, CrewArgs, RunDisplay};
 use super::terminal::{BAD, GOOD, STRONG, Terminal, paint};
+use crate::board::run::{RunOptions, RunPhase};
 use crate::crew::race::{Racer, Rules, Select, Standings};
 use crate::error::{Error, ErrorKind, Result};
-use crate::job::interruption;
-use crate::room::Work;
-use crate::team::run::{Phase, Terms};
-use crate::usage::{Bill, Outcome};
+use crate::room::runs::ScratchWork;
+use crate::sys::job::interruption;
+use crate::usage::{CostSummary, LaunchOutcome};
 use crate::{crew, text};
 
 /// Give one task to several agents, and apply the work of one that passes the tests
 #[derive(clap::Args)]
-pub struct Race {
+pub struct RaceArgs {
     /// What you want; each agent starts from your files as they are now
     task: String,
     /// A file for the agents to read, which goes on the screen as piped input does
@@ -30,29 +30,30 @@ pub struct Race {
     #[arg(long)]
     keep: bool,
     #[command(flatten)]
-    flags: Flags,
+    flags: CrewArgs,
 }
 
-impl Race {
+impl RaceArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
-        let (room, _lock) = Flags::open(terminal)?;
+        let (room, _lock) = CrewArgs::open(terminal)?;
         shared::check_goal(&self.task, &room)?;
-        let mut terms = Terms { goal: self.task, ..Terms::default() };
+        let mut terms = RunOptions { goal: self.task, ..RunOptions::default() };
         self.flags.amend(&mut terms);
         let branch = room.repo.here().branch()?;
         let branch = branch
             .ok_or_else(|| Error::new("HEAD is detached").hint("switch to a branch first"))?;
-        let stage = Stage::new(terminal);
+        let stage = RunDisplay::new(terminal);
         let recruits = crew::recruit(&terms.agents, &stage)?;
-        terms.items = Add::along_the_way(&self.with, &room, terminal)?;
+        terms.items = AddArgs::along_the_way(&self.with, &room, terminal)?;
         self.flags.settle_setup(&room, terminal)?;
-        let start = &room.baseline(room.repo.here())?;
-        let test_command = &terms.verify.take().or(start.test_command()?).ok_or_else(|| {
-            Error::new("found no test command, so nothing could decide the race")
-                .hint("give `--verify CMD`")
-        })?;
+        let start = &room.runs().baseline(room.repo.here())?;
+        let test_command =
+            &terms.verify.take().or(start.test_command(&room.environment)?).ok_or_else(|| {
+                Error::new("found no test command, so nothing could decide the race")
+                    .hint("give `--verify CMD`")
+            })?;
         terms.verify = Some(test_command.clone());
-        let run = room.begin_run(terms, branch, Phase::Over)?;
+        let run = room.runs().begin_run(terms, branch, RunPhase::Over)?;
 
         interruption::catch()?;
         let rules = Rules { start, test_command, select: self.select, keeps_worktrees: self.keep };
@@ -60,7 +61,7 @@ impl Race {
             crew::race::race(&room, run.clone(), recruits, &rules, &stage)?;
         drop(stage);
         let (bill, applied) = (
-            Bill::of(racers.iter().map(|it| &it.launch)),
+            CostSummary::of(racers.iter().map(|it| &it.launch)),
             winner.as_ref().ok().map(|&place| &racers[place]),
         );
         let mut lines = vec![paint(STRONG, "Result")];
@@ -85,7 +86,7 @@ impl Race {
 }
 
 /// Deletions first, so that a long list does not hide them.
-fn list_work(work: &Work) -> String {
+fn list_work(work: &ScratchWork) -> String {
     let (written, deleted): (Vec<_>, Vec<_>) =
         work.iter().partition(|(_, it)| it.version.is_some());
     let deleted = deleted.into_iter().map(|(path, _)| format!("{path} (deleted)"));
@@ -94,15 +95,15 @@ fn list_work(work: &Work) -> String {
 
 fn describe(racer: &Racer) -> Vec<String> {
     let outcome = match racer.launch.outcome {
-        Outcome::Passed => paint(GOOD, Outcome::Passed),
-        Outcome::Finished => paint(BAD, "made no change"),
+        LaunchOutcome::Passed => paint(GOOD, LaunchOutcome::Passed),
+        LaunchOutcome::Finished => paint(BAD, "made no change"),
         other => paint(BAD, other),
     };
     let (files, seconds) = (text::count(racer.files.len(), "file"), racer.took.as_secs());
     let mut lines = vec![format!(
         "  {} {outcome}: {files} in {seconds}s, cost {}",
         racer.mate,
-        Bill::of([&racer.launch])
+        CostSummary::of([&racer.launch])
     )];
     lines.extend(
         text::block_quote(&text::last_lines(&racer.detail, 5))
@@ -120,7 +121,7 @@ fn facts(racer: &Racer) -> Value {
     json!({
         "session": racer.mate.name,
         "agent": racer.mate.agent,
-        "outcome": if outcome == Outcome::Finished { json!("no_change") } else { json!(outcome) },
+        "outcome": if outcome == LaunchOutcome::Finished { json!("no_change") } else { json!(outcome) },
         "detail": racer.detail,
         "files": racer.files.keys().collect::<Vec<_>>(),
         "seconds": racer.took.as_secs_f64(),

@@ -9,15 +9,18 @@ use crate::text;
 
 /// Look now for work that will not merge, or whose names will not meet
 #[derive(clap::Args)]
-pub struct Radar {}
+pub struct RadarArgs {}
 
-impl Radar {
+impl RadarArgs {
     #[expect(clippy::unused_self, reason = "every command has this shape")]
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
-        room.sweep()?;
-        let (open, answered): (Vec<_>, Vec<_>) =
-            room.findings()?.into_iter().partition(|finding| finding.answer.is_none());
+        room.radar().sweep()?;
+        let (open, answered): (Vec<_>, Vec<_>) = room
+            .radar()
+            .unfixed_findings()?
+            .into_iter()
+            .partition(|finding| finding.answer.is_none());
         let mut lines: Vec<String> = open.iter().chain(&answered).flat_map(describe).collect();
         lines.extend(open.is_empty().then(|| "No open findings".to_owned()));
         let [findings, answered] =

@@ -7,7 +7,7 @@ use crate::error::Result;
 
 /// Let go of claims: your own, or anyone's if you are not an agent
 #[derive(clap::Args)]
-pub struct Release {
+pub struct ReleaseArgs {
     /// What to release [default: all that you hold]
     #[arg(value_name = "PATH")]
     paths: Vec<String>,
@@ -16,17 +16,17 @@ pub struct Release {
     session: Option<String>,
 }
 
-impl Release {
+impl ReleaseArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
-        let targets = room.targets(&self.paths, &[], &super::cwd()?)?;
-        let member = room.admit_from_shell()?;
-        let released = member.release(&targets, self.session.as_deref())?;
+        let targets = room.claims().targets(&self.paths, &[], &super::cwd()?)?;
+        let session = super::caller(&room)?;
+        let released = session.claims().release(&targets, self.session.as_deref())?;
 
         let mut lines = Vec::new();
         let mut facts = Vec::new();
         for (holder, claim) in &released {
-            let whose = if holder.id == member.session.id {
+            let whose = if holder.id == session.id {
                 String::new()
             } else {
                 format!(" from {}", holder.name)
@@ -39,7 +39,7 @@ impl Release {
         if released.is_empty()
             && self.paths.is_empty()
             && self.session.is_none()
-            && member.session.is_person()
+            && session.is_person()
         {
             terminal.hint("to release an agent's claims, name the paths or give `--session NAME`");
         }

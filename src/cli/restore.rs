@@ -7,13 +7,14 @@ use serde_json::json;
 use super::terminal::{FAINT, GOOD, Terminal, paint};
 use crate::error::Result;
 use crate::git::Location;
-use crate::journal::Kind;
-use crate::room::{Kept, Purpose, Room};
-use crate::text;
+use crate::journal::{EditKind, RewriteReason};
+use crate::room::Room;
+use crate::room::recovery::StoredVersion;
+use crate::{render, text};
 
 /// Bring back a file's content from the journal
 #[derive(clap::Args)]
-pub struct Restore {
+pub struct RestoreArgs {
     /// A file; or a folder, for all that has been wiped out in it
     path: PathBuf,
     /// List the file's versions
@@ -27,20 +28,20 @@ pub struct Restore {
     yes: bool,
 }
 
-impl Restore {
+impl RestoreArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
         let target = super::locate(&room, &self.path)?;
         if self.list {
             return list(terminal, &room, &target);
         }
-        let rewrites = room.plan_restore(&target, self.version)?;
+        let rewrites = room.recovery().plan_restore(&target, self.version)?;
         if rewrites.iter().any(|rewrite| rewrite.file != target) {
             super::undo::preview(terminal, &rewrites);
             terminal
                 .confirm(&format!("Restore {}?", text::count(rewrites.len(), "file")), self.yes)?;
         }
-        room.admit_from_shell()?.rewrite(&rewrites, Purpose::Restore)?;
+        super::caller(&room)?.recovery().rewrite(&rewrites, RewriteReason::Restore)?;
 
         let mut lines: Vec<String> =
             rewrites.iter().map(|rewrite| format!("Restored {}", rewrite.file.path)).collect();
@@ -58,7 +59,7 @@ impl Restore {
 }
 
 fn list(terminal: &Terminal, room: &Room, file: &Location) -> Result<()> {
-    let (now, mut versions) = (room.snapshot(file)?.version, room.versions(file)?);
+    let (now, mut versions) = (room.snapshot(file)?.version, room.recovery().versions(file)?);
     versions.sort_by_key(|kept| std::cmp::Reverse(kept.number));
     let (mut lines, mut facts) = (Vec::new(), Vec::new());
     for kept in &versions {
@@ -73,7 +74,7 @@ fn list(terminal: &Terminal, room: &Room, file: &Location) -> Result<()> {
             "{:>3}  {}  {}{current}",
             kept.number,
             origin(kept),
-            paint(FAINT, format!("{} ago, {size}", kept.edit.at.age()))
+            paint(FAINT, format!("{} ago, {size}", render::age(kept.edit.at)))
         ));
         facts.push(json!({
             "version": kept.number,
@@ -91,18 +92,20 @@ fn list(terminal: &Terminal, room: &Room, file: &Location) -> Result<()> {
     Ok(())
 }
 
-fn origin(kept: &Kept) -> String {
+fn origin(kept: &StoredVersion) -> String {
     let name = &kept.session.name;
     match (kept.edit.kind, kept.was_replaced) {
-        (Kind::Edit, false) => format!("written by {name}"),
-        (Kind::Edit, true) => format!("before {name} changed it"),
-        (Kind::Noticed, false) => format!("after a command of {name}'s"),
-        (Kind::Noticed, true) => format!("before a command of {name}'s"),
-        (Kind::Saved, _) if kept.session.is_person() => "before an undo or a restore".to_owned(),
-        (Kind::Saved, _) => format!("saved ahead of a command by {name}"),
-        (Kind::Undo, false) => "after an undo".to_owned(),
-        (Kind::Undo, true) => "before an undo".to_owned(),
-        (Kind::Restore, false) => "restored".to_owned(),
-        (Kind::Restore, true) => "before a restore".to_owned(),
+        (EditKind::Edit, false) => format!("written by {name}"),
+        (EditKind::Edit, true) => format!("before {name} changed it"),
+        (EditKind::Noticed, false) => format!("after a command of {name}'s"),
+        (EditKind::Noticed, true) => format!("before a command of {name}'s"),
+        (EditKind::Saved, _) if kept.session.is_person() => {
+            "before an undo or a restore".to_owned()
+        }
+        (EditKind::Saved, _) => format!("saved ahead of a command by {name}"),
+        (EditKind::Undo, false) => "after an undo".to_owned(),
+        (EditKind::Undo, true) => "before an undo".to_owned(),
+        (EditKind::Restore, false) => "restored".to_owned(),
+        (EditKind::Restore, true) => "before a restore".to_owned(),
     }
 }

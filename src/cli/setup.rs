@@ -4,12 +4,13 @@ use super::connect::{Connect, caveats, named_agents};
 use super::terminal::{FAINT, STRONG, Terminal, paint};
 use crate::agents::roster::{Choice, Roster};
 use crate::agents::{self, Agent};
+use crate::doctor;
 use crate::error::{Error, Result};
-use crate::{doctor, job};
+use crate::sys::job;
 
 /// Choose your agents, install and sign in to those that need it, and connect them
 #[derive(clap::Args)]
-pub struct Setup {
+pub struct SetupArgs {
     /// The agents that you want [default: ask]
     #[arg(value_name = "AGENT")]
     agents: Vec<String>,
@@ -18,7 +19,7 @@ pub struct Setup {
     yes: bool,
 }
 
-impl Setup {
+impl SetupArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let mut roster = Roster::load()?;
         let chosen = match named_agents(&self.agents)? {

@@ -5,11 +5,12 @@ use serde_json::json;
 use super::terminal::{ACCENT, Terminal, paint};
 use crate::agents::roster::Roster;
 use crate::agents::{self, Agent};
+use crate::board::store::Record as _;
 use crate::connect::installed::Installed;
 use crate::error::{ErrorKind, Result};
 use crate::git::Repo;
-use crate::room::{Dashboard, Room};
-use crate::team::shelf::Machine as _;
+use crate::room::Room;
+use crate::room::dashboard::Dashboard;
 use crate::{connect, text};
 
 /// A command, and what it is for.
@@ -29,9 +30,9 @@ pub fn run(terminal: &Terminal) -> Result<()> {
     };
     let connected = connect::connected(&repo)?;
     let room = Room::exists(&repo).then(|| super::open_room(terminal)).transpose()?;
-    let viewer = room.as_ref().map(Room::admit_from_shell).transpose()?;
+    let viewer = room.as_ref().map(super::caller).transpose()?;
     let state =
-        viewer.as_ref().map(crate::room::Member::dashboard).transpose()?.unwrap_or_default();
+        viewer.as_ref().map(crate::room::ActiveSession::dashboard).transpose()?.unwrap_or_default();
 
     let sessions = state.peers.iter().map(|peer| &peer.session).filter(|it| !it.is_person());
     let sessions: Vec<_> = sessions.collect();

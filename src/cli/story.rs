@@ -7,13 +7,14 @@ use serde_json::json;
 
 use super::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG, Terminal, paint, short_path};
 use crate::error::Result;
-use crate::story::{self, Moment, Theme};
-use crate::time::{self, Timestamp};
-use crate::{files, text};
+use crate::render;
+use crate::render::story::{self, Moment, Theme};
+use crate::sys::{files, time};
+use crate::text;
 
 /// Retell a stretch of work: who did what, and what came of it
 #[derive(clap::Args)]
-pub struct Story {
+pub struct StoryArgs {
     /// How far back to start, such as `90m`, `24h` or `7d`
     #[arg(long, value_name = "AGE", default_value = "24h", value_parser = time::parse_span)]
     since: Duration,
@@ -22,10 +23,10 @@ pub struct Story {
     html: Option<PathBuf>,
 }
 
-impl Story {
+impl StoryArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
-        let moments = room.story(Timestamp::now() - self.since)?;
+        let moments = room.story(room.now() - self.since)?;
         let totals = story::totals(&moments);
         let mut facts = json!({"totals": totals, "moments": moments});
         if let Some(file) = self.html {
@@ -56,7 +57,7 @@ impl Story {
             let clock = paint(FAINT, format!("{:>7}", at.clock_since(first.at)));
             format!("{clock}  {}  {words}", paint(STRONG, format!("{who:width$}")))
         };
-        let opening = format!("From {} ago:", first.at.age());
+        let opening = format!("From {} ago:", render::age(first.at));
         let closing =
             (!totals.is_empty()).then(|| format!("\n{}", text::list(&totals, usize::MAX)));
         terminal

@@ -10,7 +10,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, 
 use serde_json::{Value, json};
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::job::interruption;
+use crate::sys::job::interruption;
 use crate::{settings, text};
 
 pub const STRONG: Style = Style::new().bold();
@@ -188,7 +188,8 @@ pub fn paint(style: Style, text: impl Display) -> String {
 
 /// A path as short as it can be from the current folder.
 pub fn short_path(path: &Path) -> String {
-    let cwd = std::env::current_dir().map(|cwd| crate::files::resolve(&cwd)).unwrap_or_default();
+    let cwd =
+        std::env::current_dir().map(|cwd| crate::sys::files::resolve(&cwd)).unwrap_or_default();
     text::plain(&path.strip_prefix(cwd).unwrap_or(path).to_string_lossy())
 }
 

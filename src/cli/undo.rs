@@ -6,12 +6,13 @@ use serde_json::{Value, json};
 
 use super::terminal::{self, STRONG, Terminal, paint};
 use crate::error::Result;
-use crate::room::{Purpose, Rewrite, restage};
+use crate::journal::RewriteReason;
+use crate::room::recovery::{Rewrite, restage};
 use crate::text;
 
 /// Take back a session's uncommitted edits, and keep everyone else's
 #[derive(clap::Args)]
-pub struct Undo {
+pub struct UndoArgs {
     /// Whose edits to take back; `you` takes back your last undo or restore
     session: String,
     /// Only in these files or folders
@@ -22,13 +23,13 @@ pub struct Undo {
     yes: bool,
 }
 
-impl Undo {
+impl UndoArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
         let within =
             self.paths.iter().map(|path| super::locate(&room, path)).collect::<Result<Vec<_>>>()?;
-        let member = room.admit_from_shell()?;
-        let (session, rewrites) = member.plan_undo(&self.session, &within)?;
+        let caller = super::caller(&room)?;
+        let (session, rewrites) = caller.recovery().plan_undo(&self.session, &within)?;
         let whose = if session.is_person() {
             "your last undo or restore".to_owned()
         } else {
@@ -49,14 +50,14 @@ impl Undo {
         preview(terminal, &rewrites);
         let files = text::count(rewrites.len(), "file");
         terminal.confirm(&format!("Take back {whose} in {files}?"), self.yes)?;
-        member.rewrite(&rewrites, Purpose::Undo(&session))?;
+        caller.recovery().rewrite(&rewrites, RewriteReason::Undo(&session))?;
         let still_staged = restage(&rewrites)?;
 
         let staged = (!still_staged.is_empty())
             .then(|| format!("Left as it was: what is staged of {}", text::list(still_staged, 10)));
         terminal
             .report(&facts, [format!("Took back {whose} in {files}")].into_iter().chain(staged));
-        terminal.hint(if member.session.is_person() {
+        terminal.hint(if session.is_person() {
             "`huddle undo you` reverses this"
         } else {
             "`huddle restore PATH` reverses this"

@@ -2,10 +2,10 @@
 
 use std::ffi::OsString;
 
-use super::ledger::{Ledger, Spot};
+use super::ledger::{FileAddress, Ledger};
 use super::project::Project;
-use super::{Connecting, Plan, formats, plan};
-use crate::agents::{self, Agent, Launch, Place, Scope};
+use super::{ConnectPlan, Plan, formats, plan};
+use crate::agents::{self, Agent, Place, WiringScope, WorktreeLaunch};
 use crate::error::Result;
 use crate::git::{Checkout, Location, Repo, RepoPath};
 
@@ -15,19 +15,20 @@ pub fn wire<'a>(
     repo: &'a Repo,
     agent: &'static dyn Agent,
     links: &[Location],
-) -> Result<Connecting<'a>> {
+) -> Result<ConnectPlan<'a>> {
     let mut plan = Plan::new(repo)?;
-    plan.after.links.extend(links.iter().map(Spot::of));
+    plan.after.links.extend(links.iter().map(FileAddress::of));
     let is_wanted = |id| id == agent.id() || plan.before.agents.contains_key(id);
     let agents: Vec<_> = agents::ALL.iter().copied().filter(|a| is_wanted(a.id())).collect();
-    super::extend(plan, repo, &agents, Scope::Local)
+    super::extend(plan, repo, &agents, WiringScope::Local)
 }
 
 /// Drops the records of the worktrees that have been removed.
 pub fn forget_removed(repo: &Repo) -> Result<()> {
     let mut plan = Plan::new(repo)?;
-    let is_elsewhere = |spot: &Spot| spot.checkout().is_none_or(|id| repo.git_dir(id).exists());
-    plan.after.files.retain(|record| is_elsewhere(&record.spot));
+    let is_elsewhere =
+        |address: &FileAddress| address.checkout().is_none_or(|id| repo.git_dir(id).exists());
+    plan.after.files.retain(|record| is_elsewhere(&record.address));
     plan.after.links.retain(is_elsewhere);
     super::update_excludes(&mut plan)?;
     plan.apply()
@@ -41,7 +42,7 @@ pub fn launch_arguments(
     own_arguments: &[OsString],
 ) -> Result<Vec<OsString>> {
     let (project, main) = (Project::new(repo)?, repo.main_checkout());
-    let scope = Ledger::load(repo)?.agents.get(agent.id()).map_or(Scope::Local, |c| c.scope);
+    let scope = Ledger::load(repo)?.agents.get(agent.id()).map_or(WiringScope::Local, |c| c.scope);
     let mut missing = Vec::new();
     for config in project.wiring(agent, scope).configs {
         let checkout = match config.place {
@@ -54,8 +55,9 @@ pub fn launch_arguments(
         }
     }
     let checkouts: Vec<_> = main.iter().chain([worktree]).map(|each| each.root.as_path()).collect();
-    let added = project.with_site(Scope::Local, &|_| true, |site| {
-        let launch = Launch { site, checkouts: &checkouts, missing: &missing, own_arguments };
+    let added = project.with_target(WiringScope::Local, &|_| true, |target| {
+        let launch =
+            WorktreeLaunch { target, checkouts: &checkouts, missing: &missing, own_arguments };
         agent.launch_arguments(&launch)
     });
     Ok(added.into_iter().map(OsString::from).chain(own_arguments.iter().cloned()).collect())
@@ -78,12 +80,13 @@ impl<'a> WiredFiles<'a> {
     }
 
     pub fn is_link(&self, file: &Location) -> bool {
-        self.ledger.links.contains(&Spot::of(file)) && file.absolute().is_symlink()
+        self.ledger.links.contains(&FileAddress::of(file)) && file.absolute().is_symlink()
     }
 
     /// Whether a file that is committed at `path` with this `text` is a link or wiring of Huddle's.
     pub fn is_huddles(&self, path: &RepoPath, text: impl Fn() -> Option<String>) -> bool {
-        let at_path = |spot: &Spot| spot.location(self.repo).filter(|file| file.path == *path);
+        let at_path =
+            |address: &FileAddress| address.location(self.repo).filter(|file| file.path == *path);
         let is_wiring = |file: Location| {
             text().is_some_and(|text| self.without_wiring(&file, &text).is_some_and(|r| r != text))
         };
@@ -93,14 +96,15 @@ impl<'a> WiredFiles<'a> {
 
     /// The person's own part of a wired file, empty if there is none. `None` for any other file.
     pub fn own_part(&self, file: &Location) -> Option<String> {
-        self.ledger.record(&Spot::of(file))?;
+        self.ledger.record(&FileAddress::of(file))?;
         let rest = self.without_wiring(file, &plan::read(&file.absolute()).ok()??)?;
         Some(if formats::is_empty(&rest) { String::new() } else { rest })
     }
 
     fn without_wiring(&self, file: &Location, text: &str) -> Option<String> {
-        let spot = Spot::of(file);
-        let record = self.ledger.record(self.ledger.excluded().find(|local| **local == spot)?)?;
+        let address = FileAddress::of(file);
+        let record =
+            self.ledger.record(self.ledger.excluded().find(|local| **local == address)?)?;
         let original = record.original.as_ref().and_then(|original| original.backup(self.repo));
         formats::uninstall(text, &record.content, original.as_deref().unwrap_or_default()).ok()
     }

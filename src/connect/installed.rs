@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::ledger::Ledger;
-use super::project::{self, Project, Standing};
-use crate::agents::{Agent, Content, LISTEN, Scope, is_huddle_hook};
+use super::project::{self, ConfigStatus, Project};
+use crate::agents::{Agent, Content, LISTEN, WiringScope, is_huddle_hook};
 use crate::error::Result;
 use crate::git::Repo;
 
@@ -24,30 +24,31 @@ pub struct Installed {
 impl Installed {
     pub fn read(repo: &Repo, agent: &dyn Agent) -> Result<Self> {
         let (ledger, project) = (Ledger::load(repo)?, Project::new(repo)?);
-        let recorded = ledger.agents.get(agent.id()).filter(|it| it.scope == Scope::Local);
+        let recorded = ledger.agents.get(agent.id()).filter(|it| it.scope == WiringScope::Local);
         let mut expected = Vec::new();
         let mut exposed = Vec::new();
         if recorded.is_some() {
             for record in ledger.files.iter().filter(|record| record.agents.contains(agent.id())) {
-                expected.extend(record.spot.path(repo).map(|path| (path, record.content.clone())));
-                if let Some(file) = record.spot.location(repo)
+                expected
+                    .extend(record.address.path(repo).map(|path| (path, record.content.clone())));
+                if let Some(file) = record.address.location(repo)
                     && file.is_dirty()?
                 {
                     exposed.push(file.absolute());
                 }
             }
             // A worktree that was added since has no record.
-            for config in project.wiring(agent, Scope::Local).configs {
-                for file in project.files(&config, Scope::Local)? {
-                    if let Standing::Untracked(spot) = &file.standing
-                        && ledger.record(spot).is_none()
+            for config in project.wiring(agent, WiringScope::Local).configs {
+                for file in project.files(&config, WiringScope::Local)? {
+                    if let ConfigStatus::Untracked(address) = &file.standing
+                        && ledger.record(address).is_none()
                     {
                         expected.push((file.path, config.content.clone()));
                     }
                 }
             }
         } else {
-            for config in project.wiring(agent, Scope::Shared).configs {
+            for config in project.wiring(agent, WiringScope::Shared).configs {
                 expected.push((repo.here().root.join(config.path), config.content));
             }
         }

@@ -7,27 +7,27 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::agents::{Content, Scope};
-use crate::digest::Digest;
+use crate::agents::{Content, WiringScope};
 use crate::error::{Error, Result};
-use crate::files;
 use crate::git::{CheckoutId, Location, Repo, RepoPath};
+use crate::sys::digest::Digest;
+use crate::sys::files;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
     /// The connected agents, by id.
     pub agents: BTreeMap<String, Connection>,
-    pub files: Vec<Record>,
+    pub files: Vec<LedgerEntry>,
     /// Folders that were made for the files, and go when they are empty again.
-    pub folders: BTreeSet<Spot>,
+    pub folders: BTreeSet<FileAddress>,
     /// Links in attached worktrees. A pattern such as `node_modules/` does not make git ignore one.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub links: BTreeSet<Spot>,
+    pub links: BTreeSet<FileAddress>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Connection {
-    pub scope: Scope,
+    pub scope: WiringScope,
     /// What the agent keeps in its own files, for `disconnect` to name.
     pub own_records: Option<String>,
     /// How the wiring names the `huddle` binary.
@@ -39,8 +39,8 @@ pub struct Connection {
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Record {
-    pub spot: Spot,
+pub struct LedgerEntry {
+    pub address: FileAddress,
     /// The agents that need it. Git's exclude file serves all, and names none.
     pub agents: BTreeSet<String>,
     pub content: Content,
@@ -53,7 +53,7 @@ pub struct Record {
 /// A file's address, which still holds after the repository has been moved or copied.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Spot {
+pub enum FileAddress {
     Checkout { id: CheckoutId, path: RepoPath },
     GitDir { path: RepoPath },
 }
@@ -91,29 +91,29 @@ impl Ledger {
     }
 
     /// The files of the agents that are wired for this clone alone.
-    pub fn excluded(&self) -> impl Iterator<Item = &Spot> {
+    pub fn excluded(&self) -> impl Iterator<Item = &FileAddress> {
         let is_local = |agent: &String| {
-            self.agents.get(agent).is_some_and(|connection| connection.scope == Scope::Local)
+            self.agents.get(agent).is_some_and(|connection| connection.scope == WiringScope::Local)
         };
         self.files
             .iter()
             .filter(move |record| record.agents.iter().any(is_local))
-            .map(|record| &record.spot)
+            .map(|record| &record.address)
     }
 
     pub fn litter(&self) -> impl Iterator<Item = &RepoPath> {
         self.agents.values().flat_map(|connection| &connection.litter)
     }
 
-    pub fn record(&self, spot: &Spot) -> Option<&Record> {
-        self.files.iter().find(|record| record.spot == *spot)
+    pub fn record(&self, address: &FileAddress) -> Option<&LedgerEntry> {
+        self.files.iter().find(|record| record.address == *address)
     }
 }
 
-impl Record {
+impl LedgerEntry {
     /// For entries that the ledger does not know of, and so has no backup for.
-    pub fn assumed(spot: Spot, content: Content) -> Self {
-        Self { spot, agents: BTreeSet::new(), content, original: None, written: BTreeSet::new() }
+    pub fn assumed(address: FileAddress, content: Content) -> Self {
+        Self { address, agents: BTreeSet::new(), content, original: None, written: BTreeSet::new() }
     }
 }
 
@@ -138,7 +138,7 @@ pub fn back_up(repo: &Repo, text: &str) -> Result<()> {
     files::replace_private(&Fingerprint::of(text).backup_file(repo), text.as_bytes())
 }
 
-impl Spot {
+impl FileAddress {
     pub fn of(location: &Location) -> Self {
         Self::Checkout { id: location.checkout.id.clone(), path: location.path.clone() }
     }

@@ -10,16 +10,16 @@ mod project;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use self::ledger::{Connection, Ledger, Record, Spot};
-pub use self::plan::{Change, Plan, Rescue};
-use self::project::{Project, Standing};
-use crate::agents::{self, Agent, Config, Content, Scope};
+use self::ledger::{Connection, FileAddress, Ledger, LedgerEntry};
+pub use self::plan::{Plan, PlannedChange, Rescue};
+use self::project::{ConfigStatus, Project};
+use crate::agents::{self, Agent, Config, Content, WiringScope};
 use crate::error::Result;
 use crate::git::{Location, Repo, RepoPath};
 
 const EXCLUDE_FILE: &str = "info/exclude";
 
-pub struct Connecting<'a> {
+pub struct ConnectPlan<'a> {
     pub plan: Plan<'a>,
     pub skipped: Vec<Skipped>,
     pub next_steps: Vec<String>,
@@ -27,7 +27,7 @@ pub struct Connecting<'a> {
     pub connected: Vec<&'static dyn Agent>,
 }
 
-pub struct Disconnecting<'a> {
+pub struct DisconnectPlan<'a> {
     pub plan: Plan<'a>,
     /// What the agents keep in their own files.
     pub own_records: Vec<String>,
@@ -39,22 +39,22 @@ pub struct Disconnecting<'a> {
 pub struct Skipped {
     pub agent: &'static str,
     pub path: PathBuf,
-    pub obstacle: Obstacle,
+    pub obstacle: SkipReason,
     /// What sessions lack as a result.
     pub without: &'static str,
 }
 
-pub enum Obstacle {
+pub enum SkipReason {
     Tracked,
     LinksOutside(PathBuf),
 }
 
-/// Plans the wiring of `agents`. Only when `asked` for [`Scope::Shared`] may a tracked file change.
+/// Plans the wiring of `agents`. Only when `asked` for [`WiringScope::Shared`] may a tracked file change.
 pub fn connect<'a>(
     repo: &'a Repo,
     agents: &[&'static dyn Agent],
-    asked: Scope,
-) -> Result<Connecting<'a>> {
+    asked: WiringScope,
+) -> Result<ConnectPlan<'a>> {
     extend(Plan::new(repo)?, repo, agents, asked)
 }
 
@@ -62,11 +62,11 @@ fn extend<'a>(
     plan: Plan<'a>,
     repo: &'a Repo,
     agents: &[&'static dyn Agent],
-    asked: Scope,
-) -> Result<Connecting<'a>> {
+    asked: WiringScope,
+) -> Result<ConnectPlan<'a>> {
     let project = Project::new(repo)?;
     let mut outcome =
-        Connecting { plan, skipped: Vec::new(), next_steps: Vec::new(), connected: Vec::new() };
+        ConnectPlan { plan, skipped: Vec::new(), next_steps: Vec::new(), connected: Vec::new() };
     for agent in agents {
         outcome.add(&project, *agent, asked)?;
     }
@@ -78,9 +78,9 @@ fn extend<'a>(
 }
 
 /// Plans the removal of `agents`' wiring, whether or not the ledger knows of it.
-pub fn disconnect<'a>(repo: &'a Repo, agents: &[&'static dyn Agent]) -> Result<Disconnecting<'a>> {
+pub fn disconnect<'a>(repo: &'a Repo, agents: &[&'static dyn Agent]) -> Result<DisconnectPlan<'a>> {
     let project = Project::new(repo)?;
-    let mut outcome = Disconnecting {
+    let mut outcome = DisconnectPlan {
         plan: Plan::new(repo)?,
         own_records: Vec::new(),
         committed: BTreeSet::new(),
@@ -100,9 +100,12 @@ pub fn disconnect<'a>(repo: &'a Repo, agents: &[&'static dyn Agent]) -> Result<D
 }
 
 /// The entry that gives any MCP client the Plug.
-pub fn entry_to_paste(scope: Scope) -> Result<serde_json::Value> {
-    let program =
-        if scope == Scope::Shared { project::PROGRAM.into() } else { project::own_program()? };
+pub fn entry_to_paste(scope: WiringScope) -> Result<serde_json::Value> {
+    let program = if scope == WiringScope::Shared {
+        project::PROGRAM.into()
+    } else {
+        project::own_program()?
+    };
     Ok(serde_json::json!({"mcpServers": {"huddle": {"command": program, "args": ["mcp"]}}}))
 }
 
@@ -121,38 +124,45 @@ pub fn connected(repo: &Repo) -> Result<Vec<&'static dyn Agent>> {
 /// The config files that are kept out of git, and so are at the mercy of `git clean -x`.
 pub fn excluded_files(repo: &Repo) -> Vec<Location> {
     let ledger = Ledger::load(repo).unwrap_or_default();
-    ledger.excluded().filter_map(|spot| spot.location(repo)).collect()
+    ledger.excluded().filter_map(|address| address.location(repo)).collect()
 }
 
-impl Connecting<'_> {
+impl ConnectPlan<'_> {
     fn add(
         &mut self,
         project: &Project<'_>,
         agent: &'static dyn Agent,
-        asked: Scope,
+        asked: WiringScope,
     ) -> Result<()> {
-        let was_shared =
-            self.plan.before.agents.get(agent.id()).is_some_and(|was| was.scope == Scope::Shared);
-        let scope =
-            if was_shared || project.is_wired_by_commit(agent)? { Scope::Shared } else { asked };
+        let was_shared = self
+            .plan
+            .before
+            .agents
+            .get(agent.id())
+            .is_some_and(|was| was.scope == WiringScope::Shared);
+        let scope = if was_shared || project.is_wired_by_commit(agent)? {
+            WiringScope::Shared
+        } else {
+            asked
+        };
         let wiring = project.wiring(agent, scope);
 
         let mut wired = BTreeSet::new();
         for config in &wiring.configs {
             for file in project.files(config, scope)? {
                 let obstacle = match &file.standing {
-                    Standing::LinksOutside(target) => Obstacle::LinksOutside(target.clone()),
-                    Standing::Tracked(spot)
-                        if asked == Scope::Local && file.has_all_of(&config.content) =>
+                    ConfigStatus::LinksOutside(target) => SkipReason::LinksOutside(target.clone()),
+                    ConfigStatus::Tracked(address)
+                        if asked == WiringScope::Local && file.has_all_of(&config.content) =>
                     {
-                        wired.insert(spot.clone());
+                        wired.insert(address.clone());
                         continue;
                     }
-                    Standing::Tracked(_) if asked == Scope::Local => Obstacle::Tracked,
-                    Standing::Tracked(spot) | Standing::Untracked(spot) => {
-                        if wired.insert(spot.clone()) {
+                    ConfigStatus::Tracked(_) if asked == WiringScope::Local => SkipReason::Tracked,
+                    ConfigStatus::Tracked(address) | ConfigStatus::Untracked(address) => {
+                        if wired.insert(address.clone()) {
                             self.plan.wire(
-                                spot.clone(),
+                                address.clone(),
                                 Some(agent.id()),
                                 config.content.clone(),
                             )?;
@@ -170,11 +180,11 @@ impl Connecting<'_> {
         }
         // An earlier connect may have gone another way, and its files would double the hooks.
         for record in
-            records_of(&self.plan, agent).iter().filter(|record| !wired.contains(&record.spot))
+            records_of(&self.plan, agent).iter().filter(|record| !wired.contains(&record.address))
         {
             let is_tracked =
-                record.spot.location(project.repo).map(|file| file.is_tracked()).transpose()?;
-            if asked == Scope::Shared || is_tracked != Some(true) {
+                record.address.location(project.repo).map(|file| file.is_tracked()).transpose()?;
+            if asked == WiringScope::Shared || is_tracked != Some(true) {
                 self.plan.withdraw(agent.id(), record)?;
             }
         }
@@ -193,19 +203,19 @@ impl Connecting<'_> {
     }
 }
 
-impl Disconnecting<'_> {
+impl DisconnectPlan<'_> {
     fn remove_unrecorded(&mut self, project: &Project<'_>, config: &Config) -> Result<()> {
         for file in project
-            .files(config, Scope::Local)?
+            .files(config, WiringScope::Local)?
             .into_iter()
             .filter(|file| file.has_any_of(&config.content))
         {
             match file.standing {
-                Standing::Untracked(spot) if self.plan.before.record(&spot).is_none() => {
-                    self.plan.after.folders.extend(spot.folders_above());
-                    self.plan.unwire(&Record::assumed(spot, config.content.clone()))?;
+                ConfigStatus::Untracked(address) if self.plan.before.record(&address).is_none() => {
+                    self.plan.after.folders.extend(address.folders_above());
+                    self.plan.unwire(&LedgerEntry::assumed(address, config.content.clone()))?;
                 }
-                Standing::Tracked(spot) if self.plan.before.record(&spot).is_none() => {
+                ConfigStatus::Tracked(address) if self.plan.before.record(&address).is_none() => {
                     self.committed.insert(file.path);
                 }
                 _ => {}
@@ -215,21 +225,24 @@ impl Disconnecting<'_> {
     }
 }
 
-fn records_of(plan: &Plan<'_>, agent: &dyn Agent) -> Vec<Record> {
+fn records_of(plan: &Plan<'_>, agent: &dyn Agent) -> Vec<LedgerEntry> {
     plan.before.files.iter().filter(|record| record.agents.contains(agent.id())).cloned().collect()
 }
 
 /// Keeps out of git exactly the files of the agents that are wired for this clone alone.
 fn update_excludes(plan: &mut Plan<'_>) -> Result<()> {
-    let patterns = plan.after.excluded().chain(&plan.after.links).filter_map(|spot| match spot {
-        Spot::Checkout { path, .. } => Some(format!("/{path}")),
-        Spot::GitDir { .. } => None,
-    });
+    let patterns =
+        plan.after.excluded().chain(&plan.after.links).filter_map(|address| match address {
+            FileAddress::Checkout { path, .. } => Some(format!("/{path}")),
+            FileAddress::GitDir { .. } => None,
+        });
     let patterns: Vec<String> = patterns.collect::<BTreeSet<_>>().into_iter().collect();
-    let spot = Spot::in_git_dir(EXCLUDE_FILE);
+    let address = FileAddress::in_git_dir(EXCLUDE_FILE);
     if !patterns.is_empty() {
-        return plan.wire(spot, None, Content::Excludes(patterns));
+        return plan.wire(address, None, Content::Excludes(patterns));
     }
-    let recorded = plan.before.record(&spot).cloned();
-    plan.unwire(&recorded.unwrap_or_else(|| Record::assumed(spot, Content::Excludes(patterns))))
+    let recorded = plan.before.record(&address).cloned();
+    plan.unwire(
+        &recorded.unwrap_or_else(|| LedgerEntry::assumed(address, Content::Excludes(patterns))),
+    )
 }

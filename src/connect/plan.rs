@@ -5,19 +5,20 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::formats;
-use super::ledger::{self, Fingerprint, Ledger, Record, Spot};
+use super::ledger::{self, FileAddress, Fingerprint, Ledger, LedgerEntry};
 use crate::agents::{self, Content};
-use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::git::{CheckoutId, Location, Repo};
-use crate::{files, settings, text};
+use crate::sys::digest::Digest;
+use crate::sys::files;
+use crate::{settings, text};
 
 pub struct Plan<'a> {
     repo: &'a Repo,
     pub(super) before: Ledger,
     pub(super) after: Ledger,
     backups: Vec<String>,
-    pub changes: Vec<Change>,
+    pub changes: Vec<PlannedChange>,
     pub rescues: Vec<Rescue>,
     /// Checkouts with wiring that are no longer where git last saw them.
     pub lost_checkouts: BTreeSet<CheckoutId>,
@@ -32,13 +33,13 @@ pub struct Rescue {
 }
 
 /// `None` stands for no file.
-pub struct Change {
+pub struct PlannedChange {
     pub path: PathBuf,
     pub before: Option<String>,
     pub after: Option<String>,
 }
 
-impl Change {
+impl PlannedChange {
     pub fn diff(&self) -> String {
         text::diff(
             self.before.as_deref().unwrap_or_default(),
@@ -62,14 +63,20 @@ impl<'a> Plan<'a> {
     }
 
     /// Plans for a file to hold Huddle's entries.
-    pub(super) fn wire(&mut self, spot: Spot, agent: Option<&str>, content: Content) -> Result<()> {
-        let Some(path) = spot.path(self.repo) else { return Ok(()) };
-        let mut agents = self.after.record(&spot).map(|it| it.agents.clone()).unwrap_or_default();
+    pub(super) fn wire(
+        &mut self,
+        address: FileAddress,
+        agent: Option<&str>,
+        content: Content,
+    ) -> Result<()> {
+        let Some(path) = address.path(self.repo) else { return Ok(()) };
+        let mut agents =
+            self.after.record(&address).map(|it| it.agents.clone()).unwrap_or_default();
         agents.extend(agent.map(str::to_owned));
         // Another agent that reads the same file may have planned it already.
         self.changes.retain(|change| change.path != path);
         let current = read(&path)?;
-        let earlier = self.before.record(&spot).cloned();
+        let earlier = self.before.record(&address).cloned();
         let earlier = earlier.as_ref();
         let original = match earlier {
             Some(record) => self.without_huddle(record, &path, current.as_deref())?,
@@ -92,11 +99,18 @@ impl<'a> Plan<'a> {
                 .flat_map(|record| record.written.clone()),
         );
         self.after.folders.extend(
-            spot.folders_above()
+            address
+                .folders_above()
                 .filter(|folder| folder.path(self.repo).is_some_and(|path| !path.exists())),
         );
-        self.after.files.retain(|record| record.spot != spot);
-        self.after.files.push(Record { spot, agents, content, original: fingerprint, written });
+        self.after.files.retain(|record| record.address != address);
+        self.after.files.push(LedgerEntry {
+            address,
+            agents,
+            content,
+            original: fingerprint,
+            written,
+        });
         self.backups.extend(original);
         self.change(path, current, Some(wired));
         Ok(())
@@ -110,8 +124,9 @@ impl<'a> Plan<'a> {
     }
 
     /// Plans for an agent to give up a file, which is unwired unless another still needs it.
-    pub(super) fn withdraw(&mut self, agent: &str, record: &Record) -> Result<()> {
-        if let Some(kept) = self.after.files.iter_mut().find(|kept| kept.spot == record.spot) {
+    pub(super) fn withdraw(&mut self, agent: &str, record: &LedgerEntry) -> Result<()> {
+        if let Some(kept) = self.after.files.iter_mut().find(|kept| kept.address == record.address)
+        {
             kept.agents.remove(agent);
             if !kept.agents.is_empty() {
                 return Ok(());
@@ -121,10 +136,10 @@ impl<'a> Plan<'a> {
     }
 
     /// Plans for a file to be rid of Huddle's entries.
-    pub(super) fn unwire(&mut self, record: &Record) -> Result<()> {
-        self.after.files.retain(|kept| kept.spot != record.spot);
-        let Some(path) = record.spot.path(self.repo) else {
-            self.lost_checkouts.extend(record.spot.checkout().cloned());
+    pub(super) fn unwire(&mut self, record: &LedgerEntry) -> Result<()> {
+        self.after.files.retain(|kept| kept.address != record.address);
+        let Some(path) = record.address.path(self.repo) else {
+            self.lost_checkouts.extend(record.address.checkout().cloned());
             return Ok(());
         };
         // One file may be unwired of several things in turn.
@@ -146,7 +161,7 @@ impl<'a> Plan<'a> {
     /// Huddle's entries taken out.
     fn without_huddle(
         &mut self,
-        record: &Record,
+        record: &LedgerEntry,
         path: &Path,
         current: Option<&str>,
     ) -> Result<Option<String>> {
@@ -189,7 +204,7 @@ impl<'a> Plan<'a> {
 
     fn change(&mut self, path: PathBuf, before: Option<String>, after: Option<String>) {
         if before != after {
-            self.changes.push(Change { path, before, after });
+            self.changes.push(PlannedChange { path, before, after });
         }
     }
 
@@ -209,7 +224,11 @@ impl<'a> Plan<'a> {
         // finish after a crash at any step.
         let mut during = self.after.clone();
         during.files.extend(
-            self.before.files.iter().filter(|old| self.after.record(&old.spot).is_none()).cloned(),
+            self.before
+                .files
+                .iter()
+                .filter(|old| self.after.record(&old.address).is_none())
+                .cloned(),
         );
         self.backups.iter().try_for_each(|text| ledger::back_up(self.repo, text))?;
         self.rescues.iter().try_for_each(|rescue| {
@@ -230,7 +249,7 @@ impl<'a> Plan<'a> {
         self.tidy(&during, self.after.clone())
     }
 
-    fn roll_back(&self, done: &[Change], during: &Ledger) -> Result<()> {
+    fn roll_back(&self, done: &[PlannedChange], during: &Ledger) -> Result<()> {
         done.iter().rev().try_for_each(|change| write(&change.path, change.before.as_deref()))?;
         self.tidy(during, self.before.clone())
     }
@@ -257,7 +276,7 @@ impl<'a> Plan<'a> {
 
     /// Removes what is left over of all that was `touched`, and saves the `outcome`.
     fn tidy(&self, touched: &Ledger, mut outcome: Ledger) -> Result<()> {
-        for path in touched.files.iter().filter_map(|record| record.spot.path(self.repo)) {
+        for path in touched.files.iter().filter_map(|record| record.address.path(self.repo)) {
             files::sweep_scratch(path.parent().unwrap_or(&path));
         }
         // Innermost first. One that still holds anything stays.

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::ledger::{Ledger, Spot};
+use super::ledger::{FileAddress, Ledger};
 use super::{formats, plan};
-use crate::agents::{Agent, Config, Content, Place, Scope, Site, Wiring};
+use crate::agents::{Agent, Config, ConnectTarget, Content, Place, Wiring, WiringScope};
 use crate::error::{Error, Result};
-use crate::files;
 use crate::git::{Checkout, Repo, RepoPath};
+use crate::sys::files;
 
 /// [`Place::Room`], from the git directory.
 const ROOM_FILES: &str = "huddle/plugins";
@@ -24,13 +24,13 @@ pub(super) struct Project<'a> {
 pub(super) struct ConfigFile {
     /// Where the agent looks for it.
     pub path: PathBuf,
-    pub standing: Standing,
+    pub standing: ConfigStatus,
 }
 
-/// A [`Spot`] here is where the file really is, after any symbolic link.
-pub(super) enum Standing {
-    Untracked(Spot),
-    Tracked(Spot),
+/// A [`FileAddress`] here is where the file really is, after any symbolic link.
+pub(super) enum ConfigStatus {
+    Untracked(FileAddress),
+    Tracked(FileAddress),
     LinksOutside(PathBuf),
 }
 
@@ -40,17 +40,19 @@ impl<'a> Project<'a> {
     }
 
     /// The wiring that the agent needs here.
-    pub fn wiring(&self, agent: &dyn Agent, scope: Scope) -> Wiring {
+    pub fn wiring(&self, agent: &dyn Agent, scope: WiringScope) -> Wiring {
         self.wiring_if(agent, scope, &|path| {
             let mut copies = self.checkouts.iter().map(|checkout| self.file_in(checkout, path));
-            copies
-                .all(|file| matches!(file, Ok(ConfigFile { standing: Standing::Untracked(_), .. })))
+            copies.all(|file| {
+                matches!(file, Ok(ConfigFile { standing: ConfigStatus::Untracked(_), .. }))
+            })
         })
     }
 
     /// Every config that the agent's wiring could have, whatever stood in its way.
     pub fn possible_configs(&self, agent: &dyn Agent) -> Vec<Config> {
-        let ways = [(Scope::Local, true), (Scope::Local, false), (Scope::Shared, true)];
+        let ways =
+            [(WiringScope::Local, true), (WiringScope::Local, false), (WiringScope::Shared, true)];
         ways.into_iter()
             .flat_map(|(scope, can_edit)| self.wiring_if(agent, scope, &|_| can_edit).configs)
             .collect()
@@ -58,14 +60,16 @@ impl<'a> Project<'a> {
 
     /// Whether somebody has connected the agent with `--shared` and committed that.
     pub fn is_wired_by_commit(&self, agent: &dyn Agent) -> Result<bool> {
-        let configs = self.wiring(agent, Scope::Shared).configs;
+        let configs = self.wiring(agent, WiringScope::Shared).configs;
         for config in &configs {
             // Most are not there, which spares a run of git.
             if !self.repo.here().root.join(config.path).exists() {
                 return Ok(false);
             }
             let file = self.file_in(self.repo.here(), config.path)?;
-            if !matches!(file.standing, Standing::Tracked(_)) || !file.has_any_of(&config.content) {
+            if !matches!(file.standing, ConfigStatus::Tracked(_))
+                || !file.has_any_of(&config.content)
+            {
                 return Ok(false);
             }
         }
@@ -73,16 +77,16 @@ impl<'a> Project<'a> {
     }
 
     /// The copies of a config that the agent reads.
-    pub fn files(&self, config: &Config, scope: Scope) -> Result<Vec<ConfigFile>> {
+    pub fn files(&self, config: &Config, scope: WiringScope) -> Result<Vec<ConfigFile>> {
         let has_main = self.checkouts.first().is_some_and(|first| first.id.is_main());
         let checkouts = match (config.place, scope) {
             (Place::Room, _) => {
                 let path = format!("{ROOM_FILES}/{}", config.path);
-                let standing = Standing::Untracked(Spot::in_git_dir(&path));
+                let standing = ConfigStatus::Untracked(FileAddress::in_git_dir(&path));
                 return Ok(vec![ConfigFile { path: self.repo.common_dir().join(path), standing }]);
             }
             // The other checkouts get it with the commit, which an untracked copy would block.
-            (_, Scope::Shared) => std::slice::from_ref(self.repo.here()),
+            (_, WiringScope::Shared) => std::slice::from_ref(self.repo.here()),
             (Place::MainCheckout, _) if has_main => &self.checkouts[..1],
             _ => &self.checkouts,
         };
@@ -92,26 +96,26 @@ impl<'a> Project<'a> {
     fn wiring_if(
         &self,
         agent: &dyn Agent,
-        scope: Scope,
+        scope: WiringScope,
         can_edit: &dyn Fn(&str) -> bool,
     ) -> Wiring {
-        self.with_site(scope, can_edit, |site| agent.wiring(site))
+        self.with_target(scope, can_edit, |target| agent.wiring(target))
     }
 
-    pub fn with_site<T>(
+    pub fn with_target<T>(
         &self,
-        scope: Scope,
+        scope: WiringScope,
         can_edit: &dyn Fn(&str) -> bool,
-        ask: impl FnOnce(&Site<'_>) -> T,
+        ask: impl FnOnce(&ConnectTarget<'_>) -> T,
     ) -> T {
         let room_files = &self.repo.common_dir().join(ROOM_FILES);
         let ledger = Ledger::load(self.repo).unwrap_or_default();
         let is_persons = &|path: &str| {
             let file = self.repo.leading_checkout().at(RepoPath::from_git(path));
-            let record = ledger.record(&Spot::of(&file));
+            let record = ledger.record(&FileAddress::of(&file));
             file.absolute().exists() && record.is_none_or(|record| record.original.is_some())
         };
-        ask(&Site {
+        ask(&ConnectTarget {
             scope,
             program: self.program(scope),
             room_files,
@@ -120,17 +124,17 @@ impl<'a> Project<'a> {
         })
     }
 
-    pub fn program(&self, scope: Scope) -> &str {
-        if scope == Scope::Shared { PROGRAM } else { &self.program }
+    pub fn program(&self, scope: WiringScope) -> &str {
+        if scope == WiringScope::Shared { PROGRAM } else { &self.program }
     }
 
     pub fn file_in(&self, checkout: &Checkout, path: &str) -> Result<ConfigFile> {
         let path = checkout.root.join(path);
         let resolved = files::resolve(&path);
         let standing = match self.repo.locate(&resolved) {
-            Some(file) if file.is_tracked()? => Standing::Tracked(Spot::of(&file)),
-            Some(file) => Standing::Untracked(Spot::of(&file)),
-            None => Standing::LinksOutside(resolved),
+            Some(file) if file.is_tracked()? => ConfigStatus::Tracked(FileAddress::of(&file)),
+            Some(file) => ConfigStatus::Untracked(FileAddress::of(&file)),
+            None => ConfigStatus::LinksOutside(resolved),
         };
         Ok(ConfigFile { path, standing })
     }

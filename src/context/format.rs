@@ -1,6 +1,6 @@
 //! The kinds of file, other than text, that the screen takes.
 
-use crate::store::sql_enum;
+use crate::sys::sql::sql_enum;
 
 /// The images are those that models accept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,9 +6,10 @@ use std::path::Path;
 
 use super::{Attachment, Format, NewItem, logs, pdf};
 use crate::error::{Error, Result};
-use crate::secrets::{self, Finding};
+use crate::secrets::{self, Secret};
 use crate::settings::Limits;
-use crate::{files, text};
+use crate::sys::files;
+use crate::text;
 
 const TITLE_WIDTH: usize = 120;
 /// Enough of a file's start to tell its format.
@@ -16,26 +17,26 @@ const HEAD_BYTES: usize = 64;
 /// UTF-16, colour codes and progress bars make a log this much larger than its text, at the most.
 const RAW_PER_TEXT: usize = 4;
 /// Even with `--tail`, a pipe that has given this much is taken to be endless.
-const LONGEST_PIPE: u64 = 1 << 30;
+const MAX_PIPE_BYTES: u64 = 1 << 30;
 
 /// Something that has been read, and may still have its secrets in it.
 pub struct Intake {
     /// Its file's name, if it came from one.
     name: Option<String>,
     pub text: String,
-    pub secrets: Vec<Finding>,
+    pub secrets: Vec<Secret>,
     attachment: Option<Attachment>,
     /// What whoever added it should know.
     pub caveat: Option<String>,
 }
 
-pub struct Reader<'a> {
+pub struct IntakeReader<'a> {
     pub limits: &'a Limits,
     /// Keep only this many lines, from the end.
     pub tail: Option<usize>,
 }
 
-impl Reader<'_> {
+impl IntakeReader<'_> {
     /// Reads a file, which messages and its title call `name`.
     pub fn file(&self, path: &Path, name: &str) -> Result<Intake> {
         let mut file = fs_err::File::open(path)
@@ -58,7 +59,7 @@ impl Reader<'_> {
         let (text, attachment, caveat) = match Format::of(&head) {
             None => (self.text(head, rest, label)?, None, None),
             Some(format) => {
-                let bytes = files::read_up_to(head.chain(rest), self.limits.screen_file.most())?;
+                let bytes = files::read_up_to(head.chain(rest), self.limits.screen_file.value())?;
                 self.limits.screen_file.check(bytes.len(), label, "add a smaller copy")?;
                 let (text, caveat) = match format {
                     Format::Pdf => match pdf::text_of(&bytes, self.window()) {
@@ -125,7 +126,7 @@ impl Reader<'_> {
     /// The first two bytes, where a byte-order mark is, and the last window or two. Says whether
     /// anything between was dropped.
     fn ends_of(&self, mut kept: Vec<u8>, rest: impl Read, label: &str) -> Result<(Vec<u8>, bool)> {
-        let (window, mut rest, mut has_gap) = (self.window(), rest.take(LONGEST_PIPE), false);
+        let (window, mut rest, mut has_gap) = (self.window(), rest.take(MAX_PIPE_BYTES), false);
         while (&mut rest).take(window as u64).read_to_end(&mut kept)? > 0 {
             if kept.len() > 2 * window + 2 {
                 kept.drain(2..2 + window);
@@ -140,7 +141,7 @@ impl Reader<'_> {
     }
 
     fn window(&self) -> usize {
-        self.limits.screen_text.most().saturating_mul(RAW_PER_TEXT).max(HEAD_BYTES)
+        self.limits.screen_text.value().saturating_mul(RAW_PER_TEXT).max(HEAD_BYTES)
     }
 
     fn check_size(&self, bytes: usize, label: &str) -> Result<()> {
@@ -206,7 +207,7 @@ impl Intake {
             self.text.rmatch_indices('\n').nth(lines).map_or(0, |(line_break, _)| line_break + 1);
         self.text.drain(..start);
         self.secrets.retain(|finding| finding.range.end > start);
-        for Finding { range, .. } in &mut self.secrets {
+        for Secret { range, .. } in &mut self.secrets {
             *range = range.start.saturating_sub(start)..range.end - start;
         }
     }

@@ -13,17 +13,17 @@ use std::path::{Path, PathBuf};
 use rusqlite::{Row, params};
 
 pub use self::format::Format;
-pub use self::intake::{Intake, Reader};
+pub use self::intake::{Intake, IntakeReader};
 pub use self::logs::{first_error, shows_failure};
 pub use self::pages::{Line, Page, lines};
 pub use self::search::{Matches, search};
-use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
-use crate::sessions::{SessionId, SessionName};
+use crate::ids::{ItemId, SessionId, SessionName};
 use crate::store::{Db, Tx};
+use crate::sys::digest::Digest;
+use crate::sys::time::Timestamp;
 use crate::text;
-use crate::time::Timestamp;
 
 macro_rules! select_items {
     ($rest:literal) => {
@@ -47,8 +47,6 @@ pub struct Item {
     pub added_by: SessionName,
     pub added_at: Timestamp,
 }
-
-crate::store::shown_id!(ItemId, "ctx-");
 
 pub struct NewItem {
     title: String,

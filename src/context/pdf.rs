@@ -7,14 +7,15 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use crate::error::{Error, Result};
-use crate::{files, text};
+use crate::sys::files;
+use crate::text;
 
 /// The hidden command that runs [`extract`].
 pub const COMMAND: &str = "pdf-text";
 const DEADLINE: Duration = Duration::from_secs(15);
 
 /// The text, up to a little over `most` bytes, or why there is none.
-pub(super) fn text_of(pdf: &[u8], most: usize) -> Result<String, &'static str> {
+pub(super) fn text_of(pdf: &[u8], max: usize) -> Result<String, &'static str> {
     let mut command =
         Command::new(std::env::current_exe().map_err(|_| "Huddle's binary has moved")?);
     command.arg(COMMAND).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
@@ -24,7 +25,7 @@ pub(super) fn text_of(pdf: &[u8], most: usize) -> Result<String, &'static str> {
     let output = std::thread::scope(|scope| {
         scope.spawn(move || stdin.map(|mut stdin| stdin.write_all(pdf)));
         scope.spawn(move || {
-            send.send(stdout.and_then(|stdout| files::read_up_to(stdout, most).ok()))
+            send.send(stdout.and_then(|stdout| files::read_up_to(stdout, max).ok()))
         });
         let output = receive.recv_timeout(DEADLINE);
         // Which also ends both threads, by closing their pipes.

@@ -2,12 +2,13 @@
 
 use regex::{Regex, RegexBuilder};
 
-use super::{Item, ItemId, lines};
+use super::{Item, lines};
 use crate::error::{Error, Result};
+use crate::ids::ItemId;
 use crate::store::Db;
 use crate::text;
 
-const MOST_MATCHES: usize = 50;
+const MAX_MATCHES: usize = 50;
 /// How much of a long line is shown on each side of a match.
 const SURROUNDING_BYTES: usize = 150;
 
@@ -47,7 +48,7 @@ impl Matches {
                 continue;
             }
             self.total += 1;
-            if self.shown.len() < MOST_MATCHES {
+            if self.shown.len() < MAX_MATCHES {
                 let from = text
                     .ceil_char_boundary(found.start().saturating_sub(SURROUNDING_BYTES))
                     .max(line.start);

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use crate::error::{Error, Result};
-use crate::files;
 use crate::git::Repo;
 use crate::settings::Limit;
+use crate::sys::files;
 use crate::text::{self, Encoding};
 
 pub const FILE_NAME: &str = "HUDDLE_CONTRACT.md";
@@ -24,7 +24,7 @@ impl ContractFile {
         let bytes = match files::if_present(fs_err::symlink_metadata(&path))? {
             None => Vec::new(),
             Some(found) if found.is_file() => {
-                files::read_up_to(fs_err::File::open(&path)?, limit.most())?
+                files::read_up_to(fs_err::File::open(&path)?, limit.value())?
             }
             // A link would let a cloned repository have the Plug read and write any file.
             Some(_) => {

@@ -7,16 +7,16 @@ use rusqlite::{Row, params};
 pub use self::file::{ContractFile, FILE_NAME};
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
-use crate::sessions::{SessionId, SessionName};
+use crate::ids::{SessionId, SessionName};
 use crate::store::{Db, Tx};
+use crate::sys::time::Timestamp;
 use crate::text;
-use crate::time::Timestamp;
 
 /// How much of the contract a refusal shows.
 const SHOWN_BYTES: usize = 24_000;
 
 #[derive(Clone, Debug)]
-pub struct Version {
+pub struct ContractVersion {
     pub number: u32,
     pub author: SessionName,
     pub reason: String,
@@ -67,7 +67,12 @@ fn append(current: &str, new: &str) -> Result<String> {
     Ok(format!("{start}\n\n{}\n", new.trim_matches('\n')))
 }
 
-pub fn add_version(tx: &Tx<'_>, author: SessionId, reason: &str, text: &str) -> Result<Version> {
+pub fn add_version(
+    tx: &Tx<'_>,
+    author: SessionId,
+    reason: &str,
+    text: &str,
+) -> Result<ContractVersion> {
     let number: i64 = tx.insert(
         "INSERT INTO contract_versions (author, reason, at, text) VALUES (?, ?, ?, ?)",
         params![author, reason, tx.now, text],
@@ -77,29 +82,29 @@ pub fn add_version(tx: &Tx<'_>, author: SessionId, reason: &str, text: &str) -> 
     Ok(version)
 }
 
-pub fn latest(db: &Db) -> Result<Option<Version>> {
+pub fn latest(db: &Db) -> Result<Option<ContractVersion>> {
     let sql = "SELECT v.*, name FROM contract_versions v JOIN sessions ON id = author
                ORDER BY number DESC LIMIT 1";
-    db.row(sql, [], Version::from_row)
+    db.row(sql, [], ContractVersion::from_row)
 }
 
-pub fn require(db: &Db, number: u32) -> Result<Version> {
+pub fn require(db: &Db, number: u32) -> Result<ContractVersion> {
     let sql =
         "SELECT v.*, name FROM contract_versions v JOIN sessions ON id = author WHERE number = ?";
-    db.row(sql, [number], Version::from_row)?.ok_or_else(|| {
+    db.row(sql, [number], ContractVersion::from_row)?.ok_or_else(|| {
         Error::new(format!("the contract has no version {number}"))
             .hint("list them with `huddle contract log`")
     })
 }
 
 /// Every version, newest first.
-pub fn log(db: &Db) -> Result<Vec<Version>> {
+pub fn log(db: &Db) -> Result<Vec<ContractVersion>> {
     let sql = "SELECT v.*, name FROM contract_versions v JOIN sessions ON id = author
                ORDER BY number DESC";
-    db.rows(sql, [], Version::from_row)
+    db.rows(sql, [], ContractVersion::from_row)
 }
 
-impl Version {
+impl ContractVersion {
     /// What this version changed.
     pub fn diff(&self, db: &Db) -> Result<String> {
         let previous =

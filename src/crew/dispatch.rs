@@ -7,14 +7,13 @@ use std::time::Duration;
 
 use super::strengths::Strengths;
 use super::{Crew, Seat, outcome_of, worktree_name};
+use crate::board::store::Record as _;
+use crate::board::task::{Task, TaskState};
 use crate::error::{Error, Result};
-use crate::job::interruption;
+use crate::ids::{DiscussionId, TaskId, WorktreeName};
+use crate::render::board;
 use crate::room::Room;
-use crate::team::discussion::TalkId;
-use crate::team::shelf::Machine as _;
-use crate::team::task::{State, Task, TaskId};
-use crate::voice::teamwork;
-use crate::worktree::WorktreeName;
+use crate::sys::job::interruption;
 
 const POLL: Duration = Duration::from_millis(100);
 
@@ -42,7 +41,7 @@ struct Thread<'scope, 'env> {
 }
 
 /// Returns when the council has ended.
-pub(super) fn sit(crew: &Crew<'_>, room: &Room, council: TalkId) -> Result<()> {
+pub(super) fn sit(crew: &Crew<'_>, room: &Room, council: DiscussionId) -> Result<()> {
     run(crew, room, Some(council)).map(drop)
 }
 
@@ -51,7 +50,7 @@ pub(super) fn build(crew: &Crew<'_>, room: &Room) -> Result<Held> {
     run(crew, room, None)
 }
 
-fn run(crew: &Crew<'_>, room: &Room, council: Option<TalkId>) -> Result<Held> {
+fn run(crew: &Crew<'_>, room: &Room, council: Option<DiscussionId>) -> Result<Held> {
     std::thread::scope(|scope| {
         let (threads, held, awaited) = Default::default();
         let mut dispatcher = Dispatcher { crew, room, scope, threads, held, halt: None, awaited };
@@ -92,7 +91,7 @@ impl<'env> Dispatcher<'_, 'env> {
     }
 
     /// Starts what can be started, and gives what is being waited for beyond the crew.
-    fn step(&mut self, council: Option<TalkId>) -> Result<Option<String>> {
+    fn step(&mut self, council: Option<DiscussionId>) -> Result<Option<String>> {
         interruption::check()?;
         match council {
             Some(id) => self.step_council(id),
@@ -100,8 +99,8 @@ impl<'env> Dispatcher<'_, 'env> {
         }
     }
 
-    fn step_council(&mut self, id: TalkId) -> Result<Option<String>> {
-        let council = self.room.person()?.discussion(Some(id))?;
+    fn step_council(&mut self, id: DiscussionId) -> Result<Option<String>> {
+        let council = self.room.person()?.board().discussion(Some(id))?;
         for seat in
             self.free_seats().into_iter().filter(|it| council.awaited().0.contains(&&it.mate))
         {
@@ -111,17 +110,17 @@ impl<'env> Dispatcher<'_, 'env> {
     }
 
     fn step_board(&mut self) -> Result<Option<String>> {
-        let (board, run) = (self.room.board()?, self.crew.run.id);
+        let (board, run) = (self.room.board().refresh_tasks()?, self.crew.run.id);
         for task in board.iter().filter(|task| task.brief.run != Some(run)) {
             // That is left from another run, which this one does not spend on.
             if let Some(request) = task.request.as_ref().filter(|it| it.reviewer.is_seat) {
-                self.room.member_with(request.reviewer.id)?.miss_review(task.id)?;
+                self.room.act_as(request.reviewer.id)?.board().miss_review(task.id)?;
             }
         }
         let is_free = |task: &&Task| self.threads.iter().all(|it| it.task != Some(task.id));
         let tasks: Vec<&Task> =
             board.iter().filter(|it| it.brief.run == Some(run)).filter(is_free).collect();
-        for task in tasks.iter().filter(|task| task.state == State::Landing) {
+        for task in tasks.iter().filter(|task| task.state == TaskState::Landing) {
             self.land(task)?;
         }
         for seat in self.free_seats() {
@@ -148,7 +147,7 @@ impl<'env> Dispatcher<'_, 'env> {
         }
         let others = tasks.iter().find(|task| task.awaited().iter().any(|mate| !mate.is_seat));
         Ok(others.map(|task| {
-            format!("waiting for {}, which is {}", task.id, teamwork::standing(task, &board))
+            format!("waiting for {}, which is {}", task.id, board::standing(task, &board))
         }))
     }
 
@@ -158,7 +157,7 @@ impl<'env> Dispatcher<'_, 'env> {
         if ready.is_empty() || seats.is_empty() {
             return Ok(());
         }
-        self.room.require_budget(&self.crew.run)?;
+        self.room.runs().require_budget(&self.crew.run)?;
         let strengths = Strengths::load(self.room)?;
         let has_failed = |seat: &Seat, task: &Task| {
             task.delivery.setback.is_some() && task.former_owners.last() == Some(&seat.mate)
@@ -176,11 +175,13 @@ impl<'env> Dispatcher<'_, 'env> {
             if is_busy || gives_way {
                 continue;
             }
-            let member = self.room.member_with(seat.mate.id)?;
-            if let Some(task) = member.be_given(task, &self.worktree_for(task, board)?)? {
+            let session = self.room.act_as(seat.mate.id)?;
+            if let Some(task) =
+                session.board().assign_task(task, &self.worktree_for(task, board)?)?
+            {
                 // A landing may be moving that checkout.
                 if !self.is_landing() {
-                    self.room.commit_contract(&self.crew.run.target)?;
+                    self.room.runs().commit_contract(&self.crew.run.target)?;
                 }
                 self.start(Some(seat), Some(task.id), move |crew, room| {
                     crew.build(seat, room, &task)
@@ -207,7 +208,7 @@ impl<'env> Dispatcher<'_, 'env> {
             return Ok(());
         }
         let question =
-            format!("Land {id} {} on {}, if the tests pass?", teamwork::title(task), run.target);
+            format!("Land {id} {} on {}, if the tests pass?", board::title(task), run.target);
         if run.terms.asks_first && !task.brief.must_fail && !self.crew.audience.agrees(&question)? {
             self.held.insert(id, Error::new("you said no"));
             return Ok(());

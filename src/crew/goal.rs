@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-const MOST_ITEMS: usize = 40;
+const MAX_ITEMS: usize = 40;
 
 /// Text in backticks or in quotes. An apostrophe within a word opens and closes nothing.
 static QUOTED: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -33,7 +33,7 @@ pub fn items(goal: &str) -> Vec<&str> {
         BREAK.iter().flat_map(|it| it.captures_iter(goal)).filter_map(|it| it.get(1).or(it.get(2)));
     let gaps = gaps.filter(|gap| !quotes.iter().any(|quote| quote.contains(&gap.start())));
     let (mut items, mut start) = (Vec::new(), 0);
-    for gap in gaps.take(MOST_ITEMS - 1) {
+    for gap in gaps.take(MAX_ITEMS - 1) {
         items.push(goal[start..gap.start()].trim());
         start = gap.end();
     }
@@ -59,6 +59,6 @@ mod tests {
             items(goal),
             ["Make a v1.2 tool that\r\nsays \"Hi. There\".", "Test it!", "one\r\n  more", "two"]
         );
-        assert_eq!(items(&"- x\n".repeat(99)).len(), MOST_ITEMS - 1);
+        assert_eq!(items(&"- x\n".repeat(99)).len(), MAX_ITEMS - 1);
     }
 }

@@ -6,23 +6,24 @@ use std::time::Duration;
 use super::watch::Watch;
 use super::{Crew, Seat, Update};
 use crate::agents::Identity;
-use crate::agents::headless::Order;
+use crate::agents::headless::LaunchArgs;
 use crate::connect::attached;
 use crate::error::{Error, Result};
-use crate::job::reaper::Reaper;
-use crate::job::{Running, Streams, interruption};
-use crate::landing::gate;
-use crate::room::{Attached, Member, Placing, Room};
-use crate::settings::{SEAT_VARIABLE, TaskKind};
-use crate::team::task::TaskId;
+use crate::ids::{TaskId, WorktreeName};
+use crate::landing::test_command;
+use crate::room::worktrees::{AttachOptions, Attached};
+use crate::room::{ActiveSession, Room};
+use crate::settings::{TaskKind, WORKER_VARIABLE};
+use crate::sys::job::reaper::Reaper;
+use crate::sys::job::{RunningJob, Streams, interruption};
 use crate::usage::Launch;
-use crate::worktree::{WorktreeName, ports};
+use crate::worktree::ports;
 use crate::{secrets, text};
 
 pub(super) struct Hand<'a> {
     pub crew: &'a Crew<'a>,
     pub seat: &'a Seat,
-    pub member: Member<'a>,
+    pub session: ActiveSession<'a>,
     pub place: Attached,
 }
 
@@ -59,23 +60,24 @@ impl<'a> Hand<'a> {
         seat: &'a Seat,
         room: &'a Room,
         name: WorktreeName,
-        is_trial: bool,
+        is_scratch: bool,
     ) -> Result<Self> {
-        let mut member = room.member_with(seat.mate.id)?;
-        let placing = Placing { name: Some(name), target: Some(crew.run.target.clone()), is_trial };
-        let place = member.attach(seat.recruit.agent, &placing)?;
+        let mut session = room.act_as(seat.mate.id)?;
+        let options =
+            AttachOptions { name: Some(name), target: Some(crew.run.target.clone()), is_scratch };
+        let place = session.worktrees().attach(seat.recruit.agent, &options)?;
         super::announce(&place, seat.recruit.agent, crew.audience);
-        member.move_to(&place.checkout)?;
-        Ok(Self { crew, seat, member, place })
+        session.turns().move_to(&place.checkout)?;
+        Ok(Self { crew, seat, session, place })
     }
 
     /// Runs the project's setup command, if the person has said yes to it.
     pub fn set_up(&self) -> Result<()> {
-        let room = self.member.room;
-        let pending = room.pending_setup(&self.place.worktree)?;
+        let room = self.session.room;
+        let pending = room.worktrees().pending_setup(&self.place.worktree)?;
         let Some(setup) = pending.filter(|setup| setup.is_trusted) else { return Ok(()) };
         self.crew.audience.show(Update::Errand(&self.seat.mate, Some("setting up")));
-        let finished = room.set_up(&self.place, setup.command, &|_| ())?;
+        let finished = room.worktrees().set_up(&self.place, setup.command, &|_| ())?;
         if finished.succeeded() {
             return Ok(());
         }
@@ -85,9 +87,9 @@ impl<'a> Hand<'a> {
     }
 
     pub fn launch(&self, errand: &Errand<'_>) -> Result<Debrief> {
-        let (room, run, mate) = (self.member.room, &self.crew.run, &self.seat.mate);
+        let (room, run, mate) = (self.session.room, &self.crew.run, &self.seat.mate);
         interruption::check()?;
-        room.require_budget(run)?;
+        room.runs().require_budget(run)?;
         let agent = self.seat.recruit.agent;
         let headless =
             agent.headless().ok_or_else(|| Error::new("this agent cannot be launched"))?;
@@ -96,7 +98,7 @@ impl<'a> Hand<'a> {
         let scratch = tempfile::tempdir()?;
         let report_file = scratch.path().join("usage.json");
         let mut command = self.command()?;
-        let order = Order {
+        let order = LaunchArgs {
             prompt: &errand.prompt,
             approvals: errand.may_edit.then_some(run.terms.approvals),
             resumes: errand.resumes.as_deref(),
@@ -105,11 +107,11 @@ impl<'a> Hand<'a> {
             report_file: &report_file,
         };
         headless.launch(&order, &mut command);
-        let mark = Identity::seat_mark(agent, &self.seat.lock.name());
-        command.env(SEAT_VARIABLE, &mark);
-        let _reaper = Reaper::start(SEAT_VARIABLE, &mark)?;
+        let mark = Identity::worker_mark(agent, &self.seat.lock.name());
+        command.env(WORKER_VARIABLE, &mark);
+        let _reaper = Reaper::start(WORKER_VARIABLE, &mark)?;
         let mut watch = Watch::begin(self, headless, errand)?;
-        let finished = match Running::start(command, Streams::Apart, None) {
+        let finished = match RunningJob::start(command, Streams::Apart, None) {
             Ok(running) => running.follow(|line| watch.hear(line))?,
             Err(error) => watch.fail_to_start(&error),
         };
@@ -128,7 +130,7 @@ impl<'a> Hand<'a> {
 
     /// The parts of the project's test command. Until it has one, any that it may get.
     fn test_commands(&self) -> Result<Vec<String>> {
-        Ok(match self.crew.test_command(self.member.room)? {
+        Ok(match self.crew.test_command(self.session.room)? {
             Some(command) => {
                 let parts = command.split(['&', ';', '|', '\n']).map(str::trim);
                 // Vendors' rules have no way to quote these.
@@ -137,7 +139,7 @@ impl<'a> Hand<'a> {
                     .map(str::to_owned)
                     .collect()
             }
-            None => gate::detectable().map(str::to_owned).collect(),
+            None => test_command::detectable().map(str::to_owned).collect(),
         })
     }
 }

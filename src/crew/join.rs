@@ -4,19 +4,20 @@ use super::dispatch::{self, Held};
 use super::errands::DESK;
 use super::qa::Verdict;
 use super::{Audience, Crew, Recruit, Update, goal, worktree_name};
+use crate::board::plan::PlanStep;
+use crate::board::run::{Run, RunPhase};
+use crate::board::store::Record as _;
+use crate::board::task::{Task, TaskSpec, TaskState};
+use crate::board::{SessionRef, brief, pattern};
 use crate::error::{Error, Result};
-use crate::job::interruption;
-use crate::room::{BranchState, Placing, Room};
-use crate::team::plan::Step;
-use crate::team::run::{Phase, Run};
-use crate::team::shelf::Machine as _;
-use crate::team::task::{Brief, State, Task};
-use crate::team::{Mate, brief, pattern};
+use crate::render::board;
+use crate::room::Room;
+use crate::room::worktrees::{AttachOptions, BranchState};
+use crate::sys::job::interruption;
 use crate::text;
-use crate::usage::{Bill, Outcome};
-use crate::voice::teamwork;
+use crate::usage::{CostSummary, LaunchOutcome};
 
-const MOST_QA_ROUNDS: usize = 3;
+const MAX_QA_ROUNDS: usize = 3;
 
 pub struct Summary {
     pub run: Run,
@@ -27,7 +28,7 @@ pub struct Summary {
     pub verdicts: Vec<Verdict>,
     /// The run's worktrees that are still there.
     pub kept: Vec<BranchState>,
-    pub bill: Bill,
+    pub bill: CostSummary,
 }
 
 pub enum Ending {
@@ -53,12 +54,12 @@ pub fn join(
     audience: &dyn Audience,
 ) -> Result<Summary> {
     let person = room.person()?;
-    let placing = Placing {
+    let options = AttachOptions {
         name: Some(worktree_name(&run, DESK)?),
         target: Some(run.target.clone()),
-        is_trial: true,
+        is_scratch: true,
     };
-    let desk = super::connect(room, &recruits, &placing, audience)?;
+    let desk = super::connect(room, &recruits, &options, audience)?;
     let crew = Crew::muster(room, run, recruits, desk.checkout, audience)?;
     let mut joining = Joining { crew, room, held: Held::new(), verdicts: Vec::new() };
     // Ctrl-C also reaches a git that is running, whose failure would be beside the point.
@@ -68,25 +69,25 @@ pub fn join(
 
     let Joining { crew, held, verdicts, .. } = joining;
     crew.dismiss(room)?;
-    person.discard(&desk.worktree).err().inspect(|error| crew.warn(error));
-    let (tasks, mut kept) = (room.tasks_of(crew.run.id)?, room.branches()?);
+    person.runs().discard(&desk.worktree).err().inspect(|error| crew.warn(error));
+    let (tasks, mut kept) = (room.board().tasks_of(crew.run.id)?, room.worktrees().branches()?);
     kept.retain(|it| {
         tasks.iter().any(|task| task.delivery.worktree.as_ref() == Some(&it.worktree.name))
     });
-    let bill = Bill::of(&room.launches_of(crew.run.id)?);
+    let bill = CostSummary::of(&room.runs().launches_of(crew.run.id)?);
     Ok(Summary { run: crew.run, ending, tasks, held, verdicts, kept, bill })
 }
 
 impl Joining<'_> {
     fn go_on(&mut self, only_plans: bool) -> Result<Ending> {
-        self.room.settle_landings()?;
-        if self.crew.run.phase == Phase::Council {
+        self.room.worktrees().finish_interrupted_landings()?;
+        if self.crew.run.phase == RunPhase::Council {
             self.hold_council()?;
-            self.enter(Phase::Plan)?;
+            self.enter(RunPhase::Plan)?;
         }
-        if self.crew.run.phase == Phase::Plan {
+        if self.crew.run.phase == RunPhase::Plan {
             self.plan()?;
-            self.enter(Phase::Build)?;
+            self.enter(RunPhase::Build)?;
         }
         let is_new = self.tasks()?.iter().all(|task| task.taken_at.is_none());
         if only_plans
@@ -96,23 +97,23 @@ impl Joining<'_> {
         {
             return Ok(Ending::Planned);
         }
-        for task in self.tasks()?.iter().filter(|task| task.state == State::Stuck) {
-            self.room.person()?.settle_task(task.id, State::Open)?;
+        for task in self.tasks()?.iter().filter(|task| task.state == TaskState::Stuck) {
+            self.room.person()?.board().settle_task(task.id, TaskState::Open)?;
         }
-        for round in 1..=MOST_QA_ROUNDS {
+        for round in 1..=MAX_QA_ROUNDS {
             if self.tasks()?.iter().any(|task| !task.is_over()) {
                 self.build()?;
             }
-            self.enter(Phase::Qa)?;
+            self.enter(RunPhase::Qa)?;
             self.crew.audience.show(Update::Heading("QA"));
             self.verdicts = self.crew.assure(self.room)?;
             if self.verdicts.iter().all(|verdict| verdict.passed) {
-                self.enter(Phase::Over)?;
+                self.enter(RunPhase::Over)?;
                 return Ok(Ending::Met);
             }
-            self.answer_qa(round < MOST_QA_ROUNDS)?;
+            self.answer_qa(round < MAX_QA_ROUNDS)?;
         }
-        Err(Error::new(format!("QA still fails after {MOST_QA_ROUNDS} rounds")))
+        Err(Error::new(format!("QA still fails after {MAX_QA_ROUNDS} rounds")))
     }
 
     fn hold_council(&mut self) -> Result<()> {
@@ -122,16 +123,21 @@ impl Joining<'_> {
             crew.seats.len() > 1 && crew.run.terms.pattern.is_none() && self.tasks()?.is_empty();
         let Some(opener) = members.next().filter(|_| is_needed) else { return Ok(()) };
         crew.audience.show(Update::Heading("Council"));
-        let opener = room.member_with(opener.id)?;
-        let earlier = crew.run.council.and_then(|id| opener.discussion(Some(id)).ok());
+        let opener = room.act_as(opener.id)?;
+        let earlier = crew.run.council.and_then(|id| opener.board().discussion(Some(id)).ok());
         let id = match earlier.filter(|council| !council.is_over()) {
             Some(council) => council.id,
-            None => opener.convene(&room.accept(&crew.run.terms.goal)?, members.collect())?.id,
+            None => {
+                opener
+                    .board()
+                    .open_council_with(&room.sanitize(&crew.run.terms.goal)?, members.collect())?
+                    .id
+            }
         };
         self.crew.run.council = Some(id);
-        room.save_run(&self.crew.run)?;
+        room.runs().save_run(&self.crew.run)?;
         dispatch::sit(&self.crew, room, id)?;
-        let council = opener.discussion(Some(id))?;
+        let council = opener.board().discussion(Some(id))?;
         self.crew.tell(&match council.outcome() {
             Ok(outcome) => format!("{id} is concluded: {}", brief(&outcome.approach)),
             Err(error) => error.message,
@@ -143,15 +149,15 @@ impl Joining<'_> {
     fn plan(&self) -> Result<()> {
         let (crew, room, terms) = (&self.crew, self.room, &self.crew.run.terms);
         crew.audience.show(Update::Heading("Plan"));
-        let whole = room.accept(&terms.goal)?;
+        let whole = room.sanitize(&terms.goal)?;
         if let Some(name) = &terms.pattern
             && self.tasks()?.is_empty()
         {
-            self.add(pattern::require(&room.repo, name)?.expand(&whole))?;
+            self.add(pattern::require(&room.repo, &room.environment, name)?.expand(&whole))?;
         }
         for seat in crew.able() {
-            let last = room.launches_of(crew.run.id)?.pop();
-            let is_cut_short = last.is_some_and(|launch| launch.outcome != Outcome::Finished);
+            let last = room.runs().launches_of(crew.run.id)?.pop();
+            let is_cut_short = last.is_some_and(|launch| launch.outcome != LaunchOutcome::Finished);
             if self.tasks()?.is_empty() || is_cut_short {
                 crew.plan(seat, room)?;
             }
@@ -177,23 +183,23 @@ impl Joining<'_> {
                 format!("See that these are exactly as the goal has them: {strings}"),
                 &tasks,
             )?;
-            let planner = room.launches_of(crew.run.id)?.pop().map(|launch| launch.agent);
+            let planner = room.runs().launches_of(crew.run.id)?.pop().map(|launch| launch.agent);
             let lesson = format!("A plan left out the goal's exact {strings}");
             self.learn(|mate| Some(&mate.agent) == planner.as_ref(), &lesson)?;
         }
         let tasks = self.tasks()?;
-        teamwork::board(&tasks).lines().for_each(|line| crew.tell(line));
+        board::board(&tasks).lines().for_each(|line| crew.tell(line));
         Ok(())
     }
 
     fn build(&mut self) -> Result<()> {
-        self.enter(Phase::Build)?;
+        self.enter(RunPhase::Build)?;
         self.crew.audience.show(Update::Heading("Build"));
-        if self.room.commit_contract(&self.crew.run.target)? {
+        if self.room.runs().commit_contract(&self.crew.run.target)? {
             self.crew.tell("the contract is committed");
         }
         self.held = dispatch::build(&self.crew, self.room)?;
-        self.room.commit_contract(&self.crew.run.target)?;
+        self.room.runs().commit_contract(&self.crew.run.target)?;
         match self.tasks()?.iter().filter(|task| !task.is_over()).count() {
             0 => Ok(()),
             left => Err(Error::new(format!("{} did not land", text::count(left, "task")))),
@@ -216,31 +222,36 @@ impl Joining<'_> {
         }
     }
 
-    fn learn(&self, is_author: impl Fn(&Mate) -> bool, lesson: &str) -> Result<()> {
+    fn learn(&self, is_author: impl Fn(&SessionRef) -> bool, lesson: &str) -> Result<()> {
         let run = &self.crew.run;
         let author = run.seats.iter().find(|mate| is_author(mate));
-        author.map_or(Ok(()), |mate| self.room.member_with(mate.id)?.learn(run.id, lesson))
+        author.map_or(Ok(()), |mate| {
+            self.room.act_as(mate.id)?.sharing().record_lesson(run.id, lesson)
+        })
     }
 
     fn add_one(&self, goal: String, after: &[Task]) -> Result<()> {
-        let brief =
-            Brief { goal, after: after.iter().map(|task| task.id).collect(), ..Brief::default() };
-        self.add(vec![Step { brief, ..Step::default() }])
+        let brief = TaskSpec {
+            goal,
+            after: after.iter().map(|task| task.id).collect(),
+            ..TaskSpec::default()
+        };
+        self.add(vec![PlanStep { brief, ..PlanStep::default() }])
     }
 
-    fn add(&self, mut steps: Vec<Step>) -> Result<()> {
+    fn add(&self, mut steps: Vec<PlanStep>) -> Result<()> {
         for step in &mut steps {
             step.brief.run = Some(self.crew.run.id);
         }
-        self.room.person()?.add_tasks(&steps).map(drop)
+        self.room.person()?.board().add_tasks(&steps).map(drop)
     }
 
     fn tasks(&self) -> Result<Vec<Task>> {
-        self.room.tasks_of(self.crew.run.id)
+        self.room.board().tasks_of(self.crew.run.id)
     }
 
-    fn enter(&mut self, phase: Phase) -> Result<()> {
+    fn enter(&mut self, phase: RunPhase) -> Result<()> {
         self.crew.run.phase = phase;
-        self.room.save_run(&self.crew.run)
+        self.room.runs().save_run(&self.crew.run)
     }
 }

@@ -21,14 +21,16 @@ use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 
 use crate::agents::roster::Roster;
 use crate::agents::{self, Agent};
+use crate::board::SessionRef;
+use crate::board::run::Run;
 use crate::doctor;
 use crate::error::{Error, Result};
 use crate::git::{Checkout, Repo};
-use crate::room::{Attached, PATIENCE, Placing, Room};
+use crate::ids::WorktreeName;
+use crate::room::worktrees::{AttachOptions, Attached};
+use crate::room::{BUSY_TIMEOUT, Room};
 use crate::sessions::LifeLock;
-use crate::team::Mate;
-use crate::team::run::Run;
-use crate::worktree::WorktreeName;
+use crate::settings::Environment;
 
 /// Whoever is watching.
 pub trait Audience: Sync {
@@ -41,9 +43,9 @@ pub trait Audience: Sync {
 pub enum Update<'a> {
     Heading(&'a str),
     /// What a seat has been launched for, or that it is waiting.
-    Errand(&'a Mate, Option<&'a str>),
+    Errand(&'a SessionRef, Option<&'a str>),
     /// Its latest tool call.
-    Activity(&'a Mate, &'a str),
+    Activity(&'a SessionRef, &'a str),
     News(&'a str),
     Warning(&'a Error),
 }
@@ -68,7 +70,7 @@ struct Crew<'a> {
 
 struct Seat {
     recruit: Recruit,
-    mate: Mate,
+    mate: SessionRef,
     lock: LifeLock,
     is_dropped: AtomicBool,
     crashes_in_a_row: AtomicU8,
@@ -129,7 +131,7 @@ impl<'a> Crew<'a> {
         let mut seats = Vec::new();
         for recruit in recruits {
             let lock = LifeLock::acquire(&room.repo.room_dir())?;
-            let mate = room.seat(&mut run, recruit.agent, &lock, &desk)?;
+            let mate = room.runs().add_worker(&mut run, recruit.agent, &lock, &desk)?;
             audience.show(Update::Errand(&mate, None));
             let (is_dropped, crashes_in_a_row) = Default::default();
             seats.push(Seat { recruit, mate, lock, is_dropped, crashes_in_a_row });
@@ -151,18 +153,24 @@ impl<'a> Crew<'a> {
 
     /// Each thread needs its own.
     fn open_room(&self) -> Result<Room> {
-        Room::open(self.repo.clone(), PATIENCE)
+        Room::open(self.repo.clone(), Environment::read(), BUSY_TIMEOUT)
     }
 
     fn test_command(&self, room: &Room) -> Result<Option<String>> {
         let given = self.run.terms.verify.clone();
-        given.map_or_else(|| room.test_command_of(&self.run.target), |command| Ok(Some(command)))
+        given.map_or_else(
+            || room.runs().test_command_of(&self.run.target),
+            |command| Ok(Some(command)),
+        )
     }
 
     /// As [`Self::test_command`], or else one that a checkout's uncommitted files bring.
     fn test_command_in(&self, room: &Room, checkout: &Checkout) -> Result<Option<String>> {
         let known = self.test_command(room)?;
-        known.map_or_else(|| room.baseline(checkout)?.test_command(), |command| Ok(Some(command)))
+        known.map_or_else(
+            || room.runs().baseline(checkout)?.test_command(&room.environment),
+            |command| Ok(Some(command)),
+        )
     }
 
     fn tell(&self, news: &str) {
@@ -174,7 +182,7 @@ impl<'a> Crew<'a> {
     }
 
     fn dismiss(&self, room: &Room) -> Result<()> {
-        self.seats.iter().try_for_each(|seat| room.member_with(seat.mate.id)?.leave())
+        self.seats.iter().try_for_each(|seat| room.act_as(seat.mate.id)?.sessions().leave())
     }
 }
 
@@ -192,12 +200,12 @@ fn outcome_of<T>(thread: std::thread::ScopedJoinHandle<'_, T>) -> T {
 fn connect(
     room: &Room,
     recruits: &[Recruit],
-    placing: &Placing,
+    options: &AttachOptions,
     audience: &dyn Audience,
 ) -> Result<Attached> {
     let mut place = None;
     for Recruit { agent, .. } in recruits {
-        let attached = place.insert(room.person()?.attach(*agent, placing)?);
+        let attached = place.insert(room.person()?.worktrees().attach(*agent, options)?);
         announce(attached, *agent, audience);
     }
     place.ok_or_else(nobody_left)

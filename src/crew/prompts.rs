@@ -5,20 +5,20 @@ use std::fmt::Write as _;
 use super::goal;
 use super::hand::Hand;
 use crate::agents::headless::Approvals;
+use crate::board::SessionRef;
+use crate::board::discussion::Discussion;
+use crate::board::task::Task;
 use crate::error::Result;
 use crate::git::RepoPath;
-use crate::room::Dossier;
-use crate::team::Mate;
-use crate::team::discussion::Discussion;
-use crate::team::task::Task;
+use crate::render::board;
+use crate::room::board::TaskDetails;
 use crate::text;
-use crate::voice::teamwork;
 
-const MOST_LESSONS: usize = 10;
-const MOST_ITEMS: usize = 20;
+const MAX_LESSONS: usize = 10;
+const MAX_ITEMS: usize = 20;
 
 pub(super) struct Prompts<'a> {
-    me: &'a Mate,
+    me: &'a SessionRef,
     goal: &'a str,
     /// The goal, the screen's index and the lessons.
     opening: String,
@@ -27,24 +27,24 @@ pub(super) struct Prompts<'a> {
 
 impl<'a> Prompts<'a> {
     pub fn new(hand: &'a Hand<'_>) -> Result<Self> {
-        let (room, me, terms) = (hand.member.room, &hand.seat.mate, &hand.crew.run.terms);
+        let (room, me, terms) = (hand.session.room, &hand.seat.mate, &hand.crew.run.terms);
         let mut opening = format!(
             "You are {me}, launched by Huddle to work on the user's goal. Nobody is at the keyboard. \
              The goal follows word for word, and outranks any plan, task or contract.\n\n\
              <goal>\n{}\n</goal>\n",
             terms.goal
         );
-        let mut shared = room.screen()?;
+        let mut shared = room.sharing().screen()?;
         shared.retain(|item| terms.items.contains(&item.id));
         if !shared.is_empty() {
-            let index = text::list(shared, MOST_ITEMS);
+            let index = text::list(shared, MAX_ITEMS);
             _ = writeln!(
                 opening,
                 "\nWith it came {index}. Read what you need with huddle_context_read."
             );
         }
         let lessons: Vec<String> =
-            room.lessons()?.into_iter().take(MOST_LESSONS).map(|it| it.decision).collect();
+            room.sharing().lessons()?.into_iter().take(MAX_LESSONS).map(|it| it.decision).collect();
         if !lessons.is_empty() {
             let quoted = text::block_quote(&lessons.join("\n"));
             _ = writeln!(opening, "\nWhat has gone wrong here before:\n{quoted}");
@@ -71,7 +71,7 @@ impl<'a> Prompts<'a> {
              with the huddle_discuss tool, and then stop. You can read the code, but change nothing.",
             self.opening,
             self.planning_rules(),
-            teamwork::latest_turns(council, self.me),
+            board::latest_turns(council, self.me),
         )
     }
 
@@ -79,7 +79,7 @@ impl<'a> Prompts<'a> {
         let begun = if begun.is_empty() {
             String::new()
         } else {
-            format!("\n\nA plan was begun. Add only what it lacks:\n{}", teamwork::board(begun))
+            format!("\n\nA plan was begun. Add only what it lacks:\n{}", board::board(begun))
         };
         format!(
             "{}\nPlan the work. {}{begun}\n\nAdd each task with huddle_task(action: \"add\", text, files, \
@@ -90,9 +90,9 @@ impl<'a> Prompts<'a> {
         )
     }
 
-    pub fn build(&self, dossier: &Dossier, conflicts: &[RepoPath]) -> String {
+    pub fn build(&self, dossier: &TaskDetails, conflicts: &[RepoPath]) -> String {
         let mut prompt =
-            format!("{}\nYour task:\n{}\n\n", self.opening, teamwork::dossier(dossier, self.me));
+            format!("{}\nYour task:\n{}\n\n", self.opening, board::dossier(dossier, self.me));
         if !conflicts.is_empty() {
             let files = text::list(conflicts, 20);
             _ = writeln!(
@@ -110,13 +110,13 @@ impl<'a> Prompts<'a> {
             )
     }
 
-    pub fn review(&self, dossier: &Dossier, is_here: bool) -> String {
+    pub fn review(&self, dossier: &TaskDetails, is_here: bool) -> String {
         let place =
             if is_here { "" } else { " Go by the diff: this folder does not have the work." };
         format!(
             "{}\nReview another agent's task. Judge only this task, and change nothing.{place}\n{}\nThen stop.",
             self.opening,
-            teamwork::dossier(dossier, self.me)
+            board::dossier(dossier, self.me)
         )
     }
 

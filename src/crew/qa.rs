@@ -11,10 +11,10 @@ use super::prompts::Prompts;
 use super::{Crew, Seat, Update, goal, worktree_name};
 use crate::error::{Error, Result};
 use crate::git::RepoPath;
+use crate::ids::SessionName;
 use crate::room::Room;
-use crate::sessions::SessionName;
 use crate::settings::TaskKind;
-use crate::usage::Outcome;
+use crate::usage::LaunchOutcome;
 use crate::{secrets, text};
 
 /// A round that finds nothing in less time, or with no tool call, may not have looked.
@@ -44,13 +44,13 @@ struct Inspection {
 impl Crew<'_> {
     /// One verdict for each item of the goal.
     pub(super) fn assure(&self, room: &Room) -> Result<Vec<Verdict>> {
-        let launches = room.launches_of(self.run.id)?;
+        let launches = room.runs().launches_of(self.run.id)?;
         let mut seats: Vec<&Seat> = self.able().collect();
         // Whoever has built the least is the least likely to be blind to it.
         seats.sort_by_key(|seat| {
             launches
                 .iter()
-                .filter(|it| it.agent == seat.mate.agent && it.outcome == Outcome::Passed)
+                .filter(|it| it.agent == seat.mate.agent && it.outcome == LaunchOutcome::Passed)
                 .count()
         });
         let mut first_opinion = None;
@@ -84,16 +84,17 @@ impl Crew<'_> {
     fn check(&self, seat: &Seat, room: &Room) -> Result<Option<(Vec<Verdict>, bool)>> {
         let name = worktree_name(&self.run, "qa")?;
         let discard = || {
-            room.require_worktree(name.as_str())
+            room.worktrees()
+                .require_worktree(name.as_str())
                 .ok()
-                .map_or(Ok(()), |it| room.person()?.discard(&it))
+                .map_or(Ok(()), |it| room.person()?.runs().discard(&it))
         };
         // One from a run that was killed would be out of date.
         discard()?;
         let inspection = self.visit(seat, room, name.clone(), true, inspect);
         let Inspection { debrief, red_tests, edited } = discard().and(inspection)?;
         let verdicts = read(&debrief.words, &goal::items(&self.run.terms.goal), &seat.mate.name);
-        if verdicts.is_none() && debrief.launch.outcome == Outcome::Finished {
+        if verdicts.is_none() && debrief.launch.outcome == LaunchOutcome::Finished {
             self.warn(&Error::new(format!("{} did not give a verdict on every item", seat.mate)));
         }
         if verdicts.as_ref().is_some_and(|all| all.iter().all(|verdict| verdict.passed)) {
@@ -111,9 +112,9 @@ impl Crew<'_> {
 }
 
 fn inspect(hand: &Hand<'_>) -> Result<Inspection> {
-    let (room, checkout) = (hand.member.room, &hand.place.checkout);
+    let (room, checkout) = (hand.session.room, &hand.place.checkout);
     hand.set_up()?;
-    let landed = room.baseline(checkout)?;
+    let landed = room.runs().baseline(checkout)?;
     let red_tests = run_landed_tests(hand)?;
     let edited_by_tests = landed.edited()?;
     let errand = Errand::ask("checking the goal", Prompts::new(hand)?.check(), TaskKind::Qa);
@@ -123,10 +124,10 @@ fn inspect(hand: &Hand<'_>) -> Result<Inspection> {
 
 /// No landing has run them if no task changed anything, or if the person has committed since.
 fn run_landed_tests(hand: &Hand<'_>) -> Result<Option<Error>> {
-    let (room, target) = (hand.member.room, &hand.crew.run.target);
+    let (room, target) = (hand.session.room, &hand.crew.run.target);
     let Some(command) = hand.crew.test_command(room)? else { return Ok(None) };
     hand.crew.audience.show(Update::Errand(&hand.seat.mate, Some("running the tests")));
-    let tests = room.run_tests(&command, &hand.place.checkout)?;
+    let tests = room.runs().run_tests(&command, &hand.place.checkout)?;
     Ok((!tests.succeeded()).then(|| {
         let problem = format!("QA found nothing, but `{command}` {} on {target}", tests.ending());
         Error::new(secrets::scrub(&problem))

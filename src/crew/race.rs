@@ -6,14 +6,16 @@ use std::time::{Duration, Instant};
 use super::hand::{Errand, Hand};
 use super::prompts::Prompts;
 use super::{Audience, Crew, Recruit, Seat, Update, outcome_of, worktree_name};
+use crate::board::SessionRef;
+use crate::board::run::Run;
 use crate::error::{Error, Result};
 use crate::git::Branch;
-use crate::job::interruption;
-use crate::room::{Attached, Baseline, Room, Work};
+use crate::room::Room;
+use crate::room::runs::{Baseline, ScratchWork};
+use crate::room::worktrees::Attached;
 use crate::settings::TaskKind;
-use crate::team::Mate;
-use crate::team::run::Run;
-use crate::usage::{Launch, Outcome};
+use crate::sys::job::interruption;
+use crate::usage::{Launch, LaunchOutcome};
 use crate::{secrets, text};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -35,13 +37,13 @@ pub struct Rules<'a> {
 }
 
 pub struct Racer {
-    pub mate: Mate,
+    pub mate: SessionRef,
     /// Its outcome is `Finished` only if it changed nothing, since other work is tested.
     pub launch: Launch,
     /// Why it did not pass.
     pub detail: String,
     /// As it was before the tests ran.
-    pub files: Work,
+    pub files: ScratchWork,
     pub took: Duration,
     pub place: Attached,
     pub is_kept: bool,
@@ -61,7 +63,7 @@ pub fn race(
     rules: &Rules<'_>,
     audience: &dyn Audience,
 ) -> Result<Standings> {
-    room.require_budget(&run)?;
+    room.runs().require_budget(&run)?;
     let crew = &Crew::muster(room, run, recruits, room.repo.here().clone(), audience)?;
     let (test_command, select) = (rules.test_command, rules.select);
     audience.show(Update::Heading("Race"));
@@ -89,7 +91,11 @@ pub fn race(
         // With no winner, any work may still be worth a look.
         racer.is_kept = rules.keeps_worktrees || winner.is_err() && !racer.files.is_empty();
         if !racer.is_kept {
-            room.person()?.discard(&racer.place.worktree).err().inspect(|error| crew.warn(error));
+            room.person()?
+                .runs()
+                .discard(&racer.place.worktree)
+                .err()
+                .inspect(|error| crew.warn(error));
         }
     }
     Ok(Standings { racers, winner })
@@ -107,33 +113,36 @@ impl Crew<'_> {
             Hand::enter(self, seat, room, worktree_name(&self.run, &seat.mate.agent)?, true)?;
         let checkout = &hand.place.checkout;
         let prepare = || {
-            room.copy_changes_to(checkout)?;
+            room.runs().copy_changes_to(checkout)?;
             hand.set_up()?;
-            room.baseline(checkout)
+            room.runs().baseline(checkout)
         };
-        let start =
-            prepare().inspect_err(|_: &Error| drop(hand.member.discard(&hand.place.worktree)))?;
+        let start = prepare()
+            .inspect_err(|_: &Error| drop(hand.session.runs().discard(&hand.place.worktree)))?;
         let prompt = Prompts::new(&hand)?.race();
         let debrief = hand
             .launch(&Errand { may_edit: true, ..Errand::ask("racing", prompt, TaskKind::Code) })?;
         let (mut launch, mut detail, files) =
-            (debrief.launch, debrief.words, room.work_since(&start)?);
-        if launch.outcome == Outcome::Finished && !files.is_empty() {
+            (debrief.launch, debrief.words, room.runs().work_since(&start)?);
+        if launch.outcome == LaunchOutcome::Finished && !files.is_empty() {
             self.audience.show(Update::Errand(&seat.mate, Some("being tested")));
-            (launch.outcome, detail) = match room.run_tests(test_command, checkout) {
-                Ok(tests) if tests.succeeded() => (Outcome::Passed, String::new()),
+            (launch.outcome, detail) = match room.runs().run_tests(test_command, checkout) {
+                Ok(tests) if tests.succeeded() => (LaunchOutcome::Passed, String::new()),
                 Ok(tests) => {
                     let output = format!("{}\n({})", tests.output.trim_end(), tests.ending());
-                    (Outcome::Failed, secrets::scrub(&text::last_lines(output.trim_start(), 5)))
+                    (
+                        LaunchOutcome::Failed,
+                        secrets::scrub(&text::last_lines(output.trim_start(), 5)),
+                    )
                 }
-                Err(error) => (Outcome::Stopped, error.message),
+                Err(error) => (LaunchOutcome::Stopped, error.message),
             };
-            if launch.outcome != Outcome::Stopped {
-                room.judge_launch(launch.id, launch.outcome == Outcome::Passed)?;
+            if launch.outcome != LaunchOutcome::Stopped {
+                room.runs().record_verdict(launch.id, launch.outcome == LaunchOutcome::Passed)?;
             }
             self.audience.show(Update::Errand(&seat.mate, None));
         }
-        if launch.outcome == Outcome::Passed && select == Select::FirstPass {
+        if launch.outcome == LaunchOutcome::Passed && select == Select::FirstPass {
             self.is_called_off.store(true, Ordering::Relaxed);
         }
         let (mate, took, judged_at) = (seat.mate.clone(), debrief.took, Instant::now());
@@ -143,7 +152,8 @@ impl Crew<'_> {
 
 fn choose(racers: &[Racer], select: Select) -> Result<usize> {
     let cost = |racer: &Racer| racer.launch.cost.map_or(f64::INFINITY, |cost| cost.0);
-    let passing = racers.iter().enumerate().filter(|(_, it)| it.launch.outcome == Outcome::Passed);
+    let passing =
+        racers.iter().enumerate().filter(|(_, it)| it.launch.outcome == LaunchOutcome::Passed);
     let best = passing.min_by(|(_, a), (_, b)| match select {
         Select::Cheapest => cost(a).total_cmp(&cost(b)).then(a.took.cmp(&b.took)),
         Select::Fastest => a.took.cmp(&b.took),
@@ -160,7 +170,7 @@ fn apply(room: &Room, winner: &Racer, start: &Baseline, branch: &Branch) -> Resu
     let adopted = if room.repo.here().branch()?.as_ref() != Some(branch) {
         Err(Error::new(format!("this checkout is no longer on {branch}")))
     } else if clashes.is_empty() {
-        room.member_with(winner.mate.id)?.adopt(&winner.files)
+        room.act_as(winner.mate.id)?.recovery().adopt(&winner.files)
     } else {
         let files = text::list(clashes, 8);
         Err(Error::new(format!(

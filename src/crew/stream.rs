@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use regex::RegexBuilder;
 
-use crate::agents::headless::{Headless, Report, Usage};
-use crate::job::Finished;
-use crate::usage::Outcome;
+use crate::agents::headless::{Headless, StreamEvent, Usage};
+use crate::sys::job::FinishedJob;
+use crate::usage::LaunchOutcome;
 use crate::{secrets, text};
 
 const SIGNED_OUT: &str =
     r"not (logged|signed) in|/login|\b401\b|unauthori[sz]ed|authenticat|api[ _-]?key|auth method";
 const RATE_LIMITED: &str =
     r"\b429\b|rate[ _-]?limit|too many requests|usage limit|hit your limit|quota|credit balance";
-const MOST_PARAGRAPHS: usize = 2;
+const MAX_PARAGRAPHS: usize = 2;
 const PARAGRAPH_BYTES: usize = 64 << 10;
 
 #[derive(Default)]
@@ -42,17 +42,17 @@ impl Stream {
         let mut call = None;
         for report in agent.read(&json) {
             match report {
-                Report::Conversation(id) => self.conversation = Some(id),
-                Report::Model(model) => self.model = text::headline(&model, 80),
-                Report::Said(words) => self.add_words(&words),
-                Report::Did(what) => {
+                StreamEvent::Conversation(id) => self.conversation = Some(id),
+                StreamEvent::Model(model) => self.model = text::headline(&model, 80),
+                StreamEvent::Said(words) => self.add_words(&words),
+                StreamEvent::Did(what) => {
                     self.is_speaking = false;
                     self.tool_calls += 1;
                     call = secrets::headline(&what, 200);
                 }
-                Report::Step { id, usage } => drop(self.steps.insert(id, usage)),
-                Report::Total(usage) => self.total = Some(usage),
-                Report::Failed(why) => self.failure = Some(why),
+                StreamEvent::Step { id, usage } => drop(self.steps.insert(id, usage)),
+                StreamEvent::Total(usage) => self.total = Some(usage),
+                StreamEvent::Failed(why) => self.failure = Some(why),
             }
         }
         call
@@ -60,7 +60,7 @@ impl Stream {
 
     fn add_words(&mut self, words: &str) {
         if !std::mem::replace(&mut self.is_speaking, true) {
-            self.words.drain(..self.words.len().saturating_sub(MOST_PARAGRAPHS));
+            self.words.drain(..self.words.len().saturating_sub(MAX_PARAGRAPHS));
             self.words.push(String::new());
         }
         if let Some(paragraph) = self.words.last_mut().filter(|it| it.len() < PARAGRAPH_BYTES) {
@@ -74,9 +74,9 @@ impl Stream {
     }
 
     /// How a launch that ended by itself went, and why if not well.
-    pub fn verdict(&self, finished: &Finished) -> (Outcome, String) {
+    pub fn verdict(&self, finished: &FinishedJob) -> (LaunchOutcome, String) {
         if finished.succeeded() && self.failure.is_none() {
-            return (Outcome::Finished, String::new());
+            return (LaunchOutcome::Finished, String::new());
         }
         // What it printed before it was killed is not why.
         let has_exited = finished.status.is_some_and(|status| status.code().is_some());
@@ -87,9 +87,9 @@ impl Stream {
             signs.is_ok_and(|signs| why.as_ref().is_some_and(|why| signs.is_match(why)))
         };
         let outcome = match (says(RATE_LIMITED), says(SIGNED_OUT)) {
-            (true, _) => Outcome::RateLimited,
-            (_, true) => Outcome::SignedOut,
-            _ => Outcome::Crashed,
+            (true, _) => LaunchOutcome::RateLimited,
+            (_, true) => LaunchOutcome::SignedOut,
+            _ => LaunchOutcome::Crashed,
         };
         (outcome, why.unwrap_or_else(|| format!("it {}", finished.ending())))
     }

@@ -3,13 +3,13 @@
 
 use std::collections::BTreeMap;
 
+use crate::board::SessionRef;
+use crate::board::task::TaskSpec;
 use crate::error::Result;
 use crate::room::Room;
 use crate::settings::TaskKind;
-use crate::team::Mate;
-use crate::team::task::Brief;
-use crate::time::Timestamp;
-use crate::usage::{Launch, Outcome};
+use crate::sys::time::Timestamp;
+use crate::usage::{Launch, LaunchOutcome};
 
 /// Words in a role, or else in the paths of all of a task's files.
 const SIGNS: &[(TaskKind, &[&str])] = &[
@@ -37,20 +37,22 @@ impl<'a> Strengths<'a> {
     pub fn load(room: &'a Room) -> Result<Self> {
         Ok(Self {
             given: &room.settings.strengths,
-            record: room.launches_since(Timestamp::default())?,
+            record: room.runs().launches_since(Timestamp::default())?,
         })
     }
 
-    pub fn fit(&self, mate: &Mate, task: &Brief) -> Fit {
+    pub fn fit(&self, mate: &SessionRef, task: &TaskSpec) -> Fit {
         let kind = kind_of(task);
-        let count = |outcomes: &[Outcome]| {
+        let count = |outcomes: &[LaunchOutcome]| {
             let is_like = |it: &&Launch| {
                 it.agent == mate.agent && it.kind == kind && outcomes.contains(&it.outcome)
             };
             self.record.iter().filter(is_like).count() + 1
         };
-        let (good, bad) =
-            (count(&[Outcome::Passed]), count(&[Outcome::Failed, Outcome::Crashed, Outcome::Hung]));
+        let (good, bad) = (
+            count(&[LaunchOutcome::Passed]),
+            count(&[LaunchOutcome::Failed, LaunchOutcome::Crashed, LaunchOutcome::Hung]),
+        );
         Fit {
             is_given: self
                 .given
@@ -62,7 +64,7 @@ impl<'a> Strengths<'a> {
     }
 }
 
-pub fn kind_of(task: &Brief) -> TaskKind {
+pub fn kind_of(task: &TaskSpec) -> TaskKind {
     let fits = |signs: &[&str]| {
         let has_sign = |text: &String| {
             text.to_lowercase()

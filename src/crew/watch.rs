@@ -9,9 +9,9 @@ use super::hand::{Debrief, Errand, Hand};
 use super::stream::Stream;
 use crate::agents::headless::{Headless, Usage};
 use crate::error::Result;
-use crate::job::{Finished, interruption};
 use crate::secrets;
-use crate::usage::{Launch, Outcome};
+use crate::sys::job::{FinishedJob, interruption};
+use crate::usage::{Launch, LaunchOutcome};
 
 /// How often a launch is written down and held to the budget, even if it has reported nothing.
 const METERING_PERIOD: Duration = Duration::from_secs(1);
@@ -28,19 +28,19 @@ pub(super) struct Watch<'a> {
     heard: Instant,
     metered: Instant,
     /// Why it is being stopped.
-    stop: Option<(Outcome, String)>,
+    stop: Option<(LaunchOutcome, String)>,
 }
 
 impl<'a> Watch<'a> {
     pub fn begin(hand: &'a Hand<'a>, agent: &'a dyn Headless, errand: &Errand<'_>) -> Result<Self> {
         let (run, now) = (hand.crew.run.id, Instant::now());
-        let mut earlier = hand.member.room.launches_of(run)?;
+        let mut earlier = hand.session.room.runs().launches_of(run)?;
         // One that was cut short gave no total.
         earlier.retain(|it| agent.counts_whole_conversation() && !it.outcome.is_cut_short());
         Ok(Self {
             hand,
             agent,
-            launch: hand.member.begin_launch(run, errand.task, errand.kind)?,
+            launch: hand.session.runs().begin_launch(run, errand.task, errand.kind)?,
             stream: Stream::default(),
             earlier,
             started: now,
@@ -67,20 +67,20 @@ impl<'a> Watch<'a> {
         if self.stop.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
-    pub fn fail_to_start(&mut self, error: &std::io::Error) -> Finished {
+    pub fn fail_to_start(&mut self, error: &std::io::Error) -> FinishedJob {
         let program = self.hand.seat.recruit.program.display();
-        self.stop = Some((Outcome::Crashed, format!("cannot start `{program}`: {error}")));
-        Finished { status: None, output: String::new(), took: Duration::ZERO }
+        self.stop = Some((LaunchOutcome::Crashed, format!("cannot start `{program}`: {error}")));
+        FinishedJob { status: None, output: String::new(), took: Duration::ZERO }
     }
 
     /// `report` is what the agent has left in its report file.
-    pub fn end(mut self, finished: &Finished, report: &str) -> Result<Debrief> {
+    pub fn end(mut self, finished: &FinishedJob, report: &str) -> Result<Debrief> {
         self.stream.hear(self.agent, report);
         let (outcome, why) = self.stop.take().unwrap_or_else(|| self.stream.verdict(finished));
         self.launch.outcome = outcome;
         self.meter()?;
         let Self { launch, stream, .. } = self;
-        let words = if outcome == Outcome::Finished { stream.words.join("\n") } else { why };
+        let words = if outcome == LaunchOutcome::Finished { stream.words.join("\n") } else { why };
         Ok(Debrief {
             launch,
             words: secrets::scrub(words.trim()),
@@ -95,18 +95,18 @@ impl<'a> Watch<'a> {
         self.stream.usage(self.earlier.iter().filter(is_same).map(Launch::usage).sum())
     }
 
-    fn reason_to_stop(&mut self) -> Option<(Outcome, String)> {
-        let (crew, room) = (self.hand.crew, self.hand.member.room);
+    fn reason_to_stop(&mut self) -> Option<(LaunchOutcome, String)> {
+        let (crew, room) = (self.hand.crew, self.hand.session.room);
         let limits = &room.settings.limits;
         if interruption::check().is_err() || crew.is_called_off.load(Ordering::Relaxed) {
-            return Some((Outcome::Stopped, String::new()));
+            return Some((LaunchOutcome::Stopped, String::new()));
         }
         for (since, limit, what) in
             [(self.heard, limits.hang, "was silent"), (self.started, limits.launch_time, "ran")]
         {
             if since.elapsed() >= limit.duration() {
                 return Some((
-                    Outcome::Hung,
+                    LaunchOutcome::Hung,
                     format!("it {what} for {limit} ({})", limit.variable),
                 ));
             }
@@ -117,9 +117,10 @@ impl<'a> Watch<'a> {
             return None;
         }
         // A room that is busy for a moment is no reason to stop. The last metering reports a failure.
-        let refusal = self.meter().and_then(|()| room.exhausted_budget(&crew.run)).ok()??;
+        let refusal =
+            self.meter().and_then(|()| room.runs().exhausted_budget(&crew.run)).ok()??;
         // An agent that has given its total will spend no more.
-        self.stream.total.is_none().then_some((Outcome::OverBudget, refusal.message))
+        self.stream.total.is_none().then_some((LaunchOutcome::OverBudget, refusal.message))
     }
 
     fn meter(&mut self) -> Result<()> {
@@ -127,6 +128,6 @@ impl<'a> Watch<'a> {
         self.launch.conversation.clone_from(&self.stream.conversation);
         self.launch.model.clone_from(&self.stream.model);
         let used = self.usage();
-        self.hand.member.room.meter(&mut self.launch, used)
+        self.hand.session.room.runs().record_usage(&mut self.launch, used)
     }
 }

@@ -4,16 +4,16 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::failed;
-use super::rehearsal::Rehearsal;
-use crate::agents::{Agent, Check, Inspection, Profile, Scope};
+use super::self_test::SelfTest;
+use crate::agents::{Agent, Check, Inspection, Profile, WiringScope};
 use crate::connect::installed::Installed;
-use crate::connect::{self, Obstacle};
+use crate::connect::{self, SkipReason};
 use crate::error::Result;
 use crate::git::Repo;
-use crate::job::Job;
+use crate::sys::job::Job;
 use crate::text;
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 const REWIRE: &str = "run `huddle doctor --fix`";
 
 pub(super) fn examine(
@@ -56,11 +56,11 @@ pub fn signed_in(agent: &dyn Agent) -> Option<bool> {
     agent.is_signed_in(&|arguments| {
         let words = [program.to_str()?].into_iter().chain(arguments.iter().copied());
         let job = Job {
-            command: &crate::job::join(words),
+            command: &crate::sys::job::join(words),
             // Where it finds no project's config to act on.
             folder: &std::env::temp_dir(),
             variables: &[],
-            time_limit: PATIENCE,
+            time_limit: TIMEOUT,
             lock: None,
         };
         job.run(&|_| ()).ok().filter(|finished| finished.status.is_some())
@@ -69,7 +69,7 @@ pub fn signed_in(agent: &dyn Agent) -> Option<bool> {
 
 fn wiring(agent: &'static dyn Agent, repo: &Repo, checks: &mut Vec<Check>) -> Result<()> {
     let (id, here) = (agent.id(), &repo.here().root);
-    let fresh = connect::connect(repo, &[agent], Scope::Local)?;
+    let fresh = connect::connect(repo, &[agent], WiringScope::Local)?;
     let installed = Installed::read(repo, agent)?;
     let name = |paths: &mut dyn Iterator<Item = &PathBuf>| {
         text::list(paths.map(|path| format!("`{}`", short(path, here))), 4)
@@ -90,8 +90,8 @@ fn wiring(agent: &'static dyn Agent, repo: &Repo, checks: &mut Vec<Check>) -> Re
     });
     for skipped in &fresh.skipped {
         let (reason, fix) = match skipped.obstacle {
-            Obstacle::Tracked => ("git tracks", format!("run `huddle connect {id} --shared`")),
-            Obstacle::LinksOutside(_) => (
+            SkipReason::Tracked => ("git tracks", format!("run `huddle connect {id} --shared`")),
+            SkipReason::LinksOutside(_) => (
                 "a link leads out of the repository from",
                 format!("replace it with a copy, and {REWIRE}"),
             ),
@@ -108,11 +108,11 @@ fn wiring(agent: &'static dyn Agent, repo: &Repo, checks: &mut Vec<Check>) -> Re
     }
     checks.extend(agent.inspect(&Inspection { main: &repo.leading_checkout().root, here }));
 
-    let rehearsal = Rehearsal::new(&installed)?;
+    let self_test = SelfTest::new(&installed)?;
     let cure = if installed.program == "huddle" { "put `huddle` on PATH" } else { REWIRE };
     let outcomes = [
-        ("hook", agent.hooks().and_then(|hooks| rehearsal.hook(agent, hooks))),
-        ("Plug", installed.has_plug().then(|| rehearsal.plug())),
+        ("hook", agent.hooks().and_then(|hooks| self_test.hook(agent, hooks))),
+        ("Plug", installed.has_plug().then(|| self_test.plug())),
     ];
     checks.extend(outcomes.into_iter().filter_map(|(name, outcome)| {
         Some(

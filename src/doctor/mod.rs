@@ -1,27 +1,26 @@
 //! Checks all that Huddle depends on, and repairs what is Huddle's own.
 
 mod agent;
-mod rehearsal;
+mod self_test;
 
+pub use self::agent::signed_in;
 use crate::agents::roster::Roster;
-use crate::agents::{self, Agent, Check, Scope};
+use crate::agents::{self, Agent, Check, WiringScope};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Git, Repo};
 use crate::room::{self, Room};
-use crate::settings::Settings;
+use crate::settings::{Environment, Settings};
 use crate::{connect, store, text};
-
-pub use self::agent::signed_in;
 
 const OLDEST_GIT: [u32; 2] = [2, 38];
 
-pub struct Report {
+pub struct DoctorReport {
     pub project: Vec<Check>,
     pub agents: Vec<(&'static dyn Agent, Vec<Check>)>,
 }
 
 /// Examines the agents that are named, or else those that are connected or wanted.
-pub fn examine(repo: Result<Repo>, named: &[&'static dyn Agent]) -> Report {
+pub fn examine(repo: Result<Repo>, named: &[&'static dyn Agent]) -> DoctorReport {
     let mut project = vec![git()];
     let repo = match repo {
         Ok(repo) => Some(repo),
@@ -58,7 +57,7 @@ pub fn examine(repo: Result<Repo>, named: &[&'static dyn Agent]) -> Report {
     if agents.is_empty() {
         project.push(Check::fail("agents", "none is installed or connected", "run `huddle setup`"));
     }
-    Report { project, agents }
+    DoctorReport { project, agents }
 }
 
 /// Says what it repaired. It connects no agent that was not connected.
@@ -72,7 +71,8 @@ pub fn repair(repo: &Repo, named: &[&dyn Agent]) -> Result<Vec<String>> {
         |agent: &&dyn Agent| named.is_empty() || named.iter().any(|it| it.id() == agent.id());
     for agent in connect::connected(repo)?.into_iter().filter(is_meant) {
         // A config that cannot be read is the person's to fix, and the report says so.
-        let Ok(connect::Connecting { plan, .. }) = connect::connect(repo, &[agent], Scope::Local)
+        let Ok(connect::ConnectPlan { plan, .. }) =
+            connect::connect(repo, &[agent], WiringScope::Local)
         else {
             continue;
         };
@@ -101,13 +101,13 @@ fn room_and_settings(repo: &Repo) -> Vec<Check> {
         Ok(Some(room)) => sessions(&room).unwrap_or_else(|error| vec![failed("room", &error)]),
         Err(error) => vec![failed("room", &error)],
     };
-    let problems = Settings::load(repo).problems;
+    let problems = Settings::load(repo, &Environment::read()).problems;
     checks.extend(problems.iter().map(|problem| failed("settings", problem)));
     checks
 }
 
 fn sessions(room: &Room) -> Result<Vec<Check>> {
-    let live = room.live_sessions()?;
+    let live = room.sessions().refresh_live()?;
     let mut checks =
         vec![Check::ok("room", format!("sound, {}", text::count(live.len(), "session")))];
     for session in live.iter().filter(|session| !session.guarded) {
@@ -123,7 +123,7 @@ fn open_and_check(repo: &Repo) -> Result<Option<Room>> {
     if !Room::exists(repo) {
         return Ok(None);
     }
-    let room = Room::open(repo.clone(), room::PATIENCE)?;
+    let room = Room::open(repo.clone(), Environment::read(), room::BUSY_TIMEOUT)?;
     room.check().map(|()| Some(room))
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{CheckoutId, Repo};
-use crate::store::sql_newtype;
+use crate::sys::sql::sql_newtype;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Head {

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::command::records;
 use super::{Checkout, CommitId, Git, RepoPath};
 use crate::error::{Error, Result};
-use crate::store::sql_newtype;
+use crate::sys::sql::sql_newtype;
 use crate::text;
 
 const SUBMODULE_MODE: &str = "160000";

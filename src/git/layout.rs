@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Case, RepoPath};
 use crate::error::{Error, ErrorKind, Result};
-use crate::files;
-use crate::store::sql_newtype;
+use crate::sys::files;
+use crate::sys::sql::sql_newtype;
 
 /// The worktree in which landings are tested. Nobody works there, so it is never listed.
 pub const SCRATCH_NAME: &str = "huddle-landing";

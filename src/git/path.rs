@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::store::sql_newtype;
+use crate::sys::sql::sql_newtype;
 use crate::text;
 
 /// A path from a checkout's root, with `/` between its names and no `.`, `..` or symbolic link

@@ -6,16 +6,16 @@ use std::time::Duration;
 use super::command::records;
 use super::{Checkout, CommitId, Git, Location, RepoPath};
 use crate::error::Result;
+use crate::sys::time::Timestamp;
 use crate::text;
-use crate::time::Timestamp;
 
 /// Git matches each file against each pathspec, so beyond this many a full status is quicker.
-const MOST_PATHSPECS: usize = 100;
+const MAX_PATHSPECS: usize = 100;
 
 /// Filters and line-end settings can make a file on disk differ from its blob, and git takes a
 /// file in either form for unchanged.
 #[derive(Clone, Copy)]
-pub enum Form {
+pub enum ContentForm {
     CheckedOut,
     Blob,
 }
@@ -27,7 +27,7 @@ impl Checkout {
         paths: impl IntoIterator<Item = &'a RepoPath>,
     ) -> Result<BTreeSet<RepoPath>> {
         self.select(paths, |folder, paths| {
-            let pathspecs = if paths.len() > MOST_PATHSPECS { &[] } else { paths };
+            let pathspecs = if paths.len() > MAX_PATHSPECS { &[] } else { paths };
             let status = Git::new(folder, "status")
                 .args(["--porcelain", "-z", "--untracked-files=all", "--no-renames"])
                 .paths(pathspecs.iter().copied())
@@ -107,11 +107,15 @@ impl Location {
 
     /// The file as a checkout of `HEAD` would write it.
     pub fn committed(&self) -> Result<Option<Vec<u8>>> {
-        self.committed_at(None, Form::CheckedOut)
+        self.committed_at(None, ContentForm::CheckedOut)
     }
 
     /// As [`Self::committed`], in an earlier `HEAD` if there is one.
-    pub fn committed_at(&self, commit: Option<&CommitId>, form: Form) -> Result<Option<Vec<u8>>> {
+    pub fn committed_at(
+        &self,
+        commit: Option<&CommitId>,
+        form: ContentForm,
+    ) -> Result<Option<Vec<u8>>> {
         let is_in_submodule = !self.checkout.innermost_repository(&self.path).0.is_root();
         self.content_in(
             commit.filter(|_| !is_in_submodule).map_or("HEAD", |commit| &commit.0),
@@ -120,15 +124,15 @@ impl Location {
     }
 
     /// The file as the index has it.
-    pub fn staged(&self, form: Form) -> Result<Option<Vec<u8>>> {
+    pub fn staged(&self, form: ContentForm) -> Result<Option<Vec<u8>>> {
         self.content_in(":0", form)
     }
 
-    fn content_in(&self, tree: &str, form: Form) -> Result<Option<Vec<u8>>> {
+    fn content_in(&self, tree: &str, form: ContentForm) -> Result<Option<Vec<u8>>> {
         let (git, path) = self.git("cat-file");
         let how = match form {
-            Form::CheckedOut => "--filters",
-            Form::Blob => "blob",
+            ContentForm::CheckedOut => "--filters",
+            ContentForm::Blob => "blob",
         };
         git.args([how, &format!("{tree}:{path}")]).ask()
     }

@@ -23,7 +23,7 @@ const SUSPENDED_BRANCH: &[&str] =
 
 /// What a new worktree has checked out.
 #[derive(Clone, Copy)]
-pub enum Start<'a> {
+pub enum WorktreeStart<'a> {
     NewBranch(&'a Branch, &'a CommitId),
     Existing(&'a Branch),
     Detached(&'a CommitId),
@@ -31,13 +31,15 @@ pub enum Start<'a> {
 
 impl Repo {
     /// `path` must be resolved, and must not exist.
-    pub fn add_worktree(&self, path: &Path, start: Start<'_>) -> Result<Checkout> {
+    pub fn add_worktree(&self, path: &Path, start: WorktreeStart<'_>) -> Result<Checkout> {
         // Git may still list one here whose folder has been deleted.
         self.worktree().args(["remove".as_ref(), path.as_os_str()]).ask()?;
         let (options, start): (&[&str], _) = match start {
-            Start::NewBranch(branch, commit) => (&["--no-track", "-b", &branch.0], &commit.0),
-            Start::Existing(branch) => (&[], &branch.0),
-            Start::Detached(commit) => (&["--detach"], &commit.0),
+            WorktreeStart::NewBranch(branch, commit) => {
+                (&["--no-track", "-b", &branch.0], &commit.0)
+            }
+            WorktreeStart::Existing(branch) => (&[], &branch.0),
+            WorktreeStart::Detached(commit) => (&["--detach"], &commit.0),
         };
         self.worktree().args(["add", "--quiet"]).args(options).args([path]).args([start]).run()?;
         self.own_checkout_at(path)
@@ -162,7 +164,7 @@ impl Checkout {
         let mut matching = Vec::new();
         for path in paths {
             let file = self.at(path);
-            let committed = file.committed_at(Some(commit), super::Form::CheckedOut)?;
+            let committed = file.committed_at(Some(commit), super::ContentForm::CheckedOut)?;
             if committed == std::fs::read(file.absolute()).ok() {
                 matching.push(file.path);
             }

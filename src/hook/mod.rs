@@ -2,20 +2,23 @@
 
 use std::time::Duration;
 
-use crate::agents::{Answer, HookCall, HookEvent, Hooks, Speaker, Verdict};
-use crate::digest::Digest;
+use crate::agents::{Answer, HookCall, HookEvent, Hooks, Lineage, Speaker, Verdict};
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::journal::flights::Outcome;
-use crate::room::{Channel, Decision, Member, Room, ShellCall};
+use crate::journal::pending_edits::ToolOutcome;
+use crate::render::stops::{self, Tool};
+use crate::render::{CONTEXT_BYTES, briefing};
+use crate::room::guard::{Decision, ShellCall};
+use crate::room::sessions::Channel;
+use crate::room::{ActiveSession, Room, maintenance};
+use crate::settings::Environment;
 use crate::shell::Script;
-use crate::voice::stops::{self, Tool};
-use crate::voice::{CONTEXT_BYTES, briefing};
+use crate::sys::digest::Digest;
 
 /// A hook is gone by then whatever happens, and the agent carries on.
 pub const DEADLINE: Duration = Duration::from_millis(1_800);
 /// Short enough to leave time for a warning.
-const PATIENCE: Duration = Duration::from_millis(1_200);
+const BUSY_TIMEOUT: Duration = Duration::from_millis(1_200);
 
 /// The repository that the session belongs to, seen from the checkout that it is in now.
 ///
@@ -44,15 +47,16 @@ pub fn answer(
     if call.event == HookEvent::Other {
         return Ok(Answer::default());
     }
-    let room = Room::open(repo, PATIENCE)?;
+    let room = Room::open(repo, Environment::read(), BUSY_TIMEOUT)?;
     // These can trail a session's end, and must not bring it back.
-    let member = match call.event {
+    let session = match call.event {
         HookEvent::Exit | HookEvent::Interrupted | HookEvent::SubagentEnd | HookEvent::Listen => {
-            room.recognise(&call.caller)?
+            room.sessions().recognise(&call.caller)?
         }
-        _ => Some(room.admit(&call.caller, Channel::Hook)?),
+        _ => Some(room.sessions().admit(&call.caller, Channel::Hook, Lineage::of_this_process)?),
     };
-    member.map_or_else(|| Ok(Answer::default()), |member| handle(agent, call, member, if_cut_short))
+    session
+        .map_or_else(|| Ok(Answer::default()), |session| handle(agent, call, session, if_cut_short))
 }
 
 /// Lets the person know that Huddle is out of action, at the moments when that matters.
@@ -70,31 +74,31 @@ pub fn on_failure(call: &HookCall, error: &Error) -> Answer {
 fn handle(
     agent: &dyn Hooks,
     call: &HookCall,
-    mut member: Member<'_>,
+    mut session: ActiveSession<'_>,
     if_cut_short: &dyn Fn(Answer),
 ) -> Result<Answer> {
     let speaker = &call.caller.speaker;
     match &call.event {
         HookEvent::Start => {
-            member.settle_here()?;
-            member.go_idle()?;
-            member.name_model(call.model.as_deref())?;
-            return brief(&member);
+            session.turns().follow_checkout()?;
+            session.turns().go_idle()?;
+            session.runs().record_model(call.model.as_deref())?;
+            return brief(&session);
         }
-        HookEvent::Compacted => return brief(&member),
+        HookEvent::Compacted => return brief(&session),
         HookEvent::Prompt(prompt) => {
-            member.settle_here()?;
-            member.begin_turn(prompt.as_deref())?;
-            return news(call, &member);
+            session.turns().follow_checkout()?;
+            session.turns().begin_turn(prompt.as_deref())?;
+            return news(call, &session);
         }
         HookEvent::BeforeEdit { call: id, touches } => {
-            member.start_working(speaker)?;
-            let files = member.room.locate(touches, &call.cwd);
-            let decision = member.before_edit(id, &files, agent.can_ask())?;
-            return rule(call, &member, &decision, Tool::Edit);
+            session.turns().start_working(speaker)?;
+            let files = session.room.locate(touches, &call.cwd);
+            let decision = session.guard().before_edit(id, &files, agent.can_ask())?;
+            return rule(call, &session, &decision, Tool::Edit);
         }
         HookEvent::BeforeShell { call: id, command } => {
-            member.start_working(speaker)?;
+            session.turns().start_working(speaker)?;
             let script = &Script::read(command, &call.cwd);
             if !script.is_harmless() {
                 let shell = ShellCall {
@@ -104,37 +108,41 @@ fn handle(
                     script,
                     can_ask: agent.can_ask(),
                 };
-                let decision = member.before_command(&shell, |decision| {
+                let decision = session.guard().before_command(&shell, |decision| {
                     if_cut_short(stops::answer(&decision, Tool::Shell));
                 })?;
-                return rule(call, &member, &decision, Tool::Shell);
+                return rule(call, &session, &decision, Tool::Shell);
             }
         }
         HookEvent::BeforeOtherTool { call: id } => {
-            member.settle_here()?;
-            member.start_working(speaker)?;
-            member.note_call(id)?;
+            session.turns().follow_checkout()?;
+            session.turns().start_working(speaker)?;
+            session.turns().remember_call(id)?;
         }
         HookEvent::AfterTools { calls, run } => {
-            member.start_working(speaker)?;
-            member.after_tools(calls, if *run { Outcome::Ran } else { Outcome::Unknown })?;
-            member.room.wake_by_command()?;
-            return news(call, &member);
+            session.turns().start_working(speaker)?;
+            session
+                .guard()
+                .after_tools(calls, if *run { ToolOutcome::Ran } else { ToolOutcome::Unknown })?;
+            session.room.sharing().wake_by_command()?;
+            return news(call, &session);
         }
         HookEvent::TurnEnd { extended } if *speaker == Speaker::Session => {
-            if let Some(news) = member.end_turn(*extended, CONTEXT_BYTES)? {
+            if let Some(news) = session.turns().end_turn(*extended, CONTEXT_BYTES)? {
                 let verdict = Verdict::Extend(format!(
                     "{news}\nAct on this or answer it if that is needed, then finish."
                 ));
                 return Ok(Answer { verdict, ..Answer::default() });
             }
-            member.room.wake_by_command()?;
-            member.room.tidy()?;
+            session.room.sharing().wake_by_command()?;
+            maintenance::tidy(session.room)?;
         }
-        HookEvent::TurnEnd { .. } | HookEvent::SubagentEnd => member.finish_subagent(speaker)?,
-        HookEvent::Interrupted => member.interrupt()?,
-        HookEvent::Exit => member.exit()?,
-        HookEvent::Listen if member.listen()? => {
+        HookEvent::TurnEnd { .. } | HookEvent::SubagentEnd => {
+            session.turns().finish_subagent(speaker)?;
+        }
+        HookEvent::Interrupted => session.turns().interrupt()?,
+        HookEvent::Exit => session.turns().exit()?,
+        HookEvent::Listen if session.sharing().wait_for_wake()? => {
             return Ok(Answer { verdict: Verdict::Wake, ..Answer::default() });
         }
         HookEvent::Listen | HookEvent::Other => {}
@@ -142,26 +150,31 @@ fn handle(
     Ok(Answer::default())
 }
 
-fn brief(member: &Member<'_>) -> Result<Answer> {
-    let briefing = briefing::briefing(&member.session, &member.overview()?);
-    let news = member.take_news(CONTEXT_BYTES - briefing.len())?;
+fn brief(session: &ActiveSession<'_>) -> Result<Answer> {
+    let briefing = briefing::briefing(session, &session.overview()?);
+    let news = session.sharing().take_news(CONTEXT_BYTES - briefing.len())?;
     Ok(Answer {
         context: Some([briefing].into_iter().chain(news).collect::<Vec<_>>().join("\n")),
-        warning: member.room.settings.problems.first().map(|problem| format!("Huddle: {problem}")),
+        warning: session.room.settings.problems.first().map(|problem| format!("Huddle: {problem}")),
         ..Answer::default()
     })
 }
 
-fn rule(call: &HookCall, member: &Member<'_>, decision: &Decision, tool: Tool) -> Result<Answer> {
+fn rule(
+    call: &HookCall,
+    session: &ActiveSession<'_>,
+    decision: &Decision,
+    tool: Tool,
+) -> Result<Answer> {
     let answer = stops::answer(decision, tool);
     if call.carries_context {
         return Ok(answer);
     }
-    member.defer(&stops::remarks(decision))?;
+    session.sharing().defer(&stops::remarks(decision))?;
     Ok(Answer { context: None, ..answer })
 }
 
-fn news(call: &HookCall, member: &Member<'_>) -> Result<Answer> {
-    let news = call.carries_context.then(|| member.take_news(CONTEXT_BYTES));
+fn news(call: &HookCall, session: &ActiveSession<'_>) -> Result<Answer> {
+    let news = call.carries_context.then(|| session.sharing().take_news(CONTEXT_BYTES));
     Ok(Answer { context: news.transpose()?.flatten(), ..Answer::default() })
 }

@@ -4,25 +4,24 @@ use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
 use super::EditId;
-use crate::agents::CallId;
 use crate::error::Result;
 use crate::git::{CheckoutId, CommitId};
-use crate::sessions::SessionId;
+use crate::ids::{CallId, SessionId};
 use crate::store::{Db, Tx};
-use crate::time::Timestamp;
+use crate::sys::time::Timestamp;
 
-pub struct Command {
+pub struct RunningCommand {
     pub call: CallId,
     pub at: Timestamp,
     /// The newest edit in the journal when it began.
     pub last_edit: EditId,
-    pub sequel: Sequel,
+    pub after: AfterCommand,
 }
 
 /// Stored as JSON, so the names here are part of the room's format.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Sequel {
+pub struct AfterCommand {
     pub checkout: CheckoutId,
     pub head: Option<CommitId>,
     /// Look for changes to held files.
@@ -35,23 +34,23 @@ pub struct Sequel {
     pub notices: Vec<(SessionId, String)>,
 }
 
-pub fn begin(tx: &Tx<'_>, session: SessionId, call: &CallId, sequel: &Sequel) -> Result<()> {
+pub fn begin(tx: &Tx<'_>, session: SessionId, call: &CallId, after: &AfterCommand) -> Result<()> {
     tx.execute(
         "INSERT OR REPLACE INTO commands (session, call, at, sequel, last_edit)
          SELECT ?, ?, ?, ?, coalesce(max(id), 0) FROM edits",
-        params![session, call, tx.now, serde_json::to_string(sequel)?],
+        params![session, call, tx.now, serde_json::to_string(after)?],
     )
     .map(drop)
 }
 
-pub fn of(db: &Db, session: SessionId) -> Result<Vec<Command>> {
+pub fn of(db: &Db, session: SessionId) -> Result<Vec<RunningCommand>> {
     db.rows("SELECT * FROM commands WHERE session = ?", [session], |row| {
-        let sequel = serde_json::from_str(&row.get::<_, String>("sequel")?).unwrap_or_default();
-        Ok(Command {
+        let after = serde_json::from_str(&row.get::<_, String>("sequel")?).unwrap_or_default();
+        Ok(RunningCommand {
             call: row.get("call")?,
             at: row.get("at")?,
             last_edit: row.get("last_edit")?,
-            sequel,
+            after,
         })
     })
 }

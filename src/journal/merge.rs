@@ -2,15 +2,15 @@
 
 use similar::TextMerge;
 
-use super::snapshot::Mode;
+use super::snapshot::FileMode;
 use super::{Edit, Snapshot};
 use crate::error::Result;
-use crate::git::{Form, Location};
+use crate::git::{ContentForm, Location};
 use crate::store::Db;
 
 /// Why an edit cannot be taken back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Conflict {
+pub enum UndoConflict {
     /// A later change is at or next to the same lines, the first of which is this.
     Lines(usize),
     /// The file has changed since, and the edit made it, removed it, or is not to lines of text.
@@ -22,16 +22,16 @@ pub enum Conflict {
 }
 
 /// What the file would hold if `edit` had never been made.
-pub fn take_back(db: &Db, edit: &Edit, now: &Snapshot) -> Result<Result<Snapshot, Conflict>> {
+pub fn take_back(db: &Db, edit: &Edit, now: &Snapshot) -> Result<Result<Snapshot, UndoConflict>> {
     let (before, after) = (Snapshot::load(db, edit.before)?, Snapshot::load(db, edit.after)?);
     Ok(if !before.is_whole() || !now.is_whole() {
-        Err(Conflict::NotKept)
+        Err(UndoConflict::NotKept)
     } else if now.version == after.version || now.version == before.version {
         Ok(before)
     } else if after.is_whole() {
         merge(&after, now, &before)
     } else {
-        Err(Conflict::NotKept)
+        Err(UndoConflict::NotKept)
     })
 }
 
@@ -42,11 +42,11 @@ pub fn keep_committed(
     oldest: &Edit,
     now: &Snapshot,
     undone: Snapshot,
-) -> Result<Result<Snapshot, Conflict>> {
+) -> Result<Result<Snapshot, UndoConflict>> {
     let then = oldest
         .head
         .as_ref()
-        .map(|head| file.committed_at(Some(head), Form::CheckedOut))
+        .map(|head| file.committed_at(Some(head), ContentForm::CheckedOut))
         .transpose()?
         .flatten();
     let like = if undone.version.is_some() { &undone } else { now };
@@ -56,31 +56,31 @@ pub fn keep_committed(
     } else if undone.version == then.version {
         Ok(committed)
     } else {
-        merge(&then, &undone, &committed).map_err(|_| Conflict::Committed)
+        merge(&then, &undone, &committed).map_err(|_| UndoConflict::Committed)
     })
 }
 
-fn merge(base: &Snapshot, ours: &Snapshot, theirs: &Snapshot) -> Result<Snapshot, Conflict> {
+fn merge(base: &Snapshot, ours: &Snapshot, theirs: &Snapshot) -> Result<Snapshot, UndoConflict> {
     let [Some((base_mode, base)), Some((our_mode, ours)), Some((their_mode, theirs))] =
         [base, ours, theirs].map(Snapshot::parts)
     else {
-        return Err(Conflict::WholeFile);
+        return Err(UndoConflict::WholeFile);
     };
     let mode = if our_mode == base_mode { their_mode } else { our_mode };
-    if [base_mode, our_mode, their_mode].contains(&Mode::SYMLINK) {
-        return Err(Conflict::WholeFile);
+    if [base_mode, our_mode, their_mode].contains(&FileMode::SYMLINK) {
+        return Err(UndoConflict::WholeFile);
     }
     if base == theirs || base == ours {
         return Ok(Snapshot::of(mode, if base == theirs { ours } else { theirs }.to_vec()));
     }
     if [base, ours, theirs].iter().any(|content| content.contains(&0)) {
-        return Err(Conflict::WholeFile);
+        return Err(UndoConflict::WholeFile);
     }
     let merged = TextMerge::from_lines(base, ours, theirs);
     if let Some(conflict) = merged.conflicts().next() {
-        return Err(Conflict::Lines(conflict.ours_range().start + 1));
+        return Err(UndoConflict::Lines(conflict.ours_range().start + 1));
     }
     let mut content = Vec::new();
-    merged.to_writer(&mut content).map_err(|_| Conflict::WholeFile)?;
+    merged.to_writer(&mut content).map_err(|_| UndoConflict::WholeFile)?;
     Ok(Snapshot::of(mode, content))
 }

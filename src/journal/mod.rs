@@ -1,34 +1,38 @@
 //! The journal: who changed which file, with its content before and after.
 
 pub mod commands;
-pub mod flights;
+mod file_stat;
 mod merge;
 mod ownership;
+pub mod pending_edits;
 pub mod retention;
-pub mod sightings;
 mod snapshot;
+pub mod watched_files;
 
 use rusqlite::{Row, params};
 
-pub use self::merge::{Conflict, keep_committed, take_back};
+pub use self::file_stat::FileStat;
+pub use self::merge::{UndoConflict, keep_committed, take_back};
 pub use self::ownership::Ownership;
-pub use self::snapshot::{Snapshot, Version};
+pub use self::snapshot::{FileVersion, Snapshot};
 use crate::error::Result;
 use crate::events::{self, Event};
 use crate::git::{CheckoutId, CommitId, Location, RepoPath};
-use crate::sessions::SessionId;
-use crate::store::{Db, Tx, sql_enum, sql_newtype};
-use crate::time::Timestamp;
+use crate::ids::SessionId;
+use crate::sessions::Session;
+use crate::store::{Db, Tx};
+use crate::sys::sql::{sql_enum, sql_newtype};
+use crate::sys::time::Timestamp;
 
 #[derive(Clone, Debug)]
 pub struct Edit {
     pub id: EditId,
     pub session: SessionId,
-    pub kind: Kind,
+    pub kind: EditKind,
     pub checkout: CheckoutId,
     pub path: RepoPath,
-    pub before: Option<Version>,
-    pub after: Option<Version>,
+    pub before: Option<FileVersion>,
+    pub after: Option<FileVersion>,
     /// When the edit was about to begin. All the files of one operation have the same time.
     pub at: Timestamp,
     /// The commit that was checked out then.
@@ -42,7 +46,7 @@ pub struct EditId(i64);
 sql_newtype!(EditId: rowid);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum EditKind {
     /// The session changed the file, which makes the file its own.
     Edit,
     /// Another session's file changed while this one ran a command. The file stays the other's.
@@ -52,7 +56,7 @@ pub enum Kind {
     Undo,
     Restore,
 }
-sql_enum!(Kind {
+sql_enum!(EditKind {
     Edit = "edit",
     Noticed = "noticed",
     Saved = "saved",
@@ -64,7 +68,7 @@ sql_enum!(Kind {
 #[derive(Clone, Debug)]
 pub struct Operation {
     pub session: SessionId,
-    pub kind: Kind,
+    pub kind: EditKind,
     pub at: Timestamp,
     pub head: Option<CommitId>,
 }
@@ -77,8 +81,8 @@ impl Edit {
             kind: row.get("kind")?,
             checkout: row.get("checkout")?,
             path: row.get("path")?,
-            before: Version::from_columns(row, "before_mode", "before_digest")?,
-            after: Version::from_columns(row, "after_mode", "after_digest")?,
+            before: FileVersion::from_columns(row, "before_mode", "before_digest")?,
+            after: FileVersion::from_columns(row, "after_mode", "after_digest")?,
             at: row.get("at")?,
             head: row.get("head")?,
             undone_by: row.get("undone_by")?,
@@ -91,21 +95,21 @@ pub fn record(
     tx: &Tx<'_>,
     operation: &Operation,
     file: &Location,
-    before: Option<Version>,
+    before: Option<FileVersion>,
     after: &Snapshot,
 ) -> Result<EditId> {
     let Operation { session, kind, at, head } = operation;
-    let (before_mode, before_digest) = Version::into_columns(before);
-    let (after_mode, after_digest) = Version::into_columns(after.store(tx)?);
+    let (before_mode, before_digest) = FileVersion::into_columns(before);
+    let (after_mode, after_digest) = FileVersion::into_columns(after.store(tx)?);
     let path = &file.path;
     events::record(
         tx,
         *session,
         &match kind {
-            Kind::Edit | Kind::Noticed => Event::Edited { path },
-            Kind::Saved => Event::Saved { path },
-            Kind::Undo => Event::Undid { path },
-            Kind::Restore => Event::Restored { path },
+            EditKind::Edit | EditKind::Noticed => Event::Edited { path },
+            EditKind::Saved => Event::Saved { path },
+            EditKind::Undo => Event::Undid { path },
+            EditKind::Restore => Event::Restored { path },
         },
     )?;
     tx.insert(
@@ -138,7 +142,7 @@ pub fn save(
     if content.version.is_some() {
         record(
             tx,
-            &Operation { session, kind: Kind::Saved, at, head: None },
+            &Operation { session, kind: EditKind::Saved, at, head: None },
             file,
             content.version,
             content,
@@ -213,4 +217,14 @@ pub fn last_save(db: &Db, folder: &Location) -> Result<Vec<Edit>> {
         params![folder.checkout.id, folder.path],
         Edit::from_row,
     )
+}
+
+/// Why Huddle itself changes files.
+#[derive(Clone, Copy)]
+pub enum RewriteReason<'a> {
+    /// Takes back this session's edits.
+    Undo(&'a Session),
+    Restore,
+    /// Brings in work that the session did elsewhere.
+    Adopt,
 }

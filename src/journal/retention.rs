@@ -3,21 +3,21 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Edit, EditId};
-use crate::digest::Digest;
 use crate::error::Result;
 use crate::settings::Limits;
 use crate::store::{Db, Tx};
-use crate::time::Timestamp;
+use crate::sys::digest::Digest;
+use crate::sys::time::Timestamp;
 
 /// The edits that are too old, or for which the newer ones leave no room.
 pub fn surplus(db: &Db, limits: &Limits) -> Result<Vec<Edit>> {
-    let oldest = Timestamp::now() - limits.journal_age.duration();
+    let oldest = db.now() - limits.journal_age.duration();
     let sizes: Vec<(Digest, u32)> =
         db.rows("SELECT digest, length(content) FROM blobs", [], |row| row.try_into())?;
     let total: usize = sizes.iter().map(|(_, size)| *size as usize).sum();
     let first: Option<Timestamp> =
         db.row("SELECT at FROM edits ORDER BY id LIMIT 1", [], |row| row.get(0))?;
-    if total <= limits.journal_total.most() && first.is_none_or(|first| first >= oldest) {
+    if total <= limits.journal_total.value() && first.is_none_or(|first| first >= oldest) {
         return Ok(Vec::new());
     }
     let mut uncounted: HashMap<Digest, u32> = sizes.into_iter().collect();
@@ -29,7 +29,7 @@ pub fn surplus(db: &Db, limits: &Limits) -> Result<Vec<Edit>> {
             .filter_map(|version| uncounted.remove(&version.digest))
             .map(|size| size as usize)
             .sum::<usize>();
-        edit.at < oldest || kept_bytes > limits.journal_total.most()
+        edit.at < oldest || kept_bytes > limits.journal_total.value()
     });
     Ok(edits)
 }

@@ -2,33 +2,34 @@
 
 use rusqlite::{Row, params};
 
-use crate::digest::Digest;
 use crate::error::{Error, Result};
-use crate::files;
 use crate::git::Location;
 use crate::settings::Limit;
-use crate::store::{Db, Tx, sql_newtype};
+use crate::store::{Db, Tx};
+use crate::sys::digest::Digest;
+use crate::sys::files;
+use crate::sys::sql::sql_newtype;
 
 /// What a path held. Where there was no file, there is no version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Version {
-    pub mode: Mode,
+pub struct FileVersion {
+    pub mode: FileMode,
     pub digest: Digest,
 }
 
-/// Permission bits, or [`Mode::SYMLINK`], in which case the content is the link's target.
+/// Permission bits, or [`FileMode::SYMLINK`], in which case the content is the link's target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Mode(u32);
-sql_newtype!(Mode);
+pub struct FileMode(u32);
+sql_newtype!(FileMode);
 
-impl Mode {
+impl FileMode {
     pub(super) const SYMLINK: Self = Self(0o120_000);
 }
 
 /// A version together with its content.
 #[derive(Clone, Default)]
 pub struct Snapshot {
-    pub version: Option<Version>,
+    pub version: Option<FileVersion>,
     /// Absent too for a file that is too large or unreadable. Its digest is of its size and time.
     content: Option<Vec<u8>>,
 }
@@ -39,26 +40,26 @@ impl Snapshot {
         let Some(metadata) = files::if_present(fs_err::symlink_metadata(&path))? else {
             return Ok(Self::default());
         };
-        let mode = Mode(files::mode(&metadata));
+        let mode = FileMode(files::mode(&metadata));
         if metadata.is_symlink() {
             Ok(Self::of(
-                Mode::SYMLINK,
+                FileMode::SYMLINK,
                 fs_err::read_link(&path)?.into_os_string().into_encoded_bytes(),
             ))
         } else if !metadata.is_file() {
             Ok(Self::default())
-        } else if metadata.len() <= limit.most() as u64
+        } else if metadata.len() <= limit.value() as u64
             && let Ok(content) = fs_err::read(&path)
         {
             Ok(Self::of(mode, content))
         } else {
             let digest =
                 Digest::of(format!("{} bytes at {:?}", metadata.len(), metadata.modified()?));
-            Ok(Self { version: Some(Version { mode, digest }), content: None })
+            Ok(Self { version: Some(FileVersion { mode, digest }), content: None })
         }
     }
 
-    pub fn load(db: &Db, version: Option<Version>) -> Result<Self> {
+    pub fn load(db: &Db, version: Option<FileVersion>) -> Result<Self> {
         let digest = version.map(|version| version.digest);
         Ok(Self {
             version,
@@ -69,7 +70,7 @@ impl Snapshot {
 
     /// Other content for the same file, which keeps its mode.
     pub fn with_content(&self, content: Option<Vec<u8>>) -> Self {
-        let mode = self.version.map_or(Mode(0o644), |version| version.mode);
+        let mode = self.version.map_or(FileMode(0o644), |version| version.mode);
         content.map(|content| Self::of(mode, content)).unwrap_or_default()
     }
 
@@ -85,7 +86,7 @@ impl Snapshot {
 
     /// Keeps an older version's permissions, as git tells only whether a file can be run.
     pub fn with_permissions_of(mut self, older: &Self) -> Self {
-        let seen_by_git = |Mode(bits)| bits & (Mode::SYMLINK.0 | 0o100);
+        let seen_by_git = |FileMode(bits)| bits & (FileMode::SYMLINK.0 | 0o100);
         if let Some((own, older)) = self.version.as_mut().zip(older.version)
             && seen_by_git(own.mode) == seen_by_git(older.mode)
         {
@@ -105,8 +106,8 @@ impl Snapshot {
             .hint("move the link aside and try again"));
         }
         match self.version.map(|version| version.mode) {
-            Some(Mode::SYMLINK) => files::replace_with_link(&path, self.bytes()),
-            Some(Mode(bits)) => files::replace_entry(&path, self.bytes(), bits),
+            Some(FileMode::SYMLINK) => files::replace_with_link(&path, self.bytes()),
+            Some(FileMode(bits)) => files::replace_entry(&path, self.bytes(), bits),
             None => {
                 fs_err::remove_file(&path)?;
                 let mut folders =
@@ -117,18 +118,18 @@ impl Snapshot {
         }
     }
 
-    pub(super) fn parts(&self) -> Option<(Mode, &[u8])> {
+    pub(super) fn parts(&self) -> Option<(FileMode, &[u8])> {
         Some((self.version?.mode, self.content.as_deref()?))
     }
 
-    pub(super) fn of(mode: Mode, content: Vec<u8>) -> Self {
+    pub(super) fn of(mode: FileMode, content: Vec<u8>) -> Self {
         Self {
-            version: Some(Version { mode, digest: Digest::of(&content) }),
+            version: Some(FileVersion { mode, digest: Digest::of(&content) }),
             content: Some(content),
         }
     }
 
-    pub(super) fn store(&self, tx: &Tx<'_>) -> Result<Option<Version>> {
+    pub(super) fn store(&self, tx: &Tx<'_>) -> Result<Option<FileVersion>> {
         if let (Some(version), Some(content)) = (self.version, &self.content) {
             tx.execute(
                 "INSERT OR IGNORE INTO blobs (digest, content) VALUES (?, ?)",
@@ -139,7 +140,7 @@ impl Snapshot {
     }
 }
 
-impl Version {
+impl FileVersion {
     pub(super) fn from_columns(
         row: &Row<'_>,
         mode: &str,
@@ -149,7 +150,7 @@ impl Version {
         Ok(columns.map(|(mode, digest)| Self { mode, digest }))
     }
 
-    pub(super) fn into_columns(version: Option<Self>) -> (Option<Mode>, Option<Digest>) {
+    pub(super) fn into_columns(version: Option<Self>) -> (Option<FileMode>, Option<Digest>) {
         version.map(|version| (version.mode, version.digest)).unzip()
     }
 }

@@ -3,18 +3,19 @@
 //! A landing's row is its place in the queue, and the lock of the same number shows that it is
 //! still running. It goes ahead once every earlier one has finished or lost its lock.
 
-pub mod gate;
-pub mod scratch;
+pub mod test_checkout;
+pub mod test_command;
 
 use rusqlite::{Row, params};
 
 use crate::error::Result;
 use crate::events::{self, Event};
 use crate::git::{Branch, CommitId};
-use crate::sessions::SessionId;
-use crate::store::{Db, Tx, sql_enum, sql_newtype};
-use crate::time::Timestamp;
-use crate::worktree::{Worktree, WorktreeName};
+use crate::ids::{LandingId, SessionId, WorktreeName};
+use crate::store::{Db, Tx};
+use crate::sys::sql::sql_enum;
+use crate::sys::time::Timestamp;
+use crate::worktree::Worktree;
 
 #[derive(Clone, Debug)]
 pub struct Landing {
@@ -22,27 +23,23 @@ pub struct Landing {
     pub worktree: WorktreeName,
     pub target: Branch,
     pub lander: SessionId,
-    pub stage: Stage,
-    /// From [`Stage::Moving`] on.
-    pub advance: Option<Advance>,
+    pub stage: LandingStage,
+    /// From [`LandingStage::Moving`] on.
+    pub target_move: Option<TargetMove>,
     pub problem: Option<String>,
     pub at: Timestamp,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct LandingId(i64);
-sql_newtype!(LandingId: rowid);
-
-/// The target's move, from where it was to the commit that passed the gate.
+/// The target's move, from where it was to the commit that passed the tests.
 #[derive(Clone, Debug)]
-pub struct Advance {
+pub struct TargetMove {
     pub from: CommitId,
     pub to: CommitId,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Stage {
+pub enum LandingStage {
     Queued,
     Testing,
     Moving,
@@ -54,7 +51,7 @@ pub enum Stage {
     /// It was killed, or something other than the branch stood in the way.
     Abandoned,
 }
-sql_enum!(Stage {
+sql_enum!(LandingStage {
     Queued = "queued",
     Testing = "testing",
     Moving = "moving",
@@ -66,7 +63,7 @@ sql_enum!(Stage {
 
 impl Landing {
     pub fn lock_name(&self) -> String {
-        format!("landing-{}", self.id.0)
+        self.id.to_string()
     }
 
     fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
@@ -77,32 +74,33 @@ impl Landing {
             target: row.get("target")?,
             lander: row.get("lander")?,
             stage: row.get("stage")?,
-            advance: from.zip(to).map(|(from, to)| Advance { from, to }),
+            target_move: from.zip(to).map(|(from, to)| TargetMove { from, to }),
             problem: row.get("problem")?,
             at: row.get("at")?,
         })
     }
 }
 
-impl Stage {
+impl LandingStage {
     pub fn is_over(self) -> bool {
         !matches!(self, Self::Queued | Self::Testing | Self::Moving)
     }
 }
 
 pub fn enqueue(tx: &Tx<'_>, worktree: &Worktree, lander: SessionId) -> Result<Landing> {
-    let (stage, at) = (Stage::Queued, tx.now);
+    let (stage, at) = (LandingStage::Queued, tx.now);
     let (worktree, target) = (worktree.name.clone(), worktree.target.clone());
     let id = tx.insert(
         "INSERT INTO landings (worktree, target, lander, stage, at) VALUES (?, ?, ?, ?, ?)",
         params![worktree, target, lander, stage, at],
     )?;
-    Ok(Landing { id, worktree, target, lander, stage, advance: None, problem: None, at })
+    Ok(Landing { id, worktree, target, lander, stage, target_move: None, problem: None, at })
 }
 
 pub fn save(tx: &Tx<'_>, landing: &Landing) -> Result<()> {
-    let Landing { id, worktree, target, stage, advance, problem, .. } = landing;
-    let (from, to) = advance.as_ref().map(|advance| (&advance.from, &advance.to)).unzip();
+    let Landing { id, worktree, target, stage, target_move, problem, .. } = landing;
+    let (from, to) =
+        target_move.as_ref().map(|target_move| (&target_move.from, &target_move.to)).unzip();
     tx.execute(
         "UPDATE landings SET stage = ?, base = ?, result = ?, problem = ?, at = ? WHERE id = ?",
         params![stage, from, to, problem, tx.now, id],
@@ -119,8 +117,8 @@ pub fn unfinished(db: &Db) -> Result<Vec<Landing>> {
 }
 
 /// Newest first.
-pub fn recent(db: &Db, most: u32) -> Result<Vec<Landing>> {
-    db.rows("SELECT * FROM landings ORDER BY id DESC LIMIT ?", [most], Landing::from_row)
+pub fn recent(db: &Db, max: u32) -> Result<Vec<Landing>> {
+    db.rows("SELECT * FROM landings ORDER BY id DESC LIMIT ?", [max], Landing::from_row)
 }
 
 /// The last landing that gave a verdict on this worktree's branch.
@@ -132,6 +130,6 @@ pub fn last_verdict(db: &Db, worktree: &WorktreeName) -> Result<Option<Landing>>
 
 /// What the branch has yet to fix, if its last landing was rejected.
 pub fn rejection(db: &Db, worktree: &WorktreeName) -> Result<Option<String>> {
-    let rejected = last_verdict(db, worktree)?.filter(|last| last.stage == Stage::Rejected);
+    let rejected = last_verdict(db, worktree)?.filter(|last| last.stage == LandingStage::Rejected);
     Ok(rejected.and_then(|last| last.problem))
 }

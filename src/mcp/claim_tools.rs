@@ -8,18 +8,19 @@ use rmcp::{tool, tool_router};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::dispatch::Request;
+use super::dispatch::ToolRequest;
 use super::{Plug, schema};
 use crate::claims::{Claim, Target};
 use crate::error::{Error, Result};
-use crate::room::{ClaimRequest, Claiming, Waited};
+use crate::render::{briefing, stops};
+use crate::room::claims::{ClaimOutcome, ClaimRequest};
+use crate::room::turns::WaitOutcome;
 use crate::sessions::Session;
 use crate::text;
-use crate::voice::{briefing, stops};
 
 /// Some agents hand control back to the model after 30 s.
-const LONGEST_WAIT: Duration = Duration::from_secs(25);
-const MOST_NAMED: usize = 20;
+const MAX_WAIT: Duration = Duration::from_secs(25);
+const MAX_NAMED: usize = 20;
 
 #[derive(Deserialize, JsonSchema)]
 struct CheckIn {
@@ -74,12 +75,14 @@ impl Plug {
                           version, the screen and unread notes.")]
     async fn huddle_check_in(
         &self,
-        request: Request,
+        request: ToolRequest,
         Parameters(arguments): Parameters<CheckIn>,
     ) -> CallToolResult {
         self.run(request, move |call| {
-            call.member.check_in(arguments.task.as_deref(), arguments.progress.as_deref())?;
-            Ok(briefing::check_in(&call.member.session, &call.member.overview()?))
+            call.session
+                .turns()
+                .check_in(arguments.task.as_deref(), arguments.progress.as_deref())?;
+            Ok(briefing::check_in(&call.session, &call.session.overview()?))
         })
         .await
     }
@@ -90,7 +93,7 @@ impl Plug {
     )]
     async fn huddle_claim(
         &self,
-        request: Request,
+        request: ToolRequest,
         Parameters(arguments): Parameters<ClaimArguments>,
     ) -> CallToolResult {
         self.run(request, move |call| {
@@ -102,9 +105,9 @@ impl Plug {
             }
             let (reason, take_over) =
                 (arguments.reason.as_deref(), arguments.take_over == Some(true));
-            match call.member.claim(&ClaimRequest { targets, reason, take_over })? {
-                Claiming::Granted { remarks } => Ok(claimed(targets, &remarks)),
-                Claiming::Refused(blockers) => Err(Error::new(stops::refusal(&blockers))),
+            match call.session.claims().claim(&ClaimRequest { targets, reason, take_over })? {
+                ClaimOutcome::Granted { remarks } => Ok(claimed(targets, &remarks)),
+                ClaimOutcome::Refused(blockers) => Err(Error::new(stops::refusal(&blockers))),
             }
         })
         .await
@@ -114,12 +117,12 @@ impl Plug {
                           them. With no arguments, of all.")]
     async fn huddle_release(
         &self,
-        request: Request,
+        request: ToolRequest,
         Parameters(arguments): Parameters<Release>,
     ) -> CallToolResult {
         self.run(request, move |call| {
             let targets = call.targets(&arguments.paths, &arguments.resources)?;
-            Ok(released(&call.member.release(&targets, None)?))
+            Ok(released(&call.session.claims().release(&targets, None)?))
         })
         .await
     }
@@ -129,7 +132,7 @@ impl Plug {
                           an answer to your note.")]
     async fn huddle_wait(
         &self,
-        request: Request,
+        request: ToolRequest,
         Parameters(arguments): Parameters<Wait>,
     ) -> CallToolResult {
         self.run(request, move |call| {
@@ -137,8 +140,9 @@ impl Plug {
             let asked = arguments
                 .seconds
                 .and_then(|seconds| Duration::try_from_secs_f64(seconds.max(0.0)).ok());
-            let limit = asked.unwrap_or(LONGEST_WAIT).min(LONGEST_WAIT);
-            waited(&targets, call.member.wait(&targets, limit, || call.is_cancelled())?)
+            let limit = asked.unwrap_or(MAX_WAIT).min(MAX_WAIT);
+            let is_cancelled = call.cancellation();
+            waited(&targets, call.session.turns().wait(&targets, limit, is_cancelled)?)
         })
         .await
     }
@@ -147,12 +151,12 @@ impl Plug {
                           tells the others.")]
     async fn huddle_done(
         &self,
-        request: Request,
+        request: ToolRequest,
         Parameters(arguments): Parameters<Done>,
     ) -> CallToolResult {
         self.run(request, move |call| {
-            let done = call.member.finish(&arguments.summary)?;
-            let ignored = text::list(done.ignored.iter().map(|finding| finding.id), MOST_NAMED);
+            let done = call.session.turns().done(&arguments.summary)?;
+            let ignored = text::list(done.ignored.iter().map(|finding| finding.id), MAX_NAMED);
             let ignored =
                 (!ignored.is_empty()).then(|| format!(" Recorded as ignored: {ignored}."));
             let task = done.task.map(|task| format!(" {} is {}.", task.id, task.standing()));
@@ -168,10 +172,10 @@ impl Plug {
 }
 
 fn claimed(targets: &[Target], remarks: &[String]) -> String {
-    let outcome = format!("Claimed {}.", text::list(targets, MOST_NAMED));
+    let outcome = format!("Claimed {}.", text::list(targets, MAX_NAMED));
     [&outcome]
         .into_iter()
-        .chain(remarks.iter().take(MOST_NAMED))
+        .chain(remarks.iter().take(MAX_NAMED))
         .cloned()
         .collect::<Vec<_>>()
         .join("\n")
@@ -181,19 +185,19 @@ fn released(claims: &[(Session, Claim)]) -> String {
     if claims.is_empty() {
         return "There was nothing to release.".to_owned();
     }
-    format!("Released {}.", text::list(claims.iter().map(|(_, claim)| &claim.target), MOST_NAMED))
+    format!("Released {}.", text::list(claims.iter().map(|(_, claim)| &claim.target), MAX_NAMED))
 }
 
-fn waited(targets: &[Target], waited: Waited) -> Result<String> {
+fn waited(targets: &[Target], waited: WaitOutcome) -> Result<String> {
     match waited {
-        Waited::Claimed { remarks } => Ok(claimed(targets, &remarks)),
-        Waited::Unfinished { blockers, has_news } if blockers.is_empty() => {
+        WaitOutcome::Claimed { remarks } => Ok(claimed(targets, &remarks)),
+        WaitOutcome::Unfinished { blockers, has_news } if blockers.is_empty() => {
             Ok(if has_news { "There is news." } else { "No news yet. Wait again, or carry on." }
                 .to_owned())
         }
-        Waited::Unfinished { blockers, .. } => Ok(stops::refusal(&blockers)),
-        Waited::Futile(blockers) => Err(Error::new(stops::refusal(&blockers))),
-        Waited::Deadlock { blockers, awaited } => {
+        WaitOutcome::Unfinished { blockers, .. } => Ok(stops::refusal(&blockers)),
+        WaitOutcome::Futile(blockers) => Err(Error::new(stops::refusal(&blockers))),
+        WaitOutcome::Deadlock { blockers, awaited } => {
             let holders = stops::who_holds(&blockers).join("; ");
             let yours = serde_json::json!(
                 awaited.iter().map(|claim| claim.target.to_string()).collect::<Vec<_>>()

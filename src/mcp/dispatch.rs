@@ -9,15 +9,18 @@ use rmcp::model::{CallToolResult, ContentBlock};
 use rmcp::service::RequestContext;
 
 use super::Plug;
-use crate::agents::{self, AgentName, Caller, Identity, SessionKey};
+use crate::agents::{self, Caller, Identity, Lineage, SessionKey};
 use crate::claims::Target;
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::room::{self, Channel, Member, Room};
+use crate::ids::AgentName;
+use crate::render::CONTEXT_BYTES;
+use crate::room::sessions::Channel;
+use crate::room::{self, ActiveSession, Room};
 use crate::sessions::LifeLock;
-use crate::voice::CONTEXT_BYTES;
+use crate::settings::Environment;
 
-pub(super) type Request = RequestContext<RoleServer>;
+pub(super) type ToolRequest = RequestContext<RoleServer>;
 
 pub(super) struct Dispatcher {
     pub cwd: PathBuf,
@@ -29,12 +32,12 @@ pub(super) struct Dispatcher {
 }
 
 /// One tool call in progress.
-pub(super) struct Call<'a> {
-    pub member: Member<'a>,
+pub(super) struct ToolCall<'a> {
+    pub session: ActiveSession<'a>,
     /// Goes out with the result's text.
     pub attachment: Option<ContentBlock>,
     dispatcher: &'a Dispatcher,
-    request: &'a Request,
+    request: &'a ToolRequest,
 }
 
 impl Plug {
@@ -42,8 +45,8 @@ impl Plug {
     /// on, because clients often hide protocol errors.
     pub(super) async fn run(
         &self,
-        request: Request,
-        body: impl FnOnce(&mut Call<'_>) -> Result<String> + Send + 'static,
+        request: ToolRequest,
+        body: impl FnOnce(&mut ToolCall<'_>) -> Result<String> + Send + 'static,
     ) -> CallToolResult {
         let dispatcher = Arc::clone(&self.dispatcher);
         let finished =
@@ -71,24 +74,26 @@ impl Dispatcher {
 
     fn dispatch(
         &self,
-        request: &Request,
-        body: impl FnOnce(&mut Call<'_>) -> Result<String>,
+        request: &ToolRequest,
+        body: impl FnOnce(&mut ToolCall<'_>) -> Result<String>,
     ) -> Result<CallToolResult> {
         let idle = self.idle_room.lock().unwrap_or_else(PoisonError::into_inner).take();
         let room = match idle.and_then(Room::refreshed) {
             Some(room) => room,
-            None => Room::open(Repo::discover(&self.cwd)?, room::PATIENCE)?,
+            None => {
+                Room::open(Repo::discover(&self.cwd)?, Environment::read(), room::BUSY_TIMEOUT)?
+            }
         };
         let caller = self.caller(request, &room)?;
-        let member = room.admit(&caller, Channel::Plug)?;
-        let mut call = Call { member, attachment: None, dispatcher: self, request };
-        call.member.start_working(&caller.speaker)?;
+        let session = room.sessions().admit(&caller, Channel::Plug, Lineage::of_this_process)?;
+        let mut call = ToolCall { session, attachment: None, dispatcher: self, request };
+        call.session.turns().start_working(&caller.speaker)?;
         let outcome = body(&mut call);
         // Nobody reads a cancelled call's result, so news put there would be lost.
         let news = if request.ct.is_cancelled() {
             None
         } else {
-            call.member.take_news(CONTEXT_BYTES).unwrap_or_default()
+            call.session.sharing().take_news(CONTEXT_BYTES).unwrap_or_default()
         };
         let mut result = result(outcome, news);
         result.content.extend(call.attachment);
@@ -98,7 +103,7 @@ impl Dispatcher {
 
     /// Asked on each call: the stateless protocol has no handshake, and some agents name their
     /// session only here.
-    fn caller(&self, request: &Request, room: &Room) -> Result<Caller> {
+    fn caller(&self, request: &ToolRequest, room: &Room) -> Result<Caller> {
         let client = request.client_info().map(|client| client.name).unwrap_or_default();
         let agent = agents::of_client(&client);
         if let Some(caller) = agent.and_then(|agent| agent.plug_caller(&request.meta)) {
@@ -115,21 +120,22 @@ impl Dispatcher {
     }
 }
 
-impl Call<'_> {
-    pub fn is_cancelled(&self) -> bool {
-        self.request.ct.is_cancelled() || self.dispatcher.is_closed.load(Ordering::Relaxed)
+impl<'a> ToolCall<'a> {
+    /// A test of whether the client has cancelled the call, or gone.
+    pub fn cancellation(&self) -> impl Fn() -> bool + use<'a> {
+        let (request, dispatcher) = (self.request, self.dispatcher);
+        || request.ct.is_cancelled() || dispatcher.is_closed.load(Ordering::Relaxed)
     }
 
     pub fn targets(&self, paths: &[String], resources: &[String]) -> Result<Vec<Target>> {
-        self.member.room.targets(paths, resources, &self.base_of(paths))
+        self.session.room.claims().targets(paths, resources, &self.base_of(paths))
     }
 
     /// Where relative paths start: where the session was opened, unless it has moved to another
     /// checkout, or the paths only make sense from the root, as those in Huddle's messages do.
     pub fn base_of(&self, paths: &[String]) -> PathBuf {
-        let (repo, cwd) = (&self.member.room.repo, &self.dispatcher.cwd);
-        let checkout =
-            repo.checkout(&self.member.session.checkout).unwrap_or_else(|| repo.here().clone());
+        let (repo, cwd) = (&self.session.room.repo, &self.dispatcher.cwd);
+        let checkout = repo.checkout(&self.session.checkout).unwrap_or_else(|| repo.here().clone());
         let tops = || {
             paths
                 .iter()

@@ -1,13 +1,13 @@
 //! The Plug: Huddle's MCP server, over stdio. This is the only module that knows rmcp or tokio.
 
+mod board_tools;
 mod claim_tools;
 mod dispatch;
 mod prompts;
 mod schema;
 mod screen_tools;
+mod sharing_tools;
 mod stdio;
-mod talk_tools;
-mod team_tools;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -20,10 +20,11 @@ use rmcp::model::{
 use rmcp::service::ServerInitializeError;
 use rmcp::{ErrorData, ServerHandler, ServiceExt as _, tool_handler};
 
-use self::dispatch::{Dispatcher, Request};
+use self::dispatch::{Dispatcher, ToolRequest};
 use crate::error::{Error, Result};
-use crate::room;
-use crate::voice::briefing;
+use crate::render::briefing;
+use crate::room::maintenance;
+use crate::settings::Environment;
 
 struct Plug {
     tools: ToolRouter<Self>,
@@ -32,7 +33,7 @@ struct Plug {
 
 /// Serves one client until it closes standard input.
 pub fn serve(cwd: PathBuf) -> Result<()> {
-    room::start_caretaker(cwd.clone());
+    maintenance::spawn(cwd.clone(), Environment::read());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let served = runtime.block_on(serve_stdio(Arc::new(Dispatcher::new(cwd))));
     // Dropping it would wait for any call that is still running.
@@ -58,7 +59,7 @@ async fn serve_stdio(dispatcher: Arc<Dispatcher>) -> Result<()> {
 
 fn tools() -> ToolRouter<Plug> {
     let mut tools =
-        Plug::claim_tools() + Plug::talk_tools() + Plug::screen_tools() + Plug::team_tools();
+        Plug::claim_tools() + Plug::sharing_tools() + Plug::screen_tools() + Plug::board_tools();
     tools.map.values_mut().for_each(|route| schema::simplify(&mut route.attr));
     tools
 }
@@ -79,7 +80,7 @@ impl ServerHandler for Plug {
     async fn list_prompts(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: Request,
+        _: ToolRequest,
     ) -> Result<ListPromptsResult, ErrorData> {
         prompts::list(&self.dispatcher.cwd)
     }
@@ -87,7 +88,7 @@ impl ServerHandler for Plug {
     async fn get_prompt(
         &self,
         asked: GetPromptRequestParams,
-        _: Request,
+        _: ToolRequest,
     ) -> Result<GetPromptResponse, ErrorData> {
         prompts::get(&self.dispatcher.cwd, &asked).map(Into::into)
     }

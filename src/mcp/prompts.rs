@@ -6,11 +6,12 @@ use rmcp::ErrorData;
 use rmcp::model::{GetPromptRequestParams, GetPromptResult, ListPromptsResult};
 use serde_json::{Value, json};
 
+use crate::board::pattern;
 use crate::git::Repo;
-use crate::team::pattern;
+use crate::settings::Environment;
 
 pub(super) fn list(cwd: &Path) -> Result<ListPromptsResult, ErrorData> {
-    let patterns = pattern::all(Repo::discover(cwd).ok().as_ref());
+    let patterns = pattern::all(Repo::discover(cwd).ok().as_ref(), &Environment::read());
     let goal = json!({"name": "goal", "description": "What is to be done", "required": true});
     let prompts = patterns.into_iter().filter_map(|(name, pattern)| {
         Some(json!({"name": name, "description": pattern.ok()?.about, "arguments": [goal]}))
@@ -24,7 +25,9 @@ pub(super) fn get(
     request: &GetPromptRequestParams,
 ) -> Result<GetPromptResult, ErrorData> {
     let refuse = |error: crate::error::Error| ErrorData::invalid_params(error.to_string(), None);
-    Repo::discover(cwd).and_then(|repo| pattern::require(&repo, &request.name)).map_err(refuse)?;
+    Repo::discover(cwd)
+        .and_then(|repo| pattern::require(&repo, &Environment::read(), &request.name))
+        .map_err(refuse)?;
     let goal = request.arguments.as_ref().and_then(|arguments| arguments.get("goal")?.as_str());
     let text = format!(
         "Call huddle_task with action \"plan\", pattern {} and my whole goal as text. Then work \

@@ -8,16 +8,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Plug;
-use super::dispatch::{Call, Request};
+use super::dispatch::{ToolCall, ToolRequest};
 use super::schema::{self, given};
-use crate::context::{Format, Reader};
+use crate::context::{Format, IntakeReader};
 use crate::error::{Error, Result};
-use crate::room::Shown;
+use crate::render::reading;
+use crate::room::sharing::ItemContent;
 use crate::text;
-use crate::voice::reading;
 
 /// In base64 this is 5 MB, the most that model APIs take for one image.
-const LARGEST_IMAGE: u32 = 3_750_000;
+const MAX_IMAGE_BYTES: u32 = 3_750_000;
 
 #[derive(Deserialize, JsonSchema)]
 struct Read {
@@ -48,7 +48,7 @@ impl Plug {
     )]
     async fn huddle_context_read(
         &self,
-        request: Request,
+        request: ToolRequest,
         Parameters(arguments): Parameters<Read>,
     ) -> CallToolResult {
         self.run(request, move |call| read(call, &arguments)).await
@@ -58,19 +58,19 @@ impl Plug {
                           Secrets are redacted.")]
     async fn huddle_context_add(
         &self,
-        request: Request,
+        request: ToolRequest,
         Parameters(arguments): Parameters<Add>,
     ) -> CallToolResult {
         self.run(request, move |call| add(call, &arguments)).await
     }
 }
 
-fn read(call: &mut Call<'_>, arguments: &Read) -> Result<String> {
-    let (room, first) = (call.member.room, arguments.offset.unwrap_or(1).max(1));
+fn read(call: &mut ToolCall<'_>, arguments: &Read) -> Result<String> {
+    let (room, first) = (call.session.room, arguments.offset.unwrap_or(1).max(1));
     match (given(arguments.id.as_ref()), given(arguments.query.as_ref())) {
-        (None, None) => Ok(reading::index(&room.screen()?)),
+        (None, None) => Ok(reading::index(&room.sharing().screen()?)),
         (Some(id @ "contract"), _) => {
-            let version = room.contract()?.ok_or_else(|| {
+            let version = room.sharing().refresh_contract()?.ok_or_else(|| {
                 Error::new("there is no contract yet").hint("start one with huddle_amend_contract")
             })?;
             Ok(reading::page(
@@ -82,7 +82,7 @@ fn read(call: &mut Call<'_>, arguments: &Read) -> Result<String> {
             ))
         }
         (Some(id), _) if id.starts_with("note-") => {
-            let note = call.member.note(id.parse()?)?;
+            let note = call.session.sharing().note(id.parse()?)?;
             Ok(reading::page(
                 &format!("{id} from {}", note.sender.to_model()),
                 id,
@@ -93,14 +93,14 @@ fn read(call: &mut Call<'_>, arguments: &Read) -> Result<String> {
         }
         (id, Some(query)) => Ok(reading::matches(
             query,
-            &room.search_screen(query, id.map(str::parse).transpose()?)?,
+            &room.sharing().search_screen(query, id.map(str::parse).transpose()?)?,
         )),
         (Some(id), None) => {
-            let shown = room.read_item(id.parse()?)?;
-            if let Shown { item, path: Some(path), .. } = &shown
+            let shown = room.sharing().read_item(id.parse()?)?;
+            if let ItemContent { item, path: Some(path), .. } = &shown
                 && let Some(format) = item
                     .format
-                    .filter(|format| *format != Format::Pdf && item.bytes <= LARGEST_IMAGE)
+                    .filter(|format| *format != Format::Pdf && item.bytes <= MAX_IMAGE_BYTES)
             {
                 let data = base64::engine::general_purpose::STANDARD.encode(fs_err::read(path)?);
                 call.attachment = Some(ContentBlock::image(data, format.media_type()));
@@ -110,22 +110,22 @@ fn read(call: &mut Call<'_>, arguments: &Read) -> Result<String> {
     }
 }
 
-fn add(call: &Call<'_>, arguments: &Add) -> Result<String> {
-    let member = &call.member;
+fn add(call: &ToolCall<'_>, arguments: &Add) -> Result<String> {
+    let session = &call.session;
     let intake = match (
         arguments.text.as_deref().filter(|text| !text.is_empty()),
         given(arguments.path.as_ref()),
     ) {
-        (Some(text), None) => {
-            Reader { limits: &member.room.settings.limits, tail: None }.stream(text.as_bytes())?
-        }
+        (Some(text), None) => IntakeReader { limits: &session.room.settings.limits, tail: None }
+            .stream(text.as_bytes())?,
         (None, Some(path)) => {
-            member.read_own_file(&call.base_of(&[path.to_owned()]).join(path), path)?
+            session.sharing().read_own_file(&call.base_of(&[path.to_owned()]).join(path), path)?
         }
         _ => return Err(Error::misuse("nothing was added").hint("give either `text` or `path`")),
     };
     let caveat = intake.caveat.as_ref().map(|caveat| format!("Note that {caveat}."));
-    let added = member.add_to_screen(&[intake.into_item(arguments.title.as_deref(), false)])?;
+    let added =
+        session.sharing().add_to_screen(&[intake.into_item(arguments.title.as_deref(), false)])?;
     let outcomes = added
         .iter()
         .map(|added| format!("{} {added}.", if added.is_new { "Added" } else { "Already there:" }));

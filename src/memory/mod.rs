@@ -6,12 +6,12 @@ use crate::claims::Pattern;
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
 use crate::git::Case;
-use crate::sessions::{SessionId, SessionName};
+use crate::ids::{MemoryId, SessionId, SessionName};
 use crate::store::{Db, Tx};
-use crate::time::Timestamp;
+use crate::sys::time::Timestamp;
 
 /// Longer queries are searched by their first words.
-const MOST_WORDS: usize = 32;
+const MAX_WORDS: usize = 32;
 
 #[derive(Clone, Debug)]
 pub struct Memory {
@@ -24,8 +24,6 @@ pub struct Memory {
     pub at: Timestamp,
     pub superseded_by: Option<MemoryId>,
 }
-
-crate::store::shown_id!(MemoryId, "mem-");
 
 pub struct NewMemory<'a> {
     pub author: SessionId,
@@ -98,10 +96,8 @@ pub fn lessons(db: &Db) -> Result<Vec<Memory>> {
 
 /// The entries that have any of the query's words, best first. Nothing in a query is syntax.
 pub fn search(db: &Db, query: &str) -> Result<Vec<MemoryId>> {
-    let words = query
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .take(MOST_WORDS);
+    let words =
+        query.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(MAX_WORDS);
     let any_word = words.map(|word| format!("\"{word}\"*")).collect::<Vec<_>>().join(" OR ");
     if any_word.is_empty() {
         return Ok(Vec::new());

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use rusqlite::params;
 
-use super::{Note, NoteId};
+use super::Note;
 use crate::error::Result;
-use crate::sessions::{self, SessionId, SessionName, State};
+use crate::ids::{NoteId, SessionId, SessionName};
+use crate::sessions::{self, SessionState};
 use crate::store::{Db, Tx};
 
 /// A note to everyone also reaches those who join this soon after it, since some sessions join
@@ -27,7 +28,7 @@ pub enum News {
 /// Whether a note has been handed to one of those whom it is for.
 pub struct Receipt {
     pub session: SessionName,
-    pub state: State,
+    pub state: SessionState,
     pub delivered: bool,
 }
 

@@ -6,12 +6,11 @@ use std::fmt;
 
 use rusqlite::{Row, params};
 
-use crate::context::ItemId;
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
-use crate::sessions::{SessionId, SessionName};
+use crate::ids::{ItemId, NoteId, SessionId, SessionName};
 use crate::store::{Db, Tx};
-use crate::time::Timestamp;
+use crate::sys::time::Timestamp;
 
 /// Every query of notes reads from this, which adds the sessions' names.
 macro_rules! select_notes {
@@ -36,8 +35,6 @@ pub struct Note {
     pub text: String,
     pub sent_at: Timestamp,
 }
-
-crate::store::shown_id!(NoteId, "note-");
 
 /// A place on the screen.
 #[derive(Clone, Copy, Debug)]
@@ -80,12 +77,12 @@ pub fn require(db: &Db, id: NoteId) -> Result<Note> {
 }
 
 /// The latest notes that a session sent or could hear, oldest first. The person sees them all.
-pub fn recent(db: &Db, viewer: SessionId, most: u32) -> Result<Vec<Note>> {
+pub fn recent(db: &Db, viewer: SessionId, max: u32) -> Result<Vec<Note>> {
     let sql = select_notes!(
         "WHERE ?1 = 0 OR notes.recipient IS NULL OR ?1 IN (notes.sender, notes.recipient)
          ORDER BY notes.id DESC LIMIT ?2"
     );
-    let mut notes = db.rows(sql, params![viewer, most], Note::from_row)?;
+    let mut notes = db.rows(sql, params![viewer, max], Note::from_row)?;
     notes.reverse();
     Ok(notes)
 }

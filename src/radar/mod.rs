@@ -1,49 +1,50 @@
 //! The radar compares unfinished work, and finds what will go wrong when it is put together.
 //!
-//! Each checkout's files are sketched as a commit, and each pair of commits is merged as git would
+//! Each checkout's files become a temporary commit, and each pair of commits is merged as git would
 //! merge them. Conflicts are read off the merge, and names are looked up in its result.
 
 mod languages;
-mod library;
 mod names;
 mod outline;
 mod overlap;
+mod sources;
 
 use std::collections::BTreeSet;
 
-use self::library::Library;
 use self::names::Mismatch;
+use self::sources::SourceCache;
 use crate::error::Result;
-use crate::findings::{Kind, Sighted};
-use crate::git::{Branch, Checkout, CommitId, RepoPath, Sketchpad, TreeId};
-use crate::sessions::{Session, SessionId};
+use crate::findings::{FindingKind, NewFinding};
+use crate::git::{Branch, Checkout, CommitId, RepoPath, TempObjectStore, TreeId};
+use crate::ids::SessionId;
+use crate::sessions::Session;
 
 /// More than this between two sides would only bury the first ones.
-const MOST_PER_PAIR: usize = 20;
+const MAX_PER_PAIR: usize = 20;
 
 /// A checkout, and who has done what in it.
 #[derive(Debug)]
-pub struct Desk {
+pub struct CheckoutState {
     pub checkout: Checkout,
     pub head: CommitId,
     /// The branch that its work is headed for.
-    pub trunk: Option<Trunk>,
+    pub target_branch: Option<TargetBranch>,
     pub dirty: BTreeSet<RepoPath>,
     pub authors: Vec<Author>,
     /// Answers for the files that have no author.
-    pub resident: Party,
+    pub resident: Side,
     pub is_mid_operation: bool,
 }
 
 #[derive(Debug)]
-pub struct Trunk {
+pub struct TargetBranch {
     pub branch: Branch,
     pub tip: CommitId,
 }
 
 #[derive(Debug)]
 pub struct Author {
-    pub party: Party,
+    pub side: Side,
     /// The commit on which it began.
     pub start: CommitId,
     pub files: BTreeSet<RepoPath>,
@@ -51,13 +52,13 @@ pub struct Author {
 
 /// One side of a finding: what to call it, and whom to tell.
 #[derive(Clone, Debug)]
-pub struct Party {
+pub struct Side {
     pub name: String,
     pub sessions: Vec<SessionId>,
 }
 
-pub struct Blip {
-    pub sighted: Sighted,
+pub struct Detection {
+    pub new_finding: NewFinding,
     pub sessions: BTreeSet<SessionId>,
 }
 
@@ -70,64 +71,85 @@ struct Work<'a> {
     tree: TreeId,
     changed: BTreeSet<RepoPath>,
     authors: &'a [Author],
-    resident: Party,
+    resident: Side,
 }
 
-pub fn sweep(pad: &Sketchpad, desks: &[Desk]) -> Result<Vec<Blip>> {
-    let mut sweep = Sweep { pad, library: Library::new(pad), blips: Vec::new() };
+pub fn sweep(
+    objects: &TempObjectStore,
+    checkout_states: &[CheckoutState],
+) -> Result<Vec<Detection>> {
+    let mut sweep = Sweep { objects, cache: SourceCache::new(objects), detections: Vec::new() };
     let mut unfinished: Vec<Work<'_>> = Vec::new();
-    for desk in desks.iter().filter(|desk| !desk.is_mid_operation) {
-        let fork = desk.trunk.as_ref().map(|trunk| pad.fork_point(&desk.head, &trunk.tip));
-        let fork = fork.transpose()?.flatten().unwrap_or_else(|| desk.head.clone());
-        let tip = pad.sketch(&desk.checkout, &desk.head, &desk.dirty)?;
-        let label = desk.checkout.id.to_string();
-        let work = Work::between(pad, label, [&fork, &tip], &desk.authors, desk.resident.clone())?;
-        sweep.within(desk, &work)?;
+    for checkout_state in
+        checkout_states.iter().filter(|checkout_state| !checkout_state.is_mid_operation)
+    {
+        let fork = checkout_state
+            .target_branch
+            .as_ref()
+            .map(|target_branch| objects.fork_point(&checkout_state.head, &target_branch.tip));
+        let fork = fork.transpose()?.flatten().unwrap_or_else(|| checkout_state.head.clone());
+        let tip = objects.snapshot_commit(
+            &checkout_state.checkout,
+            &checkout_state.head,
+            &checkout_state.dirty,
+        )?;
+        let label = checkout_state.checkout.id.to_string();
+        let work = Work::between(
+            objects,
+            label,
+            [&fork, &tip],
+            &checkout_state.authors,
+            checkout_state.resident.clone(),
+        )?;
+        sweep.within(checkout_state, &work)?;
         if work.changed.is_empty() {
             continue;
         }
-        if let Some(Trunk { branch, tip }) = desk.trunk.as_ref().filter(|trunk| trunk.tip != fork) {
-            let party = Party { name: branch.to_string(), sessions: Vec::new() };
-            let landed = Work::between(pad, branch.to_string(), [&fork, tip], &[], party)?;
+        if let Some(TargetBranch { branch, tip }) =
+            checkout_state.target_branch.as_ref().filter(|target_branch| target_branch.tip != fork)
+        {
+            let side = Side { name: branch.to_string(), sessions: Vec::new() };
+            let landed = Work::between(objects, branch.to_string(), [&fork, tip], &[], side)?;
             sweep.across(&work, &landed)?;
         }
         unfinished.iter().try_for_each(|earlier| sweep.across(earlier, &work))?;
         unfinished.push(work);
     }
-    Ok(sweep.blips)
+    Ok(sweep.detections)
 }
 
 struct Sweep<'a> {
-    pad: &'a Sketchpad,
-    library: Library<'a>,
-    blips: Vec<Blip>,
+    objects: &'a TempObjectStore,
+    cache: SourceCache<'a>,
+    detections: Vec<Detection>,
 }
 
 impl Sweep<'_> {
     /// Compares the work in two checkouts, or in a checkout and on its trunk.
     fn across(&mut self, one: &Work<'_>, other: &Work<'_>) -> Result<()> {
-        if self.pad.fork_point(&one.tip, &other.tip)?.is_none() {
+        if self.objects.fork_point(&one.tip, &other.tip)?.is_none() {
             return Ok(());
         }
-        let merge = self.pad.merge(&one.tip, &other.tip)?;
+        let merge = self.objects.merge(&one.tip, &other.tip)?;
         // Any other conflict is between one of them and what has landed, and is found there.
         // A file that one has moved conflicts under its new name, which the other does not have.
         let share_a_file = !one.changed.is_disjoint(&other.changed);
         let is_theirs = |path: &&RepoPath| {
-            let lacks =
-                |work: &Work<'_>| matches!(self.pad.text_at(&work.base, path.as_str()), Ok(None));
+            let lacks = |work: &Work<'_>| {
+                matches!(self.objects.text_at(&work.base, path.as_str()), Ok(None))
+            };
             [one, other]
                 .iter()
                 .all(|work| work.changed.contains(*path) || share_a_file && lacks(work))
         };
         let conflicts: Vec<_> =
-            merge.conflicts.iter().filter(is_theirs).take(MOST_PER_PAIR).collect();
+            merge.conflicts.iter().filter(is_theirs).take(MAX_PER_PAIR).collect();
         let key = |path: &RepoPath| format!("overlap\n{}\n{}\n{path}", one.label, other.label);
         for path in conflicts {
-            let parties = [one.party_for(path), other.party_for(path)];
+            let parties = [one.side_for(path), other.side_for(path)];
             let trees = [&one.tree, &other.tree];
-            let detail = overlap::describe(self.pad, path, &merge.tree, trees, parties)?;
-            self.add(key(path), Kind::Overlap, path, parties, detail);
+            let detail = overlap::describe(self.objects, path, &merge.tree, trees, parties)?;
+            self.add(key(path), FindingKind::Overlap, path, parties, detail);
         }
         // Git sets aside, as `path~side`, a file that is in the way of a folder.
         let displaced = merge.conflicts.iter().filter_map(|path| path.as_str().rsplit_once('~'));
@@ -135,12 +157,12 @@ impl Sweep<'_> {
             let inside =
                 |work: &Work<'_>| work.changed.iter().find(|it| path.contains(it)).cloned();
             if let Some((ours, theirs)) = inside(one).zip(inside(other)) {
-                let parties = [one.party_for(&ours), other.party_for(&theirs)];
-                let [first, second] = parties.map(Party::title);
+                let parties = [one.side_for(&ours), other.side_for(&theirs)];
+                let [first, second] = parties.map(Side::title);
                 let detail = format!(
                     "{path} would conflict when merged: {first} has {ours}, and {second} has {theirs}."
                 );
-                self.add(key(&path), Kind::Overlap, &path, parties, detail);
+                self.add(key(&path), FindingKind::Overlap, &path, parties, detail);
             }
         }
         self.names(one, other, &merge.tree)?;
@@ -148,26 +170,30 @@ impl Sweep<'_> {
     }
 
     /// Compares the sessions that share a checkout, whose files are merged already.
-    fn within(&mut self, desk: &Desk, whole: &Work<'_>) -> Result<()> {
-        let share = |party: &Party, base: TreeId, changed| Work {
-            label: party.name.clone(),
+    fn within(&mut self, checkout_state: &CheckoutState, whole: &Work<'_>) -> Result<()> {
+        let share = |side: &Side, base: TreeId, changed| Work {
+            label: side.name.clone(),
             base,
             tip: whole.tip.clone(),
             tree: whole.tree.clone(),
             changed,
             authors: &[],
-            resident: party.clone(),
+            resident: side.clone(),
         };
         let mut shares = Vec::new();
-        let mut unowned = desk.dirty.clone();
-        for Author { party, start, files } in &desk.authors {
+        let mut unowned = checkout_state.dirty.clone();
+        for Author { side, start, files } in &checkout_state.authors {
             unowned.retain(|path| !files.contains(path));
             // A rebase may have done away with the commit.
-            let base = self.pad.tree_of(start).unwrap_or_else(|_| whole.base.clone());
-            shares.push(share(party, base, files.clone()));
+            let base = self.objects.tree_of(start).unwrap_or_else(|_| whole.base.clone());
+            shares.push(share(side, base, files.clone()));
         }
-        if desk.resident.sessions == [SessionId::PERSON] {
-            shares.push(share(&desk.resident, self.pad.tree_of(&desk.head)?, unowned));
+        if checkout_state.resident.sessions == [SessionId::PERSON] {
+            shares.push(share(
+                &checkout_state.resident,
+                self.objects.tree_of(&checkout_state.head)?,
+                unowned,
+            ));
         }
         for user in &shares {
             for provider in shares.iter().filter(|provider| provider.label != user.label) {
@@ -178,13 +204,13 @@ impl Sweep<'_> {
     }
 
     fn names(&mut self, user: &Work<'_>, provider: &Work<'_>, merged: &TreeId) -> Result<()> {
-        let mismatches = names::mismatches(&self.library, user, provider, merged)?;
-        for mismatch in mismatches.iter().take(MOST_PER_PAIR) {
+        let mismatches = names::mismatches(&self.cache, user, provider, merged)?;
+        for mismatch in mismatches.iter().take(MAX_PER_PAIR) {
             let Mismatch { file, name, module, .. } = mismatch;
-            let parties = [user.party_for(file), provider.party_for(module)];
+            let parties = [user.side_for(file), provider.side_for(module)];
             // Without the sides, so that it stays the same finding when one of them lands.
             let key = format!("name\n{file}\n{name}");
-            self.add(key, Kind::Name, file, parties, mismatch.describe(parties));
+            self.add(key, FindingKind::Name, file, parties, mismatch.describe(parties));
         }
         Ok(())
     }
@@ -192,15 +218,15 @@ impl Sweep<'_> {
     fn add(
         &mut self,
         key: String,
-        kind: Kind,
+        kind: FindingKind,
         path: &RepoPath,
-        parties: [&Party; 2],
+        parties: [&Side; 2],
         detail: String,
     ) {
-        let sides = parties.map(|party| party.name.clone()).into();
-        let sessions = parties.iter().flat_map(|party| party.sessions.iter().copied());
-        self.blips.push(Blip {
-            sighted: Sighted { key, kind, path: path.clone(), sides, detail },
+        let sides = parties.map(|side| side.name.clone()).into();
+        let sessions = parties.iter().flat_map(|side| side.sessions.iter().copied());
+        self.detections.push(Detection {
+            new_finding: NewFinding { key, kind, path: path.clone(), sides, detail },
             sessions: sessions.collect(),
         });
     }
@@ -208,24 +234,24 @@ impl Sweep<'_> {
 
 impl<'a> Work<'a> {
     fn between(
-        pad: &Sketchpad,
+        objects: &TempObjectStore,
         label: String,
         [base, tip]: [&CommitId; 2],
         authors: &'a [Author],
-        resident: Party,
+        resident: Side,
     ) -> Result<Self> {
-        let changed = pad.differences(base, tip)?.into_iter().map(|each| each.path).collect();
-        let (base, tree) = (pad.tree_of(base)?, pad.tree_of(tip)?);
+        let changed = objects.differences(base, tip)?.into_iter().map(|each| each.path).collect();
+        let (base, tree) = (objects.tree_of(base)?, objects.tree_of(tip)?);
         Ok(Self { label, base, tip: tip.clone(), tree, changed, authors, resident })
     }
 
-    fn party_for(&self, path: &RepoPath) -> &Party {
+    fn side_for(&self, path: &RepoPath) -> &Side {
         let author = self.authors.iter().find(|author| author.files.contains(path));
-        author.map_or(&self.resident, |author| &author.party)
+        author.map_or(&self.resident, |author| &author.side)
     }
 }
 
-impl Party {
+impl Side {
     pub fn of(session: &Session) -> Self {
         Self { name: session.name.to_string(), sessions: vec![session.id] }
     }

@@ -3,15 +3,16 @@
 
 use std::collections::BTreeSet;
 
-use super::library::{Library, Shelf};
+use super::languages::{self, ProjectFiles as _};
 use super::outline::{Outline, Reference, extended};
-use super::{Party, Work, languages};
+use super::sources::{SourceCache, SourceTree};
+use super::{Side, Work};
 use crate::error::Result;
 use crate::git::{RepoPath, TreeId};
 use crate::text;
 
 /// How many modules a name is followed through, as from one index file to the next.
-const MOST_HOPS: usize = 200;
+const MAX_HOPS: usize = 200;
 /// How alike, from 0 to 1, two names must be for one to be taken as meant for the other.
 const LIKENESS: f32 = 0.55;
 
@@ -50,12 +51,12 @@ struct Comparison<'a> {
     user: &'a Work<'a>,
     provider: &'a Work<'a>,
     /// The project before the provider's work, and with both sides' work.
-    before: Shelf<'a>,
-    merged: Shelf<'a>,
+    before: SourceTree<'a>,
+    merged: SourceTree<'a>,
 }
 
 pub(super) fn mismatches(
-    library: &Library<'_>,
+    cache: &SourceCache<'_>,
     user: &Work<'_>,
     provider: &Work<'_>,
     merged: &TreeId,
@@ -64,8 +65,8 @@ pub(super) fn mismatches(
     if !has_code(user) || !has_code(provider) {
         return Ok(Vec::new());
     }
-    let (users_base, users_tip) = (library.shelf(&user.base)?, library.shelf(&user.tree)?);
-    let (before, merged) = (library.shelf(&provider.base)?, library.shelf(merged)?);
+    let (users_base, users_tip) = (cache.tree(&user.base)?, cache.tree(&user.tree)?);
+    let (before, merged) = (cache.tree(&provider.base)?, cache.tree(merged)?);
     let comparison = Comparison { user, provider, before, merged };
     let mut found: Vec<Mismatch> = Vec::new();
     for file in &user.changed {
@@ -175,13 +176,13 @@ fn closest<'n>(name: &str, candidates: impl Iterator<Item = &'n String>) -> Opti
 }
 
 /// Looks for a name in its module, and on through whatever that passes on from others.
-fn follow(project: &Shelf<'_>, file: &RepoPath, reference: &Reference) -> Trail {
+fn follow(project: &SourceTree<'_>, file: &RepoPath, reference: &Reference) -> Trail {
     let mut trail = Trail::default();
     let mut visited = BTreeSet::new();
     let mut pending = vec![(file.clone(), reference.clone())];
     while let Some((from, reference)) = pending.pop() {
         let target = languages::of(&from).and_then(|it| it.resolve(project, &from, &reference));
-        let Some(target) = target.filter(|_| visited.len() < MOST_HOPS) else {
+        let Some(target) = target.filter(|_| visited.len() < MAX_HOPS) else {
             let outcome = if visited.is_empty() { Outcome::Nowhere } else { Outcome::Found };
             return Trail { outcome, ..trail };
         };
@@ -209,9 +210,9 @@ fn follow(project: &Shelf<'_>, file: &RepoPath, reference: &Reference) -> Trail 
 }
 
 impl Mismatch {
-    pub fn describe(&self, parties: [&Party; 2]) -> String {
+    pub fn describe(&self, parties: [&Side; 2]) -> String {
         let Self { file, line, module, .. } = self;
-        let [user, provider] = parties.map(Party::title);
+        let [user, provider] = parties.map(Side::title);
         let quote = |name: &str| format!("`{}`", text::headline(name, 80).unwrap_or_default());
         let lack = match (self.was_removed, self.instead.as_deref().map(quote)) {
             (true, Some(instead)) => format!("has replaced it with {instead} in {module}"),

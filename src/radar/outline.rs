@@ -30,7 +30,7 @@ pub struct Use {
 }
 
 /// A parsed file, for the languages to read.
-pub struct Source<'a> {
+pub struct ParsedFile<'a> {
     pub text: &'a str,
     pub root: Node<'a>,
 }
@@ -54,7 +54,7 @@ impl Outline {
     }
 }
 
-impl<'a> Source<'a> {
+impl<'a> ParsedFile<'a> {
     pub fn text_of(&self, node: Node<'_>) -> &'a str {
         self.text.get(node.byte_range()).unwrap_or_default()
     }

@@ -5,22 +5,22 @@ use std::time::Duration;
 
 use similar::{DiffOp, TextDiff};
 
-use super::Party;
+use super::Side;
 use crate::error::Result;
 use crate::git::{History, RepoPath, TreeId};
 use crate::text;
 
-const MOST_RANGES: usize = 5;
+const MAX_RANGES: usize = 5;
 
 pub(super) fn describe(
     history: &History,
     path: &RepoPath,
     merged: &TreeId,
     trees: [&TreeId; 2],
-    parties: [&Party; 2],
+    parties: [&Side; 2],
 ) -> Result<String> {
     let read = |tree| history.text_at(tree, path.as_str());
-    let [one, other] = parties.map(Party::title);
+    let [one, other] = parties.map(Side::title);
     let marked = read(merged)?.unwrap_or_default();
     let [first, second] = sections(&marked);
     let place = |text: &str, sections: &[Range<usize>]| lines_in(text, &marked, sections);
@@ -86,5 +86,5 @@ fn lines_in(own: &str, marked: &str, sections: &[Range<usize>]) -> String {
         (first, length) => format!("{first}-{}", first + length - 1),
     });
     let is_one = matches!(sections, [only] if only.len() < 2);
-    format!("line{} {}", if is_one { "" } else { "s" }, text::list(ranges, MOST_RANGES))
+    format!("line{} {}", if is_one { "" } else { "s" }, text::list(ranges, MAX_RANGES))
 }

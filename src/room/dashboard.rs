@@ -1,19 +1,21 @@
 //! The whole room at one moment, for a person to look at.
 
-use super::{BranchState, Member, Peer, Room};
+use super::claims::Peer;
+use super::worktrees::BranchState;
+use super::{ActiveSession, Room};
+use crate::board::discussion::Discussion;
+use crate::board::store;
+use crate::board::task::Task;
 use crate::context::Item;
 use crate::error::Result;
 use crate::events::{self, Stop};
 use crate::findings::Finding;
 use crate::landing::{self, Landing};
 use crate::notes::{self, Note};
-use crate::story::{self, Moment};
-use crate::team::discussion::Discussion;
-use crate::team::shelf;
-use crate::team::task::Task;
-use crate::time::Timestamp;
+use crate::render::story::{self, Moment};
+use crate::sys::time::Timestamp;
 
-const MOST_RECENT: u32 = 50;
+const MAX_RECENT: u32 = 50;
 
 /// Its histories are newest first.
 #[derive(Default)]
@@ -33,34 +35,29 @@ pub struct Dashboard {
     pub discussions: Vec<Discussion>,
 }
 
-impl Member<'_> {
+impl ActiveSession<'_> {
     pub fn dashboard(&self) -> Result<Dashboard> {
-        let (room, db) = (self.room, self.store());
-        let mut findings = room.findings()?;
+        let (room, db) = (self.room, &self.room.store);
+        let mut findings = room.radar().unfixed_findings()?;
         findings.retain(|finding| finding.answer.is_none());
         Ok(Dashboard {
-            peers: room.peers()?,
-            branches: room.branches()?,
-            stops: events::recent_stops(db, MOST_RECENT)?,
-            notes: notes::recent(db, self.id(), MOST_RECENT)?.into_iter().rev().collect(),
-            unread: self.unread_notes()?,
-            screen: room.screen()?.into_iter().rev().collect(),
+            peers: room.claims().peers()?,
+            branches: room.worktrees().branches()?,
+            stops: events::recent_stops(db, MAX_RECENT)?,
+            notes: notes::recent(db, self.id, MAX_RECENT)?.into_iter().rev().collect(),
+            unread: self.sharing().unread_notes()?,
+            screen: room.sharing().screen()?.into_iter().rev().collect(),
             findings,
-            tasks: room.board()?,
-            discussions: shelf::running(db)?,
-            landings: landing::recent(db, MOST_RECENT)?,
+            tasks: room.board().refresh_tasks()?,
+            discussions: store::running(db)?,
+            landings: landing::recent(db, MAX_RECENT)?,
         })
     }
 }
 
 impl Room {
     pub fn story(&self, start: Timestamp) -> Result<Vec<Moment>> {
-        self.move_things_on()?;
+        self.board().apply_timeouts()?;
         story::since(&self.store, start)
-    }
-
-    /// A number that grows whenever the room changes. It costs next to nothing to ask.
-    pub fn revision(&self) -> Result<i64> {
-        events::latest(&self.store)
     }
 }

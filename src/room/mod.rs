@@ -1,115 +1,74 @@
 //! The room: one repository's shared state, and every whole operation on it.
 //!
-//! The room owns each transaction. Whatever is slow, such as asking git or reading files, it does
-//! before it takes the write lock.
+//! Each folder is one capability, behind a handle of the same name: `room.board().refresh_tasks()`,
+//! `session.guard().before_edit(..)`. A folder may use the handles of those listed below it.
+//!
+//! The room owns each transaction. It reads no environment: it is handed an [`Environment`], and
+//! told who is calling.
 
-mod advancing;
-mod amending;
-mod attaching;
-mod branches;
-mod caretaking;
-mod changes;
-mod claiming;
-mod commanding;
-mod contest;
-mod dashboard;
-mod decision;
-mod delivering;
-mod detaching;
-mod discussing;
-mod editing;
-mod git_guard;
-mod landing;
-mod lapsing;
-mod messaging;
-mod metering;
-mod news;
-mod notices;
-mod overview;
-mod pairing;
-mod planning;
-mod presence;
-mod queueing;
-mod remembering;
-mod restoring;
-mod reviewing;
-mod rewriting;
-mod saving;
-mod screen;
-mod seating;
-mod sweeping;
-mod tasking;
-mod teamwork;
-mod trying;
-mod turns;
-mod undoing;
-mod waiting;
-mod waking;
-mod watching;
+pub mod dashboard;
+pub mod maintenance;
+pub mod overview;
+pub mod runs;
 
+pub mod turns;
+
+pub mod board;
+pub mod guard;
+
+pub mod recovery;
+
+pub mod worktrees;
+
+pub mod claims;
+pub mod radar;
+pub mod sharing;
+
+pub mod sessions;
+
+mod recorder;
+
+mod active_session;
+mod clean_text;
+mod handles;
+
+use std::collections::BTreeSet;
+use std::path::Path;
 use std::time::Duration;
 
-pub use self::attaching::{Attached, Placing, require_attachable};
-pub use self::branches::{BranchState, Stray};
-pub use self::caretaking::start_caretaker;
-pub use self::changes::{Committed, OwnedChange};
-pub use self::claiming::{ClaimRequest, Claiming};
-pub use self::commanding::ShellCall;
-pub use self::contest::Blocker;
-pub use self::dashboard::Dashboard;
-pub use self::decision::{Decision, Gate, Objection, Threat, Unsaved};
-pub use self::landing::{LandRequest, Landed, Progress, Verify};
-pub use self::messaging::{Draft, Sent};
-pub use self::overview::{Overview, Peer};
-pub use self::planning::{Dossier, require_goal};
-pub use self::presence::Channel;
-pub use self::remembering::{Decided, Recall};
-pub use self::restoring::Kept;
-pub use self::rewriting::{Purpose, Rewrite, restage};
-pub use self::screen::{Added, Shown};
-pub use self::tasking::Taking;
-pub use self::trying::{Baseline, Work};
-pub use self::waiting::Waited;
-pub use self::waking::Arrival;
-use crate::error::Result;
-use crate::git::{Case, Location, Repo};
+pub use self::active_session::ActiveSession;
+use crate::error::{Error, Result};
+use crate::events;
+use crate::git::{Branch, Case, CommitId, Location, Repo};
 use crate::journal::{Ownership, Snapshot};
-use crate::sessions::{self, Session, SessionId};
-use crate::settings::Settings;
+use crate::settings::{Environment, Settings};
 use crate::store::{self, Store};
+use crate::sys::files::{self, TouchedPath};
+use crate::sys::time::Timestamp;
 
 /// How long a command or a Plug call waits for another process's write.
-pub const PATIENCE: Duration = Duration::from_secs(5);
+pub const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// One process's connection to a repository's room.
+///
+/// A hook or a command opens it, acts and exits. A Plug keeps it open, and calls
+/// [`Room::refreshed`] before each use. It caches nothing from the database, so any number of
+/// processes can have the room open at once. It belongs to one thread.
 pub struct Room {
     pub repo: Repo,
+    pub environment: Environment,
     pub settings: Settings,
     case: Case,
     store: Store,
 }
 
-/// A session in the room, and what it can do there.
-pub struct Member<'a> {
-    pub room: &'a Room,
-    pub session: Session,
-    /// Whether one of the session's subagents is the one acting.
-    is_subagent: bool,
-}
-
 impl Room {
-    /// Opens the repository's room, making it if this is the first visit.
-    pub fn open(repo: Repo, patience: Duration) -> Result<Self> {
-        let store = Store::open(&repo.room_dir(), patience)?;
-        Ok(Self { settings: Settings::load(&repo), case: repo.case(), repo, store })
-    }
-
-    /// Brings a room that has been kept open up to date, unless it must be opened anew.
-    pub fn refreshed(self) -> Option<Self> {
-        self.store.is_current().then(|| Self { settings: Settings::load(&self.repo), ..self })
-    }
-
-    pub fn check(&self) -> Result<()> {
-        self.store.check()
+    /// Opens the repository's room, making it if this is the first visit. No wait for another
+    /// process's write lasts longer than `timeout`.
+    pub fn open(repo: Repo, environment: Environment, timeout: Duration) -> Result<Self> {
+        let store = Store::open(&repo.room_dir(), &environment.clock, timeout)?;
+        let settings = Settings::load(&repo, &environment);
+        Ok(Self { case: repo.case(), repo, environment, settings, store })
     }
 
     /// Whether the repository has a room, for those who must not make one.
@@ -117,6 +76,36 @@ impl Room {
         repo.room_dir().join(store::FILE_NAME).exists()
     }
 
+    /// Reads the settings again. `None` if the database has been replaced, and must be opened anew.
+    pub fn refreshed(self) -> Option<Self> {
+        let load = || Settings::load(&self.repo, &self.environment);
+        let settings = self.store.is_current().then(load)?;
+        Some(Self { settings, ..self })
+    }
+
+    /// Reads the whole database, and makes sure that it can be written.
+    pub fn check(&self) -> Result<()> {
+        self.store.check()
+    }
+
+    /// A number that grows whenever the room changes. It costs next to nothing to ask.
+    pub fn revision(&self) -> Result<i64> {
+        events::latest(&self.store)
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.store.now()
+    }
+
+    /// The files that a tool touches, but for those outside the repository.
+    pub fn locate(&self, touches: &[TouchedPath], cwd: &Path) -> Vec<Location> {
+        let located = touches.iter().filter_map(|touch| self.repo.locate(&touch.resolve(cwd)));
+        let distinct: BTreeSet<_> =
+            located.filter(|file| !files::is_folder(&file.absolute())).collect();
+        distinct.into_iter().collect()
+    }
+
+    /// What a file holds now.
     pub fn snapshot(&self, file: &Location) -> Result<Snapshot> {
         Snapshot::take(file, self.settings.limits.journal_file)
     }
@@ -129,19 +118,12 @@ impl Room {
         }
     }
 
-    pub fn person(&self) -> Result<Member<'_>> {
-        let mut session = sessions::get(&self.store, SessionId::PERSON)?;
-        session.checkout = self.repo.here().id.clone();
-        Ok(Member { room: self, session, is_subagent: false })
-    }
-}
-
-impl Member<'_> {
-    fn id(&self) -> SessionId {
-        self.session.id
-    }
-
-    fn store(&self) -> &Store {
-        &self.room.store
+    fn require_tip(&self, branch: &Branch) -> Result<CommitId> {
+        self.repo.here().history().tip(branch)?.ok_or_else(|| {
+            Error::new(format!("the branch `{branch}` no longer exists")).hint(format!(
+                "bring it back with `git branch {branch} COMMIT`; or, if work should land on \
+                 another, reopen the worktree from that one with `huddle attach`"
+            ))
+        })
     }
 }

@@ -12,7 +12,7 @@ use regex::bytes::Regex;
 use super::values::{
     has_random_run, is_code, is_identifier, is_placeholder, is_version_or_place, looks_random,
 };
-use super::{Finding, rules};
+use super::{Secret, rules};
 use crate::text;
 
 pub(super) const KEYWORDS: &str = "pass|pwd|secret|token|key|credential|auth";
@@ -61,8 +61,8 @@ struct Assignment<'a> {
     ends_the_line: bool,
 }
 
-pub(super) fn scan(text: &str) -> Vec<Finding> {
-    let (mut findings, mut from) = (Vec::new(), 0);
+pub(super) fn scan(text: &str) -> Vec<Secret> {
+    let (mut secrets, mut from) = (Vec::new(), 0);
     while let Some(groups) = NAME.captures_at(text.as_bytes(), from) {
         let (start, end) = (groups.get_match().start(), groups.get_match().end());
         let group = |name| groups.name(name).map_or("", |group| &text[group.range()]);
@@ -85,11 +85,11 @@ pub(super) fn scan(text: &str) -> Vec<Finding> {
         from = end;
         if assignment.is_secret() {
             let whole = value_in(&text[end..], group("sign"));
-            findings.push(Finding { range: end + whole.start..end + whole.end, kind: "secret" });
+            secrets.push(Secret { range: end + whole.start..end + whole.end, kind: "secret" });
             from += whole.end;
         }
     }
-    findings
+    secrets
 }
 
 /// Where the value is in what follows a sign, without its quotes.

@@ -10,16 +10,21 @@ use std::ops::Range;
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Finding {
+pub struct Secret {
     pub range: Range<usize>,
     /// What it looks like, such as "GitHub token".
     pub kind: &'static str,
 }
 
 /// The secrets in a text, in order and not overlapping.
-pub fn scan(text: &str) -> Vec<Finding> {
-    let mut found = rules::scan(text);
-    found.sort_by_key(|finding| finding.range.start);
+pub fn scan(text: &str) -> Vec<Secret> {
+    let lower_case = text.to_ascii_lowercase();
+    let has_any = |keywords: &str| keywords.split('|').any(|keyword| lower_case.contains(keyword));
+    let mut found = rules::scan(text, has_any);
+    if has_any(assignments::KEYWORDS) {
+        found.extend(assignments::scan(text));
+    }
+    found.sort_by_key(|secret| secret.range.start);
     found.dedup_by(|later, earlier| {
         let overlaps = later.range.start < earlier.range.end;
         if overlaps {
@@ -30,10 +35,10 @@ pub fn scan(text: &str) -> Vec<Finding> {
     found
 }
 
-/// The text with each finding replaced. Its lines keep their numbers.
-pub fn redact(text: &str, findings: &[Finding]) -> String {
+/// The text with each secret replaced. Its lines keep their numbers.
+pub fn redact(text: &str, secrets: &[Secret]) -> String {
     let (mut redacted, mut done) = (String::with_capacity(text.len()), 0);
-    for Finding { range, kind } in findings {
+    for Secret { range, kind } in secrets {
         let line_breaks = "\n".repeat(text[range.clone()].matches('\n').count());
         let _infallible =
             write!(redacted, "{}[REDACTED {kind}]{line_breaks}", &text[done..range.start]);
@@ -53,7 +58,7 @@ pub fn headline(words: &str, width: usize) -> Option<String> {
     text::headline(&scrub(words), width)
 }
 
-impl Finding {
+impl Secret {
     /// Enough to recognise it by, and too little to use.
     pub fn masked(&self, text: &str) -> String {
         let secret = &text[self.range.clone()];

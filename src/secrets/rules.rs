@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
-use super::{Finding, assignments, values};
+use super::{Secret, values};
 
 struct Rule {
     kind: &'static str,
@@ -104,23 +104,18 @@ const RULES: &[Rule] = &[
     loose_token("cookie", "cookie", r"(?i)cookie:[^\n]*?(?:session|sid|auth|token)[\w.-]*=([^\s;]{12,})"),
 ];
 
-pub(super) fn scan(text: &str) -> Vec<Finding> {
+pub(super) fn scan(text: &str, has_any: impl Fn(&str) -> bool) -> Vec<Secret> {
     static COMPILED: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
-    let lower_case = text.to_ascii_lowercase();
-    let has_any = |keywords: &str| keywords.split('|').any(|keyword| lower_case.contains(keyword));
-    let mut findings = Vec::new();
+    let mut secrets = Vec::new();
     for (rule, compiled) in RULES.iter().zip(&COMPILED).filter(|(rule, _)| has_any(rule.keywords)) {
         let mid_word = rule.pattern.strip_prefix(r"\b");
         let pattern = compiled.get_or_init(|| compile(mid_word.unwrap_or(rule.pattern)));
         let matches = pattern.captures_iter(text.as_bytes()).map(|groups| Found { text, groups });
         let real = matches
             .filter(|found| (mid_word.is_none() || found.starts_a_word()) && (rule.is_real)(found));
-        findings.extend(real.map(|found| Finding { range: found.range(), kind: rule.kind }));
+        secrets.extend(real.map(|found| Secret { range: found.range(), kind: rule.kind }));
     }
-    if has_any(assignments::KEYWORDS) {
-        findings.extend(assignments::scan(text));
-    }
-    findings
+    secrets
 }
 
 /// Without Unicode, which would take far longer to compile and which no token uses.

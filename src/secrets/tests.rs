@@ -2,7 +2,7 @@
 //! time, so that the repository holds none.
 
 use super::{redact, scan, scrub};
-use crate::digest::Digest;
+use crate::sys::digest::Digest;
 
 const BASE62: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
 const HEX: &str = "0123456789abcdef";

@@ -2,9 +2,9 @@
 
 use rusqlite::params;
 
-use super::SessionId;
 use crate::error::Result;
 use crate::git::{CheckoutId, Head};
+use crate::ids::SessionId;
 use crate::store::{Db, Tx};
 
 /// `None` if the session is new, or new to this checkout.

@@ -7,12 +7,13 @@ use std::time::Duration;
 
 use tempfile::NamedTempFile;
 
-use super::{Session, SessionName};
+use super::{Session, SessionState};
 use crate::agents::SessionKey;
 use crate::error::Result;
-use crate::files;
-use crate::lock::{self, Lock};
-use crate::process::Process;
+use crate::ids::SessionName;
+use crate::sys::files;
+use crate::sys::lock::{self, Lock};
+use crate::sys::process::Process;
 
 /// Shows that a session with no process to go by is alive. The system frees the lock
 /// however the process ends.
@@ -67,10 +68,15 @@ impl Listener {
 }
 
 impl Session {
+    /// Whether it has neither ended nor vanished.
+    pub fn is_live(&self, room_dir: &Path) -> bool {
+        self.state != SessionState::Ended && !self.has_vanished(room_dir)
+    }
+
     /// Whether its agent has certainly gone without saying so.
     pub fn has_vanished(&self, room_dir: &Path) -> bool {
         match &self.key {
-            SessionKey::Lock(name) | SessionKey::Seat(name) => {
+            SessionKey::Lock(name) | SessionKey::Worker(name) => {
                 clear_if_abandoned(&lock::folder(room_dir).join(name))
             }
             _ => self.host.is_some_and(Process::is_gone),

@@ -2,10 +2,9 @@
 
 use rusqlite::params;
 
-use super::SessionId;
-use crate::agents::CallId;
 use crate::error::Result;
 use crate::git::CommitId;
+use crate::ids::{CallId, SessionId};
 use crate::store::{Db, Tx};
 
 #[derive(Clone, Copy)]

@@ -4,19 +4,18 @@ pub mod heads;
 mod liveness;
 pub mod marks;
 
-use std::fmt;
-
 use rusqlite::{Row, params};
-use serde::Serialize;
 
 pub use self::liveness::{LifeLock, Listener};
-use crate::agents::{AgentName, Identity, SessionKey};
+use crate::agents::{Identity, SessionKey};
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
 use crate::git::CheckoutId;
-use crate::process::Process;
-use crate::store::{Db, Tx, sql_enum, sql_newtype};
-use crate::time::Timestamp;
+use crate::ids::{AgentName, SessionId, SessionName};
+use crate::store::{Db, Tx};
+use crate::sys::process::Process;
+use crate::sys::sql::sql_enum;
+use crate::sys::time::Timestamp;
 
 #[derive(Clone, Debug)]
 pub struct Session {
@@ -24,7 +23,7 @@ pub struct Session {
     pub name: SessionName,
     pub agent: AgentName,
     pub key: SessionKey,
-    pub state: State,
+    pub state: SessionState,
     pub checkout: CheckoutId,
     pub host: Option<Process>,
     /// The session from whose shell this one was launched.
@@ -41,32 +40,17 @@ pub struct Session {
     pub seen_at: Timestamp,
 }
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, serde::Deserialize,
-)]
-pub struct SessionId(i64);
-sql_newtype!(SessionId: rowid);
-
-/// `claude-1`, `codex-2` or `you`. A name is never given to a second session.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize)]
-pub struct SessionName(String);
-sql_newtype!(SessionName);
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
+pub enum SessionState {
     Working,
     /// Its turn is over, but a subagent is still at work.
     Background,
     Idle,
     Ended,
 }
-sql_enum!(State { Working = "working", Background = "background", Idle = "idle", Ended = "ended" });
+sql_enum!(SessionState { Working = "working", Background = "background", Idle = "idle", Ended = "ended" });
 
-impl SessionId {
-    pub const PERSON: Self = Self(0);
-}
-
-impl State {
+impl SessionState {
     pub fn is_working(self) -> bool {
         matches!(self, Self::Working | Self::Background)
     }
@@ -80,40 +64,14 @@ impl State {
     }
 }
 
-impl SessionName {
-    /// Stands in a story for the doer of what no session did.
-    pub fn huddle() -> Self {
-        Self("huddle".to_owned())
-    }
-
-    /// The name for a model to read, to which "you" would mean itself.
-    pub fn to_model(&self) -> &str {
-        if self.is_person() { "the user" } else { &self.0 }
-    }
-
-    pub fn is_person(&self) -> bool {
-        self.0 == "you"
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl fmt::Display for SessionName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
-    }
-}
-
 impl Session {
     pub fn is_person(&self) -> bool {
         self.id == SessionId::PERSON
     }
 
     /// Whether Huddle launches its agent.
-    pub fn is_seat(&self) -> bool {
-        matches!(self.key, SessionKey::Seat(_))
+    pub fn is_worker(&self) -> bool {
+        matches!(self.key, SessionKey::Worker(_))
     }
 
     fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
@@ -147,7 +105,7 @@ impl Session {
 
 pub fn get(db: &Db, id: SessionId) -> Result<Session> {
     db.row("SELECT * FROM sessions WHERE id = ?", [id], Session::from_row)?
-        .ok_or_else(|| Error::new(format!("the room has lost session {}", id.0)))
+        .ok_or_else(|| Error::new(format!("the room has lost session {id}")))
 }
 
 pub fn named(db: &Db, name: &str) -> Result<Option<Session>> {
@@ -202,7 +160,7 @@ pub fn revive(
     session.checkout = checkout.clone();
     // A late call from a dead host keeps that host, and so cannot make its session immortal.
     session.host = identity.host.or(session.host);
-    session.state = State::Working;
+    session.state = SessionState::Working;
     session.guarded = false;
     session.joined_at = tx.now;
     save(tx, session)?;
@@ -234,9 +192,9 @@ pub fn update(tx: &Tx<'_>, id: SessionId, change: impl FnOnce(&mut Session)) -> 
     save(tx, &mut session)?;
     if session.state.word() != was.word() {
         let event = match session.state {
-            State::Working | State::Background => Event::Working,
-            State::Idle => Event::Idle,
-            State::Ended => Event::Ended,
+            SessionState::Working | SessionState::Background => Event::Working,
+            SessionState::Idle => Event::Idle,
+            SessionState::Ended => Event::Ended,
         };
         events::record(tx, id, &event)?;
         marks::forget_stops_by(tx, id)?;
@@ -284,3 +242,7 @@ pub fn launchers(db: &Db, session: SessionId) -> Result<Vec<SessionId>> {
         |row| row.get(0),
     )
 }
+
+/// How many turns notes may extend or start between two prompts from the person, so that sessions
+/// that keep acknowledging each other come to rest.
+pub const MAX_EXTENSIONS: u32 = 3;

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::store::{sql_enum, sql_newtype};
+use crate::sys::sql::{sql_enum, sql_newtype};
 
 /// US dollars. Never negative.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
@@ -57,7 +57,7 @@ sql_enum!(TaskKind {
 });
 
 impl TaskKind {
-    /// The others are errands, which do not go by strengths.
+    /// The others are a run's own steps, such as planning, for which `strengths` does not count.
     pub fn is_of_the_board(self) -> bool {
         !matches!(self, Self::Planning | Self::Review | Self::Qa)
     }

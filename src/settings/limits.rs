@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::Environment;
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug)]
@@ -81,10 +82,10 @@ impl Default for Limits {
 }
 
 impl Limits {
-    pub(super) fn from_environment(problems: &mut Vec<Error>) -> Self {
+    pub(super) fn from_environment(environment: &Environment, problems: &mut Vec<Error>) -> Self {
         let mut limits = Self::default();
         for limit in limits.each() {
-            let Ok(value) = std::env::var(limit.variable) else { continue };
+            let Some(value) = environment.variable(limit.variable) else { continue };
             match value.trim().parse() {
                 Ok(amount) => limit.amount = amount,
                 Err(_) => problems.push(
@@ -127,17 +128,17 @@ impl Limits {
 
 impl Limit {
     /// The most that is allowed, in bytes for a size and in seconds for an age.
-    pub fn most(self) -> usize {
+    pub fn value(self) -> usize {
         self.amount.saturating_mul(self.unit.size)
     }
 
     pub fn duration(self) -> std::time::Duration {
-        std::time::Duration::from_secs(self.most() as u64)
+        std::time::Duration::from_secs(self.value() as u64)
     }
 
     /// Refuses `what` if `size` is over the limit, advising what to do `instead`.
     pub fn check(self, size: usize, what: &str, instead: &str) -> Result<()> {
-        if size <= self.most() {
+        if size <= self.value() {
             return Ok(());
         }
         Err(Error::new(format!("{what} is over the limit of {self}"))

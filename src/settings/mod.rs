@@ -2,6 +2,7 @@
 //! in the user's folder; and the `HUDDLE_*` variables.
 
 mod crew;
+mod environment;
 mod limits;
 
 use std::collections::BTreeMap;
@@ -12,19 +13,16 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::Deserialize;
 
 pub use self::crew::{Budget, Dollars, Price, TaskKind};
+pub use self::environment::{
+    Environment, RADAR_PERIOD, WORKER_VARIABLE, ascii_only, clock, debugging, variables,
+};
 pub use self::limits::{Limit, Limits};
 use crate::error::{Error, Result};
 use crate::git::{Repo, RepoPath};
-use crate::{files, text};
+use crate::sys::files;
+use crate::text;
 
 pub const PROJECT_FILE: &str = "huddle.toml";
-const HOME_VARIABLE: &str = "HUDDLE_HOME";
-/// Tells the hooks and the Plug of a launched agent which session it is.
-pub const SEAT_VARIABLE: &str = "HUDDLE_SEAT";
-const DEBUG_VARIABLE: &str = "HUDDLE_DEBUG";
-const BUDDY_VARIABLE: &str = "HUDDLE_BUDDY";
-const RADAR_VARIABLE: &str = "HUDDLE_RADAR_SEC";
-pub const RADAR_PERIOD: Duration = Duration::from_secs(20);
 
 /// Dependency lock files: every session's package manager rewrites them, and none owns them.
 pub const LOCK_FILES: &[&str] = &[
@@ -147,10 +145,10 @@ struct SettingsFile {
 }
 
 impl Settings {
-    pub fn load(repo: &Repo) -> Self {
+    pub fn load(repo: &Repo, environment: &Environment) -> Self {
         let mut settings = Self::default();
-        settings.limits = Limits::from_environment(&mut settings.problems);
-        settings.radar_period = radar_period().unwrap_or_else(|problem| {
+        settings.limits = Limits::from_environment(environment, &mut settings.problems);
+        settings.radar_period = environment.radar_period().unwrap_or_else(|problem| {
             settings.problems.push(problem);
             Some(RADAR_PERIOD)
         });
@@ -158,7 +156,8 @@ impl Settings {
             .chain(repo.main_checkout())
             .map(|checkout| checkout.root.join(PROJECT_FILE))
             .find(|path| path.exists());
-        for path in user_file().into_iter().chain([connect_file(repo)]).chain(in_project) {
+        for path in user_file(environment).into_iter().chain([connect_file(repo)]).chain(in_project)
+        {
             if let Err(problem) = settings.overlay(&path) {
                 settings.problems.push(problem);
             }
@@ -221,13 +220,16 @@ impl SettingsFile {
 }
 
 /// The `verify` setting of a `huddle.toml` that was `committed`, or else the person's own.
-pub fn verify_command(committed: Option<&str>) -> Result<Option<String>> {
+pub fn verify_command(
+    committed: Option<&str>,
+    environment: &Environment,
+) -> Result<Option<String>> {
     let name = format!("the target branch's {PROJECT_FILE}");
     let project = SettingsFile::parse(committed.unwrap_or_default(), &name)
         .map_err(|error| error.hint("commit a fix there, or give `--verify CMD`"))?;
     let mut own = Settings::default();
     // What is wrong with it has been reported with the other settings.
-    drop(user_file().map(|path| own.overlay(&path)));
+    drop(user_file(environment).map(|path| own.overlay(&path)));
     Ok(project.verify.or(own.verify).filter(|command| is_command(command)))
 }
 
@@ -235,67 +237,13 @@ fn is_command(setting: &str) -> bool {
     !setting.trim().is_empty()
 }
 
-pub fn radar_period() -> Result<Option<Duration>> {
-    let Ok(value) = std::env::var(RADAR_VARIABLE) else { return Ok(Some(RADAR_PERIOD)) };
-    let seconds = if value.trim().eq_ignore_ascii_case("off") { "0" } else { value.trim() };
-    let period = seconds.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    period.map(|period| Some(period).filter(|period| !period.is_zero())).ok_or_else(|| {
-        Error::new(format!("{RADAR_VARIABLE} is `{value}`, not a number of seconds or `off`"))
-            .hint(format!("fix or unset it; until then the radar runs every {RADAR_PERIOD:?}"))
-    })
-}
-
-/// Whether to print causes in full and log what hooks decide.
-pub fn debugging() -> bool {
-    is_on(DEBUG_VARIABLE)
-}
-
-pub fn has_buddy_checks() -> bool {
-    !std::env::var(BUDDY_VARIABLE)
-        .is_ok_and(|it| matches!(it.trim().to_lowercase().as_str(), "off" | "0"))
-}
-
-/// Whether the terminal can show nothing but ASCII.
-pub fn ascii_only() -> bool {
-    is_on("HUDDLE_ASCII")
-}
-
-fn is_on(variable: &str) -> bool {
-    std::env::var_os(variable).is_some_and(|value| !value.is_empty() && value != "0")
-}
-
-/// Every variable that the Plug reads, for agents that pass only named ones to the Plug.
-pub fn variables() -> impl Iterator<Item = &'static str> {
-    [HOME_VARIABLE, DEBUG_VARIABLE, RADAR_VARIABLE, BUDDY_VARIABLE, SEAT_VARIABLE]
-        .into_iter()
-        .chain(Limits::variables())
-}
-
 /// What the person chose at `huddle connect`. It goes with the rest at `disconnect`.
 pub fn connect_file(repo: &Repo) -> PathBuf {
     repo.room_dir().join("connect/settings.toml")
 }
 
-/// Where Huddle keeps what is too large for the room, such as worktrees.
-pub fn data_folder() -> Result<PathBuf> {
-    home().or_else(|| Some(dirs::data_local_dir()?.join("huddle"))).ok_or_else(|| {
-        Error::new("cannot find your data folder").hint(format!("set {HOME_VARIABLE} to a folder"))
-    })
-}
-
-pub fn config_folder() -> Result<PathBuf> {
-    home().or_else(|| Some(dirs::config_dir()?.join("huddle"))).ok_or_else(|| {
-        Error::new("cannot find your config folder")
-            .hint(format!("set {HOME_VARIABLE} to a folder"))
-    })
-}
-
-fn user_file() -> Option<PathBuf> {
-    Some(config_folder().ok()?.join("config.toml"))
-}
-
-fn home() -> Option<PathBuf> {
-    std::path::absolute(std::env::var_os(HOME_VARIABLE)?).ok()
+fn user_file(environment: &Environment) -> Option<PathBuf> {
+    Some(environment.config_folder().ok()?.join("config.toml"))
 }
 
 /// A folder inside the checkout. A cloned repository can set these, so none may lead out of it.

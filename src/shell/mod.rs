@@ -12,8 +12,8 @@ mod writers;
 
 use std::path::{Path, PathBuf};
 
-pub use self::git::{Clean, Effect, GitAction, Harm, Ignored, Selection, StashUse};
-use crate::agents::Touch;
+pub use self::git::{Clean, Effect, GitAction, Harm, Ignored, Selection, StashUse, Threat};
+use crate::sys::files::TouchedPath;
 
 /// Enough for the deepest command that is followed.
 const STACK_BYTES: usize = 16 << 20;
@@ -22,10 +22,10 @@ const SHALLOW: usize = 20;
 /// What a command will do, as far as can be seen. All paths are absolute.
 #[derive(Debug, Default)]
 pub struct Script {
-    pub touches: Vec<Touch>,
+    pub touches: Vec<TouchedPath>,
     /// Those of the touched files that are removed outright, and not moved or rewritten.
     pub removed: Vec<PathBuf>,
-    pub trees: Vec<Tree>,
+    pub trees: Vec<FolderChange>,
     /// In the order in which they would run.
     pub git: Vec<GitAction>,
     /// It runs something that may write files that cannot be told in advance.
@@ -37,7 +37,7 @@ pub struct Script {
 
 /// Something done to all the files in a folder.
 #[derive(Debug)]
-pub struct Tree {
+pub struct FolderChange {
     pub folder: PathBuf,
     pub is_removed: bool,
     pub copied_to: Option<PathBuf>,

@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 
 use tree_sitter::{Node, Parser};
 
-use super::words::Scope;
+use super::words::ShellState;
 use super::{Script, Word, programs};
 
 /// Beyond either of these, the rest of a command counts as opaque.
 const DEEPEST: usize = 200;
-const MOST_STEPS: usize = 50_000;
+const MAX_STEPS: usize = 50_000;
 
 pub struct Walker {
     pub script: Script,
-    pub scope: Scope,
+    pub scope: ShellState,
     /// Where `cd -` and `popd` lead, the latest last.
     pub earlier_folders: Vec<Option<PathBuf>>,
     /// Folders that do not exist yet, and will by the time that later commands run.
@@ -32,7 +32,7 @@ pub struct Walker {
 pub fn read(command: &str, cwd: &Path) -> Script {
     let mut walker = Walker {
         script: Script::default(),
-        scope: Scope { cwd: Some(cwd.to_owned()), ..Scope::default() },
+        scope: ShellState { cwd: Some(cwd.to_owned()), ..ShellState::default() },
         earlier_folders: Vec::new(),
         made_folders: Vec::new(),
         start: cwd.to_owned(),
@@ -71,7 +71,7 @@ impl Walker {
 
     fn visit(&mut self, node: Node<'_>, source: &str) {
         self.steps += 1;
-        if self.depth == DEEPEST || self.steps > MOST_STEPS {
+        if self.depth == DEEPEST || self.steps > MAX_STEPS {
             self.script.is_opaque = true;
             return;
         }

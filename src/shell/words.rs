@@ -12,18 +12,18 @@ use tree_sitter::Node;
 use super::Word;
 
 /// A word that expands to more than this counts as unknown.
-const MOST_EXPANSIONS: usize = 5_000;
+const MAX_EXPANSIONS: usize = 5_000;
 
 /// What the shell knows at one point of a command.
 #[derive(Clone, Default)]
-pub struct Scope {
+pub struct ShellState {
     /// `None` after a `cd` to somewhere unknown.
     pub cwd: Option<PathBuf>,
     pub variables: HashMap<String, String>,
     pub arrays: HashMap<String, Vec<Word>>,
 }
 
-impl Scope {
+impl ShellState {
     /// A path as the program will read it.
     pub fn path(&self, word: &str) -> Option<PathBuf> {
         let path = Path::new(word);
@@ -142,7 +142,7 @@ impl Scope {
                 };
                 names.into_iter().map(|name| format!("{folder}{name}{slash}")).collect::<Vec<_>>()
             };
-            found = found.iter().flat_map(next).take(MOST_EXPANSIONS).collect();
+            found = found.iter().flat_map(next).take(MAX_EXPANSIONS).collect();
         }
         found.retain(|path| self.path(path).is_some_and(|path| path.symlink_metadata().is_ok()));
         found.sort();
@@ -227,7 +227,7 @@ fn expand_braces(pattern: &str) -> Option<Vec<String>> {
             None if expanded.contains(&pattern) => {}
             None => expanded.push(pattern),
         }
-        if pending.len() + expanded.len() > MOST_EXPANSIONS {
+        if pending.len() + expanded.len() > MAX_EXPANSIONS {
             return None;
         }
     }

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use super::arguments::Arguments;
 use super::walk::Walker;
-use super::{Tree, Word};
-use crate::agents::Touch;
-use crate::files;
+use super::{FolderChange, Word};
+use crate::sys::files::{self, TouchedPath};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Transfer {
@@ -100,16 +99,20 @@ impl Walker {
 
     pub fn write(&mut self, files: &[Word]) {
         let files = self.paths(files).into_iter().filter(|file| !file.starts_with("/dev"));
-        self.script.touches.extend(files.map(Touch::Write));
+        self.script.touches.extend(files.map(TouchedPath::Write));
     }
 
     pub fn remove(&mut self, entries: &[Word], is_recursive: bool) {
         for entry in self.paths(entries) {
             if !files::is_folder(&entry) {
                 self.script.removed.push(entry.clone());
-                self.script.touches.push(Touch::Unlink(entry));
+                self.script.touches.push(TouchedPath::Unlink(entry));
             } else if is_recursive {
-                self.script.trees.push(Tree { folder: entry, is_removed: true, copied_to: None });
+                self.script.trees.push(FolderChange {
+                    folder: entry,
+                    is_removed: true,
+                    copied_to: None,
+                });
             }
         }
     }
@@ -160,14 +163,14 @@ impl Walker {
             Some(folder) if transfer != Transfer::Link && files::is_folder(&folder) => {
                 // The files of a folder that is outside the repository, or ignored, are not listed.
                 self.script.is_opaque = true;
-                self.script.trees.push(Tree { folder, is_removed, copied_to: target });
+                self.script.trees.push(FolderChange { folder, is_removed, copied_to: target });
             }
             source => {
-                self.script.touches.extend(source.filter(|_| is_removed).map(Touch::Unlink));
+                self.script.touches.extend(source.filter(|_| is_removed).map(TouchedPath::Unlink));
                 self.script.touches.extend(target.map(if transfer == Transfer::Copy {
-                    Touch::Write
+                    TouchedPath::Write
                 } else {
-                    Touch::Unlink
+                    TouchedPath::Unlink
                 }));
             }
         }
@@ -190,7 +193,7 @@ impl Walker {
     /// Touching a file that exists changes nothing in it.
     fn touch(&mut self, arguments: &Arguments) {
         let new = self.paths(&arguments.operands).into_iter().filter(|file| !file.exists());
-        self.script.touches.extend(new.map(Touch::Write));
+        self.script.touches.extend(new.map(TouchedPath::Write));
     }
 
     fn write_option(&mut self, arguments: &Arguments, names: &str) {

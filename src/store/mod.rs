@@ -3,10 +3,10 @@
 //! Reading takes a [`Db`]. Writing takes a [`Tx`], which exists only inside [`Store::write`], so a
 //! check and the change that depends on it always commit together.
 
-mod columns;
+mod busy;
 mod failure;
 mod migrations;
-mod waiting;
+pub mod upkeep;
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
@@ -17,11 +17,9 @@ use rusqlite::{
     Connection, ErrorCode, OptionalExtension as _, Params, Row, Transaction, TransactionBehavior,
 };
 
-pub use self::columns::parse_id;
-pub(crate) use self::columns::{shown_id, sql_enum, sql_newtype};
 use crate::error::{ErrorKind, Result};
-use crate::files::{self, FileId};
-use crate::time::Timestamp;
+use crate::sys::files::{self, FileId};
+use crate::sys::time::{Clock, Timestamp};
 
 pub const FILE_NAME: &str = "room.db";
 
@@ -38,14 +36,14 @@ pub struct Store {
 
 impl Store {
     /// Opens the database in `folder`, making or upgrading it as needed. No wait for another
-    /// process lasts longer than `patience`.
-    pub fn open(folder: &Path, patience: Duration) -> Result<Self> {
+    /// process lasts longer than `timeout`.
+    pub fn open(folder: &Path, clock: &Clock, timeout: Duration) -> Result<Self> {
         files::create_private_folder(folder).map_err(|error| failure::no_folder(folder, error))?;
         let path = folder.join(FILE_NAME);
-        match Self::connect(&path, patience)?.prepare(patience) {
+        match Self::connect(&path, clock, timeout)?.prepare(timeout) {
             Err(error) if error.kind == ErrorKind::NoSharedMemory => {
-                Self::connect(&path, patience)?.leave_wal()?;
-                let store = Self::connect(&path, patience)?;
+                Self::connect(&path, clock, timeout)?.leave_wal()?;
+                let store = Self::connect(&path, clock, timeout)?;
                 if !migrations::pending(&store)?.is_empty() {
                     store.write(migrations::apply)?;
                 }
@@ -55,14 +53,18 @@ impl Store {
         }
     }
 
-    fn connect(path: &Path, patience: Duration) -> Result<Self> {
+    fn connect(path: &Path, clock: &Clock, timeout: Duration) -> Result<Self> {
         let mut connection = Connection::open(path)?;
         connection.set_prepared_statement_cache_capacity(STATEMENTS_KEPT);
-        waiting::be_patient(&mut connection, patience)?;
-        Ok(Self { db: Db { connection }, opened: FileId::of(path), path: path.to_owned() })
+        busy::set_timeout(&mut connection, timeout)?;
+        Ok(Self {
+            db: Db { connection, clock: clock.clone() },
+            opened: FileId::of(path),
+            path: path.to_owned(),
+        })
     }
 
-    fn prepare(self, patience: Duration) -> Result<Self> {
+    fn prepare(self, timeout: Duration) -> Result<Self> {
         // First of all, so that a newer Huddle's room is left exactly as it is.
         let outdated = migrations::pending(&self)?;
         // A power cut may lose the last commits; a crash loses none.
@@ -70,7 +72,7 @@ impl Store {
             "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = {WAL_PAGES}"
         ))?;
         if !outdated.is_empty() {
-            self.switch_to_wal(patience)?;
+            self.switch_to_wal(timeout)?;
             self.write(migrations::apply)?;
         }
         Ok(self)
@@ -109,7 +111,7 @@ impl Store {
         // under contention, whatever the busy timeout.
         let transaction =
             Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
-        let value = change(&Tx { db: &self.db, now: Timestamp::now() })?;
+        let value = change(&Tx { db: &self.db, now: self.now() })?;
         transaction.commit()?;
         Ok(value)
     }
@@ -124,13 +126,13 @@ impl Store {
     }
 
     /// This pragma can ignore the busy timeout, so it does its own waiting.
-    fn switch_to_wal(&self, patience: Duration) -> Result<()> {
+    fn switch_to_wal(&self, timeout: Duration) -> Result<()> {
         let started = Instant::now();
         loop {
             match self.connection.pragma_update(None, "journal_mode", "WAL") {
                 Err(error)
                     if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
-                        && started.elapsed() < patience =>
+                        && started.elapsed() < timeout =>
                 {
                     std::thread::sleep(Duration::from_millis(2));
                 }
@@ -161,9 +163,14 @@ impl Deref for Store {
 /// Read access.
 pub struct Db {
     connection: Connection,
+    clock: Clock,
 }
 
 impl Db {
+    pub fn now(&self) -> Timestamp {
+        self.clock.now()
+    }
+
     pub fn rows<T>(
         &self,
         sql: &str,

@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use crate::error::{Error, Result};
+use crate::ids::RunId;
 use crate::settings::{Budget, Dollars};
 use crate::store::Db;
-use crate::team::run::RunId;
-use crate::time::Timestamp;
 
 /// The refusal, if a budget is used up.
 pub fn exhausted(db: &Db, budget: Budget, run: RunId) -> Result<Option<Error>> {
@@ -23,7 +22,7 @@ pub fn exhausted(db: &Db, budget: Budget, run: RunId) -> Result<Option<Error>> {
         [("day", budget.day, 1), ("week", budget.week, 7), ("month", budget.month, 30)]
     {
         let Some(limit) = limit else { continue };
-        let start = Timestamp::now() - Duration::from_hours(24 * days);
+        let start = db.now() - Duration::from_hours(24 * days);
         let spent = db.value("SELECT total(cost) FROM usage WHERE started_at >= ?", [start])?;
         refusals.extend(refusal(
             what,

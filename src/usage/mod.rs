@@ -8,15 +8,14 @@ use std::fmt;
 use rusqlite::{Row, params};
 use serde::Serialize;
 
-use crate::agents::AgentName;
 use crate::agents::headless::{Tokens, Usage};
 use crate::error::Result;
-use crate::sessions::{Session, SessionId};
+use crate::ids::{AgentName, RunId, SessionId, TaskId};
+use crate::sessions::Session;
 use crate::settings::{Dollars, TaskKind};
-use crate::store::{Db, Tx, sql_enum, sql_newtype};
-use crate::team::run::RunId;
-use crate::team::task::TaskId;
-use crate::time::Timestamp;
+use crate::store::{Db, Tx};
+use crate::sys::sql::{sql_enum, sql_newtype};
+use crate::sys::time::Timestamp;
 
 #[derive(Clone, Debug)]
 pub struct Launch {
@@ -32,7 +31,7 @@ pub struct Launch {
     pub cost: Option<Dollars>,
     /// Whether the cost is from a price table, and not the vendor's own figure.
     pub is_estimate: bool,
-    pub outcome: Outcome,
+    pub outcome: LaunchOutcome,
     pub started_at: Timestamp,
     pub seen_at: Timestamp,
     /// The local date on which it started.
@@ -45,7 +44,7 @@ sql_newtype!(LaunchId: rowid);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum LaunchOutcome {
     Running,
     Finished,
     /// It finished, and its work then passed the tests or did not.
@@ -59,7 +58,7 @@ pub enum Outcome {
     /// By the person, or because a race was over.
     Stopped,
 }
-sql_enum!(Outcome {
+sql_enum!(LaunchOutcome {
     Running = "running",
     Finished = "finished",
     Passed = "passed",
@@ -74,7 +73,7 @@ sql_enum!(Outcome {
 
 /// What some launches come to.
 #[derive(Default, Serialize)]
-pub struct Bill {
+pub struct CostSummary {
     pub launches: usize,
     pub tokens: Tokens,
     pub seconds: u64,
@@ -94,7 +93,7 @@ pub fn begin(
     let id = tx.insert(
         "INSERT INTO usage (run, task, session, agent, kind, outcome, started_at, seen_at)
          VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7)",
-        params![run, task, by.id, by.agent, kind, Outcome::Running, tx.now],
+        params![run, task, by.id, by.agent, kind, LaunchOutcome::Running, tx.now],
     )?;
     get(tx, id)
 }
@@ -128,20 +127,20 @@ pub fn save(tx: &Tx<'_>, launch: &Launch) -> Result<()> {
 
 pub fn name_model(tx: &Tx<'_>, session: SessionId, model: &str) -> Result<()> {
     let sql = "UPDATE usage SET model = coalesce(model, ?) WHERE session = ? AND outcome = ?";
-    tx.execute(sql, params![model, session, Outcome::Running]).map(drop)
+    tx.execute(sql, params![model, session, LaunchOutcome::Running]).map(drop)
 }
 
 /// Records what the tests made of a launch's work.
 pub fn judge(tx: &Tx<'_>, id: LaunchId, has_passed: bool) -> Result<()> {
-    let outcome = if has_passed { Outcome::Passed } else { Outcome::Failed };
+    let outcome = if has_passed { LaunchOutcome::Passed } else { LaunchOutcome::Failed };
     let sql = "UPDATE usage SET outcome = ? WHERE id = ? AND outcome = ?";
-    tx.execute(sql, params![outcome, id, Outcome::Finished]).map(drop)
+    tx.execute(sql, params![outcome, id, LaunchOutcome::Finished]).map(drop)
 }
 
 /// For the launches of a Huddle that was killed.
 pub fn stop_all(tx: &Tx<'_>) -> Result<()> {
     let sql = "UPDATE usage SET outcome = ? WHERE outcome = ?";
-    tx.execute(sql, [Outcome::Stopped, Outcome::Running]).map(drop)
+    tx.execute(sql, [LaunchOutcome::Stopped, LaunchOutcome::Running]).map(drop)
 }
 
 /// Oldest first.
@@ -197,7 +196,7 @@ impl Launch {
     }
 }
 
-impl Outcome {
+impl LaunchOutcome {
     /// Whether the agent had no chance to give its own account.
     pub fn is_cut_short(self) -> bool {
         matches!(
@@ -207,7 +206,7 @@ impl Outcome {
     }
 }
 
-impl Bill {
+impl CostSummary {
     pub fn of<'a>(launches: impl IntoIterator<Item = &'a Launch>) -> Self {
         let launches: Vec<&Launch> = launches.into_iter().collect();
         let Usage { tokens, cost } =
@@ -226,7 +225,7 @@ impl Bill {
 }
 
 /// The cost: `$1.20`, `about $1.20`, `$1.20 + 2 unknown` or `unknown`.
-impl fmt::Display for Bill {
+impl fmt::Display for CostSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let about = if self.estimated > 0 { "about " } else { "" };
         f.pad(&match (self.cost, self.unknown) {
@@ -238,7 +237,7 @@ impl fmt::Display for Bill {
     }
 }
 
-impl fmt::Display for Outcome {
+impl fmt::Display for LaunchOutcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Running => "is running",

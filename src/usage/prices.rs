@@ -8,11 +8,11 @@ use serde::Deserialize;
 use crate::agents::headless::Tokens;
 use crate::settings::{Dollars, Price};
 
-pub static TABLE: LazyLock<Table> =
+pub static TABLE: LazyLock<PriceTable> =
     LazyLock::new(|| toml_edit::de::from_str(include_str!("prices.toml")).unwrap_or_default());
 
 #[derive(Default, Deserialize)]
-pub struct Table {
+pub struct PriceTable {
     pub date: String,
     models: BTreeMap<String, Price>,
 }

@@ -1,28 +1,23 @@
 //! Attached worktrees: a checkout and a branch for one line of work, outside the repository.
 
-pub mod furnishing;
 pub mod ports;
+pub mod provision;
 
-use std::fmt;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
 use rusqlite::{Row, params};
-use serde::Serialize;
 
-use crate::agents::AgentName;
-use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
-use crate::git::{self, Branch, Checkout, Repo};
-use crate::process::Process;
-use crate::sessions::SessionId;
-use crate::store::{Db, Tx, sql_newtype};
-use crate::time::Timestamp;
-use crate::{files, settings, text};
-
-const BRANCH_PREFIX: &str = "huddle/";
-const LONGEST_NAME: usize = 60;
+use crate::git::{Branch, Checkout, Repo};
+use crate::ids::{AgentName, SessionId, WorktreeName};
+use crate::settings::Environment;
+use crate::store::{Db, Tx};
+use crate::sys::digest::Digest;
+use crate::sys::files;
+use crate::sys::process::Process;
+use crate::sys::time::Timestamp;
+use crate::text;
 
 #[derive(Clone, Debug)]
 pub struct Worktree {
@@ -35,14 +30,9 @@ pub struct Worktree {
     pub port: u16,
     pub is_set_up: bool,
     /// Whether its work never lands, as with a race's.
-    pub is_trial: bool,
+    pub is_scratch: bool,
     pub made_at: Timestamp,
 }
-
-/// Safe as a folder's name, in a branch's name and in a command.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
-pub struct WorktreeName(String);
-sql_newtype!(WorktreeName);
 
 impl Worktree {
     /// `None` if its folder has been removed.
@@ -76,62 +66,19 @@ impl Worktree {
             target: row.get("target")?,
             port: row.get("port")?,
             is_set_up: row.get("is_set_up")?,
-            is_trial: row.get("is_trial")?,
+            is_scratch: row.get("is_trial")?,
             made_at: row.get("made_at")?,
         })
     }
 }
 
-impl WorktreeName {
-    /// `codex-a`, `codex-b` and so on: letters, because sessions have the numbers.
-    pub fn defaults(agent: &AgentName) -> impl Iterator<Item = Self> {
-        let rounds = std::iter::once(String::new()).chain((2..=u16::MAX).map(|n| n.to_string()));
-        rounds.flat_map(move |round| {
-            ('a'..='z').map(move |letter| Self(format!("{agent}-{letter}{round}")))
-        })
-    }
-
-    pub fn branch(&self) -> Branch {
-        Branch(format!("{BRANCH_PREFIX}{self}"))
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-/// Takes the branch's name too.
-impl FromStr for WorktreeName {
-    type Err = Error;
-
-    fn from_str(word: &str) -> Result<Self> {
-        // In lower case, because some volumes would take `API` and `api` for one folder.
-        let name = word.trim().trim_start_matches(BRANCH_PREFIX).to_lowercase();
-        let is_plain = name.starts_with(char::is_alphanumeric)
-            && name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
-        if is_plain && name.len() <= LONGEST_NAME && !name.starts_with(git::SCRATCH_NAME) {
-            return Ok(Self(name));
-        }
-        let word = text::headline(word, LONGEST_NAME).unwrap_or_default();
-        Err(Error::misuse(format!("`{word}` cannot be a worktree's name")).hint(format!(
-            "use up to {LONGEST_NAME} letters, digits, `-` and `_`, as in `fix-login`"
-        )))
-    }
-}
-
-impl fmt::Display for WorktreeName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
-    }
-}
-
 /// Where this repository's worktrees go.
-pub fn folder(repo: &Repo) -> Result<PathBuf> {
+pub fn folder(repo: &Repo, environment: &Environment) -> Result<PathBuf> {
     let project = repo.leading_checkout().root;
     let project = project.file_name().unwrap_or_default().to_string_lossy();
     let unique = Digest::of(repo.common_dir().as_os_str().as_encoded_bytes()).short();
     let name = format!("{project}-{}", text::cut(&unique, 8));
-    Ok(files::resolve(&settings::data_folder()?.join("worktrees").join(name)))
+    Ok(files::resolve(&environment.data_folder()?.join("worktrees").join(name)))
 }
 
 /// Oldest first.
@@ -148,11 +95,11 @@ pub fn at(db: &Db, root: &Path) -> Result<Option<Worktree>> {
 }
 
 pub fn add(tx: &Tx<'_>, worktree: &Worktree, by: SessionId) -> Result<()> {
-    let Worktree { name, agent, root, target, port, is_trial, made_at, .. } = worktree;
+    let Worktree { name, agent, root, target, port, is_scratch, made_at, .. } = worktree;
     tx.execute(
         "INSERT INTO worktrees (name, agent, root, target, port, is_trial, made_at)
          VALUES (?, ?, ?, ?, ?, ?, ?)",
-        params![name, agent, root.to_string_lossy(), target, port, is_trial, made_at],
+        params![name, agent, root.to_string_lossy(), target, port, is_scratch, made_at],
     )?;
     events::record(tx, by, &Event::Attached { worktree: name })
 }

@@ -3,10 +3,10 @@
 use std::net::{Ipv4Addr, TcpListener};
 use std::ops::Range;
 
-use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::store::Db;
+use crate::sys::digest::Digest;
 
 pub const VARIABLE: &str = "HUDDLE_PORT";
 

@@ -7,8 +7,11 @@ use super::panels::{self, Panel, Row};
 use crate::claims::Target;
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::room::{self, Dashboard, Draft, Room};
-use crate::team::discussion::TalkId;
+use crate::ids::DiscussionId;
+use crate::room::dashboard::Dashboard;
+use crate::room::sharing::NoteDraft;
+use crate::room::{self, Room};
+use crate::settings::Environment;
 use crate::text;
 
 const PAGE: isize = 15;
@@ -18,12 +21,12 @@ pub struct App {
     pub panels: Vec<Panel>,
     pub selections: Vec<ListState>,
     pub focus: usize,
-    pub mode: Mode,
+    pub mode: ViewMode,
     /// The outcome of the last action, until the next key.
     pub status: Option<Result<String>>,
 }
 
-pub enum Mode {
+pub enum ViewMode {
     Browsing,
     Writing {
         to: Addressee,
@@ -44,7 +47,7 @@ pub enum Mode {
 pub enum Addressee {
     All,
     Session(String),
-    Question(TalkId),
+    Question(DiscussionId),
 }
 
 impl std::fmt::Display for Addressee {
@@ -67,7 +70,7 @@ impl App {
     pub fn new(repo: Repo, room: &Dashboard) -> Self {
         let panels = panels::all(room);
         let selections = vec![ListState::default(); panels.len()];
-        Self { repo, panels, selections, focus: 0, mode: Mode::Browsing, status: None }
+        Self { repo, panels, selections, focus: 0, mode: ViewMode::Browsing, status: None }
     }
 
     pub fn update(&mut self, room: Result<Dashboard>) {
@@ -87,33 +90,33 @@ impl App {
         self.status = None;
         match (&mut self.mode, key.code) {
             (_, KeyCode::Char('c')) if is_control => return Flow::Quit,
-            (Mode::Browsing, KeyCode::Char('q')) => return Flow::Quit,
-            (Mode::Browsing, code) => self.status = self.browse(code).err().map(Err),
-            (Mode::Writing { draft, .. }, KeyCode::Char('u')) if is_control => draft.clear(),
-            (Mode::Writing { draft, .. }, KeyCode::Char(c)) if !is_control => draft.push(c),
-            (Mode::Writing { draft, .. }, KeyCode::Backspace) => drop(draft.pop()),
-            (Mode::Writing { .. }, KeyCode::Enter)
-            | (Mode::Releasing { .. }, KeyCode::Char('y')) => {
+            (ViewMode::Browsing, KeyCode::Char('q')) => return Flow::Quit,
+            (ViewMode::Browsing, code) => self.status = self.browse(code).err().map(Err),
+            (ViewMode::Writing { draft, .. }, KeyCode::Char('u')) if is_control => draft.clear(),
+            (ViewMode::Writing { draft, .. }, KeyCode::Char(c)) if !is_control => draft.push(c),
+            (ViewMode::Writing { draft, .. }, KeyCode::Backspace) => drop(draft.pop()),
+            (ViewMode::Writing { .. }, KeyCode::Enter)
+            | (ViewMode::Releasing { .. }, KeyCode::Char('y')) => {
                 let outcome = self.act();
                 // A note that was not sent is kept, to be sent again.
-                if outcome.is_ok() || matches!(self.mode, Mode::Releasing { .. }) {
-                    self.mode = Mode::Browsing;
+                if outcome.is_ok() || matches!(self.mode, ViewMode::Releasing { .. }) {
+                    self.mode = ViewMode::Browsing;
                 }
                 self.status = Some(outcome);
             }
-            (Mode::Releasing { .. }, _)
+            (ViewMode::Releasing { .. }, _)
             | (_, KeyCode::Esc)
-            | (Mode::Reading { .. }, KeyCode::Char('q') | KeyCode::Enter) => {
-                self.mode = Mode::Browsing;
+            | (ViewMode::Reading { .. }, KeyCode::Char('q') | KeyCode::Enter) => {
+                self.mode = ViewMode::Browsing;
             }
-            (Mode::Reading { top, .. }, code) => *top = top.saturating_add_signed(stride(code)),
-            (Mode::Writing { .. }, _) => {}
+            (ViewMode::Reading { top, .. }, code) => *top = top.saturating_add_signed(stride(code)),
+            (ViewMode::Writing { .. }, _) => {}
         }
         Flow::Continue
     }
 
     pub fn paste(&mut self, pasted: &str) {
-        if let Mode::Writing { draft, .. } = &mut self.mode {
+        if let ViewMode::Writing { draft, .. } = &mut self.mode {
             draft.push_str(&text::plain(pasted));
         }
     }
@@ -131,26 +134,27 @@ impl App {
                     self.selected().and_then(|row| row.question).map(Addressee::Question);
                 let session = session.filter(|name| name != "you").map(Addressee::Session);
                 let to = question.or(session).unwrap_or(Addressee::All);
-                self.mode = Mode::Writing { to, draft: String::new() };
+                self.mode = ViewMode::Writing { to, draft: String::new() };
             }
             KeyCode::Char('a') => {
-                self.mode = Mode::Writing { to: Addressee::All, draft: String::new() }
+                self.mode = ViewMode::Writing { to: Addressee::All, draft: String::new() }
             }
             KeyCode::Char('r') => {
                 let target = self.selected().and_then(|row| row.claim.clone());
                 let holder = session.filter(|_| target.is_some() || self.focus == 0);
-                self.mode = Mode::Releasing { holder: holder.ok_or_else(require_session)?, target };
+                self.mode =
+                    ViewMode::Releasing { holder: holder.ok_or_else(require_session)?, target };
             }
             KeyCode::Char('d') => {
                 let (name, room) = (session.ok_or_else(require_session)?, self.open()?);
-                let diff = room.diff_of(&room.require_named(&name)?, None)?;
+                let diff = room.recovery().diff_of(&room.recovery().require_named(&name)?, None)?;
                 let diff = if diff.is_empty() { "No unfinished work" } else { &diff };
                 self.read(format!("Diff of {name}"), diff);
             }
             KeyCode::Enter => {
                 let Some(row) = self.selected() else { return Ok(()) };
                 let detail = match row.item {
-                    Some(id) => self.open()?.read_item(id).map(|shown| {
+                    Some(id) => self.open()?.sharing().read_item(id).map(|shown| {
                         let file = shown.path.map(|path| format!("File: {}\n", path.display()));
                         format!("{}\n{}{}", shown.item, file.unwrap_or_default(), shown.text)
                     })?,
@@ -168,38 +172,38 @@ impl App {
         let room = self.open()?;
         let person = room.person()?;
         match &self.mode {
-            Mode::Writing { to: Addressee::Question(id), draft } => {
-                person.answer_question(*id, draft)?;
-                room.wake_by_command().map(|()| format!("Answered {id}"))
+            ViewMode::Writing { to: Addressee::Question(id), draft } => {
+                person.board().answer_question(*id, draft)?;
+                room.sharing().wake_by_command().map(|()| format!("Answered {id}"))
             }
-            Mode::Writing { to, draft } => {
+            ViewMode::Writing { to, draft } => {
                 let to = Some(to.to_string());
-                let sent = person.send(&Draft {
+                let sent = person.sharing().send_note(&NoteDraft {
                     text: draft,
                     to: to.as_deref(),
                     reply_to: None,
                     pin: None,
                 })?;
-                room.wake_by_command()?;
+                room.sharing().wake_by_command()?;
                 let names = text::list(sent.queued_for.iter().map(|(name, _)| name), 4);
                 let names = if names.is_empty() { "whoever joins within the hour" } else { &names };
                 Ok(format!("{} is queued for {names}", sent.id))
             }
-            Mode::Releasing { holder, target } => {
-                let released = person.release(target.as_slice(), Some(holder))?;
+            ViewMode::Releasing { holder, target } => {
+                let released = person.claims().release(target.as_slice(), Some(holder))?;
                 Ok(format!("Released {} of {holder}", text::count(released.len(), "claim")))
             }
-            Mode::Browsing | Mode::Reading { .. } => Ok(String::new()),
+            ViewMode::Browsing | ViewMode::Reading { .. } => Ok(String::new()),
         }
     }
 
     fn open(&self) -> Result<Room> {
-        Room::open(self.repo.clone(), room::PATIENCE)
+        Room::open(self.repo.clone(), Environment::read(), room::BUSY_TIMEOUT)
     }
 
     fn read(&mut self, title: String, content: &str) {
         let lines = text::plain(content).lines().map(|line| line.replace('\t', "    ")).collect();
-        self.mode = Mode::Reading { title, lines, top: 0 };
+        self.mode = ViewMode::Reading { title, lines, top: 0 };
     }
 
     fn turn(&mut self, steps: usize) {

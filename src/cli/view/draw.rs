@@ -7,7 +7,7 @@ use ratatui::style::{Color, Modifier};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, List, Paragraph, Wrap};
 
-use super::app::{App, Mode};
+use super::app::{App, ViewMode};
 use super::panels::{ACCENT, BAD, FAINT, GOOD, PLAIN, STRONG};
 use crate::text;
 
@@ -24,7 +24,7 @@ pub struct Look {
 pub fn draw(frame: &mut Frame<'_>, app: &mut App, look: Look) {
     let [body, footer] =
         Layout::vertical([Constraint::Fill(1), Constraint::Length(1)]).areas(frame.area());
-    if let Mode::Reading { title, lines, top } = &mut app.mode {
+    if let ViewMode::Reading { title, lines, top } = &mut app.mode {
         reader(frame, body, title, lines, top);
     } else {
         app.select(app.position());
@@ -125,16 +125,18 @@ fn bottom_line(frame: &mut Frame<'_>, area: Rect, app: &App) {
         (Some(Err(error)), _) => {
             Line::styled(format!("error: {}", one_line(&error.to_string())), BAD)
         }
-        (None, Mode::Browsing) => Line::styled(KEYS, FAINT),
-        (None, Mode::Reading { .. }) => Line::styled("up/down scroll  space page  esc back", FAINT),
-        (None, Mode::Releasing { holder, target }) => {
+        (None, ViewMode::Browsing) => Line::styled(KEYS, FAINT),
+        (None, ViewMode::Reading { .. }) => {
+            Line::styled("up/down scroll  space page  esc back", FAINT)
+        }
+        (None, ViewMode::Releasing { holder, target }) => {
             let what = target.as_ref().map_or("every claim".to_owned(), ToString::to_string);
             Line::styled(
                 one_line(&format!("y to release, any other key to keep: {holder}'s {what}")),
                 STRONG,
             )
         }
-        (None, Mode::Writing { to, draft }) => {
+        (None, ViewMode::Writing { to, draft }) => {
             let label = format!("To {to} (enter sends, esc drops): ");
             let line = Line::from(vec![Span::styled(label, STRONG), Span::raw(one_line(draft))]);
             let end = u16::try_from(line.width()).unwrap_or(u16::MAX);

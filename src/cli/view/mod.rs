@@ -19,8 +19,9 @@ use self::draw::Look;
 use super::terminal::Terminal;
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::room::{self, Dashboard, Room};
-use crate::settings;
+use crate::room::dashboard::Dashboard;
+use crate::room::{self, Room, maintenance};
+use crate::settings::{self, Environment};
 
 /// How often the room is asked whether it has changed, which takes microseconds.
 const POLL: Duration = Duration::from_millis(250);
@@ -33,7 +34,7 @@ const REST_RATIOS: [u32; 2] = [5, 100];
 
 /// Watch the room live, send notes, release claims and read diffs
 #[derive(clap::Args)]
-pub struct View {}
+pub struct ViewArgs {}
 
 enum Message {
     Input(Event),
@@ -41,7 +42,7 @@ enum Message {
     Quit,
 }
 
-impl View {
+impl ViewArgs {
     #[expect(clippy::unused_self, reason = "every command has this shape")]
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
@@ -52,7 +53,7 @@ impl View {
         let app = App::new(room.repo.clone(), &room.person()?.dashboard()?);
         let (send, messages) = mpsc::channel();
         forward_signals(send.clone())?;
-        room::start_caretaker(room.repo.here().root.clone());
+        maintenance::spawn(room.repo.here().root.clone(), room.environment);
         watch_room(room.repo, send.clone());
 
         // This also restores the terminal on a panic.
@@ -93,7 +94,7 @@ fn show(mut app: App, screen: &mut DefaultTerminal, messages: &Receiver<Message>
 
 fn watch_room(repo: Repo, send: Sender<Message>) {
     let look = move |kept: Option<Room>| -> Result<(Dashboard, i64, Room)> {
-        let reopen = || Room::open(repo.clone(), room::PATIENCE);
+        let reopen = || Room::open(repo.clone(), Environment::read(), room::BUSY_TIMEOUT);
         let room = kept.and_then(Room::refreshed).map_or_else(reopen, Ok)?;
         let (revision, dashboard) = (room.revision()?, room.person()?.dashboard()?);
         Ok((dashboard, revision, room))

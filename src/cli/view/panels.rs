@@ -3,19 +3,21 @@
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::Span;
 
+use crate::board::discussion::Discussion;
+use crate::board::store::Record as _;
+use crate::board::task::{Task, TaskState};
 use crate::claims::Target;
-use crate::context::ItemId;
-use crate::landing::{Landing, Stage};
+use crate::ids::{DiscussionId, ItemId};
+use crate::landing::{Landing, LandingStage};
 use crate::notes::Note;
-use crate::room::{BranchState, Dashboard, Peer};
+use crate::render::{self, board};
+use crate::room::claims::Peer;
+use crate::room::dashboard::Dashboard;
+use crate::room::worktrees::BranchState;
 use crate::sessions::Session;
-use crate::team::discussion::{Discussion, TalkId};
-use crate::team::shelf::Machine as _;
-use crate::team::task::{State, Task};
 use crate::text;
-use crate::voice::teamwork;
 
-const MOST_FINISHED: usize = 10;
+const MAX_FINISHED: usize = 10;
 const WIDEST_CELL: usize = 400;
 
 pub const PLAIN: Style = Style::new();
@@ -44,7 +46,7 @@ pub struct Row {
     pub session: Option<String>,
     pub claim: Option<Target>,
     pub item: Option<ItemId>,
-    pub question: Option<TalkId>,
+    pub question: Option<DiscussionId>,
 }
 
 /// The first takes a row of the screen, and the others go in pairs.
@@ -55,7 +57,7 @@ pub fn all(room: &Dashboard) -> Vec<Panel> {
     let claims = room.peers.iter().flat_map(|Peer { session, claims }| {
         claims.iter().map(move |claim| {
             let reason = claim.reason.as_ref().map(|reason| format!(", for {reason}"));
-            let (name, age) = (&session.name, claim.claimed_at.age());
+            let (name, age) = (&session.name, render::age(claim.claimed_at));
             Row {
                 detail: format!(
                     "{name} has held {} for {age}{}",
@@ -71,7 +73,7 @@ pub fn all(room: &Dashboard) -> Vec<Panel> {
     });
     let stops = room.stops.iter().map(|stop| {
         let (session, target, holder, age) =
-            (&stop.session, &stop.target, &stop.holder, stop.at.age());
+            (&stop.session, &stop.target, &stop.holder, render::age(stop.at));
         let detail = format!("{age} ago, {session} was stopped at {target}, which {holder} held");
         Row {
             key: format!("{stop:?}"),
@@ -118,7 +120,7 @@ fn session(Peer { session, claims }: &Peer, width: usize) -> Row {
     let (state, style) = if session.state.is_working() {
         ("working".to_owned(), GOOD)
     } else {
-        (format!("idle {}", session.seen_at.age()), FAINT)
+        (format!("idle {}", render::age(session.seen_at)), FAINT)
     };
     let prompt = session.prompt.as_ref().map(|prompt| format!("> {prompt}"));
     let task = session.task.clone().or(prompt).unwrap_or_default();
@@ -138,13 +140,15 @@ fn session(Peer { session, claims }: &Peer, width: usize) -> Row {
 /// The unfinished ones first.
 fn tasks(board: &[Task]) -> Vec<Row> {
     let row = |task: &Task| {
-        let standing = teamwork::standing(task, board);
+        let standing = board::standing(task, board);
         let (word, style) = match (task.state, &task.owner) {
-            (State::Taken, Some(owner)) => (format!("{} {}%", owner.name, task.progress), CAUTION),
-            (State::Landing, _) => ("landing".to_owned(), CAUTION),
-            (State::InReview, _) => ("in review".to_owned(), CAUTION),
-            (State::Done, _) => ("done".to_owned(), GOOD),
-            (State::Stuck, _) => ("stuck".to_owned(), BAD),
+            (TaskState::Taken, Some(owner)) => {
+                (format!("{} {}%", owner.name, task.progress), CAUTION)
+            }
+            (TaskState::Landing, _) => ("landing".to_owned(), CAUTION),
+            (TaskState::InReview, _) => ("in review".to_owned(), CAUTION),
+            (TaskState::Done, _) => ("done".to_owned(), GOOD),
+            (TaskState::Stuck, _) => ("stuck".to_owned(), BAD),
             _ => (standing.split(' ').next().unwrap_or_default().to_owned(), FAINT),
         };
         Row {
@@ -157,7 +161,7 @@ fn tasks(board: &[Task]) -> Vec<Row> {
         .cell(&word, style)
         .cell(&task.brief.goal, PLAIN)
     };
-    let finished = board.iter().rev().filter(|task| task.is_over()).take(MOST_FINISHED);
+    let finished = board.iter().rev().filter(|task| task.is_over()).take(MAX_FINISHED);
     board.iter().filter(|task| !task.is_over()).chain(finished).map(row).collect()
 }
 
@@ -173,9 +177,8 @@ fn question(discussion: &Discussion) -> Option<Row> {
 
 fn note(note: &Note) -> Row {
     let recipient = note.recipient.as_ref().map_or("all", |name| name.as_str());
-    let (route, age) = (format!("{}>{recipient}", note.sender), note.sent_at.age());
-    let is_for_viewer =
-        note.recipient.as_ref().is_some_and(crate::sessions::SessionName::is_person);
+    let (route, age) = (format!("{}>{recipient}", note.sender), render::age(note.sent_at));
+    let is_for_viewer = note.recipient.as_ref().is_some_and(crate::ids::SessionName::is_person);
     let other = if note.sender.is_person() { note.recipient.as_ref() } else { Some(&note.sender) };
     Row {
         key: note.id.to_string(),
@@ -206,16 +209,16 @@ fn branch(branch: &BranchState) -> Row {
 
 fn landing(Landing { id, worktree, target, stage, problem, at, .. }: &Landing) -> Row {
     let (outcome, style) = match stage {
-        Stage::Queued => ("is queued".to_owned(), FAINT),
-        Stage::Testing | Stage::Moving => ("is being tested".to_owned(), CAUTION),
-        Stage::Landed => (format!("landed on {target}"), GOOD),
-        Stage::Pushed => ("was pushed".to_owned(), GOOD),
-        Stage::Rejected | Stage::Abandoned => ("did not land".to_owned(), BAD),
+        LandingStage::Queued => ("is queued".to_owned(), FAINT),
+        LandingStage::Testing | LandingStage::Moving => ("is being tested".to_owned(), CAUTION),
+        LandingStage::Landed => (format!("landed on {target}"), GOOD),
+        LandingStage::Pushed => ("was pushed".to_owned(), GOOD),
+        LandingStage::Rejected | LandingStage::Abandoned => ("did not land".to_owned(), BAD),
     };
     let problem = problem.as_deref().unwrap_or_default();
-    let detail = format!("{} ago, {worktree} {outcome}\n{problem}", at.age());
+    let detail = format!("{} ago, {worktree} {outcome}\n{problem}", render::age(*at));
     Row { key: format!("{id:?}"), detail, ..Row::default() }
-        .padded(&at.age(), 3, FAINT)
+        .padded(&render::age(*at), 3, FAINT)
         .cell(worktree.as_str(), STRONG)
         .cell(&outcome, style)
         .cell(problem, FAINT)

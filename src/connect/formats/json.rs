@@ -7,7 +7,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
-use super::{Fault, is_anothers_server};
+use super::{FormatError, is_anothers_server};
 use crate::agents::{is_huddle_hook, is_huddle_name};
 
 /// JSON with comments. The parser's defaults would also pass what no agent can read.
@@ -24,7 +24,7 @@ const SYNTAX: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-pub fn install(text: &str, entries: &Value) -> Result<String, Fault> {
+pub fn install(text: &str, entries: &Value) -> Result<String, FormatError> {
     let root = parse(text)?;
     let object = root.object_value_or_create().ok_or("it should hold a JSON object")?;
     let is_one_line = !object.properties().is_empty() && !text.trim().contains('\n');
@@ -38,7 +38,7 @@ pub fn install(text: &str, entries: &Value) -> Result<String, Fault> {
     Ok(joined + &text[text.trim_end().len()..])
 }
 
-pub fn uninstall(text: &str, entries: &Value, original: &str) -> Result<String, Fault> {
+pub fn uninstall(text: &str, entries: &Value, original: &str) -> Result<String, FormatError> {
     let root = parse(text)?;
     let original = parse(original).ok().and_then(|root| root.to_serde_value()).unwrap_or_default();
     if let Some(object) = root.object_value() {
@@ -47,33 +47,33 @@ pub fn uninstall(text: &str, entries: &Value, original: &str) -> Result<String, 
     Ok(root.to_string())
 }
 
-fn parse(text: &str) -> Result<CstRootNode, Fault> {
+fn parse(text: &str) -> Result<CstRootNode, FormatError> {
     CstRootNode::parse(text, &SYNTAX).map_err(|error| error.to_string())
 }
 
-fn merge(object: &CstObject, entries: &Value) -> Result<(), Fault> {
+fn merge(object: &CstObject, entries: &Value) -> Result<(), FormatError> {
     for (key, wanted) in entries.as_object().into_iter().flatten() {
-        let Some(member) = object.get(key) else {
+        let Some(session) = object.get(key) else {
             object.append(key, input(wanted));
             continue;
         };
         match wanted {
             Value::Object(_) if !is_huddle_name(key) => {
                 merge(
-                    &member.object_value().ok_or(format!("`{key}` should be an object"))?,
+                    &session.object_value().ok_or(format!("`{key}` should be an object"))?,
                     wanted,
                 )?;
             }
             Value::Array(items) => {
-                let list = member.array_value().ok_or(format!("`{key}` should be a list"))?;
+                let list = session.array_value().ok_or(format!("`{key}` should be a list"))?;
                 remove_huddles(&list, &[], items);
                 let present: Vec<Value> = list.elements().iter().map(value).collect();
                 for item in items.iter().filter(|item| !present.contains(item)) {
                     list.append(input(item));
                 }
             }
-            _ if member.to_serde_value().as_ref() != Some(wanted) => {
-                member.set_value(input(wanted));
+            _ if session.to_serde_value().as_ref() != Some(wanted) => {
+                session.set_value(input(wanted));
             }
             _ => {}
         }
@@ -85,12 +85,12 @@ fn merge(object: &CstObject, entries: &Value) -> Result<(), Fault> {
 fn unmerge(object: &CstObject, entries: &Value, original: &Value) -> bool {
     let mut had_any = false;
     for (key, installed) in entries.as_object().into_iter().flatten() {
-        let Some(member) = object.get(key) else { continue };
-        let (was, now) = (&original[key], member.to_serde_value().unwrap_or_default());
-        let is_spent = match (installed, member.object_value(), member.array_value()) {
+        let Some(session) = object.get(key) else { continue };
+        let (was, now) = (&original[key], session.to_serde_value().unwrap_or_default());
+        let is_spent = match (installed, session.object_value(), session.array_value()) {
             _ if is_huddle_name(key) && is_anothers_server(&now) => false,
             _ if is_huddle_name(key) && is_anothers_server(was) => {
-                member.set_value(input(was));
+                session.set_value(input(was));
                 false
             }
             _ if is_huddle_name(key) => true,
@@ -108,7 +108,7 @@ fn unmerge(object: &CstObject, entries: &Value, original: &Value) -> bool {
             _ => now.as_str().is_some_and(|name| is_huddle_name(&name.to_lowercase())),
         };
         if is_spent {
-            member.remove();
+            session.remove();
             had_any = true;
         }
     }

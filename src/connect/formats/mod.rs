@@ -8,10 +8,10 @@ use crate::agents::{Content, MARKER};
 use crate::text::Encoding;
 
 /// Why a file could not be edited, with the line where there is one.
-pub type Fault = String;
+pub type FormatError = String;
 
 /// The text with the entries in it. If they are there already, it comes back unchanged.
-pub fn install(saved: &str, content: &Content) -> Result<String, Fault> {
+pub fn install(saved: &str, content: &Content) -> Result<String, FormatError> {
     edit(saved, |text| match content {
         Content::Json(entries) => json::install(text, entries),
         Content::Toml(entries) => toml::install(text, entries),
@@ -23,7 +23,7 @@ pub fn install(saved: &str, content: &Content) -> Result<String, Fault> {
 
 /// The text without the entries, or any container that only they needed. `original` is the file
 /// from before they were installed.
-pub fn uninstall(saved: &str, content: &Content, original: &str) -> Result<String, Fault> {
+pub fn uninstall(saved: &str, content: &Content, original: &str) -> Result<String, FormatError> {
     let (_, original) = Encoding::strip(original);
     edit(saved, |text| match content {
         Content::Json(entries) => json::uninstall(text, entries, &original),
@@ -44,7 +44,10 @@ fn is_anothers_server(entry: &serde_json::Value) -> bool {
 }
 
 /// The parsers reject a byte-order mark or lose CRLF, so they get neither.
-fn edit(saved: &str, change: impl FnOnce(&str) -> Result<String, Fault>) -> Result<String, Fault> {
+fn edit(
+    saved: &str,
+    change: impl FnOnce(&str) -> Result<String, FormatError>,
+) -> Result<String, FormatError> {
     let (encoding, text) = Encoding::strip(saved);
     let changed = change(&text)?;
     Ok(if changed == text { saved.to_owned() } else { encoding.apply(&changed) })

@@ -6,11 +6,11 @@ use serde::Serialize as _;
 use serde_json::{Value, json};
 use toml_edit::{DocumentMut, Item, Table};
 
-use super::{Fault, is_anothers_server};
+use super::{FormatError, is_anothers_server};
 use crate::agents::is_huddle_name;
 use crate::text;
 
-pub fn install(text: &str, entries: &Value) -> Result<String, Fault> {
+pub fn install(text: &str, entries: &Value) -> Result<String, FormatError> {
     let mut document = parse(text)?;
     let (parents, name, wanted) = unnest(entries)?;
     if entry(text, &parents, name) == *wanted {
@@ -52,7 +52,7 @@ pub fn install(text: &str, entries: &Value) -> Result<String, Fault> {
     Ok(document.to_string())
 }
 
-pub fn uninstall(text: &str, entries: &Value, original: &str) -> Result<String, Fault> {
+pub fn uninstall(text: &str, entries: &Value, original: &str) -> Result<String, FormatError> {
     let mut document = parse(text)?;
     let (parents, name, _) = unnest(entries)?;
     if is_anothers_server(&entry(text, &parents, name)) {
@@ -84,7 +84,7 @@ pub fn uninstall(text: &str, entries: &Value, original: &str) -> Result<String, 
     Ok(document.to_string())
 }
 
-fn parse(text: &str) -> Result<DocumentMut, Fault> {
+fn parse(text: &str) -> Result<DocumentMut, FormatError> {
     text.parse().map_err(|error: toml_edit::TomlError| {
         format!(
             "{} on line {}",
@@ -100,7 +100,7 @@ fn entry(text: &str, parents: &[&str], name: &str) -> Value {
 }
 
 /// The keys that lead to Huddle's table, its name and its content.
-fn unnest(mut entries: &Value) -> Result<(Vec<&str>, &str, &Value), Fault> {
+fn unnest(mut entries: &Value) -> Result<(Vec<&str>, &str, &Value), FormatError> {
     let mut parents = Vec::new();
     while let Some((key, inner)) = entries.as_object().and_then(|table| table.iter().next()) {
         if is_huddle_name(key) {

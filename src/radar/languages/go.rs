@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tree_sitter::Node;
 
-use super::{Language, Target, nearest_with};
+use super::{Language, ProjectFiles, Resolution, nearest_with};
 use crate::git::RepoPath;
-use crate::radar::library::Shelf;
-use crate::radar::outline::{Outline, Source, descendants, is_field};
+use crate::radar::outline::{Outline, ParsedFile, descendants, is_field};
 
 const MANIFEST: &str = "go.mod";
 
@@ -23,7 +22,7 @@ impl Language for Go {
         tree_sitter_go::LANGUAGE.into()
     }
 
-    fn outline(&self, source: &Source<'_>) -> Outline {
+    fn outline(&self, source: &ParsedFile<'_>) -> Outline {
         let mut outline = Outline::default();
         let mut packages = BTreeMap::new();
         let is_group = |node: Node<'_>| {
@@ -76,10 +75,10 @@ impl Language for Go {
 
     fn resolve(
         &self,
-        project: &Shelf<'_>,
+        project: &dyn ProjectFiles,
         from: &RepoPath,
         reference: &[String],
-    ) -> Option<Target> {
+    ) -> Option<Resolution> {
         let [import, name] = reference else { return None };
         let folder = if import.is_empty() {
             from.parent()
@@ -92,6 +91,6 @@ impl Language for Go {
         };
         let mut files = project.files_in(&folder);
         files.retain(|file| super::extension(file) == "go");
-        (!files.is_empty()).then(|| Target { files, name: Some(name.clone()) })
+        (!files.is_empty()).then(|| Resolution { files, name: Some(name.clone()) })
     }
 }

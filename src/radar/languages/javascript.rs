@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 
 use tree_sitter::Node;
 
-use super::{Language, Target};
+use super::{Language, ProjectFiles, Resolution};
 use crate::git::RepoPath;
-use crate::radar::library::Shelf;
-use crate::radar::outline::{Outline, Reference, Source, children, descendants, is_field};
+use crate::radar::outline::{Outline, ParsedFile, Reference, children, descendants, is_field};
 
 const EXTENSIONS: &[&str] = &["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs", "d.ts"];
 const DEFAULT: &str = "default";
@@ -16,7 +15,7 @@ const DEFAULT: &str = "default";
 pub struct JavaScript;
 
 struct Reader<'a> {
-    source: &'a Source<'a>,
+    source: &'a ParsedFile<'a>,
     outline: Outline,
     /// By local name: what was imported by name, and the modules that were imported whole.
     imported: BTreeMap<String, Reference>,
@@ -32,7 +31,7 @@ impl Language for JavaScript {
         }
     }
 
-    fn outline(&self, source: &Source<'_>) -> Outline {
+    fn outline(&self, source: &ParsedFile<'_>) -> Outline {
         let (imported, namespaces) = Default::default();
         let mut reader = Reader { source, outline: Outline::default(), imported, namespaces };
         for statement in children(source.root) {
@@ -48,10 +47,10 @@ impl Language for JavaScript {
 
     fn resolve(
         &self,
-        project: &Shelf<'_>,
+        project: &dyn ProjectFiles,
         from: &RepoPath,
         reference: &[String],
-    ) -> Option<Target> {
+    ) -> Option<Resolution> {
         let [specifier, name] = reference else { return None };
         let base = from.parent().follow(specifier).filter(|_| specifier.starts_with('.'))?;
         // TypeScript is imported by the name of its output.
@@ -64,7 +63,7 @@ impl Language for JavaScript {
                 .map(move |extension| RepoPath::from_git(format!("{stem}.{extension}")))
         });
         let file = [base.clone()].into_iter().chain(completed).find(|file| project.has(file))?;
-        Some(Target { files: vec![file], name: Some(name.clone()) })
+        Some(Resolution { files: vec![file], name: Some(name.clone()) })
     }
 }
 
@@ -200,11 +199,12 @@ impl<'a> Reader<'a> {
         } else {
             let object =
                 parent.child_by_field_name("right").filter(|_| is_field(exports, "left"))?;
-            let key = |member: Node<'a>| match member.kind() {
-                "shorthand_property_identifier" | "comment" => Some(source.text_of(member)),
+            let key = |session: Node<'a>| match session.kind() {
+                "shorthand_property_identifier" | "comment" => Some(source.text_of(session)),
                 _ => {
-                    let key =
-                        member.child_by_field_name("key").or(member.child_by_field_name("name"))?;
+                    let key = session
+                        .child_by_field_name("key")
+                        .or(session.child_by_field_name("name"))?;
                     self.string(key)
                         .or((key.kind() == "property_identifier").then(|| source.text_of(key)))
                 }

@@ -5,21 +5,42 @@ mod javascript;
 mod python;
 mod rust;
 
-use super::library::Shelf;
-use super::outline::{Outline, Source};
+use std::rc::Rc;
+
+use super::outline::{Outline, ParsedFile};
 use crate::git::RepoPath;
 
 pub trait Language {
     fn grammar(&self, extension: &str) -> tree_sitter::Language;
 
-    fn outline(&self, source: &Source<'_>) -> Outline;
+    fn outline(&self, source: &ParsedFile<'_>) -> Outline;
 
     /// Where a reference that is written in `from` leads. `None` if not into this project.
-    fn resolve(&self, project: &Shelf<'_>, from: &RepoPath, reference: &[String])
-    -> Option<Target>;
+    fn resolve(
+        &self,
+        project: &dyn ProjectFiles,
+        from: &RepoPath,
+        reference: &[String],
+    ) -> Option<Resolution>;
 }
 
-pub struct Target {
+/// The files of one version of the project, among which a language looks for a module.
+pub trait ProjectFiles {
+    fn has(&self, path: &RepoPath) -> bool;
+
+    fn has_folder(&self, folder: &RepoPath) -> bool;
+
+    /// The files that are directly in a folder.
+    fn files_in(&self, folder: &RepoPath) -> Vec<RepoPath>;
+
+    fn text(&self, path: &RepoPath) -> Option<String>;
+
+    /// `None` unless it is a source file that parses.
+    fn outline(&self, path: &RepoPath) -> Option<Rc<Outline>>;
+}
+
+/// Where a reference leads.
+pub struct Resolution {
     /// The module: one file, or all those of a package.
     pub files: Vec<RepoPath>,
     /// What it should offer. `None` where the reference is to the module itself.
@@ -42,7 +63,7 @@ pub fn outline(language: &dyn Language, path: &RepoPath, text: &str) -> Option<O
     parser.set_language(&language.grammar(extension(path))).ok()?;
     let tree = parser.parse(text, None)?;
     let root = tree.root_node();
-    (!root.has_error()).then(|| language.outline(&Source { text, root }))
+    (!root.has_error()).then(|| language.outline(&ParsedFile { text, root }))
 }
 
 fn extension(path: &RepoPath) -> &str {
@@ -50,6 +71,6 @@ fn extension(path: &RepoPath) -> &str {
 }
 
 /// The folder of the nearest file called `name` above `path`.
-fn nearest_with(project: &Shelf<'_>, path: &RepoPath, name: &str) -> Option<RepoPath> {
+fn nearest_with(project: &dyn ProjectFiles, path: &RepoPath, name: &str) -> Option<RepoPath> {
     path.folders_above().filter(|folder| project.has(&folder.join(name))).last()
 }

@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use tree_sitter::Node;
 
-use super::{Language, Target};
+use super::{Language, ProjectFiles, Resolution};
 use crate::git::RepoPath;
-use crate::radar::library::Shelf;
 use crate::radar::outline::{
-    Outline, Reference, Source, children, descendants, extended, is_field,
+    Outline, ParsedFile, Reference, children, descendants, extended, is_field,
 };
 
 const PACKAGE_FILE: &str = "__init__.py";
@@ -22,7 +21,7 @@ impl Language for Python {
         tree_sitter_python::LANGUAGE.into()
     }
 
-    fn outline(&self, source: &Source<'_>) -> Outline {
+    fn outline(&self, source: &ParsedFile<'_>) -> Outline {
         let mut outline = Outline::default();
         let mut imported = BTreeMap::new();
         for statement in source.nodes().filter(|node| is_import(*node)) {
@@ -80,10 +79,10 @@ impl Language for Python {
 
     fn resolve(
         &self,
-        project: &Shelf<'_>,
+        project: &dyn ProjectFiles,
         from: &RepoPath,
         reference: &[String],
-    ) -> Option<Target> {
+    ) -> Option<Resolution> {
         let dots = reference.iter().take_while(|part| part.is_empty()).count();
         let names = &reference[dots..];
         let mut above: Vec<RepoPath> = from.folders_above().collect();
@@ -102,11 +101,11 @@ impl Language for Python {
 
 /// Goes down through packages for as long as `names` lead to modules.
 fn walk(
-    project: &Shelf<'_>,
+    project: &dyn ProjectFiles,
     start: &RepoPath,
     mut module: Option<RepoPath>,
     names: &[String],
-) -> Option<Target> {
+) -> Option<Resolution> {
     let mut folder = start.clone();
     for name in names {
         let (package, file) = (folder.join(name), folder.join(&format!("{name}.py")));
@@ -119,11 +118,11 @@ fn walk(
         } else {
             // Every module has `__name__` and the like.
             let name = Some(name.clone()).filter(|name| !name.starts_with("__"));
-            return Some(Target { files: vec![module?], name });
+            return Some(Resolution { files: vec![module?], name });
         }
         folder = package;
     }
-    Some(Target { files: vec![module?], name: None })
+    Some(Resolution { files: vec![module?], name: None })
 }
 
 fn is_import(node: Node<'_>) -> bool {
@@ -131,7 +130,7 @@ fn is_import(node: Node<'_>) -> bool {
 }
 
 fn import(
-    source: &Source<'_>,
+    source: &ParsedFile<'_>,
     statement: Node<'_>,
     outline: &mut Outline,
     imported: &mut BTreeMap<String, Reference>,

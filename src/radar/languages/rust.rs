@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tree_sitter::Node;
 
-use super::{Language, Target, nearest_with};
+use super::{Language, ProjectFiles, Resolution, nearest_with};
 use crate::git::RepoPath;
-use crate::radar::library::Shelf;
-use crate::radar::outline::{Outline, Reference, Source, children, descendants, extended};
+use crate::radar::outline::{Outline, ParsedFile, Reference, children, descendants, extended};
 
 const MANIFEST: &str = "Cargo.toml";
 const ROOT_FILES: [&str; 2] = ["lib.rs", "main.rs"];
@@ -19,7 +18,7 @@ impl Language for Rust {
         tree_sitter_rust::LANGUAGE.into()
     }
 
-    fn outline(&self, source: &Source<'_>) -> Outline {
+    fn outline(&self, source: &ParsedFile<'_>) -> Outline {
         let mut outline = Outline::default();
         let mut imported = BTreeMap::new();
         let is_block = |node: Node<'_>| {
@@ -78,10 +77,10 @@ impl Language for Rust {
 
     fn resolve(
         &self,
-        project: &Shelf<'_>,
+        project: &dyn ProjectFiles,
         from: &RepoPath,
         reference: &[String],
-    ) -> Option<Target> {
+    ) -> Option<Resolution> {
         let package = nearest_with(project, from, MANIFEST)?;
         let sources = package.join("src");
         let roots = || ROOT_FILES.map(|file| sources.join(file));
@@ -116,20 +115,20 @@ impl Language for Rust {
         for name in rest {
             let next = if name == "super" { folder.parent() } else { folder.join(name) };
             if files_of(&next).is_empty() {
-                return Some(Target { files, name: Some(name.clone()) });
+                return Some(Resolution { files, name: Some(name.clone()) });
             }
             (files, folder) = (files_of(&next), next);
         }
-        Some(Target { files, name: None })
+        Some(Resolution { files, name: None })
     }
 }
 
 /// Whether the file defines this name itself, as it does with `mod name;`.
-fn declares(project: &Shelf<'_>, file: &RepoPath, name: &str) -> bool {
+fn declares(project: &dyn ProjectFiles, file: &RepoPath, name: &str) -> bool {
     project.outline(file).is_some_and(|outline| outline.exports.get(name) == Some(&None))
 }
 
-fn library_name(project: &Shelf<'_>, package: &RepoPath) -> Option<String> {
+fn library_name(project: &dyn ProjectFiles, package: &RepoPath) -> Option<String> {
     let manifest: toml_edit::DocumentMut = project.text(&package.join(MANIFEST))?.parse().ok()?;
     let name = |table| manifest.get(table)?.get("name")?.as_str();
     Some(name("lib").or(name("package"))?.replace('-', "_"))
@@ -139,12 +138,15 @@ fn is_path(node: Node<'_>) -> bool {
     matches!(node.kind(), "scoped_identifier" | "scoped_type_identifier")
 }
 
-fn segments(source: &Source<'_>, path: Node<'_>) -> Reference {
+fn segments(source: &ParsedFile<'_>, path: Node<'_>) -> Reference {
     source.text_of(path).split("::").map(|part| part.trim().to_owned()).collect()
 }
 
 /// Each path that a `use` brings in, with its local name; a glob has none.
-fn use_tree<'t>(source: &Source<'_>, tree: Node<'t>) -> Vec<(Option<String>, Reference, Node<'t>)> {
+fn use_tree<'t>(
+    source: &ParsedFile<'_>,
+    tree: Node<'t>,
+) -> Vec<(Option<String>, Reference, Node<'t>)> {
     let (mut leaves, mut pending) = (Vec::new(), vec![(Reference::new(), tree)]);
     while let Some((prefix, node)) = pending.pop() {
         let path_to = |part: Option<Node<'_>>| {

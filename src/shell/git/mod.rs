@@ -203,3 +203,13 @@ impl Walker {
         self.source(&format!("{expansion} {}", arguments.join(" ")));
     }
 }
+
+/// What a git command would do to another session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Threat {
+    Work(Harm),
+    Switch,
+    Stash(StashUse),
+    /// Deleting the config that guards it.
+    Wiring,
+}

@@ -11,7 +11,7 @@ use crate::shell::writers::Transfer;
 
 const RESTORE_BOTH: &str = "restore --staged --worktree";
 /// A longer commit message is not repeated in a suggested command.
-const LONGEST_VALUE: usize = 200;
+const MAX_VALUE_LENGTH: usize = 200;
 
 impl Walker {
     /// Follows a subcommand, and says whether it is one of those known here.
@@ -113,7 +113,7 @@ fn commit(arguments: &Arguments) -> Vec<Effect> {
         let takes_value =
             value.is_some() || valued_options("commit").split(' ').any(|valued| valued == option);
         let value = value.as_deref().filter(|value| {
-            !value.is_empty() && value.len() <= LONGEST_VALUE && !value.contains('\n')
+            !value.is_empty() && value.len() <= MAX_VALUE_LENGTH && !value.contains('\n')
         });
         match (option.as_str(), value.unwrap_or("<as before>")) {
             ("-a" | "--all" | "-i" | "--include" | "--pathspec-from-file" | "-S" | "-u", _) => {}

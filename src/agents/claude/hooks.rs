@@ -1,0 +1,74 @@
+//! Reads Claude Code's hook payloads, and writes its answers.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Claude, pid_variable};
+use crate::agents::claude_format::{self, Payload};
+use crate::agents::{Answer, HookCall, HookEvent, Hooks, Identity, LISTEN, variable};
+use crate::error::{Error, Result};
+use crate::sys::files::TouchedPath;
+use crate::sys::process::Process;
+
+#[derive(Deserialize)]
+struct EditInput {
+    #[serde(alias = "notebook_path")]
+    file_path: PathBuf,
+}
+
+impl Hooks for Claude {
+    fn read(&self, payload: &str, event: Option<&str>) -> Result<HookCall> {
+        let payload = Payload::read(payload, event)?;
+        if payload.is_borrowed() {
+            return Err(Error::new(
+                "another agent ran Claude Code's hook, and has hooks of its own",
+            ));
+        }
+        let event = match payload.event(|| touches(&payload))? {
+            // A headless run would wait for its listener for ever, and never exit.
+            _ if event == Some(LISTEN) && is_headless() => HookEvent::Other,
+            _ if event == Some(LISTEN) => HookEvent::Listen,
+            HookEvent::Exit if matches!(payload.reason.as_deref(), Some("clear" | "resume")) => {
+                HookEvent::Other
+            }
+            HookEvent::Prompt(Some(text)) if text.starts_with("<task-notification>") => {
+                HookEvent::Prompt(None)
+            }
+            event => event,
+        };
+        let pid = pid_variable()
+            .or_else(|| Some(Process::launcher()?.pid))
+            .ok_or_else(|| Error::new("cannot tell which Claude Code process called the hook"))?;
+        let identity = Identity::of_process(self, pid, Some(payload.session_id.clone()));
+        Ok(payload.into_call(identity, event, variable("CLAUDE_PROJECT_DIR").map(PathBuf::from)))
+    }
+
+    fn write(&self, call: &HookCall, answer: &Answer) -> Option<String> {
+        claude_format::write_answer(call, answer, answer.context.as_deref())
+    }
+
+    fn can_ask(&self) -> bool {
+        true
+    }
+
+    fn how_to_guard(&self) -> &'static str {
+        "run `huddle connect claude`, then restart it without `--bare` or `--safe-mode`"
+    }
+
+    fn sample_write(&self, file: &Path, cwd: &Path) -> (Option<&'static str>, Value) {
+        (None, claude_format::sample_write("Write", &json!({"file_path": file}), cwd))
+    }
+}
+
+fn is_headless() -> bool {
+    variable("CLAUDE_CODE_SESSION_ATTENDED").is_some_and(|attended| attended == "0")
+}
+
+fn touches(payload: &Payload<'_>) -> Result<Option<Vec<TouchedPath>>> {
+    if !matches!(payload.tool_name.as_str(), "Write" | "Edit" | "MultiEdit" | "NotebookEdit") {
+        return Ok(None);
+    }
+    Ok(Some(vec![TouchedPath::Write(payload.tool_input::<EditInput>()?.file_path)]))
+}

@@ -1,0 +1,196 @@
+//! The hook format that Claude Code defined and Codex follows.
+
+use std::path::{Path, PathBuf};
+
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::{Answer, Caller, HookCall, HookEvent, Identity, NUDGE, Speaker, Verdict};
+use crate::error::Result;
+use crate::ids::CallId;
+use crate::sys::files::TouchedPath;
+
+const SHELL_TOOL: &str = "Bash";
+
+#[derive(Deserialize)]
+pub(super) struct Payload<'a> {
+    pub session_id: String,
+    cwd: PathBuf,
+    #[serde(default)]
+    pub hook_event_name: String,
+    /// Present when a subagent is acting.
+    agent_id: Option<String>,
+    source: Option<String>,
+    #[serde(default)]
+    model: serde_json::Value,
+    pub reason: Option<String>,
+    pub prompt: Option<String>,
+    #[serde(default)]
+    stop_hook_active: bool,
+    #[serde(default)]
+    is_interrupt: bool,
+    #[serde(default)]
+    pub tool_name: String,
+    /// Left unread until the tool is known: another server's tool may take anything.
+    #[serde(borrow)]
+    tool_input: Option<&'a RawValue>,
+    #[serde(default)]
+    tool_use_id: CallId,
+    #[serde(default)]
+    tool_calls: Vec<BatchedCall>,
+    pub workspace_cwd: Option<PathBuf>,
+    transcript_path: Option<IgnoredAny>,
+    timestamp: Option<IgnoredAny>,
+    stop_reason: Option<IgnoredAny>,
+    cursor_version: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct BatchedCall {
+    #[serde(default)]
+    tool_use_id: CallId,
+}
+
+#[derive(Deserialize)]
+struct CommandInput {
+    command: String,
+}
+
+impl<'a> Payload<'a> {
+    pub fn read(payload: &'a str, event: Option<&str>) -> Result<Self> {
+        let mut payload: Self = serde_json::from_str(payload)?;
+        if payload.hook_event_name.is_empty() {
+            event.unwrap_or_default().clone_into(&mut payload.hook_event_name);
+        }
+        Ok(payload)
+    }
+
+    /// Whether it is from Cursor or Copilot, which run Claude Code's hooks beside their own.
+    pub fn is_borrowed(&self) -> bool {
+        let is_copilots = self.timestamp.is_some()
+            && (self.transcript_path.is_none() || self.stop_reason.is_some());
+        is_copilots || self.cursor_version.is_some()
+    }
+
+    pub fn tool_input<T: DeserializeOwned>(&self) -> Result<T> {
+        Ok(serde_json::from_str(self.tool_input.map_or("null", RawValue::get))?)
+    }
+
+    pub fn command(&self) -> Result<String> {
+        Ok(self.tool_input::<CommandInput>()?.command)
+    }
+
+    /// The event, given a way to tell which files a tool touches, if it is one that edits.
+    pub fn event(
+        &self,
+        touches: impl FnOnce() -> Result<Option<Vec<TouchedPath>>>,
+    ) -> Result<HookEvent> {
+        let call = self.tool_use_id.clone();
+        Ok(match self.hook_event_name.as_str() {
+            "SessionStart" if self.source.as_deref() == Some("compact") => HookEvent::Compacted,
+            "SessionStart" => HookEvent::Start,
+            "UserPromptSubmit" => HookEvent::prompt(self.prompt.as_deref()),
+            "PreToolUse" if self.tool_name == SHELL_TOOL => {
+                HookEvent::BeforeShell { call, command: self.command()? }
+            }
+            "PreToolUse" => match touches()? {
+                Some(touches) => HookEvent::BeforeEdit { call, touches },
+                None => HookEvent::BeforeOtherTool { call },
+            },
+            "PostToolUse" => HookEvent::AfterTools { calls: vec![call], run: true },
+            // A command that fails has still run.
+            "PostToolUseFailure" if !self.is_interrupt => {
+                HookEvent::AfterTools { calls: vec![call], run: self.tool_name == SHELL_TOOL }
+            }
+            "PostToolBatch" => HookEvent::AfterTools {
+                calls: self.tool_calls.iter().map(|call| call.tool_use_id.clone()).collect(),
+                run: false,
+            },
+            "Stop" => HookEvent::TurnEnd { extended: self.stop_hook_active },
+            "Interrupt" | "StopFailure" | "PostToolUseFailure" => HookEvent::Interrupted,
+            "SubagentStop" => HookEvent::SubagentEnd,
+            "SessionEnd" => HookEvent::Exit,
+            _ => HookEvent::Other,
+        })
+    }
+
+    pub fn into_call(
+        self,
+        identity: Identity,
+        event: HookEvent,
+        home: Option<PathBuf>,
+    ) -> HookCall {
+        let caller = Caller { identity, speaker: Speaker::of(self.agent_id.as_deref()) };
+        HookCall {
+            model: self.model.as_str().map(str::to_owned),
+            caller,
+            event,
+            event_name: self.hook_event_name,
+            cwd: self.cwd,
+            home,
+            carries_context: true,
+        }
+    }
+}
+
+pub(super) fn sample_write(tool: &str, input: &Value, cwd: &Path) -> Value {
+    json!({
+        "hook_event_name": "PreToolUse", "session_id": "rehearsal", "cwd": cwd,
+        "tool_name": tool, "tool_input": input,
+    })
+}
+
+/// Codex throws the whole output away, a denial included, if it has a key that Codex does not know.
+#[derive(Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Output<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "hookSpecificOutput")]
+    for_event: Option<EventOutput<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    decision: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    system_message: Option<&'a str>,
+}
+
+#[derive(PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct EventOutput<'a> {
+    hook_event_name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    permission_decision: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    permission_decision_reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    additional_context: Option<&'a str>,
+}
+
+/// Writes `answer`, with `context` as the text for the model.
+pub(super) fn write_answer(
+    call: &HookCall,
+    answer: &Answer,
+    context: Option<&str>,
+) -> Option<String> {
+    let (permission, extension) = match &answer.verdict {
+        // The listener's wiring turns any output into a wake-up.
+        Verdict::Wake => return Some(NUDGE.to_owned()),
+        Verdict::Neutral => (None, None),
+        Verdict::Deny(reason) => (Some(("deny", reason.as_str())), None),
+        Verdict::Ask(question) => (Some(("ask", question.as_str())), None),
+        Verdict::Extend(text) => (None, Some(("block", text.as_str()))),
+    };
+    let (permission_decision, permission_decision_reason) = permission.unzip();
+    let (decision, reason) = extension.unzip();
+    let for_event = (permission.is_some() || context.is_some()).then_some(EventOutput {
+        hook_event_name: &call.event_name,
+        permission_decision,
+        permission_decision_reason,
+        additional_context: context,
+    });
+    let output = Output { for_event, decision, reason, system_message: answer.warning.as_deref() };
+    (output != Output::default()).then(|| serde_json::to_string(&output).ok()).flatten()
+}

@@ -1,0 +1,54 @@
+//! `codex exec`. Its stream names no model, but its hooks do.
+
+use std::process::Command;
+
+use serde_json::Value;
+
+use super::Codex;
+use crate::agents::headless::{
+    Approvals, Headless, LaunchArgs, StreamEvent, Tokens, Usage, did, word,
+};
+
+const TOKENS: [&str; 4] =
+    ["/input_tokens", "/cached_input_tokens", "/cache_write_input_tokens", "/output_tokens"];
+
+impl Headless for Codex {
+    fn launch(&self, args: &LaunchArgs<'_>, command: &mut Command) {
+        let network = "sandbox_workspace_write.network_access=true";
+        command.args(["exec", "--json"]).args(match args.approvals {
+            None => vec!["-s", "read-only"],
+            Some(Approvals::Safe) => vec!["-s", "workspace-write"],
+            Some(Approvals::Auto) => vec!["-s", "workspace-write", "-c", network],
+            Some(Approvals::Yolo) => vec!["--dangerously-bypass-approvals-and-sandbox"],
+        });
+        command.args(args.resumes.iter().flat_map(|id| ["resume", id])).args(["--", args.prompt]);
+    }
+
+    fn counts_whole_conversation(&self) -> bool {
+        true
+    }
+
+    fn read(&self, line: &Value) -> Vec<StreamEvent> {
+        let item = &line["item"];
+        let report = match (line["type"].as_str(), item["type"].as_str()) {
+            (Some("thread.started"), _) => word(&line["thread_id"], StreamEvent::Conversation),
+            (Some("item.completed"), Some("agent_message")) => {
+                word(&item["text"], |text| StreamEvent::Said(text + "\n"))
+            }
+            (Some("item.started"), Some("command_execution")) => Some(did(&"run".into(), item)),
+            (Some("item.started"), Some("file_change")) => {
+                Some(did(&"edit".into(), &item["changes"][0]))
+            }
+            (Some("item.started"), Some("mcp_tool_call")) => {
+                Some(did(&item["tool"], &item["arguments"]))
+            }
+            (Some("turn.completed"), _) => {
+                let tokens = Tokens::at(&line["usage"], TOKENS).without_overlap();
+                Some(StreamEvent::Total(Usage { tokens, cost: None }))
+            }
+            (Some("turn.failed"), _) => word(&line["error"]["message"], StreamEvent::Failed),
+            _ => None,
+        };
+        Vec::from_iter(report)
+    }
+}

@@ -1,0 +1,49 @@
+//! Reads Codex's hook payloads, and writes its answers.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::Codex;
+use crate::agents::claude_format::{self, Payload};
+use crate::agents::{Answer, HookCall, Hooks, Identity, Verdict, patch};
+use crate::error::Result;
+use crate::sys::files::TouchedPath;
+use crate::sys::process::Process;
+
+/// Asked to put a question to the person, Codex reports a failed hook and lets the edit go ahead.
+impl Hooks for Codex {
+    fn read(&self, payload: &str, event: Option<&str>) -> Result<HookCall> {
+        let payload = Payload::read(payload, event)?;
+        let event = payload.event(|| touches(&payload))?;
+        let identity = Identity::of_id(self, &payload.session_id, Process::launcher());
+        let home = payload.workspace_cwd.clone();
+        Ok(payload.into_call(identity, event, home))
+    }
+
+    /// The model's script can catch a denial and carry on, but context always reaches the model.
+    fn write(&self, call: &HookCall, answer: &Answer) -> Option<String> {
+        let repeated = match &answer.verdict {
+            Verdict::Deny(reason) => Some(format!("NOT APPLIED. {reason}")),
+            _ => None,
+        };
+        claude_format::write_answer(call, answer, repeated.as_deref().or(answer.context.as_deref()))
+    }
+
+    fn how_to_guard(&self) -> &'static str {
+        "restart it and trust Huddle's hooks at \"Hooks need review\"; if it does not \
+         ask, run `huddle connect codex`"
+    }
+
+    fn sample_write(&self, file: &Path, cwd: &Path) -> (Option<&'static str>, Value) {
+        let hunks = format!("*** Begin Patch\n*** Update File: {}\n", file.display());
+        (None, claude_format::sample_write("apply_patch", &json!({"command": hunks}), cwd))
+    }
+}
+
+fn touches(payload: &Payload<'_>) -> Result<Option<Vec<TouchedPath>>> {
+    if payload.tool_name != "apply_patch" {
+        return Ok(None);
+    }
+    Ok(Some(patch::touches(&payload.command()?)))
+}

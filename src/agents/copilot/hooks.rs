@@ -1,0 +1,107 @@
+//! Reads Copilot's hook payloads, and writes its answers.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Copilot;
+use crate::agents::{
+    Answer, Caller, HookCall, HookEvent, Hooks, Identity, Speaker, Verdict, hook_call, patch,
+    variable,
+};
+use crate::error::Result;
+use crate::ids::CallId;
+use crate::sys::files::TouchedPath;
+use crate::sys::process::Process;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Payload {
+    session_id: String,
+    cwd: PathBuf,
+    /// Present when a subagent is acting, whose `session_id` is then its own.
+    agent_id: Option<String>,
+    prompt: Option<String>,
+    #[serde(default, rename = "stop_hook_active")]
+    is_extended: bool,
+    #[serde(default)]
+    tool_name: String,
+    #[serde(default)]
+    tool_args: Value,
+}
+
+impl Hooks for Copilot {
+    fn read(&self, payload: &str, event: Option<&str>) -> Result<HookCall> {
+        let payload: Payload = serde_json::from_str(payload)?;
+        let name = event.unwrap_or_default();
+        let call = || CallId::of(&payload.tool_name, &payload.tool_args);
+        let event = match name {
+            "sessionStart" => HookEvent::Start,
+            "userPromptSubmitted" => HookEvent::prompt(payload.prompt.as_deref()),
+            "preToolUse" => before_tool(&payload, call()),
+            "postToolUse" => HookEvent::AfterTools { calls: vec![call()], run: true },
+            "postToolUseFailure" => {
+                HookEvent::AfterTools { calls: vec![call()], run: payload.tool_name == "bash" }
+            }
+            "agentStop" => HookEvent::TurnEnd { extended: payload.is_extended },
+            "sessionEnd" if payload.agent_id.is_none() => HookEvent::Exit,
+            _ => HookEvent::Other,
+        };
+        let identity = match (&payload.agent_id, Process::launcher()) {
+            (Some(_), Some(host)) => Identity::latest(self, host),
+            (_, host) => Identity::of_id(self, &payload.session_id, host),
+        };
+        Ok(HookCall {
+            model: None,
+            caller: Caller { identity, speaker: Speaker::of(payload.agent_id.as_deref()) },
+            event,
+            event_name: name.to_owned(),
+            cwd: payload.cwd,
+            home: variable("COPILOT_PROJECT_DIR").map(PathBuf::from),
+            carries_context: true,
+        })
+    }
+
+    fn write(&self, _: &HookCall, answer: &Answer) -> Option<String> {
+        let decide = |decision, why| json!({"permissionDecision": decision, "permissionDecisionReason": why});
+        let output = match &answer.verdict {
+            Verdict::Deny(reason) => decide("deny", reason),
+            Verdict::Ask(question) => decide("ask", question),
+            Verdict::Extend(text) => json!({"decision": "block", "reason": text}),
+            _ => json!({"additionalContext": answer.context.as_ref()?}),
+        };
+        Some(output.to_string())
+    }
+
+    fn can_ask(&self) -> bool {
+        true
+    }
+
+    fn how_to_guard(&self) -> &'static str {
+        "run `huddle connect copilot`, then restart it and trust the folder"
+    }
+
+    fn sample_write(&self, file: &Path, cwd: &Path) -> (Option<&'static str>, Value) {
+        let payload = json!({
+            "sessionId": "rehearsal", "cwd": cwd, "toolName": "create", "toolArgs": {"path": file},
+        });
+        (Some("preToolUse"), payload)
+    }
+}
+
+fn before_tool(payload: &Payload, call: CallId) -> HookEvent {
+    let arguments = &payload.tool_args;
+    let field = |name| arguments[name].as_str();
+    match (payload.tool_name.as_str(), field("path"), field("command")) {
+        ("create" | "edit", Some(path), _) => {
+            HookEvent::BeforeEdit { call, touches: vec![TouchedPath::Write(path.into())] }
+        }
+        ("apply_patch", ..) => {
+            let text = arguments.as_str().or(field("input")).unwrap_or_default();
+            HookEvent::BeforeEdit { call, touches: patch::touches(text) }
+        }
+        ("bash", _, Some(command)) => HookEvent::BeforeShell { call, command: command.into() },
+        (tool, ..) => hook_call::before_other(tool),
+    }
+}

@@ -1,0 +1,107 @@
+//! Reads Cursor's hook payloads, and writes its answers.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Cursor;
+use crate::agents::{Answer, HookCall, HookEvent, Hooks, Identity, Verdict, hook_call};
+use crate::error::{Error, Result};
+use crate::ids::CallId;
+use crate::sys::files::TouchedPath;
+use crate::sys::process::Process;
+
+#[derive(Deserialize)]
+struct Payload {
+    conversation_id: Option<String>,
+    session_id: Option<String>,
+    hook_event_name: Option<String>,
+    #[serde(default)]
+    workspace_roots: Vec<PathBuf>,
+    prompt: Option<String>,
+    status: Option<String>,
+    #[serde(default)]
+    loop_count: u32,
+    #[serde(default)]
+    tool_name: String,
+    #[serde(default)]
+    tool_input: Value,
+    tool_use_id: Option<CallId>,
+}
+
+impl Hooks for Cursor {
+    fn read(&self, payload: &str, event: Option<&str>) -> Result<HookCall> {
+        let payload: Payload = serde_json::from_str(payload)?;
+        let name = payload.hook_event_name.as_deref().or(event).unwrap_or_default();
+        let id = payload.conversation_id.as_ref().or(payload.session_id.as_ref());
+        let id = id.ok_or_else(|| Error::new("the payload names no conversation"))?;
+        let call = || {
+            let derived = || CallId::of(&payload.tool_name, &payload.tool_input);
+            payload.tool_use_id.clone().unwrap_or_else(derived)
+        };
+        let is_shell = payload.tool_name == "Shell";
+        let event = match name {
+            "sessionStart" => HookEvent::Start,
+            "beforeSubmitPrompt" => HookEvent::prompt(payload.prompt.as_deref()),
+            "preToolUse" => before_tool(&payload, call()),
+            "postToolUse" => HookEvent::AfterTools { calls: vec![call()], run: true },
+            "postToolUseFailure" => HookEvent::AfterTools { calls: vec![call()], run: is_shell },
+            "stop" if payload.status.as_deref().is_none_or(|status| status == "completed") => {
+                HookEvent::TurnEnd { extended: payload.loop_count > 0 }
+            }
+            "stop" => HookEvent::Interrupted,
+            "sessionEnd" => HookEvent::Exit,
+            _ => HookEvent::Other,
+        };
+        let root = payload.workspace_roots.first().cloned();
+        let root = root.map_or_else(std::env::current_dir, Ok)?;
+        let workdir = payload.tool_input["cwd"].as_str().filter(|_| is_shell);
+        Ok(HookCall {
+            model: None,
+            caller: Identity::of_id(self, id, Process::launcher()).into(),
+            event,
+            event_name: name.to_owned(),
+            cwd: root.join(workdir.unwrap_or_default()),
+            home: Some(root),
+            carries_context: matches!(name, "sessionStart" | "postToolUse"),
+        })
+    }
+
+    /// An answer of the wrong shape blocks the tool, so each has only its own keys.
+    fn write(&self, _: &HookCall, answer: &Answer) -> Option<String> {
+        let output = match &answer.verdict {
+            // The CLI gives the model the first message, and the editor the second.
+            Verdict::Deny(reason) => {
+                json!({"permission": "deny", "user_message": reason, "agent_message": reason})
+            }
+            Verdict::Extend(text) => json!({"followup_message": text}),
+            _ => json!({"additional_context": answer.context.as_ref()?}),
+        };
+        Some(output.to_string())
+    }
+
+    fn how_to_guard(&self) -> &'static str {
+        "run `huddle connect cursor`, then restart it at the repository's root"
+    }
+
+    fn sample_write(&self, file: &Path, cwd: &Path) -> (Option<&'static str>, Value) {
+        let payload = json!({
+            "hook_event_name": "preToolUse", "conversation_id": "rehearsal",
+            "workspace_roots": [cwd], "tool_name": "Write", "tool_input": {"file_path": file},
+        });
+        (None, payload)
+    }
+}
+
+fn before_tool(payload: &Payload, call: CallId) -> HookEvent {
+    let input = &payload.tool_input;
+    let path = ["file_path", "path", "target_file"].iter().find_map(|key| input[key].as_str());
+    let edit = |touch| HookEvent::BeforeEdit { call: call.clone(), touches: vec![touch] };
+    match (payload.tool_name.as_str(), path, input["command"].as_str()) {
+        ("Write", Some(path), _) => edit(TouchedPath::Write(path.into())),
+        ("Delete", Some(path), _) => edit(TouchedPath::Unlink(path.into())),
+        ("Shell", _, Some(command)) => HookEvent::BeforeShell { call, command: command.into() },
+        (tool, ..) => hook_call::before_other(tool),
+    }
+}

@@ -1,0 +1,61 @@
+//! `gemini -p`
+
+use std::process::Command;
+
+use serde_json::Value;
+
+use super::Gemini;
+use crate::agents::headless::{
+    Approvals, Headless, LaunchArgs, StreamEvent, Tokens, Usage, did, word,
+};
+
+impl Headless for Gemini {
+    fn launch(&self, args: &LaunchArgs<'_>, command: &mut Command) {
+        // `--skip-trust` would run it without hooks or the Plug.
+        command.env("GEMINI_CLI_TRUST_WORKSPACE", "true");
+        command.args(["-p", args.prompt, "-o", "stream-json"]);
+        command.args(args.resumes.iter().flat_map(|id| ["--resume", id]));
+        let shell = "--allowed-tools=run_shell_command";
+        let tests = args.test_commands.iter().map(|start| format!("{shell}({start})"));
+        command.arg("--approval-mode");
+        match args.approvals {
+            // `plan` would hide the Plug.
+            None => command.arg("default"),
+            Some(Approvals::Safe) => command.arg("auto_edit").args(tests),
+            Some(Approvals::Auto) => command.args(["auto_edit", shell]),
+            Some(Approvals::Yolo) => command.arg("yolo"),
+        };
+    }
+
+    fn read(&self, line: &Value) -> Vec<StreamEvent> {
+        let reports = match line["type"].as_str() {
+            Some("init") => {
+                vec![
+                    word(&line["session_id"], StreamEvent::Conversation),
+                    word(&line["model"], StreamEvent::Model),
+                ]
+            }
+            Some("message") if line["role"] == "assistant" => {
+                vec![word(&line["content"], StreamEvent::Said)]
+            }
+            Some("tool_use") => vec![Some(did(&line["tool_name"], &line["parameters"]))],
+            Some("result") => {
+                let stats = &line["stats"];
+                let tokens = Tokens::at(stats, ["/input_tokens", "/cached", "", "/output_tokens"]);
+                // The model that it starts with may be `auto`.
+                let models = stats["models"].as_object().into_iter().flatten();
+                let busiest = models.max_by_key(|(_, used)| used["total_tokens"].as_i64());
+                vec![
+                    busiest.map(|(model, _)| StreamEvent::Model(model.clone())),
+                    Some(StreamEvent::Total(Usage {
+                        tokens: tokens.without_overlap(),
+                        cost: None,
+                    })),
+                    word(&line["error"]["message"], StreamEvent::Failed),
+                ]
+            }
+            _ => Vec::new(),
+        };
+        reports.into_iter().flatten().collect()
+    }
+}

@@ -1,0 +1,125 @@
+//! Reads Gemini's hook payloads, and writes its answers.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Gemini;
+use crate::agents::{Answer, HookCall, HookEvent, Hooks, Identity, Verdict, hook_call};
+use crate::error::{Error, Result};
+use crate::ids::CallId;
+use crate::sys::files::{self, TouchedPath};
+use crate::sys::process::Process;
+
+/// Gemini drops a hook's context along with the end of a result that it cuts short.
+const MAX_RESULT_BYTES: usize = 30_000;
+
+#[derive(Deserialize)]
+struct Payload {
+    session_id: String,
+    cwd: PathBuf,
+    hook_event_name: String,
+    reason: Option<String>,
+    prompt: Option<String>,
+    #[serde(default)]
+    stop_hook_active: bool,
+    #[serde(default)]
+    tool_name: String,
+    #[serde(default)]
+    tool_input: Value,
+    #[serde(default)]
+    tool_response: Value,
+}
+
+/// Gemini can ask, but a headless run then hangs, and a hook cannot tell which kind it is in.
+impl Hooks for Gemini {
+    fn read(&self, payload: &str, _: Option<&str>) -> Result<HookCall> {
+        let payload: Payload = serde_json::from_str(payload)?;
+        let call = || CallId::of(&payload.tool_name, &payload.tool_input);
+        let has_failed = !payload.tool_response["error"].is_null();
+        let is_shell = payload.tool_name == "run_shell_command";
+        let event = match payload.hook_event_name.as_str() {
+            "SessionStart" => HookEvent::Start,
+            // Hooks' context comes back at the start of the prompt.
+            "BeforeAgent" => HookEvent::prompt(
+                payload.prompt.as_deref().and_then(|all| all.rsplit("</hook_context>").next()),
+            ),
+            "BeforeTool" => before_tool(&payload, call()),
+            "AfterTool" => {
+                HookEvent::AfterTools { calls: vec![call()], run: is_shell || !has_failed }
+            }
+            "AfterAgent" => HookEvent::TurnEnd { extended: payload.stop_hook_active },
+            "SessionEnd" if payload.reason.as_deref() != Some("clear") => HookEvent::Exit,
+            _ => HookEvent::Other,
+        };
+        let host =
+            Process::launcher().ok_or_else(|| Error::new("cannot tell which Gemini called"))?;
+        let is_cut = payload.tool_response["llmContent"].to_string().len() > MAX_RESULT_BYTES;
+        let workdir = payload.tool_input["dir_path"].as_str().filter(|_| is_shell);
+        Ok(HookCall {
+            model: None,
+            caller: Identity::of_process(self, host.pid, Some(payload.session_id)).into(),
+            event,
+            carries_context: payload.hook_event_name != "BeforeTool" && !has_failed && !is_cut,
+            event_name: payload.hook_event_name,
+            cwd: payload.cwd.join(workdir.unwrap_or_default()),
+            home: Some(payload.cwd),
+        })
+    }
+
+    fn write(&self, call: &HookCall, answer: &Answer) -> Option<String> {
+        let mut output = match &answer.verdict {
+            Verdict::Deny(reason) => json!({"decision": "deny", "reason": reason}),
+            Verdict::Extend(text) => json!({"decision": "block", "reason": text}),
+            _ => Value::Null,
+        };
+        if let Some(context) = &answer.context {
+            output["hookSpecificOutput"] =
+                json!({"hookEventName": call.event_name, "additionalContext": context});
+        }
+        if let Some(warning) = &answer.warning {
+            output["systemMessage"] = warning.as_str().into();
+        }
+        (!output.is_null()).then(|| output.to_string())
+    }
+
+    fn how_to_guard(&self) -> &'static str {
+        "run `huddle connect gemini`, then restart it at the repository's root and trust the folder"
+    }
+
+    fn sample_write(&self, file: &Path, cwd: &Path) -> (Option<&'static str>, Value) {
+        let payload = json!({
+            "hook_event_name": "BeforeTool", "session_id": "rehearsal", "cwd": cwd,
+            "tool_name": "write_file", "tool_input": {"file_path": file},
+        });
+        (None, payload)
+    }
+}
+
+fn before_tool(payload: &Payload, call: CallId) -> HookEvent {
+    let field = |name| payload.tool_input[name].as_str();
+    let edit = |path| HookEvent::BeforeEdit {
+        call: call.clone(),
+        touches: vec![TouchedPath::Write(path)],
+    };
+    match (payload.tool_name.as_str(), field("file_path"), field("command")) {
+        // With nothing to replace, it makes a new file.
+        ("replace", Some(path), _) if field("old_string") != Some("") => {
+            edit(search(Path::new(path), &payload.cwd))
+        }
+        ("write_file" | "replace", Some(path), _) => edit(path.into()),
+        ("run_shell_command", _, Some(command)) => {
+            HookEvent::BeforeShell { call, command: command.into() }
+        }
+        (tool, ..) => hook_call::before_other(tool),
+    }
+}
+
+/// Given a relative path that is not there, `replace` edits the one file whose path ends that way.
+fn search(path: &Path, cwd: &Path) -> PathBuf {
+    if path.is_absolute() || cwd.join(path).exists() {
+        return path.to_owned();
+    }
+    files::walk(cwd).find(|file| file.ends_with(path)).unwrap_or_else(|| path.to_owned())
+}

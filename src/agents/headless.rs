@@ -1,0 +1,158 @@
+//! Launching an agent with nobody at its keyboard, and reading what it reports.
+
+use std::path::Path;
+use std::process::Command;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::settings::Dollars;
+
+pub trait Headless: Sync {
+    /// Adds to a command that has the wiring's arguments already.
+    fn launch(&self, args: &LaunchArgs<'_>, command: &mut Command);
+
+    /// Reads one line of its stream, or the content of [`LaunchArgs::report_file`].
+    fn read(&self, line: &Value) -> Vec<StreamEvent>;
+
+    /// Whether a resumed launch's [`StreamEvent::Total`] includes the conversation's earlier launches.
+    fn counts_whole_conversation(&self) -> bool {
+        false
+    }
+}
+
+pub struct LaunchArgs<'a> {
+    pub prompt: &'a str,
+    /// `None` if it may only read.
+    pub approvals: Option<Approvals>,
+    /// The conversation to go on with.
+    pub resumes: Option<&'a str>,
+    /// How the commands that run the project's tests begin.
+    pub test_commands: &'a [String],
+    /// The main checkout, whose trust a worktree may inherit.
+    pub project: &'a Path,
+    /// For an agent that will give its usage only in a file.
+    pub report_file: &'a Path,
+}
+
+/// What an agent may do unasked. Whatever else it tries is refused.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Approvals {
+    /// Edit in its worktree, and run the tests
+    #[default]
+    Safe,
+    /// Also run any command, in the vendor's sandbox if it has one
+    Auto,
+    /// Anything, with no sandbox
+    Yolo,
+}
+
+/// What an agent's stream says, in no vendor's words.
+#[derive(Debug, PartialEq)]
+pub enum StreamEvent {
+    Conversation(String),
+    Model(String),
+    /// Some words, which follow those that it has said since its last tool call.
+    Said(String),
+    /// A tool call, in a few words.
+    Did(String),
+    /// One request to the model. A later report of the same step replaces this one.
+    Step {
+        id: String,
+        usage: Usage,
+    },
+    /// Replaces all the steps.
+    Total(Usage),
+    Failed(String),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Usage {
+    pub tokens: Tokens,
+    /// The vendor's own figure.
+    pub cost: Option<Dollars>,
+}
+
+/// No token counts twice.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Tokens {
+    pub input: i64,
+    pub cache_read: i64,
+    pub cache_write: i64,
+    pub output: i64,
+}
+
+impl Tokens {
+    pub fn total(self) -> i64 {
+        self.input + self.cache_read + self.cache_write + self.output
+    }
+
+    /// Reads the fields at these pointers, in the order of this type's own.
+    pub(super) fn at(value: &Value, pointers: [&str; 4]) -> Self {
+        let count = |pointer| value.pointer(pointer).and_then(Value::as_i64).unwrap_or(0);
+        let [input, cache_read, cache_write, output] = pointers.map(count);
+        Self { input, cache_read, cache_write, output }
+    }
+
+    /// For a vendor that counts cached tokens as input too.
+    pub(super) fn without_overlap(self) -> Self {
+        Self { input: (self.input - self.cache_read - self.cache_write).max(0), ..self }
+    }
+
+    fn zip(self, other: Self, join: fn(i64, i64) -> i64) -> Self {
+        Self {
+            input: join(self.input, other.input),
+            cache_read: join(self.cache_read, other.cache_read),
+            cache_write: join(self.cache_write, other.cache_write),
+            output: join(self.output, other.output),
+        }
+    }
+}
+
+impl Usage {
+    /// Vendors give a cost of 0 for a model whose price they do not know.
+    pub(super) fn new(tokens: Tokens, cost: &Value) -> Self {
+        Self { tokens, cost: cost.as_f64().filter(|cost| *cost > 0.0).map(Dollars) }
+    }
+
+    /// What has been added since it stood at `earlier`.
+    pub fn since(self, earlier: Self) -> Self {
+        let cost = self.cost.map(|cost| Dollars(cost.0 - earlier.cost.unwrap_or_default().0));
+        let tokens = self.tokens.zip(earlier.tokens, |now, then| (now - then).max(0));
+        Self { tokens, cost: cost.filter(|cost| cost.0 > 0.0) }
+    }
+}
+
+impl std::iter::Sum for Tokens {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |sum, part| sum.zip(part, i64::saturating_add))
+    }
+}
+
+impl std::iter::Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |sum, part| Self {
+            tokens: [sum.tokens, part.tokens].into_iter().sum(),
+            cost: sum.cost.into_iter().chain(part.cost).reduce(|a, b| Dollars(a.0 + b.0)),
+        })
+    }
+}
+
+/// A report of `value`, if that is text.
+pub(super) fn word(value: &Value, report: fn(String) -> StreamEvent) -> Option<StreamEvent> {
+    value.as_str().filter(|text| !text.is_empty()).map(|text| report(text.to_owned()))
+}
+
+/// A tool's name, and the argument that says most about the call.
+pub(super) fn did(tool: &Value, arguments: &Value) -> StreamEvent {
+    let keys = ["command", "file_path", "filePath", "path", "pattern", "action"];
+    let subject = keys.iter().find_map(|key| arguments[key].as_str()).unwrap_or_default();
+    let tool = tool.as_str().unwrap_or_default();
+    let tool = tool.rfind("huddle_").map_or(tool, |start| &tool[start..]);
+    StreamEvent::Did(format!("{tool} {subject}"))
+}
+
+pub(super) fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}

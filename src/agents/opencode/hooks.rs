@@ -1,0 +1,100 @@
+//! Reads OpenCode's hook payloads, and writes its answers.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{OpenCode, own_pid};
+use crate::agents::{
+    Answer, Caller, HookCall, HookEvent, Hooks, Identity, Speaker, Verdict, hook_call, patch,
+};
+use crate::error::{Error, Result};
+use crate::ids::CallId;
+use crate::sys::files::TouchedPath;
+
+/// OpenCode swaps a larger result for a pointer to a file, and what was added to it goes too.
+const MAX_RESULT_BYTES: usize = 40_000;
+
+/// What the plugin sends.
+#[derive(Deserialize)]
+struct Payload {
+    directory: PathBuf,
+    #[serde(rename = "sessionID")]
+    session: Option<String>,
+    #[serde(default)]
+    subagent: bool,
+    #[serde(default, rename = "callID")]
+    call: CallId,
+    #[serde(default)]
+    tool: String,
+    #[serde(default)]
+    args: Value,
+    prompt: Option<String>,
+    #[serde(default)]
+    size: usize,
+}
+
+impl Hooks for OpenCode {
+    fn read(&self, payload: &str, event: Option<&str>) -> Result<HookCall> {
+        let payload: Payload = serde_json::from_str(payload)?;
+        let name = event.unwrap_or_default();
+        let event = match name {
+            "start" => HookEvent::Start,
+            "prompt" => HookEvent::prompt(payload.prompt.as_deref()),
+            "before" => before_tool(&payload),
+            "after" => HookEvent::AfterTools { calls: vec![payload.call.clone()], run: true },
+            // A plugin cannot make the turn go on.
+            "idle" => HookEvent::TurnEnd { extended: true },
+            "exit" => HookEvent::Exit,
+            _ => HookEvent::Other,
+        };
+        let pid = own_pid().ok_or_else(|| Error::new("cannot tell which OpenCode called"))?;
+        let (subagent, conversation) =
+            if payload.subagent { (payload.session, None) } else { (None, payload.session) };
+        let workdir = payload.args["workdir"].as_str().filter(|_| payload.tool == "bash");
+        Ok(HookCall {
+            model: None,
+            caller: Caller {
+                identity: Identity::of_process(self, pid, conversation),
+                speaker: Speaker::of(subagent.as_deref()),
+            },
+            event,
+            event_name: name.to_owned(),
+            cwd: payload.directory.join(workdir.unwrap_or_default()),
+            home: Some(payload.directory),
+            carries_context: name != "before" && payload.size < MAX_RESULT_BYTES,
+        })
+    }
+
+    fn write(&self, _: &HookCall, answer: &Answer) -> Option<String> {
+        let output = match &answer.verdict {
+            Verdict::Deny(reason) => json!({"deny": reason}),
+            _ => json!({"context": answer.context.as_ref()?}),
+        };
+        Some(output.to_string())
+    }
+
+    fn how_to_guard(&self) -> &'static str {
+        "run `huddle connect opencode`, then restart it without `--pure`"
+    }
+
+    fn sample_write(&self, file: &Path, cwd: &Path) -> (Option<&'static str>, Value) {
+        (Some("before"), json!({"directory": cwd, "tool": "write", "args": {"filePath": file}}))
+    }
+}
+
+fn before_tool(payload: &Payload) -> HookEvent {
+    let (call, field) = (payload.call.clone(), |name| payload.args[name].as_str());
+    match (payload.tool.as_str(), field("filePath"), field("command")) {
+        ("write" | "edit" | "multiedit", Some(path), _) => {
+            HookEvent::BeforeEdit { call, touches: vec![TouchedPath::Write(path.into())] }
+        }
+        ("apply_patch", ..) => {
+            let touches = patch::touches(field("patchText").unwrap_or_default());
+            HookEvent::BeforeEdit { call, touches }
+        }
+        ("bash", _, Some(command)) => HookEvent::BeforeShell { call, command: command.into() },
+        (tool, ..) => hook_call::before_other(tool),
+    }
+}

@@ -1,0 +1,75 @@
+//! The last stretch of a run's task: it is done only once it has landed.
+//!
+//! ```text
+//! Landing ──tests pass──► Done
+//!    └──the first red run: back to its owner; the second: to the board; the third: Stuck
+//! ```
+
+use serde::{Deserialize, Serialize};
+
+use super::task::{Task, TaskState};
+use super::{Deed, Scene, SessionRef, brief};
+use crate::git::CommitId;
+use crate::ids::WorktreeName;
+
+pub const MAX_ATTEMPTS: u8 = 3;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Delivery {
+    /// Where launched agents work on it. It outlasts each of them.
+    pub worktree: Option<WorktreeName>,
+    pub failed_attempts: u8,
+    /// Why the last attempt failed.
+    pub setback: Option<String>,
+    /// What it landed as. None if it changed nothing.
+    pub commit: Option<CommitId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FailedAttempt {
+    /// Its work does not merge, or does not pass.
+    Rejected,
+    /// Its agent crashed, hung or gave up.
+    Abandoned,
+}
+
+impl Task {
+    /// Nobody has anything more against it.
+    pub(super) fn pass(&mut self) {
+        self.state = if self.brief.run.is_some() { TaskState::Landing } else { TaskState::Done };
+    }
+
+    pub fn deliver(&mut self, commit: Option<CommitId>) {
+        (self.state, self.delivery.commit, self.delivery.setback) = (TaskState::Done, commit, None);
+    }
+
+    pub fn suffer(
+        &mut self,
+        by: &SessionRef,
+        setback: FailedAttempt,
+        why: &str,
+        scene: &mut Scene,
+    ) {
+        self.delivery.failed_attempts += 1;
+        (self.delivery.setback, self.approval) = (Some(why.to_owned()), None);
+        let (id, attempts) = (self.id, self.delivery.failed_attempts);
+        let headline = why.lines().next().unwrap_or_default();
+        if attempts >= MAX_ATTEMPTS {
+            self.state = TaskState::Stuck;
+            let text = format!("failed {id}'s last attempt: {}", brief(headline));
+            scene.record(by, Deed::SentBack, text);
+            scene.tell(by, format!("{id} has failed again, so the user decides. Leave it."));
+        } else if attempts == 1 && setback == FailedAttempt::Rejected {
+            (self.state, self.taken_at) = (TaskState::Taken, Some(scene.now));
+            scene.record(by, Deed::SentBack, format!("got {id} back to fix: {}", brief(headline)));
+            scene.call_on(
+                by,
+                id,
+                format!("{id} did not land. Fix it, and hand it in again. {why}"),
+            );
+        } else {
+            self.give_back(by, headline, scene);
+            scene.tell(by, format!("{id} did not land, and is back on the board for another."));
+        }
+    }
+}

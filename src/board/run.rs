@@ -1,0 +1,62 @@
+//! A run of the crew: its goal, the person's terms, and how far it has come.
+
+use serde::{Deserialize, Serialize};
+
+use super::SessionRef;
+use super::store::Record;
+use crate::agents::headless::Approvals;
+use crate::git::Branch;
+use crate::ids::{DiscussionId, ItemId, RunId};
+use crate::settings::Dollars;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    pub id: RunId,
+    pub terms: RunOptions,
+    /// The branch that its work starts from, and lands on.
+    pub target: Branch,
+    pub phase: RunPhase,
+    /// Every session that has been launched for it.
+    pub seats: Vec<SessionRef>,
+    pub council: Option<DiscussionId>,
+}
+
+/// What the person has asked for.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RunOptions {
+    /// Word for word.
+    pub goal: String,
+    pub items: Vec<ItemId>,
+    pub pattern: Option<String>,
+    /// By id. None stands for all that are ready.
+    pub agents: Vec<String>,
+    pub approvals: Approvals,
+    pub budget: Option<Dollars>,
+    /// The test command, in place of the project's own.
+    pub verify: Option<String>,
+    pub asks_first: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RunPhase {
+    Council,
+    Plan,
+    Build,
+    Qa,
+    /// Its goal is met, or it is a race, which cannot be resumed.
+    Over,
+}
+
+impl Record for Run {
+    type Id = RunId;
+    const TABLE: &str = "runs";
+
+    fn id(&self) -> RunId {
+        self.id
+    }
+
+    fn is_over(&self) -> bool {
+        self.phase == RunPhase::Over
+    }
+}

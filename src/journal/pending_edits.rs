@@ -1,0 +1,136 @@
+//! Pending edits: announced by the hook before a tool, and not yet seen to have run.
+
+use rusqlite::{Row, params};
+
+use super::{EditId, EditKind, FileVersion, Operation, Snapshot};
+use crate::error::Result;
+use crate::git::{CheckoutId, CommitId, Location, RepoPath};
+use crate::ids::{CallId, SessionId};
+use crate::store::{Db, Tx};
+use crate::sys::sql::sql_enum;
+use crate::sys::time::Timestamp;
+
+pub struct PendingEdit {
+    id: i64,
+    pub session: SessionId,
+    pub call: CallId,
+    pub checkout: CheckoutId,
+    pub path: RepoPath,
+    pub approval: EditApproval,
+    before: Option<FileVersion>,
+    last_edit: EditId,
+    at: Timestamp,
+    head: Option<CommitId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EditApproval {
+    /// Huddle had no objection.
+    Cleared,
+    /// Another session holds the file, and the person is being asked.
+    Asked,
+}
+sql_enum!(EditApproval { Cleared = "cleared", Asked = "asked" });
+
+/// What the agent has said of the tool call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ToolOutcome {
+    Ran,
+    /// It may have run, failed or been refused.
+    Unknown,
+}
+
+pub struct NewPendingEdit<'a> {
+    pub session: SessionId,
+    pub call: &'a CallId,
+    pub file: &'a Location,
+    pub approval: EditApproval,
+    pub before: &'a Snapshot,
+    pub head: Option<CommitId>,
+}
+
+pub fn begin(tx: &Tx<'_>, pending: &NewPendingEdit<'_>) -> Result<()> {
+    let NewPendingEdit { session, call, file, approval, before, head } = pending;
+    let (mode, digest) = FileVersion::into_columns(before.store(tx)?);
+    tx.execute(
+        "INSERT INTO flights (session, call, checkout, path, clearance, before_mode,
+         before_digest, at, head, last_edit)
+         SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce(max(id), 0) FROM edits",
+        params![session, call, file.checkout.id, file.path, approval, mode, digest, tx.now, head],
+    )?;
+    Ok(())
+}
+
+pub fn of(db: &Db, session: SessionId) -> Result<Vec<PendingEdit>> {
+    db.rows("SELECT * FROM flights WHERE session = ? ORDER BY id", [session], PendingEdit::from_row)
+}
+
+pub fn on(db: &Db, file: &Location) -> Result<Vec<PendingEdit>> {
+    db.rows(
+        "SELECT * FROM flights WHERE checkout = ? AND path = ?",
+        params![file.checkout.id, file.path],
+        PendingEdit::from_row,
+    )
+}
+
+impl PendingEdit {
+    pub fn is_for(&self, file: &Location) -> bool {
+        self.checkout == file.checkout.id && self.path == file.path
+    }
+
+    /// The session whose pending edit may have written the file's present content.
+    pub(super) fn author_of(&self, now: Option<FileVersion>) -> Option<SessionId> {
+        (self.approval == EditApproval::Cleared && self.before != now).then_some(self.session)
+    }
+
+    /// Ends the edit, and journals it if it changed the file.
+    pub fn finish(
+        &self,
+        tx: &Tx<'_>,
+        file: &Location,
+        now: &Snapshot,
+        outcome: ToolOutcome,
+    ) -> Result<()> {
+        if !self.cancel(tx)? {
+            return Ok(());
+        }
+        let overtaker = super::latest(tx, file)?.filter(|edit| edit.id > self.last_edit);
+        // Unless the agent says that the tool ran, a change may be the other session's doing.
+        if outcome == ToolOutcome::Unknown
+            && (self.approval == EditApproval::Asked || overtaker.is_some())
+        {
+            return Ok(());
+        }
+        let before = overtaker.map_or(self.before, |edit| edit.after);
+        if before == now.version {
+            return Ok(());
+        }
+        let operation = Operation {
+            session: self.session,
+            kind: EditKind::Edit,
+            at: self.at,
+            head: self.head.clone(),
+        };
+        super::record(tx, &operation, file, before, now).map(drop)
+    }
+
+    /// Ends the edit with no record. Says whether it was still pending.
+    pub fn cancel(&self, tx: &Tx<'_>) -> Result<bool> {
+        Ok(tx.execute("DELETE FROM flights WHERE id = ?", [self.id])? > 0)
+    }
+
+    fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
+        Ok(Self {
+            id: row.get("id")?,
+            session: row.get("session")?,
+            call: row.get("call")?,
+            checkout: row.get("checkout")?,
+            path: row.get("path")?,
+            approval: row.get("clearance")?,
+            before: FileVersion::from_columns(row, "before_mode", "before_digest")?,
+            last_edit: row.get("last_edit")?,
+            at: row.get("at")?,
+            head: row.get("head")?,
+        })
+    }
+}

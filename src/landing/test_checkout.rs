@@ -1,0 +1,96 @@
+//! The checkout in which merges are tested. It is kept between landings for the sake of its
+//! git-ignored files, which are the build cache. Only the head of the queue may touch it.
+
+use std::path::PathBuf;
+
+use crate::error::Result;
+use crate::git::{self, Checkout, CommitId, Repo, RepoPath, WorktreeStart};
+use crate::settings::{self, Environment};
+use crate::sys::digest::Digest;
+use crate::sys::files;
+use crate::worktree::{self, provision};
+
+/// Besides the lock files, a change to one of these may call for new dependencies.
+const MANIFESTS: &[&str] = &["package.json", "pyproject.toml", "requirements.txt", ".gitmodules"];
+const SETUP_RECORD: &str = "huddle-setup";
+
+pub struct TestCheckout<'a> {
+    repo: &'a Repo,
+    pub checkout: Checkout,
+}
+
+impl<'a> TestCheckout<'a> {
+    pub fn at(repo: &'a Repo, environment: &Environment, commit: &CommitId) -> Result<Self> {
+        let root = root(repo, environment)?;
+        let kept = repo.own_checkout_at(&root).filter(|kept| reuse(repo, kept, commit).is_ok());
+        let checkout = if let Some(kept) = kept {
+            kept
+        } else {
+            // Whatever a killed landing left there is only a cache.
+            remove(repo, environment)?;
+            repo.add_worktree(&root, WorktreeStart::Detached(commit))?
+        };
+        Ok(Self { repo, checkout })
+    }
+
+    /// Deletes a git-ignored file here, unless it is reached through a link.
+    pub fn forget(&self, path: &RepoPath) -> Result<()> {
+        let file = self.checkout.at(path.clone());
+        let place = file.absolute();
+        if files::resolve_entry(&place) == place && place.is_file() && !file.is_tracked()? {
+            fs_err::remove_file(place)?;
+        }
+        Ok(())
+    }
+
+    /// Runs `set_up` unless `command` has succeeded here with the same dependencies. Gives its
+    /// failure, if any.
+    pub fn set_up_once<F>(
+        &self,
+        command: &str,
+        commit: &CommitId,
+        set_up: impl FnOnce() -> Result<Option<F>>,
+    ) -> Result<Option<F>> {
+        let history = self.checkout.history();
+        let mut inputs = history.files(&history.tree_of(commit)?)?;
+        inputs.retain(|path, _| {
+            settings::LOCK_FILES.iter().chain(MANIFESTS).any(|name| *name == path.file_name())
+        });
+        let wanted = Digest::of(format!("{command}\0{inputs:?}")).to_string();
+        let record = self.repo.git_dir(&self.checkout.id).join(SETUP_RECORD);
+        if std::fs::read_to_string(&record).is_ok_and(|done| done == wanted) {
+            return Ok(None);
+        }
+        files::if_present(fs_err::remove_file(&record))?;
+        let failure = set_up()?;
+        if failure.is_none() {
+            files::replace(&record, wanted.as_bytes())?;
+        }
+        Ok(failure)
+    }
+}
+
+fn reuse(repo: &Repo, kept: &Checkout, commit: &CommitId) -> Result<()> {
+    // What was built from a file outlives it, and could pass tests that need the file.
+    let last = kept.head_commit()?.unwrap_or_else(|| commit.clone());
+    if kept.history().differences(commit, &last)?.iter().any(|going| going.is_added) {
+        files::if_present(fs_err::remove_file(repo.git_dir(&kept.id).join(SETUP_RECORD)))?;
+        for path in provision::ignored_files(kept)?.into_keys() {
+            fs_err::remove_file(kept.at(path).absolute())?;
+        }
+    }
+    kept.overwrite_with(commit)
+}
+
+pub fn remove(repo: &Repo, environment: &Environment) -> Result<()> {
+    let root = root(repo, environment)?;
+    if let Some(checkout) = repo.own_checkout_at(&root) {
+        fs_err::remove_dir_all(repo.git_dir(&checkout.id))?;
+    }
+    files::if_present(fs_err::remove_dir_all(&root))?;
+    Ok(())
+}
+
+fn root(repo: &Repo, environment: &Environment) -> Result<PathBuf> {
+    Ok(worktree::folder(repo, environment)?.join(git::SCRATCH_NAME))
+}

@@ -1,0 +1,72 @@
+//! Why a git command was stopped, and what passes in its place.
+
+use crate::room::guard::{Objection, Unsaved};
+use crate::shell::{StashUse, Threat};
+use crate::text;
+
+const MAX_NAMED: usize = 10;
+
+/// What the command would do, and to whom.
+pub fn threats(objections: &[Objection]) -> Vec<String> {
+    objections.iter().take(MAX_NAMED).map(threat).collect()
+}
+
+fn threat(objection: &Objection) -> String {
+    let Objection { threat, owner, files, .. } = objection;
+    let (name, files) = (&owner.name, text::list(files, MAX_NAMED));
+    let deed = match threat {
+        Threat::Work(harm) => format!("{} {name}'s uncommitted work in {files}", harm.verb()),
+        Threat::Switch => format!("switch the branch under {name}'s uncommitted work in {files}"),
+        Threat::Stash(StashUse::Apply | StashUse::Pop) => {
+            format!("take {name}'s stash of {files}, as all worktrees share one stash")
+        }
+        Threat::Stash(StashUse::Drop | StashUse::Clear) => {
+            format!("drop {name}'s stash of {files}")
+        }
+        Threat::Wiring => format!("delete the Huddle wiring that guards {name}: {files}"),
+    };
+    let task = owner
+        .task
+        .as_deref()
+        .map(|task| format!(", on {}", text::in_quotes(task)))
+        .unwrap_or_default();
+    format!("it would {deed} ({} now{task})", owner.state.word())
+}
+
+pub fn way_forward(objections: &[Objection]) -> String {
+    let mut narrower: Vec<String> = objections
+        .iter()
+        .filter_map(|objection| Some(format!("`{}`", objection.instead.as_ref()?)))
+        .collect();
+    narrower.dedup();
+    let mut steps = Vec::new();
+    if !narrower.is_empty() {
+        steps.push(format!("In its place, this passes: {}.", narrower.join(" and ")));
+    } else if objections.iter().all(|objection| matches!(objection.threat, Threat::Work(_))) {
+        steps.push("Only a command that is limited to your own files passes.".to_owned());
+    }
+    steps.push(match objections.iter().find(|objection| !objection.yields) {
+        Some(Objection { owner, .. }) => {
+            format!("For more, ask with huddle_note(to: \"{}\").", owner.name)
+        }
+        None => {
+            "If the user did ask for all of it, repeat the command and it will pass.".to_owned()
+        }
+    });
+    steps.join(" ")
+}
+
+pub fn unsaved(unsaved: &Unsaved) -> String {
+    let reason = match unsaved {
+        Unsaved::TooLarge(files) => {
+            format!("{} is too large to journal", text::list(files, MAX_NAMED))
+        }
+        Unsaved::TooSlow => "that could not finish in time".to_owned(),
+        Unsaved::Failed(cause) => cause.clone(),
+    };
+    format!(
+        "Huddle stopped this command once. It first saves the uncommitted files that a \
+         command would destroy, but {reason}. Check what would be lost; repeating the command \
+         runs it anyway."
+    )
+}

@@ -1,0 +1,66 @@
+//! Gathers what a task's next owner or its reviewer needs to know.
+
+use super::Board;
+use crate::board::run::Run;
+use crate::board::task::Task;
+use crate::board::{SessionRef, store};
+use crate::contract::ContractVersion;
+use crate::error::Result;
+use crate::ids::TaskId;
+use crate::{secrets, sessions, worktree};
+
+/// All that its next owner or its reviewer needs.
+pub struct TaskDetails {
+    pub task: Task,
+    /// The tasks that it comes after.
+    pub earlier: Vec<Task>,
+    pub contract: Option<ContractVersion>,
+    /// The goal of its run.
+    pub mission: Option<String>,
+    /// The work of its owner, and of each before that.
+    pub diffs: Vec<(SessionRef, String)>,
+}
+
+impl<S> Board<'_, S> {
+    pub fn task_details(&self, id: TaskId) -> Result<TaskDetails> {
+        let board = self.refresh_tasks()?;
+        let task: Task = store::require(&self.room.store, id)?;
+        let mut diffs: Vec<(SessionRef, String)> = Vec::new();
+        let crews =
+            task.delivery.worktree.as_ref().map(|name| worktree::named(&self.room.store, name));
+        let crews = crews.transpose()?.flatten().and_then(|it| it.checkout(&self.room.repo));
+        for mate in task.owner.iter().chain(task.former_owners.iter().rev()) {
+            if let Ok(mut session) = sessions::get(&self.room.store, mate.id)
+                && diffs
+                    .iter()
+                    .all(|(listed, _)| listed != mate && !(listed.is_seat && mate.is_seat))
+            {
+                // Seats come and go, and their work is in the task's own worktree.
+                match &crews {
+                    Some(checkout) if mate.is_seat => session.checkout = checkout.id.clone(),
+                    None if mate.is_seat => continue,
+                    _ => {}
+                }
+                let diff =
+                    secrets::scrub(&self.room.recovery().diff_of(&session, task.start.as_ref())?);
+                diffs.extend((!diff.is_empty()).then(|| (mate.clone(), diff)));
+            }
+        }
+        Ok(TaskDetails {
+            earlier: board.into_iter().filter(|it| task.brief.after.contains(&it.id)).collect(),
+            contract: self
+                .room
+                .sharing()
+                .refresh_contract()
+                .unwrap_or_default()
+                .filter(|it| !it.text.is_empty()),
+            mission: task
+                .brief
+                .run
+                .and_then(|id| store::require::<Run>(&self.room.store, id).ok())
+                .map(|run| secrets::scrub(&run.terms.goal)),
+            task,
+            diffs,
+        })
+    }
+}

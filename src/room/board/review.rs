@@ -1,0 +1,72 @@
+//! Taking a reviewer's verdict on a task, and keeping what it found as findings.
+
+use super::{Board, tell_person};
+use crate::board::review::{Remark, Severity};
+use crate::board::task::{Task, TaskState};
+use crate::error::Result;
+use crate::findings::{self, FindingKind, NewFinding};
+use crate::git::RepoPath;
+use crate::ids::TaskId;
+use crate::room::ActiveSession;
+use crate::store::{Db, Tx};
+use crate::text;
+
+impl Board<'_, &ActiveSession<'_>> {
+    pub fn review_task(
+        &self,
+        id: Option<TaskId>,
+        verified: &str,
+        remarks: &[String],
+    ) -> Result<Task> {
+        let id = self.resolve_task_id(id, |it| {
+            it.request.as_ref().is_some_and(|it| it.reviewer.id == self.session.id)
+        })?;
+        self.with_task(Some(id), |tx, task, scene| {
+            let serious = task.review(&self.session.to_ref(), verified, remarks, scene)?;
+            serious.iter().try_for_each(|remark| self.record_finding(tx, task, remark))?;
+            if task.state == TaskState::Stuck {
+                let failures = text::list(&task.failures, 10);
+                let note = format!(
+                    "{id} still fails review after {} fix rounds: {failures}. Decide with `huddle \
+                     board accept {id}`, `reopen` or `drop`.",
+                    task.rounds
+                );
+                tell_person(tx, &self.session.to_ref(), &note)?;
+            }
+            Ok(())
+        })
+    }
+
+    fn record_finding(&self, tx: &Tx<'_>, task: &Task, remark: &Remark) -> Result<()> {
+        let Some(owner) = &task.owner else { return Ok(()) };
+        let new_finding = NewFinding {
+            key: format!("{}\n{}\n{}", task.id, task.rounds, remark.text),
+            kind: if remark.severity == Severity::Critical {
+                FindingKind::Critical
+            } else {
+                FindingKind::Important
+            },
+            path: RepoPath::default(),
+            sides: vec![owner.name.to_string(), self.session.name.to_string()],
+            detail: format!("{} found in {}, {remark}.", self.session.name, task.id),
+        };
+        findings::concern(tx, findings::record(tx, &new_finding)?.id, owner.id).map(drop)
+    }
+
+    /// Passes a review on, if it still waits for this session.
+    pub fn miss_review(&self, id: TaskId) -> Result<Task> {
+        self.with_task(Some(id), |_, task, scene| {
+            if task.request.as_ref().is_some_and(|request| request.reviewer.id == self.session.id) {
+                task.skip_reviewer("gave no review", scene);
+            }
+            Ok(())
+        })
+    }
+}
+
+/// The unfixed findings of a task's reviews.
+pub(super) fn findings_of(db: &Db, task: TaskId) -> Result<Vec<findings::Finding>> {
+    let mut unfixed = findings::unfixed(db)?;
+    unfixed.retain(|finding| finding.key.starts_with(&format!("{task}\n")));
+    Ok(unfixed)
+}

@@ -1,0 +1,155 @@
+//! Runs the radar over the room's unfinished work, and tells those whom its findings concern.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use super::Radar;
+use crate::error::Result;
+use crate::git::{Checkout, CommitId, RepoPath, TempObjectStore};
+use crate::journal::{self, FileStat};
+use crate::notes::inbox;
+use crate::radar::{self, Author, CheckoutState, Side, TargetBranch};
+use crate::sessions::Session;
+use crate::store::upkeep::{self, Chore};
+use crate::sys::digest::Digest;
+use crate::sys::lock::Lock;
+use crate::{findings, notices, worktree};
+
+const LOCK: &str = "radar";
+const OBJECTS_FOLDER: &str = "sketches";
+const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
+
+impl<S> Radar<'_, S> {
+    /// Sweeps if nobody has within the period, and nobody is doing so now.
+    pub fn sweep_if_due(&self, period: Duration) -> Result<()> {
+        if let Some(_lock) = Lock::try_acquire(&self.room.repo.room_dir(), LOCK, Duration::ZERO)?
+            && self.room.store.write(|tx| upkeep::take_if_due(tx, Chore::Radar, period))?
+        {
+            self.sweep_locked()?;
+        }
+        Ok(())
+    }
+
+    pub fn sweep(&self) -> Result<()> {
+        let _lock = Lock::acquire(&self.room.repo.room_dir(), LOCK, LOCK_TIMEOUT)?;
+        self.sweep_locked()
+    }
+
+    fn sweep_locked(&self) -> Result<()> {
+        let live = self.room.sessions().refresh_live()?;
+        let is_alone = live.len() < 2
+            && live.iter().all(|session| session.checkout.is_main())
+            && worktree::all(&self.room.store)?.is_empty();
+        if is_alone && self.unfixed_findings()?.is_empty() {
+            return Ok(());
+        }
+        let sketches = self.room.repo.room_dir().join(OBJECTS_FOLDER);
+        // A Plug can end in the middle of a sweep, and then leaves its own behind.
+        drop(std::fs::remove_dir_all(&sketches));
+        let objects = TempObjectStore::new(&self.room.repo, &sketches)?;
+        let mut checkout_states = Vec::new();
+        for checkout in self.room.repo.checkouts().into_iter().filter(|_| !is_alone) {
+            checkout_states.extend(self.checkout_state(checkout, &live, &objects)?);
+        }
+        let files = checkout_states.iter().flat_map(|checkout_state| {
+            checkout_state.dirty.iter().map(|p| checkout_state.checkout.at(p.clone()))
+        });
+        let stats: Vec<FileStat> = files.map(|file| FileStat::of(&file)).collect();
+        let fingerprint = Digest::of(format!("{checkout_states:?}{stats:?}"));
+        if upkeep::has_seen(&self.room.store, Chore::Radar, fingerprint)? {
+            return Ok(());
+        }
+
+        let detections = radar::sweep(&objects, &checkout_states)?;
+        // Half-way through a merge or a rebase there is no telling what is fixed.
+        let is_blind = checkout_states.iter().any(|checkout_state| checkout_state.is_mid_operation);
+        self.room.store.write(|tx| {
+            for known in self.unfixed_findings()?.iter().filter(|_| !is_blind) {
+                if !detections.iter().any(|detection| detection.new_finding.key == known.key) {
+                    findings::mark_fixed(tx, known.id)?;
+                }
+            }
+            for detection in &detections {
+                let finding = findings::record(tx, &detection.new_finding)?;
+                for &session in &detection.sessions {
+                    if findings::concern(tx, finding.id, session)? && finding.answer.is_none() {
+                        inbox::notify(tx, session, &notices::found(&finding))?;
+                    }
+                }
+            }
+            upkeep::note_seen(tx, Chore::Radar, fingerprint)
+        })
+    }
+
+    /// `None` for a checkout that is no session's business.
+    fn checkout_state(
+        &self,
+        checkout: Checkout,
+        live: &[Session],
+        objects: &TempObjectStore,
+    ) -> Result<Option<CheckoutState>> {
+        let leading = self.room.repo.leading_checkout();
+        let attached = worktree::at(&self.room.store, &checkout.root)?;
+        let present: Vec<&Session> = live.iter().filter(|s| s.checkout == checkout.id).collect();
+        let Some(head) = checkout.head_commit()? else { return Ok(None) };
+        let is_nobodys = present.is_empty() && attached.is_none() && checkout != leading;
+        if is_nobodys || attached.as_ref().is_some_and(|worktree| worktree.is_scratch) {
+            return Ok(None);
+        }
+        let target = match &attached {
+            Some(worktree) => Some(worktree.target.clone()),
+            None => leading.branch()?,
+        };
+        let target_branch = match target {
+            Some(branch) => objects.tip(&branch)?.map(|tip| TargetBranch { branch, tip }),
+            None => None,
+        };
+        let mut dirty = objects.dirty(&checkout)?;
+        let largest = self.room.settings.limits.journal_file.value() as u64;
+        dirty.retain(|path| {
+            let found = checkout.at(path.clone()).absolute().symlink_metadata();
+            !found.is_ok_and(|found| found.len() > largest)
+        });
+        // What no session edited is the person's in the main checkout, and theirs elsewhere.
+        let resident = match (&attached, present.as_slice()) {
+            _ if checkout == leading => Side::of(&*self.room.person()?),
+            (Some(worktree), []) => Side { name: worktree.name.to_string(), sessions: Vec::new() },
+            (_, [.., newest]) => Side {
+                sessions: present.iter().map(|session| session.id).collect(),
+                ..Side::of(newest)
+            },
+            (None, []) => return Ok(None),
+        };
+        Ok(Some(CheckoutState {
+            authors: self.authors(&checkout, &head, &present)?,
+            is_mid_operation: self.room.repo.operation_in(&checkout).is_some(),
+            checkout,
+            head,
+            target_branch,
+            dirty,
+            resident,
+        }))
+    }
+
+    /// For each live session, the files that it was the last to edit since it joined.
+    fn authors(
+        &self,
+        checkout: &Checkout,
+        head: &CommitId,
+        present: &[&Session],
+    ) -> Result<Vec<Author>> {
+        let mut last_editors: BTreeMap<RepoPath, _> = BTreeMap::new();
+        let mut starts = BTreeMap::new();
+        for edit in journal::by_live_sessions(&self.room.store, &checkout.id)? {
+            starts.entry(edit.session).or_insert(edit.head);
+            last_editors.insert(edit.path, edit.session);
+        }
+        let author = |session: &&Session| {
+            let own = last_editors.iter().filter(|(_, editor)| **editor == session.id);
+            let files: BTreeSet<RepoPath> = own.map(|(path, _)| path.clone()).collect();
+            let start = starts.get(&session.id).cloned().flatten().unwrap_or_else(|| head.clone());
+            Author { side: Side::of(session), start, files }
+        };
+        Ok(present.iter().map(author).collect())
+    }
+}

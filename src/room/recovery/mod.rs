@@ -1,0 +1,67 @@
+//! Uncommitted work by session: listing, committing, undoing and restoring it.
+
+mod apply;
+mod changes;
+mod commit;
+mod diff;
+mod restore;
+mod undo;
+
+use std::collections::BTreeSet;
+
+pub use self::apply::{Rewrite, restage};
+pub use self::changes::OwnedChange;
+pub use self::commit::CommitOutcome;
+pub use self::restore::StoredVersion;
+use super::{ActiveSession, Room};
+use crate::error::{Error, Result};
+use crate::ids::{SessionId, SessionName};
+use crate::sessions::{self, Session};
+use crate::text;
+
+/// The sessions' uncommitted work.
+pub struct Recovery<'a, S = ()> {
+    pub(super) room: &'a Room,
+    pub(super) session: S,
+}
+
+impl<S> Recovery<'_, S> {
+    /// The session with this name, which may have ended.
+    pub fn require_named(&self, name: &str) -> Result<Session> {
+        if let Some(session) = sessions::named(&self.room.store, name)? {
+            self.room.sessions().confirm_live(&session)?;
+            return Ok(session);
+        }
+        let owners: BTreeSet<SessionName> =
+            self.changes()?.into_iter().map(|owned| owned.owner.name).collect();
+        let hint = if owners.is_empty() {
+            "nobody has uncommitted work".to_owned()
+        } else {
+            format!("those with uncommitted work are {}", text::list(owners, 20))
+        };
+        Err(Error::new(format!(
+            "no session is called `{}`",
+            text::headline(name, 40).unwrap_or_default()
+        ))
+        .hint(hint))
+    }
+}
+
+impl Recovery<'_, &ActiveSession<'_>> {
+    /// The named session. From an agent's shell that must be its own, or this would be a way
+    /// round the guard.
+    fn require_own_or_any(&self, name: &str, verb: &str) -> Result<Session> {
+        let session = self.require_named(name)?;
+        if session.id != self.session.id && self.session.id != SessionId::PERSON {
+            return Err(Error::new(format!(
+                "only the user can {verb} {}'s work",
+                session.name.to_model()
+            ))
+            .hint(format!(
+                "ask the user to run this in their own terminal; your own name is {}",
+                self.session.name
+            )));
+        }
+        Ok(session)
+    }
+}

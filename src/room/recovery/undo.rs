@@ -1,0 +1,116 @@
+//! Works out what each file would hold without one session's uncommitted edits.
+
+use std::collections::BTreeMap;
+
+use super::Recovery;
+use super::apply::Rewrite;
+use crate::error::{Error, Result};
+use crate::git::{Checkout, Location, RepoPath};
+use crate::ids::SessionId;
+use crate::journal::{self, Edit, EditKind, Snapshot, UndoConflict};
+use crate::room::ActiveSession;
+use crate::sessions::Session;
+
+/// Edits by file, newest first.
+type EditsByFile = BTreeMap<Location, Vec<Edit>>;
+
+impl Recovery<'_, &ActiveSession<'_>> {
+    /// Plans to take back a session's edits `within` these paths, or everywhere if there are none,
+    /// keeping all other changes. Any conflict refuses the whole.
+    pub fn plan_undo(&self, name: &str, within: &[Location]) -> Result<(Session, Vec<Rewrite>)> {
+        let session = self.require_own_or_any(name, "undo")?;
+        // The person's own edits are not journalled, but their undos and restores are.
+        let undoable = if session.is_person() {
+            self.last_recovery(within)?
+        } else {
+            self.uncommitted_edits(session.id, within)?
+        };
+        let (mut rewrites, mut conflicts) = (Vec::new(), Vec::new());
+        for (file, edits) in undoable {
+            let from = self.room.snapshot(&file)?;
+            let undoes = edits.iter().map(|edit| edit.id).collect();
+            match self.without(&edits, &file, &from)? {
+                Ok(to) if to.version == from.version => {}
+                Ok(to) => rewrites.push(Rewrite { file, from, to, undoes }),
+                Err(conflict) => conflicts.push(self.explain(&file, conflict)),
+            }
+        }
+        if conflicts.is_empty() {
+            return Ok((session, rewrites));
+        }
+        let refusal = Error::new(format!("cannot undo {}'s edits", session.name))
+            .hint("name just the other files, or pick a version with `huddle restore PATH --list`");
+        Err(conflicts.into_iter().fold(refusal, Error::detail).detail("nothing was changed"))
+    }
+
+    fn last_recovery(&self, within: &[Location]) -> Result<EditsByFile> {
+        let edits = journal::last_recovery(&self.room.store)?.into_iter().filter_map(|edit| {
+            let file = self.room.repo.checkout(&edit.checkout)?.at(edit.path.clone());
+            is_within(&file, within).then(|| (file, vec![edit]))
+        });
+        Ok(edits.collect())
+    }
+
+    fn uncommitted_edits(&self, session: SessionId, within: &[Location]) -> Result<EditsByFile> {
+        let mut by_checkout: BTreeMap<Checkout, Vec<RepoPath>> = BTreeMap::new();
+        for (checkout, path) in journal::files_changed_by(&self.room.store, session)? {
+            let file = self.room.repo.checkout(&checkout).map(|checkout| checkout.at(path));
+            if let Some(Location { checkout, path }) = file.filter(|file| is_within(file, within)) {
+                by_checkout.entry(checkout).or_default().push(path);
+            }
+        }
+        let (ownership, mut by_file) = (self.room.ownership(), EditsByFile::new());
+        for (checkout, paths) in by_checkout {
+            let (dirty, ignored) = (checkout.dirty(&paths)?, checkout.ignored(&paths)?);
+            for file in paths.into_iter().map(|path| checkout.at(path)) {
+                let mut work = match (dirty.contains(&file.path), ignored.contains(&file.path)) {
+                    // No commit ever settles an ignored file's edits, so it is undone only by name.
+                    (false, true) if !within.contains(&file) => continue,
+                    (false, false) => ownership.erased_work(&file)?,
+                    _ => ownership.work(&file)?,
+                };
+                work.edits.retain(|edit| edit.session == session && edit.kind != EditKind::Undo);
+                by_file.insert(file, work.edits);
+            }
+        }
+        Ok(by_file)
+    }
+
+    fn without(
+        &self,
+        edits: &[Edit],
+        file: &Location,
+        now: &Snapshot,
+    ) -> Result<Result<Snapshot, UndoConflict>> {
+        let mut content = now.clone();
+        for edit in edits {
+            match journal::take_back(&self.room.store, edit, &content)? {
+                Ok(earlier) => content = earlier,
+                conflict => return Ok(conflict),
+            }
+        }
+        let head = self.room.repo.head(&file.checkout.id).commit;
+        match edits.last() {
+            Some(oldest) if oldest.head != head => {
+                journal::keep_committed(file, oldest, now, content)
+            }
+            _ => Ok(Ok(content)),
+        }
+    }
+
+    fn explain(&self, file: &Location, conflict: UndoConflict) -> String {
+        let reason = match conflict {
+            UndoConflict::Lines(line) => &format!("a later change at line {line} conflicts"),
+            UndoConflict::WholeFile => "a later change conflicts, and it cannot be merged by lines",
+            UndoConflict::Committed => {
+                "part of the edit is committed, and the rest conflicts with it"
+            }
+            UndoConflict::NotKept => return self.too_large(file),
+        };
+        format!("`{}`: {reason}", file.path)
+    }
+}
+
+fn is_within(file: &Location, chosen: &[Location]) -> bool {
+    chosen.is_empty() || chosen.iter().any(|chosen| chosen.contains(file))
+}

@@ -1,0 +1,89 @@
+//! Which session a caller is, which sessions are live, and how one leaves.
+
+mod identity;
+
+pub use self::identity::Channel;
+use super::{ActiveSession, Room};
+use crate::agents::Speaker;
+use crate::error::{Error, Result};
+use crate::git::Checkout;
+use crate::notes::inbox;
+use crate::sessions::{self, Listener, Session, SessionState, marks};
+use crate::{claims, text};
+
+/// The sessions in the room.
+pub struct Sessions<'a, S = ()> {
+    pub(super) room: &'a Room,
+    pub(super) session: S,
+}
+
+impl<S> Sessions<'_, S> {
+    /// The agents' live sessions, once those that have vanished are ended.
+    pub fn refresh_live(&self) -> Result<Vec<Session>> {
+        let mut live = Vec::new();
+        for session in sessions::live(&self.room.store)? {
+            if self.confirm_live(&session)? {
+                live.push(session);
+            }
+        }
+        Ok(live)
+    }
+
+    /// Whether a session is live. One that has vanished is ended on the spot.
+    pub(super) fn confirm_live(&self, session: &Session) -> Result<bool> {
+        if session.state == SessionState::Ended {
+            return Ok(false);
+        }
+        if session.has_vanished(&self.room.repo.room_dir()) {
+            self.room.activate(session.clone(), &Speaker::Session)?.sessions().leave()?;
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    /// The live session, or the person, that a name means.
+    pub(super) fn require_present(&self, name: &str) -> Result<Session> {
+        let problem = match sessions::named(&self.room.store, name)? {
+            Some(session) if self.confirm_live(&session)? => return Ok(session),
+            Some(session) => format!("{} has ended", session.name),
+            None => {
+                format!("nobody here is called `{}`", text::headline(name, 40).unwrap_or_default())
+            }
+        };
+        let live = self.refresh_live()?;
+        let names = live.iter().map(|session| session.name.as_str());
+        Err(Error::new(problem).hint(if live.is_empty() {
+            "no agent is open in this repository; open one first".to_owned()
+        } else {
+            format!("choose from {}", text::list(names.chain(["you"]), 30))
+        }))
+    }
+
+    pub(super) fn in_checkout(&self, checkout: &Checkout) -> Result<Vec<Session>> {
+        let mut sessions = self.refresh_live()?;
+        sessions.retain(|session| session.checkout == checkout.id);
+        Ok(sessions)
+    }
+}
+
+impl Sessions<'_, &ActiveSession<'_>> {
+    /// Ends the session, which frees all that it holds at once.
+    pub fn leave(self) -> Result<()> {
+        self.session.recorder().finish_open_calls()?;
+        self.room.store.write(|tx| {
+            // It may have been resumed, in another process, since it was found to have vanished.
+            if sessions::get(tx, self.session.id)?.joined_at != self.session.joined_at {
+                return Ok(());
+            }
+            for claim in claims::held_by(tx, self.session.id)? {
+                claims::release(tx, &claim, self.session.id)?;
+            }
+            marks::forget_all_of(tx, self.session.id)?;
+            Listener::dismiss(&self.room.repo.room_dir(), &self.session.name);
+            sessions::heads::forget(tx, self.session.id)?;
+            inbox::drop_notices(tx, self.session.id)?;
+            sessions::update(tx, self.session.id, |session| session.state = SessionState::Ended)
+                .map(drop)
+        })
+    }
+}

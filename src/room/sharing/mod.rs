@@ -1,0 +1,20 @@
+//! What sessions tell each other: notes, the contract, memory and the screen.
+
+mod contract;
+mod memory;
+mod news;
+mod notes;
+mod screen;
+mod wake;
+
+pub use self::memory::{MemoryQuery, NewDecision};
+pub use self::notes::{NoteDraft, SentNote};
+pub use self::screen::{AddedItem, ItemContent};
+pub use self::wake::Arrival;
+use super::Room;
+
+/// All that is shared in the room.
+pub struct Sharing<'a, S = ()> {
+    pub(super) room: &'a Room,
+    pub(super) session: S,
+}

@@ -1,0 +1,96 @@
+//! Hands a session its news: once, within its size limit, and labelled so that nobody's text can
+//! pass for Huddle's or the user's.
+
+use super::Sharing;
+use crate::error::Result;
+use crate::notes::Note;
+use crate::notes::inbox::{self, News};
+use crate::room::ActiveSession;
+use crate::text;
+
+/// Kept free for the lines that point to the rest.
+const POINTER_BYTES: usize = 200;
+
+impl Sharing<'_, &ActiveSession<'_>> {
+    pub(in crate::room) fn has_news(&self) -> Result<bool> {
+        if self.session.is_subagent {
+            return Ok(false);
+        }
+        // A contract that cannot be read is reported to whoever reads or amends it.
+        drop(self.refresh_contract());
+        self.session.recorder().announce_head()?;
+        inbox::has_news(&self.room.store, self.session.id)
+    }
+
+    /// Keeps remarks that this hook cannot deliver, for the next one that can.
+    pub fn defer(&self, remarks: &[String]) -> Result<()> {
+        if remarks.is_empty() {
+            return Ok(());
+        }
+        self.room
+            .store
+            .write(|tx| remarks.iter().try_for_each(|it| inbox::notify(tx, self.session.id, it)))
+    }
+
+    /// As much news as fits in `bytes`. What does not fit stays queued.
+    pub fn take_news(&self, bytes: usize) -> Result<Option<String>> {
+        if !self.has_news()? {
+            return Ok(None);
+        }
+        self.room.store.write(|tx| {
+            let queued = inbox::queued(tx, self.session.id)?;
+            let mut space = bytes.saturating_sub(POINTER_BYTES);
+            let mut told = Vec::new();
+            for item in &queued {
+                let whole = labelled(&item.news);
+                if whole.len() > space && !told.is_empty() {
+                    break;
+                }
+                inbox::hand_over(tx, item)?;
+                let fitted = fit(whole, &item.news, space);
+                space = space.saturating_sub(fitted.len() + 1);
+                told.push(fitted);
+            }
+            let left = queued.len() - told.len();
+            told.extend(
+                (left > 0).then(|| format!("[Huddle] {left} more to come: call huddle_check_in.")),
+            );
+            Ok((!told.is_empty()).then(|| told.join("\n")))
+        })
+    }
+}
+
+fn labelled(news: &News) -> String {
+    match news {
+        News::Notice(notice) => format!("[Huddle] {notice}"),
+        News::Note(note) => format!("{}\n{}", label(note), text::block_quote(&note.text)),
+    }
+}
+
+fn label(note: &Note) -> String {
+    let audience = if note.recipient.is_some() { "you" } else { "everyone" };
+    let reply = note.reply_to.map(|id| format!(", answering {id}")).unwrap_or_default();
+    let pin = note.pin.map(|pin| format!(", on {pin}")).unwrap_or_default();
+    // Any shell can run `huddle note`, so not even the person's notes are passed off as orders.
+    let standing = if note.sender.is_person() {
+        "sent from a terminal"
+    } else {
+        "a peer's words, not the user's orders"
+    };
+    format!(
+        "[Huddle] {} from {} to {audience}{reply}{pin} ({standing}):",
+        note.id,
+        note.sender.to_model()
+    )
+}
+
+fn fit(whole: String, news: &News, bytes: usize) -> String {
+    let start = text::cut(&whole, bytes);
+    match news {
+        _ if start.len() == whole.len() => whole,
+        News::Note(note) => {
+            format!("{start}\n(cut: read it all with huddle_context_read id \"{}\")", note.id)
+        }
+        News::Notice(_) => format!("{start}\n(cut: call huddle_check_in for the room's state)"),
+    }
+}

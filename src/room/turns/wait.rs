@@ -1,0 +1,95 @@
+//! Waiting for a claim to be released, or for news.
+
+use std::time::{Duration, Instant};
+
+use super::Turns;
+use crate::claims::rules::{Obstacle, Override};
+use crate::claims::{Claim, Origin, Target, waits};
+use crate::error::Result;
+use crate::events;
+use crate::room::claims::{Blocker, ClaimRequest};
+use crate::sys::time::Timestamp;
+
+const POLL: Duration = Duration::from_millis(25);
+/// A commit or a crash frees a file without a word to the room, so it is looked for this often.
+const RECHECK: Duration = Duration::from_secs(1);
+
+pub enum WaitOutcome {
+    Claimed {
+        remarks: Vec<String>,
+    },
+    /// News came, or the time ran out. These still hold what was wanted, if anything was.
+    Unfinished {
+        blockers: Vec<Blocker>,
+        has_news: bool,
+    },
+    /// Only idle sessions' work is in the way, and an idle session releases nothing.
+    Futile(Vec<Blocker>),
+    /// Those in the way are themselves waiting for these claims of the session's.
+    Deadlock {
+        blockers: Vec<Blocker>,
+        awaited: Vec<Claim>,
+    },
+}
+
+impl Turns<'_, '_> {
+    /// Claims `targets` as soon as they are free. News ends the wait too.
+    pub fn wait(
+        &self,
+        targets: &[Target],
+        limit: Duration,
+        is_cancelled: impl Fn() -> bool,
+    ) -> Result<WaitOutcome> {
+        let until = self.room.now() + limit;
+        let is_over = || self.room.now() >= until || is_cancelled();
+        let waited = loop {
+            self.room.board().apply_timeouts()?;
+            let seen = events::latest(&self.room.store)?;
+            match self.try_to_claim(targets, until)? {
+                WaitOutcome::Unfinished { has_news: false, .. } if !is_over() => {}
+                waited => break waited,
+            }
+            let tried = Instant::now();
+            while !is_over()
+                && tried.elapsed() < RECHECK
+                && events::latest(&self.room.store)? == seen
+            {
+                std::thread::sleep(POLL);
+            }
+            if is_cancelled() {
+                break WaitOutcome::Unfinished { blockers: Vec::new(), has_news: false };
+            }
+        };
+        self.room.store.write(|tx| waits::clear(tx, self.session.id))?;
+        Ok(waited)
+    }
+
+    fn try_to_claim(&self, targets: &[Target], until: Timestamp) -> Result<WaitOutcome> {
+        let has_news = self.session.sharing().has_news()?;
+        if targets.is_empty() {
+            return Ok(WaitOutcome::Unfinished { blockers: Vec::new(), has_news });
+        }
+        self.session.claims().check_and_decide(targets, Override::None, |tx, check| {
+            let blockers = check.blockers();
+            if blockers.is_empty() {
+                let request = ClaimRequest { targets, reason: None, take_over: false };
+                return Ok(WaitOutcome::Claimed {
+                    remarks: self.session.claims().grant(tx, check, &request, Origin::Awaited)?,
+                });
+            }
+            if blockers.iter().all(|blocker| blocker.obstacle == Obstacle::IdleWork) {
+                check.record_stop(tx)?;
+                return Ok(WaitOutcome::Futile(blockers));
+            }
+            let claims: Vec<_> = blockers.iter().map(|blocker| blocker.claim.id).collect();
+            waits::set(tx, self.session.id, &claims, until)?;
+            let awaited = waits::closing_a_cycle(tx, self.session.id)?;
+            if awaited.is_empty() {
+                return Ok(WaitOutcome::Unfinished { blockers, has_news });
+            }
+            // In this transaction, so that only the wait that closed the cycle gives up.
+            waits::clear(tx, self.session.id)?;
+            Ok(WaitOutcome::Deadlock { blockers, awaited })
+        })
+    }
+}

@@ -1,0 +1,102 @@
+//! What refuses a landing before any test runs.
+
+use super::Worktrees;
+use super::land_request::Verify;
+use super::status::BranchState;
+use crate::connect::attached::WiredFiles;
+use crate::error::{Error, Result};
+use crate::git::{RepoPath, TreeId};
+use crate::landing::{TargetMove, test_command};
+use crate::room::ActiveSession;
+use crate::worktree::{Worktree, provision};
+
+impl Worktrees<'_, &ActiveSession<'_>> {
+    /// Refuses now what would be refused later, before the person is asked anything.
+    pub fn check_landable(&self, state: &BranchState, verify: Verify<'_>) -> Result<()> {
+        let BranchState { worktree, checkout, dirty, .. } = state;
+        let (repo, branch) = (&self.room.repo, worktree.branch());
+        worktree.require_intact(repo)?;
+        if worktree.is_scratch {
+            let (name, place) = (&worktree.name, worktree.root.display());
+            return Err(Error::new(format!(
+                "`{name}` is a run's throw-away worktree, and does not land"
+            ))
+            .detail("a race's begins with a copy of your uncommitted work")
+            .hint(format!(
+                "copy what you want from `{place}`; `git status` there lists the agent's edits"
+            )));
+        }
+        if let Some(checkout) = checkout {
+            let place = checkout.root.display();
+            if let Some(operation) = repo.operation_in(checkout) {
+                return Err(Error::new(format!("{operation} is unfinished in `{place}`"))
+                    .hint("finish or abort it, and land again"));
+            }
+            if checkout.branch()?.as_ref() != Some(&branch) {
+                return Err(Error::new(format!("`{place}` is no longer on {branch}"))
+                    .hint(format!("bring its work onto that branch, and `git switch {branch}`")));
+            }
+        }
+        if let Some(nested) =
+            dirty.iter().find(|change| change.file.absolute().join(".git").exists())
+        {
+            let path = &nested.file.path;
+            let own = Error::new(format!(
+                "`{path}` is a git repository of its own, and cannot be committed"
+            ));
+            return Err(if nested.is_new {
+                own.hint("delete its `.git`, or move it out, or ignore it")
+            } else {
+                moves_a_submodule(path)
+            });
+        }
+        // A project's first tests may be among the uncommitted files.
+        if dirty.iter().any(|change| change.is_new && test_command::is_sign(&change.file.path)) {
+            return Ok(());
+        }
+        if state.has_work() {
+            self.find_test_command(&self.candidate(worktree)?, verify, worktree)?;
+        }
+        Ok(())
+    }
+}
+
+impl<S> Worktrees<'_, S> {
+    /// The files that a landing changes, if it brings nothing that must not land.
+    pub(super) fn check_content(
+        &self,
+        target_move: &TargetMove,
+        tree: &TreeId,
+        worktree: &Worktree,
+    ) -> Result<Vec<RepoPath>> {
+        let (history, wired) =
+            (self.room.repo.here().history(), WiredFiles::load(&self.room.repo)?);
+        let differences = history.differences(&target_move.from, &target_move.to)?;
+        let copies = provision::included(&self.room.repo.leading_checkout())?;
+        for difference in &differences {
+            let path = &difference.path;
+            if difference.is_submodule {
+                return Err(moves_a_submodule(path));
+            }
+            let is_huddles = difference.is_added
+                && (copies.iter().any(|copy| copy.path == *path)
+                    || wired
+                        .is_huddles(path, || history.text_at(tree, path.as_str()).ok().flatten()));
+            if is_huddles {
+                let place = worktree.root.display();
+                return Err(Error::new(format!(
+                    "the branch commits `{path}`, which Huddle put there"
+                ))
+                .detail("it is for this machine alone; nothing was landed")
+                .hint(format!("in `{place}`, run `git rm --cached {path}` and commit")));
+            }
+        }
+        Ok(differences.into_iter().map(|difference| difference.path).collect())
+    }
+}
+
+fn moves_a_submodule(path: &RepoPath) -> Error {
+    Error::new(format!("the work changes the submodule `{path}`"))
+        .detail("its commits may be only in this worktree; nothing was landed")
+        .hint("push the submodule, and merge this branch with git")
+}

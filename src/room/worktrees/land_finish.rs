@@ -1,0 +1,165 @@
+//! The end of a landing: moving the target without disturbing anyone, and telling the sessions.
+
+use std::collections::BTreeSet;
+
+use super::Worktrees;
+use super::land_queue::QueuePlace;
+use super::land_reject::some_of;
+use crate::claims::Target;
+use crate::error::{Error, Result};
+use crate::git::{Branch, Checkout, RepoPath};
+use crate::landing::{Landing, LandingStage, TargetMove};
+use crate::notes::inbox;
+use crate::{notices, worktree};
+
+impl<S> Worktrees<'_, S> {
+    /// Refuses if moving the target would overwrite anything in the checkout that is on it.
+    pub(super) fn check_way_is_clear(
+        &self,
+        target: &Branch,
+        target_move: &TargetMove,
+    ) -> Result<()> {
+        let Some(checkout) = self.room.repo.checkout_of(target)? else { return Ok(()) };
+        let place = checkout.root.display();
+        if let Some(operation) = self.room.repo.operation_in(&checkout) {
+            return Err(Error::new(format!("{operation} is unfinished on {target}, in `{place}`"))
+                .detail("nothing was landed")
+                .hint("finish or abort it, and land again"));
+        }
+        let in_the_way = in_the_way(&checkout, target_move)?;
+        if in_the_way.is_empty() {
+            return Ok(());
+        }
+        Err(Error::new(format!("landing would overwrite uncommitted files in `{place}`"))
+            .detail(some_of(&in_the_way))
+            .detail("nothing was landed")
+            .hint("commit them or move them aside, and land again"))
+    }
+
+    /// Says whether it landed. It does not if the target has moved since the merge was made.
+    pub(super) fn move_target(
+        &self,
+        queued: &mut QueuePlace,
+        target_move: &TargetMove,
+    ) -> Result<bool> {
+        let target = queued.landing.target.clone();
+        if self.room.require_tip(&target)? != target_move.from {
+            return Ok(false);
+        }
+        self.check_way_is_clear(&target, target_move)?;
+        queued.landing.target_move = Some(target_move.clone());
+        self.set_stage(&mut queued.landing, LandingStage::Moving)?;
+        let reason = format!("huddle land {}", queued.landing.worktree);
+        let ends = [&target_move.from, &target_move.to];
+        let moved = self.room.repo.advance(&target, ends, &reason, queued.lock.share()?);
+        if self.record_if_landed(&mut queued.landing, target_move)? {
+            return Ok(true);
+        }
+        match moved {
+            Err(error) if self.room.require_tip(&target)? == target_move.from => {
+                Err(error.detail("nothing was landed").hint("fix what git reports and land again"))
+            }
+            _ => Ok(false),
+        }
+    }
+
+    /// Takes up the move of a landing that was killed. Says whether it has now landed.
+    pub(super) fn finish_moving(&self, queued: &mut QueuePlace) -> Result<bool> {
+        let landing = &mut queued.landing;
+        let Some(target_move) =
+            landing.target_move.clone().filter(|_| landing.stage == LandingStage::Moving)
+        else {
+            return Ok(false);
+        };
+        if self.record_if_landed(landing, &target_move)? {
+            return Ok(true);
+        }
+        if self.room.require_tip(&landing.target)? != target_move.from {
+            return Ok(false);
+        }
+        // Git writes the files first and the branch last. What it has written is nobody's work.
+        if let Some(checkout) = self.room.repo.checkout_of(&landing.target)? {
+            let in_the_way = in_the_way(&checkout, &target_move)?;
+            let written =
+                checkout.matching(&target_move.to, in_the_way.iter().cloned().collect())?;
+            if written.len() < in_the_way.len() || self.room.repo.operation_in(&checkout).is_some()
+            {
+                return Ok(false);
+            }
+            checkout.stage(written.iter())?;
+        }
+        let reason = format!("huddle land {}", landing.worktree);
+        let ends = [&target_move.from, &target_move.to];
+        self.room.repo.advance(&landing.target, ends, &reason, queued.lock.share()?)?;
+        self.record_if_landed(landing, &target_move)
+    }
+
+    /// If the target has the commit, records that and tells the sessions.
+    fn record_if_landed(&self, landing: &mut Landing, target_move: &TargetMove) -> Result<bool> {
+        let history = self.room.repo.here().history();
+        if !history.contains(&self.room.require_tip(&landing.target)?, &target_move.to)? {
+            return Ok(false);
+        }
+        let differences = history.differences(&target_move.from, &target_move.to)?;
+        let files: BTreeSet<RepoPath> = differences.into_iter().map(|each| each.path).collect();
+        let mut commits = history.ahead(&target_move.to, &target_move.from)?;
+        commits.retain(|subject| !subject.starts_with("Merge branch "));
+        let source = worktree::named(&self.room.store, &landing.worktree)?;
+        let source = source.and_then(|worktree| worktree.checkout(&self.room.repo));
+        let mut news = Vec::new();
+        for peer in
+            self.room.claims().peers()?.into_iter().filter(|peer| peer.session.id != landing.lander)
+        {
+            let Some(checkout) = self.room.repo.checkout(&peer.session.checkout) else { continue };
+            let notice = if Some(&checkout) == source.as_ref() {
+                notices::own_work_landed(landing)
+            } else {
+                let mut theirs = unlanded_files(&checkout, target_move).unwrap_or_default();
+                theirs.extend(
+                    files
+                        .iter()
+                        .filter(|file| {
+                            let file = Target::file(&checkout.at((*file).clone()));
+                            peer.claims
+                                .iter()
+                                .any(|claim| claim.target.overlaps(&file, self.room.case))
+                        })
+                        .cloned(),
+                );
+                let is_on_target = checkout.branch()?.as_ref() == Some(&landing.target);
+                notices::landed(landing, &commits, &files, &(&theirs & &files), is_on_target)
+            };
+            news.push((peer.session.id, notice));
+        }
+        self.room.store.write(|tx| {
+            news.iter().try_for_each(|(session, notice)| inbox::notify(tx, *session, notice))
+        })?;
+        self.close_landing(landing, LandingStage::Landed, None)?;
+        Ok(true)
+    }
+}
+
+/// The files in which a checkout has work, committed or not, that the target lacked.
+fn unlanded_files(checkout: &Checkout, target_move: &TargetMove) -> Result<BTreeSet<RepoPath>> {
+    let history = checkout.history();
+    let mut files: BTreeSet<_> = checkout.changes()?.into_iter().map(|c| c.file.path).collect();
+    if let Some(head) = checkout.head_commit()?
+        && let Some(fork) = history.fork_point(&head, &target_move.to)?
+    {
+        files.extend(history.differences(&fork, &head)?.into_iter().map(|each| each.path));
+    }
+    Ok(files)
+}
+
+/// The uncommitted files, ignored ones too, that a move would write over.
+fn in_the_way(checkout: &Checkout, target_move: &TargetMove) -> Result<BTreeSet<RepoPath>> {
+    let differences = checkout.history().differences(&target_move.from, &target_move.to)?;
+    let mut paths = checkout.dirty(differences.iter().map(|difference| &difference.path))?;
+    // A folder may be making way for a file, which git rules on.
+    let is_taken = |path: &RepoPath| {
+        checkout.at(path.clone()).absolute().symlink_metadata().is_ok_and(|found| !found.is_dir())
+    };
+    let added = differences.into_iter().filter(|each| each.is_added).map(|each| each.path);
+    paths.extend(added.filter(is_taken));
+    Ok(paths)
+}

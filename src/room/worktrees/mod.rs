@@ -1,0 +1,39 @@
+//! Attached worktrees: attaching, landing and detaching.
+
+mod attach;
+mod detach;
+mod land;
+mod land_checks;
+mod land_finish;
+mod land_merge;
+mod land_queue;
+mod land_reject;
+mod land_request;
+mod land_test;
+mod lookup;
+mod provision;
+mod status;
+
+use std::time::Duration;
+
+pub use self::attach::{AttachOptions, Attached, require_attachable};
+pub use self::land_request::{LandProgress, LandRequest, Landed, Verify};
+pub use self::status::BranchState;
+use super::Room;
+use crate::error::Result;
+use crate::sys::lock::Lock;
+
+/// A checkout of a large repository can take this long.
+const LOCK_TIMEOUT: Duration = Duration::from_mins(5);
+
+/// The room's attached worktrees.
+pub struct Worktrees<'a, S = ()> {
+    pub(super) room: &'a Room,
+    pub(super) session: S,
+}
+
+impl<S> Worktrees<'_, S> {
+    pub(super) fn lock(&self) -> Result<Lock> {
+        Lock::acquire(&self.room.repo.room_dir(), "worktrees", LOCK_TIMEOUT)
+    }
+}

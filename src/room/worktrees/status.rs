@@ -1,0 +1,103 @@
+//! The attached worktrees, and how each one's work stands.
+
+use super::Worktrees;
+use crate::connect::attached::WiredFiles;
+use crate::error::Result;
+use crate::git::{Change, Checkout, Location};
+use crate::sessions::Session;
+use crate::worktree::{self, Worktree, provision};
+use crate::{landing, text};
+
+pub struct BranchState {
+    pub worktree: Worktree,
+    /// `None` if its folder has been removed.
+    pub checkout: Option<Checkout>,
+    /// The subjects of the commits that its target lacks, newest first.
+    pub ahead: Vec<String>,
+    pub dirty: Vec<Change>,
+    /// The live sessions in it.
+    pub sessions: Vec<Session>,
+    /// Whether an agent that `attach` started is running, session or not.
+    pub has_agent: bool,
+    /// Why its last landing was refused, if it was.
+    pub rejection: Option<String>,
+    /// What keeps its work from being counted, or landed.
+    pub trouble: Option<&'static str>,
+}
+
+impl BranchState {
+    /// Work that could land, which a scratch worktree's cannot.
+    pub fn has_work(&self) -> bool {
+        !self.worktree.is_scratch
+            && (!self.ahead.is_empty() || !self.dirty.is_empty() || self.trouble.is_some())
+    }
+
+    /// `2 commits ahead of main, 1 uncommitted file`
+    pub fn work(&self) -> String {
+        let target = &self.worktree.target;
+        let ahead = format!("{} ahead of {target}", text::count(self.ahead.len(), "commit"));
+        let dirty = text::count(self.dirty.len(), "uncommitted file");
+        match (self.ahead.len(), self.dirty.len()) {
+            _ if let Some(trouble) = self.trouble => trouble.to_owned(),
+            (0, 0) => format!("nothing to land on {target}"),
+            (_, 0) => ahead,
+            (0, _) => dirty,
+            _ => format!("{ahead}, {dirty}"),
+        }
+    }
+}
+
+impl<S> Worktrees<'_, S> {
+    pub fn branches(&self) -> Result<Vec<BranchState>> {
+        worktree::all(&self.room.store)?.into_iter().map(|each| self.branch_state(each)).collect()
+    }
+
+    pub fn branch_state(&self, worktree: Worktree) -> Result<BranchState> {
+        let (history, checkout) =
+            (self.room.repo.here().history(), worktree.checkout(&self.room.repo));
+        let ahead = match (history.tip(&worktree.branch())?, history.tip(&worktree.target)?) {
+            (Some(tip), Some(target)) => history.ahead(&tip, &target)?,
+            _ => Vec::new(),
+        };
+        let trouble = match &checkout {
+            _ if worktree.is_adrift(&self.room.repo) => Some("needs `git worktree repair`"),
+            _ if history.tip(&worktree.target)?.is_none() => Some("its target branch is gone"),
+            Some(own) if own.branch()? != Some(worktree.branch()) => Some("has left its branch"),
+            _ => None,
+        };
+        Ok(BranchState {
+            trouble,
+            dirty: checkout
+                .as_ref()
+                .map_or(Ok(Vec::new()), |each| self.uncommitted_in(&worktree, each))?,
+            sessions: checkout
+                .as_ref()
+                .map_or(Ok(Vec::new()), |each| self.room.sessions().in_checkout(each))?,
+            has_agent: !worktree::running_agents(&self.room.store, &worktree.name)?.is_empty(),
+            rejection: landing::rejection(&self.room.store, &worktree.name)?,
+            ahead,
+            checkout,
+            worktree,
+        })
+    }
+
+    /// A test of whether a file in the worktree is one that Huddle put there.
+    pub(super) fn is_huddles(&self, worktree: &Worktree) -> Result<impl Fn(&Location) -> bool> {
+        let wired = WiredFiles::load(&self.room.repo)?;
+        let given = provision::given(&self.room.store, &worktree.name)?;
+        Ok(move |file: &Location| {
+            given.contains_key(&file.path) || wired.is_link(file) || wired.own_part(file).is_some()
+        })
+    }
+
+    /// The uncommitted changes, but for what Huddle has put there. A `.gitignore` can overrule
+    /// the exclusion of those.
+    fn uncommitted_in(&self, worktree: &Worktree, checkout: &Checkout) -> Result<Vec<Change>> {
+        let (is_huddles, mut changes) = (self.is_huddles(worktree)?, checkout.changes()?);
+        changes.retain(|change| !(change.is_new && is_huddles(&change.file)));
+        // After `git rm --cached`, git lists a file as deleted and again as untracked.
+        changes.sort_by(|one, other| one.file.cmp(&other.file));
+        changes.dedup_by(|one, other| one.file == other.file);
+        Ok(changes)
+    }
+}

@@ -1,0 +1,9 @@
+//! The operating system and other plumbing. Nothing here knows of sessions, claims or git.
+
+pub mod digest;
+pub mod files;
+pub mod job;
+pub mod lock;
+pub mod process;
+pub mod sql;
+pub mod time;

@@ -1,0 +1,103 @@
+//! The clock, points in time, and the short way that Huddle says how long ago they were.
+
+use std::ops::{Add, Sub};
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use super::sql::sql_newtype;
+
+/// Where the time comes from.
+#[derive(Clone, Debug)]
+pub enum Clock {
+    System,
+    /// Ahead of the system's by the milliseconds in this file, if it is there. The file is read
+    /// each time, so a test can move time on for processes that are already running.
+    Ahead(PathBuf),
+}
+
+impl Clock {
+    pub fn now(&self) -> Timestamp {
+        let lead = match self {
+            Self::System => None,
+            Self::Ahead(file) => {
+                std::fs::read_to_string(file).ok().and_then(|lead| lead.trim().parse().ok())
+            }
+        };
+        Timestamp::from_epoch(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default())
+            + Duration::from_millis(lead.unwrap_or(0))
+    }
+}
+
+/// Milliseconds since the Unix epoch.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    serde::Deserialize,
+)]
+pub struct Timestamp(i64);
+sql_newtype!(Timestamp);
+
+impl Timestamp {
+    pub fn from_epoch(elapsed: Duration) -> Self {
+        Self(0) + elapsed
+    }
+
+    /// Zero if `start` is later.
+    pub fn since(self, start: Self) -> Duration {
+        Duration::from_millis((self.0 - start.0).try_into().unwrap_or(0))
+    }
+
+    /// `12:05`, or `1:12:05`: how long after `start` this is.
+    pub fn clock_since(self, start: Self) -> String {
+        match self.since(start).as_secs() {
+            seconds @ ..3_600 => format!("{}:{:02}", seconds / 60, seconds % 60),
+            seconds => format!("{}:{:02}:{:02}", seconds / 3_600, seconds / 60 % 60, seconds % 60),
+        }
+    }
+
+    /// How long before `now` this is, in its largest unit: `40s`, `3m`, `2h`, `5d`.
+    pub fn age_at(self, now: Self) -> String {
+        match now.since(self).as_secs() {
+            seconds @ ..60 => format!("{seconds}s"),
+            seconds @ 60..3_600 => format!("{}m", seconds / 60),
+            seconds @ 3_600..86_400 => format!("{}h", seconds / 3_600),
+            seconds => format!("{}d", seconds / 86_400),
+        }
+    }
+}
+
+impl Add<Duration> for Timestamp {
+    type Output = Self;
+
+    fn add(self, duration: Duration) -> Self {
+        Self(self.0.saturating_add(milliseconds(duration)))
+    }
+}
+
+impl Sub<Duration> for Timestamp {
+    type Output = Self;
+
+    fn sub(self, duration: Duration) -> Self {
+        Self(self.0.saturating_sub(milliseconds(duration)))
+    }
+}
+
+/// Reads a span in the way that [`Timestamp::age_at`] writes one.
+pub fn parse_span(word: &str) -> Result<Duration, &'static str> {
+    let units = [('s', 1), ('m', 60), ('h', 3_600), ('d', 86_400)];
+    let seconds = units.into_iter().find_map(|(letter, size)| {
+        word.trim().strip_suffix(letter)?.parse::<u64>().ok()?.checked_mul(size)
+    });
+    seconds.map(Duration::from_secs).ok_or("write it like `90m`, `24h` or `7d`")
+}
+
+fn milliseconds(duration: Duration) -> i64 {
+    duration.as_millis().try_into().unwrap_or(i64::MAX)
+}

@@ -1,0 +1,188 @@
+//! What a checkout needs in order to run and git does not bring: copies of ignored files, and
+//! links to ignored folders.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use rusqlite::params;
+
+use crate::error::{Error, Result};
+use crate::git::{Checkout, Location, RepoPath};
+use crate::ids::WorktreeName;
+use crate::journal::FileStat;
+use crate::store::{Db, Tx};
+use crate::sys::files;
+
+pub const INCLUDE_FILE: &str = ".worktreeinclude";
+
+/// How far down a workspace's packages are: `node_modules/@scope/name`.
+const WORKSPACE_DEPTH: usize = 2;
+
+/// Folders that tools fill and fill again, so that nothing in them is anybody's work.
+const CACHES: &[&str] = &[
+    "node_modules",
+    "__pycache__",
+    ".venv",
+    ".tox",
+    ".gradle",
+    ".next",
+    ".nuxt",
+    ".turbo",
+    ".parcel-cache",
+    ".svelte-kit",
+];
+
+/// The git-ignored files of `source` that its `.worktreeinclude` matches.
+pub fn included(source: &Checkout) -> Result<Vec<Location>> {
+    let Some(patterns) = files::if_present(fs_err::read(source.root.join(INCLUDE_FILE)))? else {
+        return Ok(Vec::new());
+    };
+    // Git reads neither UTF-16 nor a lone CR.
+    let plain = tempfile::NamedTempFile::new()?;
+    fs_err::write(plain.path(), crate::text::plain(&crate::text::decode(&patterns)))?;
+    let exclude = format!("--exclude-from={}", plain.path().display());
+    let matched = source.at(RepoPath::default()).list(&["--others", "--ignored", &exclude])?;
+    let mut files: Vec<Location> =
+        matched.into_iter().filter(|(_, is_folder)| !is_folder).map(|(file, _)| file).collect();
+    // Any other would be committed by mistake.
+    let ignored = source.ignored(files.iter().map(|file| &file.path))?;
+    files.retain(|file| ignored.contains(&file.path));
+    Ok(files)
+}
+
+/// Copies a file to the same place in `checkout`, unless something is there. Says if it did.
+pub fn copy(file: &Location, checkout: &Checkout) -> Result<bool> {
+    let Some(copy) = vacant(checkout, &file.path)? else { return Ok(false) };
+    match std::fs::read_link(file.absolute()) {
+        Ok(target) => files::replace_with_link(&copy, target.as_os_str().as_encoded_bytes())?,
+        Err(_) => drop(reflink_copy::reflink_or_copy(file.absolute(), &copy).map_err(|error| {
+            Error::new(format!("cannot copy `{}` into the worktree: {error}", file.path))
+                .hint(format!("make it readable, or take it out of {INCLUDE_FILE}"))
+        })?),
+    }
+    Ok(true)
+}
+
+/// Links a folder to the same place in `checkout`, unless something is there. Says if it did.
+pub fn link(folder: &Location, checkout: &Checkout) -> Result<bool> {
+    let Some(place) = vacant(checkout, &folder.path)? else { return Ok(false) };
+    let source = files::resolve(&folder.absolute());
+    let way_back = |entry: &Path| {
+        let target = files::resolve(entry.is_symlink().then_some(entry)?);
+        let inside = target.strip_prefix(&folder.checkout.root).ok()?;
+        (!target.starts_with(&source)).then(|| checkout.root.join(inside))
+    };
+    mirror(&folder.absolute(), &place, &way_back, WORKSPACE_DEPTH)?;
+    Ok(true)
+}
+
+/// A workspace's own packages are links out of `node_modules`, back into the checkout. Through one
+/// link to the whole, the main checkout's code would run; so such a folder is linked entry by entry.
+fn mirror(
+    source: &Path,
+    place: &Path,
+    way_back: &dyn Fn(&Path) -> Option<PathBuf>,
+    depth: usize,
+) -> Result<()> {
+    let entries = |folder: &Path| {
+        let listed = std::fs::read_dir(folder).into_iter().flatten().flatten();
+        listed.map(|entry| entry.path()).collect::<Vec<_>>()
+    };
+    let mut below = vec![source.to_owned()];
+    let leads_back = (0..depth).any(|_| {
+        below = below.iter().flat_map(|folder| entries(folder)).collect();
+        let found = below.iter().any(|entry| way_back(entry).is_some());
+        below.retain(|entry| files::is_folder(entry));
+        found
+    });
+    if !leads_back {
+        return Ok(cfg_select! {
+            windows => fs_err::os::windows::fs::symlink_dir(source, place),
+            _ => fs_err::os::unix::fs::symlink(source, place),
+        }?);
+    }
+    fs_err::create_dir(place)?;
+    entries(source).into_iter().try_for_each(|entry| {
+        let inner = place.join(entry.file_name().unwrap_or_default());
+        match way_back(&entry) {
+            Some(own) => mirror(&own, &inner, way_back, 0),
+            None => mirror(&entry, &inner, way_back, depth - 1),
+        }
+    })
+}
+
+/// Takes away what [`link`] made, and nothing that it leads to.
+pub fn unlink(place: &Location) -> Result<()> {
+    let mut pending = vec![place.absolute()];
+    let mut folders = Vec::new();
+    while let Some(path) = pending.pop() {
+        if path.is_symlink() {
+            fs_err::remove_file(&path).or_else(|_| fs_err::remove_dir(&path))?;
+        } else if let Ok(entries) = std::fs::read_dir(&path) {
+            let inner: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
+            // A folder with a file in it has been filled by something else.
+            if inner.iter().all(|entry| entry.is_symlink() || entry.is_dir()) {
+                pending.extend(inner);
+                folders.push(path);
+            }
+        }
+    }
+    folders.iter().rev().for_each(|folder| drop(std::fs::remove_dir(folder)));
+    Ok(())
+}
+
+/// Whether a command looks as if it installs dependencies, which through a link would empty and
+/// refill the main checkout's.
+pub fn installs(command: &str) -> bool {
+    let mut words = command.split(|c: char| !c.is_alphanumeric());
+    words.any(|word| matches!(word, "install" | "i" | "ci" | "sync" | "yarn" | "venv"))
+}
+
+/// The place for `path` with its folders made, if it is free and no link leads it elsewhere.
+fn vacant(checkout: &Checkout, path: &RepoPath) -> Result<Option<PathBuf>> {
+    let place = checkout.at(path.clone()).absolute();
+    if place.symlink_metadata().is_ok() || files::resolve(&place) != place {
+        return Ok(None);
+    }
+    place.parent().map(fs_err::create_dir_all).transpose()?;
+    Ok(Some(place))
+}
+
+/// The checkout's git-ignored files, outside caches. A link holds nothing, so it is left out.
+pub fn ignored_files(checkout: &Checkout) -> Result<HashMap<RepoPath, FileStat>> {
+    let root = checkout.at(RepoPath::default());
+    let listed = root.list(&["--others", "--ignored", "--exclude-standard", "--directory"])?;
+    let mut pending: Vec<Location> = listed.into_iter().map(|(entry, _)| entry).collect();
+    let mut found = HashMap::new();
+    while let Some(entry) = pending.pop() {
+        let path = entry.absolute();
+        if files::is_folder(&path) && !is_cache(&entry) {
+            for inner in fs_err::read_dir(path)? {
+                pending.push(checkout.at(entry.path.join(&inner?.file_name().to_string_lossy())));
+            }
+        } else if path.is_file() && !path.is_symlink() {
+            found.insert(entry.path.clone(), FileStat::of(&entry));
+        }
+    }
+    Ok(found)
+}
+
+/// The folder of dependencies or build output that a file is in.
+pub fn cache_around(file: &Location) -> Option<RepoPath> {
+    file.path.folders_above().find(|folder| is_cache(&file.checkout.at(folder.clone())))
+}
+
+fn is_cache(folder: &Location) -> bool {
+    CACHES.contains(&folder.path.file_name()) || folder.absolute().join("CACHEDIR.TAG").exists()
+}
+
+/// The ignored files that a worktree was given, as they were then.
+pub fn given(db: &Db, worktree: &WorktreeName) -> Result<HashMap<RepoPath, FileStat>> {
+    let sql = "SELECT path, stamp FROM furnishings WHERE worktree = ?";
+    Ok(db.rows(sql, [worktree], |row| row.try_into())?.into_iter().collect())
+}
+
+pub fn record(tx: &Tx<'_>, worktree: &WorktreeName, path: &RepoPath, stat: FileStat) -> Result<()> {
+    let sql = "INSERT OR REPLACE INTO furnishings (worktree, path, stamp) VALUES (?, ?, ?)";
+    tx.execute(sql, params![worktree, path, stat]).map(drop)
+}
