@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::sys::job::interruption;
@@ -30,9 +30,12 @@ impl Terminal {
     }
 
     /// Prints a command's answer, as JSON or as lines for a person.
-    pub fn report(&self, facts: &Value, lines: impl IntoIterator<Item = String>) {
+    ///
+    /// The fields of `json`, in their order, are a public interface. So its type is one made for
+    /// output, and never a type of the core, whose fields may be renamed.
+    pub fn report(&self, json: &impl Serialize, lines: impl IntoIterator<Item = String>) {
         if self.json {
-            print(&inert_json(facts));
+            print_json(json);
         } else {
             self.show(lines);
         }
@@ -67,8 +70,8 @@ impl Terminal {
     pub fn error(&self, error: &Error) {
         if self.json && error.kind != ErrorKind::Reported {
             let Error { message, details, hint, .. } = error;
-            let facts = json!({"error": {"message": message, "details": details, "hint": hint}});
-            print(&inert_json(&facts));
+            let error = ErrorJson { message, details, hint: hint.as_deref() };
+            print_json(&FailureJson { error });
         }
         complain(&paint(BAD.bold(), "error:"), error);
     }
@@ -151,6 +154,18 @@ impl Terminal {
     }
 }
 
+#[derive(Serialize)]
+struct FailureJson<'a> {
+    error: ErrorJson<'a>,
+}
+
+#[derive(Serialize)]
+struct ErrorJson<'a> {
+    message: &'a str,
+    details: &'a [String],
+    hint: Option<&'a str>,
+}
+
 pub enum LiveOutput {
     /// In place, until this is dropped.
     LastLine(ProgressBar),
@@ -204,13 +219,15 @@ pub fn diff_lines(diff: &str) -> Vec<String> {
     diff.lines().map(|line| colour(&text::plain(&line.replace('\r', "")))).collect()
 }
 
-/// JSON escapes only the oldest control characters, and a terminal obeys others too.
-fn inert_json(facts: &Value) -> String {
+fn print_json(json: &impl Serialize) {
+    // Only a map with keys that are not strings, or a path that is not UTF-8, can fail here.
+    let json = serde_json::to_string_pretty(json).expect("output types hold neither");
+    // JSON escapes only the ASCII control characters, and a terminal obeys others too.
     let escape = |c: char| match c {
         _ if c != '\n' && text::is_invisible_command(c) => format!("\\u{:04x}", u32::from(c)),
         _ => c.to_string(),
     };
-    format!("{facts:#}").chars().map(escape).collect()
+    print(&json.chars().map(escape).collect::<String>());
 }
 
 fn complain(label: &str, error: &Error) {
