@@ -57,7 +57,7 @@ impl UndoArgs {
             .then(|| format!("Left as it was: what is staged of {}", text::list(still_staged, 10)));
         terminal
             .report(&facts, [format!("Took back {whose} in {files}")].into_iter().chain(staged));
-        terminal.hint(if session.is_person() {
+        terminal.hint(if caller.is_person() {
             "`huddle undo you` reverses this"
         } else {
             "`huddle restore PATH` reverses this"

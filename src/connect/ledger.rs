@@ -40,6 +40,7 @@ pub struct Connection {
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct LedgerEntry {
+    #[serde(rename = "spot")]
     pub address: FileAddress,
     /// The agents that need it. Git's exclude file serves all, and names none.
     pub agents: BTreeSet<String>,
