@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::discussion::{
     DiscussionEnd, DiscussionMove, DiscussionOutcome, DiscussionState, LAST_SLIP,
 };
-use super::{Deed, Scene, SessionRef, brief};
+use super::{Deed, Scene, SessionRef, excerpt};
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -24,32 +24,32 @@ pub struct Brainstorm {
 }
 
 impl Brainstorm {
-    pub(super) fn begin(floor: &mut DiscussionState, scene: &mut Scene) {
-        let (opener, topic) = (floor.members[0].clone(), floor.topic.clone());
-        floor.turns.push(super::discussion::Turn {
+    pub(super) fn begin(state: &mut DiscussionState, scene: &mut Scene) {
+        let (opener, topic) = (state.members[0].clone(), state.topic.clone());
+        state.turns.push(super::discussion::Turn {
             by: opener,
             verb: "invites you".into(),
             text: topic,
         });
-        Self::default().pass(floor, scene);
+        Self::default().pass(state, scene);
     }
 
     pub(super) fn awaited<'a>(
         &self,
-        floor: &'a DiscussionState,
+        state: &'a DiscussionState,
     ) -> (Vec<&'a SessionRef>, &'static str) {
-        (vec![self.next(floor)], if self.proposal.is_some() { RULE } else { GO_ON })
+        (vec![self.next(state)], if self.proposal.is_some() { RULE } else { GO_ON })
     }
 
     pub(super) fn play(
         &mut self,
-        floor: &mut DiscussionState,
+        state: &mut DiscussionState,
         by: &SessionRef,
         action: DiscussionMove,
         scene: &mut Scene,
     ) -> Result<()> {
-        if self.next(floor) != by {
-            return Err(Error::new(format!("it is {}'s turn", self.next(floor)))
+        if self.next(state) != by {
+            return Err(Error::new(format!("it is {}'s turn", self.next(state)))
                 .hint("wait with huddle_wait"));
         }
         let is_whole = |it: &DiscussionOutcome| {
@@ -57,26 +57,26 @@ impl Brainstorm {
         };
         self.proposal = match (action, self.proposal.clone()) {
             (DiscussionMove::Agree, Some(outcome)) => {
-                floor.add(by, "agrees", "", Deed::Spoke, scene);
-                let author = floor.members.iter().find(|it| *it != by).map(ToString::to_string);
-                let approach = brief(&outcome.approach);
+                state.add(by, "agrees", "", Deed::Spoke, scene);
+                let author = state.members.iter().find(|it| *it != by).map(ToString::to_string);
+                let approach = excerpt(&outcome.approach);
                 let text = format!("adopted {}'s approach: {approach}", author.unwrap_or_default());
                 scene.record(by, Deed::Adopted, text);
-                floor.end(by, DiscussionEnd::Concluded(outcome), &approach, scene);
+                state.end(by, DiscussionEnd::Concluded(outcome), &approach, scene);
                 return Ok(());
             }
             (DiscussionMove::Say(words) | DiscussionMove::Object(words), _)
                 if !words.trim().is_empty() =>
             {
-                floor.add(by, "says", &words, Deed::Spoke, scene);
+                state.add(by, "says", &words, Deed::Spoke, scene);
                 None
             }
             (DiscussionMove::Conclude(outcome), _) if is_whole(&outcome) => {
-                floor.add(by, "proposes an outcome", &outcome.to_string(), Deed::Spoke, scene);
+                state.add(by, "proposes an outcome", &outcome.to_string(), Deed::Spoke, scene);
                 Some(outcome)
             }
-            _ if floor.slip(by) => {
-                floor.end(
+            _ if state.slip(by) => {
+                state.end(
                     by,
                     DiscussionEnd::Abandoned,
                     &format!("{by} answered off-format twice"),
@@ -91,36 +91,36 @@ impl Brainstorm {
                 };
                 return Err(Error::new(problem)
                     .detail(LAST_SLIP)
-                    .hint(format!("use {}", self.awaited(floor).1)));
+                    .hint(format!("use {}", self.awaited(state).1)));
             }
         };
         self.replies += 1;
         // The last turn may be a proposal, which can still be agreed to.
         if self.replies + usize::from(self.proposal.is_none()) >= scene.rules.most_turns {
             let why = format!("there was no agreement in {} turns", scene.rules.most_turns);
-            floor.end(by, DiscussionEnd::Exhausted, &why, scene);
+            state.end(by, DiscussionEnd::Exhausted, &why, scene);
         } else {
-            self.pass(floor, scene);
+            self.pass(state, scene);
         }
         Ok(())
     }
 
-    pub(super) fn tick(&self, floor: &mut DiscussionState, scene: &mut Scene) {
-        let gone = floor.members.iter().find(|member| !scene.has(member));
-        let absent = gone.unwrap_or(self.next(floor)).clone();
-        if let Some(reason) = scene.absence(&absent, floor.since) {
-            floor.end(&absent, DiscussionEnd::Abandoned, &format!("{absent} {reason}"), scene);
+    pub(super) fn tick(&self, state: &mut DiscussionState, scene: &mut Scene) {
+        let gone = state.members.iter().find(|member| !scene.has(member));
+        let absent = gone.unwrap_or(self.next(state)).clone();
+        if let Some(reason) = scene.absence(&absent, state.since) {
+            state.end(&absent, DiscussionEnd::Abandoned, &format!("{absent} {reason}"), scene);
         }
     }
 
-    fn next<'a>(&self, floor: &'a DiscussionState) -> &'a SessionRef {
-        &floor.members[(self.replies + 1) % 2]
+    fn next<'a>(&self, state: &'a DiscussionState) -> &'a SessionRef {
+        &state.members[(self.replies + 1) % 2]
     }
 
     /// Hands the last turn to whoever is next.
-    fn pass(&self, floor: &DiscussionState, scene: &mut Scene) {
-        let Some(turn) = floor.turns.last() else { return };
-        let (id, number, how) = (floor.id, floor.turns.len(), self.awaited(floor).1);
+    fn pass(&self, state: &DiscussionState, scene: &mut Scene) {
+        let Some(turn) = state.turns.last() else { return };
+        let (id, number, how) = (state.id, state.turns.len(), self.awaited(state).1);
         let quoted = text::block_quote(text::cut(&turn.text, QUOTED_BYTES));
         let rest =
             if turn.text.len() > QUOTED_BYTES { "(cut: action \"read\" has it all) " } else { "" };
@@ -129,6 +129,6 @@ impl Brainstorm {
              huddle_discuss with {how}.",
             turn.by, turn.verb
         );
-        scene.call_on(self.next(floor), id, text);
+        scene.call_on(self.next(state), id, text);
     }
 }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::discussion::{
     DiscussionEnd, DiscussionMove, DiscussionOutcome, DiscussionState, LAST_SLIP,
 };
-use super::{Deed, Scene, SessionRef, brief, plan};
+use super::{Deed, Scene, SessionRef, excerpt, plan};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -67,8 +67,8 @@ impl Council {
         self.seats.first().map(|seat| &seat.mate).filter(|_| is_chosen)
     }
 
-    pub(super) fn begin(&mut self, floor: &DiscussionState, scene: &mut Scene) {
-        self.enter(Phase::Proposing, floor, scene);
+    pub(super) fn begin(&mut self, state: &DiscussionState, scene: &mut Scene) {
+        self.enter(Phase::Proposing, state, scene);
     }
 
     pub(super) fn is_proposing(&self) -> bool {
@@ -92,7 +92,7 @@ impl Council {
 
     pub(super) fn play(
         &mut self,
-        floor: &mut DiscussionState,
+        state: &mut DiscussionState,
         by: &SessionRef,
         action: DiscussionMove,
         scene: &mut Scene,
@@ -104,53 +104,53 @@ impl Council {
                 Error::new("the council is not waiting for you").hint("wait with huddle_wait")
             );
         }
-        let since = floor.since;
-        let acted = self.act(floor, by, action, scene);
+        let since = state.since;
+        let acted = self.act(state, by, action, scene);
         // All have the same time for a phase, however soon the others act.
-        floor.since = since;
+        state.since = since;
         let outcome = match acted {
             Ok(()) => {
                 self.due.retain(|mate| mate != by);
                 Ok(())
             }
-            Err(error) if floor.slip(by) => {
-                self.skip(floor, by, "answered off-format twice", scene);
+            Err(error) if state.slip(by) => {
+                self.skip(state, by, "answered off-format twice", scene);
                 Err(error.hint("you were skipped, so leave this council"))
             }
             Err(error) => Err(error.detail(LAST_SLIP)),
         };
-        self.advance(floor, scene);
+        self.advance(state, scene);
         outcome
     }
 
-    pub(super) fn tick(&mut self, floor: &mut DiscussionState, scene: &mut Scene) {
+    pub(super) fn tick(&mut self, state: &mut DiscussionState, scene: &mut Scene) {
         for mate in self.due.clone() {
-            if let Some(reason) = scene.absence(&mate, floor.since) {
-                self.skip(floor, &mate, reason, scene);
+            if let Some(reason) = scene.absence(&mate, state.since) {
+                self.skip(state, &mate, reason, scene);
             }
         }
-        self.advance(floor, scene);
+        self.advance(state, scene);
     }
 
     fn act(
         &mut self,
-        floor: &mut DiscussionState,
+        state: &mut DiscussionState,
         by: &SessionRef,
         action: DiscussionMove,
         scene: &mut Scene,
     ) -> Result<()> {
         match (self.phase, action) {
             (Phase::Proposing, DiscussionMove::Say(words)) if !words.trim().is_empty() => {
-                floor.add(by, "proposes", &words, Deed::Spoke, scene);
+                state.add(by, "proposes", &words, Deed::Spoke, scene);
             }
             (Phase::Critiquing, DiscussionMove::Critique { adopts, flaws }) => {
-                self.critique(floor, by, [&adopts, &flaws], scene)?;
+                self.critique(state, by, [&adopts, &flaws], scene)?;
             }
             (Phase::Planning, DiscussionMove::Plan { approach, tasks, contract })
                 if !approach.trim().is_empty() =>
             {
-                let steps = plan::parse(&tasks, Some(by), &floor.members)?;
-                let problem = floor.topic.clone();
+                let steps = plan::parse(&tasks, Some(by), &state.members)?;
+                let problem = state.topic.clone();
                 let draft = DiscussionOutcome {
                     problem,
                     approach,
@@ -158,14 +158,14 @@ impl Council {
                     contract,
                     ..DiscussionOutcome::default()
                 };
-                floor.add(by, "writes the plan", &draft.to_string(), Deed::Spoke, scene);
+                state.add(by, "writes the plan", &draft.to_string(), Deed::Spoke, scene);
                 (self.draft, self.objections) = (Some(draft), Vec::new());
             }
             (Phase::Ratifying, DiscussionMove::Agree) => {
-                floor.add(by, "ratifies the plan", "", Deed::Spoke, scene);
+                state.add(by, "ratifies the plan", "", Deed::Spoke, scene);
             }
             (Phase::Ratifying, DiscussionMove::Object(why)) if !why.trim().is_empty() => {
-                floor.add(by, "objects", &why, Deed::Spoke, scene);
+                state.add(by, "objects", &why, Deed::Spoke, scene);
                 self.objections.push(format!("{by} objects: {why}"));
             }
             _ => return Err(self.misfit("that does not fit this phase")),
@@ -175,7 +175,7 @@ impl Council {
 
     fn critique(
         &mut self,
-        floor: &mut DiscussionState,
+        state: &mut DiscussionState,
         by: &SessionRef,
         lists: [&[String]; 2],
         scene: &mut Scene,
@@ -202,14 +202,14 @@ impl Council {
                 scene.record(
                     by,
                     Deed::Adopted,
-                    format!("adopted {}'s idea: {}", seat.mate, brief(&idea)),
+                    format!("adopted {}'s idea: {}", seat.mate, excerpt(&idea)),
                 );
             }
         }
         let lines = ["Adopts from", "Flaw in"].iter().zip(lists);
         let lines =
             lines.flat_map(|(label, list)| list.iter().map(move |it| format!("{label} {it}")));
-        floor.add(by, "critiques", &lines.collect::<Vec<_>>().join("\n"), Deed::Spoke, scene);
+        state.add(by, "critiques", &lines.collect::<Vec<_>>().join("\n"), Deed::Spoke, scene);
         Ok(())
     }
 
@@ -219,15 +219,15 @@ impl Council {
 
     fn skip(
         &mut self,
-        floor: &DiscussionState,
+        state: &DiscussionState,
         mate: &SessionRef,
         reason: &str,
         scene: &mut Scene,
     ) {
         self.due.retain(|due| due != mate);
         self.seats.retain(|seat| seat.mate != *mate);
-        scene.record(mate, Deed::Skipped, format!("{reason}, and was skipped in {}", floor.id));
-        scene.tell(mate, format!("You were skipped in {}.", floor.id));
+        scene.record(mate, Deed::Skipped, format!("{reason}, and was skipped in {}", state.id));
+        scene.tell(mate, format!("You were skipped in {}.", state.id));
         if self.phase == Phase::Planning {
             // So that the next in line writes one.
             self.draft = None;
@@ -235,11 +235,11 @@ impl Council {
     }
 
     /// Goes through the phases for as long as nobody is waited for.
-    fn advance(&mut self, floor: &mut DiscussionState, scene: &mut Scene) {
-        while self.due.is_empty() && floor.ending.is_none() {
+    fn advance(&mut self, state: &mut DiscussionState, scene: &mut Scene) {
+        while self.due.is_empty() && state.ending.is_none() {
             let Some(first) = self.seats.first().map(|seat| seat.mate.clone()) else {
-                return floor.end(
-                    &floor.members[0].clone(),
+                return state.end(
+                    &state.members[0].clone(),
                     DiscussionEnd::Abandoned,
                     "nobody was left",
                     scene,
@@ -260,17 +260,17 @@ impl Council {
                     Phase::Planning
                 }
                 (Phase::Ratifying, Some(draft)) => {
-                    let why = format!("{first}'s plan stands, {}", brief(&draft.approach));
+                    let why = format!("{first}'s plan stands, {}", excerpt(&draft.approach));
                     let outcome = DiscussionOutcome { questions: self.objections.clone(), ..draft };
-                    return floor.end(&first, DiscussionEnd::Concluded(outcome), &why, scene);
+                    return state.end(&first, DiscussionEnd::Concluded(outcome), &why, scene);
                 }
             };
-            floor.since = scene.now;
-            self.enter(next, floor, scene);
+            state.since = scene.now;
+            self.enter(next, state, scene);
         }
     }
 
-    fn enter(&mut self, phase: Phase, floor: &DiscussionState, scene: &mut Scene) {
+    fn enter(&mut self, phase: Phase, state: &DiscussionState, scene: &mut Scene) {
         let mates = self.seats.iter().map(|seat| seat.mate.clone());
         self.phase = phase;
         self.due = match phase {
@@ -279,7 +279,7 @@ impl Council {
             Phase::Planning => mates.take(1).collect(),
             Phase::Ratifying => mates.skip(1).collect(),
         };
-        let (id, topic, how) = (floor.id, brief(&floor.topic), self.awaited().1);
+        let (id, topic, how) = (state.id, excerpt(&state.topic), self.awaited().1);
         for mate in &self.due {
             let text = format!(
                 "Council {id} on {topic} waits for you. Read it with huddle_discuss(action: \

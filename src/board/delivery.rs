@@ -8,7 +8,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::task::{Task, TaskState};
-use super::{Deed, Scene, SessionRef, brief};
+use super::{Deed, Scene, SessionRef, excerpt};
 use crate::git::CommitId;
 use crate::ids::WorktreeName;
 
@@ -36,11 +36,15 @@ pub enum FailedAttempt {
 impl Task {
     /// Nobody has anything more against it.
     pub(super) fn pass(&mut self) {
-        self.state = if self.brief.run.is_some() { TaskState::Landing } else { TaskState::Done };
+        self.state = match self.owner().cloned() {
+            Some(owner) if self.spec.run.is_some() => TaskState::Landing { owner },
+            owner => TaskState::Done { owner },
+        };
     }
 
     pub fn deliver(&mut self, commit: Option<CommitId>) {
-        (self.state, self.delivery.commit, self.delivery.setback) = (TaskState::Done, commit, None);
+        self.state = TaskState::Done { owner: self.owner().cloned() };
+        (self.delivery.commit, self.delivery.setback) = (commit, None);
     }
 
     pub fn suffer(
@@ -55,13 +59,17 @@ impl Task {
         let (id, attempts) = (self.id, self.delivery.failed_attempts);
         let headline = why.lines().next().unwrap_or_default();
         if attempts >= MAX_ATTEMPTS {
-            self.state = TaskState::Stuck;
-            let text = format!("failed {id}'s last attempt: {}", brief(headline));
+            self.state = TaskState::Stuck { owner: self.owner().cloned() };
+            let text = format!("failed {id}'s last attempt: {}", excerpt(headline));
             scene.record(by, Deed::SentBack, text);
             scene.tell(by, format!("{id} has failed again, so the user decides. Leave it."));
-        } else if attempts == 1 && setback == FailedAttempt::Rejected {
-            (self.state, self.taken_at) = (TaskState::Taken, Some(scene.now));
-            scene.record(by, Deed::SentBack, format!("got {id} back to fix: {}", brief(headline)));
+        } else if attempts == 1 && setback == FailedAttempt::Rejected && self.owner().is_some() {
+            (self.state, self.taken_at) = (TaskState::taken_by(by), Some(scene.now));
+            scene.record(
+                by,
+                Deed::SentBack,
+                format!("got {id} back to fix: {}", excerpt(headline)),
+            );
             scene.call_on(
                 by,
                 id,

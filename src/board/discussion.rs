@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::brainstorm::Brainstorm;
 use super::council::Council;
 use super::plan::PlanStep;
-use super::store::Record;
-use super::{Deed, Scene, SessionRef, brief};
+use super::{Deed, Scene, SessionRef, excerpt};
 use crate::error::{Error, Result};
 use crate::ids::{DiscussionId, TaskId};
 use crate::sys::time::Timestamp;
@@ -17,9 +16,10 @@ pub(super) const LAST_SLIP: &str = "After another such answer you are skipped.";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Discussion {
-    pub id: DiscussionId,
-    pub form: DiscussionKind,
-    pub floor: DiscussionState,
+    #[serde(rename = "form")]
+    pub kind: DiscussionKind,
+    #[serde(rename = "floor")]
+    pub state: DiscussionState,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -97,16 +97,12 @@ pub enum DiscussionMove {
     Nothing,
 }
 
-impl Record for Discussion {
-    type Id = DiscussionId;
-    const TABLE: &str = "discussions";
-
-    fn id(&self) -> DiscussionId {
-        self.id
-    }
-
-    fn is_over(&self) -> bool {
-        self.floor.ending.is_some()
+impl DiscussionKind {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Brainstorm(_) => "brainstorm",
+            Self::Council(_) => "council",
+        }
     }
 }
 
@@ -121,7 +117,7 @@ impl Discussion {
     ) -> Self {
         let (turns, slips, tasks) = Default::default();
         let (topic, since) = (topic.to_owned(), scene.now);
-        let floor = DiscussionState {
+        let state = DiscussionState {
             id,
             topic,
             members,
@@ -132,26 +128,27 @@ impl Discussion {
             ending: None,
             tasks,
         };
-        let mut discussion = Self { id, form, floor };
-        let DiscussionState { members, topic, .. } = &discussion.floor;
-        let (kind, guests) = (discussion.kind(), crate::text::list(&members[1..], 10));
+        let mut discussion = Self { kind: form, state };
+        let DiscussionState { members, topic, .. } = &discussion.state;
+        let (kind, guests) = (discussion.kind.name(), crate::text::list(&members[1..], 10));
         scene.record(
             &members[0],
             Deed::Spoke,
-            format!("opened {id}, a {kind} with {guests} on {}", brief(topic)),
+            format!("opened {id}, a {kind} with {guests} on {}", excerpt(topic)),
         );
-        match &mut discussion.form {
-            DiscussionKind::Brainstorm(_) => Brainstorm::begin(&mut discussion.floor, scene),
-            DiscussionKind::Council(council) => council.begin(&discussion.floor, scene),
+        match &mut discussion.kind {
+            DiscussionKind::Brainstorm(_) => Brainstorm::begin(&mut discussion.state, scene),
+            DiscussionKind::Council(council) => council.begin(&discussion.state, scene),
         }
         discussion
     }
 
-    pub fn kind(&self) -> &'static str {
-        match self.form {
-            DiscussionKind::Brainstorm(_) => "brainstorm",
-            DiscussionKind::Council(_) => "council",
-        }
+    pub fn id(&self) -> DiscussionId {
+        self.state.id
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.state.ending.is_some()
     }
 
     /// Even a refusal may change the discussion.
@@ -161,43 +158,43 @@ impl Discussion {
         action: DiscussionMove,
         scene: &mut Scene,
     ) -> Result<()> {
-        let floor = &mut self.floor;
-        if floor.ending.is_some() || !floor.members.contains(by) && !by.name.is_person() {
+        let state = &mut self.state;
+        if state.ending.is_some() || !state.members.contains(by) && !by.name.is_person() {
             let problem =
-                if floor.ending.is_some() { self.standing() } else { "for its members".into() };
-            return Err(Error::new(format!("{} is {problem}", self.id)).hint("open another"));
+                if state.ending.is_some() { self.standing() } else { "for its members".into() };
+            return Err(Error::new(format!("{} is {problem}", self.id())).hint("open another"));
         }
-        match (action, &mut self.form) {
-            (DiscussionMove::Ask(_), _) if by.is_seat => {
+        match (action, &mut self.kind) {
+            (DiscussionMove::Ask(_), _) if by.is_worker => {
                 return Err(Error::new("nobody is at the keyboard")
                     .hint("make your move, and state what you assume"));
             }
-            (DiscussionMove::Ask(_), _) if floor.question.is_some() => {
+            (DiscussionMove::Ask(_), _) if state.question.is_some() => {
                 return Err(
                     Error::new("the user has a question already").hint("wait with huddle_wait")
                 );
             }
             (DiscussionMove::Ask(question), _) => {
-                floor.add(by, "asks the user", &question, Deed::Asked, scene);
-                floor.question = Some((by.clone(), question));
+                state.add(by, "asks the user", &question, Deed::Asked, scene);
+                state.question = Some((by.clone(), question));
             }
             (DiscussionMove::Abort(why), _) => {
-                floor.end(by, DiscussionEnd::Aborted, &brief(&why), scene);
+                state.end(by, DiscussionEnd::Aborted, &excerpt(&why), scene);
             }
             (action, DiscussionKind::Brainstorm(brainstorm)) => {
-                brainstorm.play(floor, by, action, scene)?;
+                brainstorm.play(state, by, action, scene)?;
             }
-            (action, DiscussionKind::Council(council)) => council.play(floor, by, action, scene)?,
+            (action, DiscussionKind::Council(council)) => council.play(state, by, action, scene)?,
         }
         Ok(())
     }
 
     pub fn answer(&mut self, person: &SessionRef, answer: &str, scene: &mut Scene) -> Result<()> {
-        let id = self.id;
-        self.floor.question.take().ok_or_else(|| {
+        let id = self.id();
+        self.state.question.take().ok_or_else(|| {
             Error::new(format!("{id} has no open question")).hint("send its members a note instead")
         })?;
-        self.floor.add(person, "answered", answer, Deed::Asked, scene);
+        self.state.add(person, "answered", answer, Deed::Asked, scene);
         let quoted = crate::text::block_quote(answer);
         self.resume(
             &format!("The question in {id} was answered from a terminal:\n{quoted}"),
@@ -208,45 +205,53 @@ impl Discussion {
 
     /// Tells everyone how the question ended, and calls on those whose move it is.
     fn resume(&self, news: &str, scene: &mut Scene) {
-        for member in &self.floor.members {
+        for member in &self.state.members {
             scene.tell(member, news.to_owned());
         }
-        let (awaited, how) = self.awaited();
+        let (awaited, how) = self.next_move();
         for member in awaited {
-            scene.call_on(member, self.id, format!("It is your turn in {}: use {how}.", self.id));
+            scene.call_on(
+                member,
+                self.id(),
+                format!("It is your turn in {}: use {how}.", self.id()),
+            );
         }
     }
 
     /// Moves on from whoever has gone or stayed silent.
     pub fn tick(&mut self, scene: &mut Scene) {
-        let floor = &mut self.floor;
-        if let Some((asker, _)) = floor.question.clone() {
-            let deadline = floor.since + scene.rules.silence * ANSWER_TIMEOUT;
-            if deadline > scene.now && floor.members.iter().all(|member| scene.has(member)) {
+        let state = &mut self.state;
+        if let Some((asker, _)) = state.question.clone() {
+            let deadline = state.since + scene.rules.silence * ANSWER_TIMEOUT;
+            if deadline > scene.now && state.members.iter().all(|member| scene.has(member)) {
                 return;
             }
             if deadline <= scene.now {
-                (floor.question, floor.since) = (None, scene.now);
+                (state.question, state.since) = (None, scene.now);
                 scene.record(
                     &asker,
                     Deed::Skipped,
-                    format!("had no answer from the user in {}", floor.id),
+                    format!("had no answer from the user in {}", state.id),
                 );
-                self.resume(&format!("The user has not answered in {}.", self.id), scene);
+                self.resume(&format!("The user has not answered in {}.", self.id()), scene);
             }
         }
-        let floor = &mut self.floor;
-        match &mut self.form {
-            DiscussionKind::Brainstorm(brainstorm) => brainstorm.tick(floor, scene),
-            DiscussionKind::Council(council) => council.tick(floor, scene),
+        let state = &mut self.state;
+        match &mut self.kind {
+            DiscussionKind::Brainstorm(brainstorm) => brainstorm.tick(state, scene),
+            DiscussionKind::Council(council) => council.tick(state, scene),
         }
     }
 
     /// Those whose move it is, and how to make it.
-    pub fn awaited(&self) -> (Vec<&SessionRef>, &'static str) {
-        match &self.form {
+    pub fn awaited(&self) -> Vec<&SessionRef> {
+        self.next_move().0
+    }
+
+    pub fn next_move(&self) -> (Vec<&SessionRef>, &'static str) {
+        match &self.kind {
             _ if self.is_over() => (Vec::new(), ""),
-            DiscussionKind::Brainstorm(brainstorm) => brainstorm.awaited(&self.floor),
+            DiscussionKind::Brainstorm(brainstorm) => brainstorm.awaited(&self.state),
             DiscussionKind::Council(council) => council.awaited(),
         }
     }
@@ -256,24 +261,26 @@ impl Discussion {
         &'a self,
         reader: &'a SessionRef,
     ) -> impl Iterator<Item = (usize, &'a Turn)> {
-        let is_blind = matches!(&self.form, DiscussionKind::Council(it) if it.is_proposing())
-            && self.floor.members.contains(reader)
+        let is_blind = matches!(&self.kind, DiscussionKind::Council(it) if it.is_proposing())
+            && self.state.members.contains(reader)
             && !self.is_over();
-        (1..).zip(&self.floor.turns).take_while(move |(_, turn)| !is_blind || turn.by == *reader)
+        (1..).zip(&self.state.turns).take_while(move |(_, turn)| !is_blind || turn.by == *reader)
     }
 
     pub fn standing(&self) -> String {
-        match &self.floor.ending {
+        match &self.state.ending {
             Some(ending) => ending.word().to_owned(),
-            None if self.floor.question.is_some() => "waiting for the user's answer".to_owned(),
-            None => format!("waiting for {}", crate::text::list(self.awaited().0, 8)),
+            None if self.state.question.is_some() => "waiting for the user's answer".to_owned(),
+            None => format!("waiting for {}", crate::text::list(self.awaited(), 8)),
         }
     }
 
     pub fn outcome(&self) -> Result<&DiscussionOutcome> {
-        match &self.floor.ending {
+        match &self.state.ending {
             Some(DiscussionEnd::Concluded(outcome)) => Ok(outcome),
-            _ => Err(Error::new(format!("{} has no outcome: it is {}", self.id, self.standing()))),
+            _ => {
+                Err(Error::new(format!("{} has no outcome: it is {}", self.id(), self.standing())))
+            }
         }
     }
 }
@@ -289,7 +296,7 @@ impl DiscussionState {
     ) {
         self.turns.push(Turn { by: by.clone(), verb: verb.to_owned(), text: text.to_owned() });
         self.since = scene.now;
-        let words = if text.is_empty() { String::new() } else { format!(": {}", brief(text)) };
+        let words = if text.is_empty() { String::new() } else { format!(": {}", excerpt(text)) };
         scene.record(by, deed, format!("{verb} in {}{words}", self.id));
     }
 
@@ -337,13 +344,13 @@ impl std::fmt::Display for DiscussionOutcome {
         write!(f, "{}\nProblem: {}", self.approach, self.problem)?;
         self.decisions.iter().try_for_each(|decision| write!(f, "\nDecided: {decision}"))?;
         self.questions.iter().try_for_each(|question| write!(f, "\nOpen: {question}"))?;
-        for (PlanStep { brief, after, .. }, number) in self.steps.iter().zip(1..) {
+        for (PlanStep { spec, after, .. }, number) in self.steps.iter().zip(1..) {
             let after = crate::text::list(after.iter().map(|place| place + 1), usize::MAX);
             write!(
                 f,
                 "\nTask {number}: {} | files: {} | after: {after}",
-                brief.goal,
-                brief.files.join(", ")
+                spec.goal,
+                spec.files.join(", ")
             )?;
         }
         self.contract.iter().try_for_each(|contract| write!(f, "\nContract:\n{contract}"))

@@ -31,8 +31,8 @@ pub struct SessionRef {
     pub name: SessionName,
     pub agent: AgentName,
     /// Huddle launches it whenever it is waited for, so it needs neither news nor a timer.
-    #[serde(default)]
-    pub is_seat: bool,
+    #[serde(default, rename = "is_seat")]
+    pub is_worker: bool,
 }
 
 /// The room as a machine sees it at one moment, and what the machine wants done.
@@ -110,13 +110,13 @@ impl Scene {
 
     /// Whether a run is going on.
     pub fn has_seats(&self) -> bool {
-        self.present.iter().any(|mate| mate.is_seat)
+        self.present.iter().any(|mate| mate.is_worker)
     }
 
     /// Why a peer that has been waited for `since` then is waited for no longer, if it is not.
     pub fn absence(&self, mate: &SessionRef, since: Timestamp) -> Option<&'static str> {
         if self.has(mate) {
-            (!mate.is_seat && since + self.rules.silence <= self.now).then_some("was silent")
+            (!mate.is_worker && since + self.rules.silence <= self.now).then_some("was silent")
         } else {
             Some("has gone")
         }
@@ -127,7 +127,7 @@ impl Scene {
         let has_rested = |(id, at): &(SessionId, Timestamp)| {
             *id == mate.id && since.max(*at) + self.rules.silence <= self.now
         };
-        !mate.is_seat && self.present.len() > 1 && self.idle.iter().any(has_rested)
+        !mate.is_worker && self.present.len() > 1 && self.idle.iter().any(has_rested)
     }
 }
 
@@ -137,7 +137,7 @@ impl From<&Session> for SessionRef {
             id: session.id,
             name: session.name.clone(),
             agent: session.agent.clone(),
-            is_seat: session.is_worker(),
+            is_worker: session.is_worker(),
         }
     }
 }
@@ -149,6 +149,6 @@ impl std::fmt::Display for SessionRef {
 }
 
 /// Somebody's words, short and in quotes, for use inside a sentence of Huddle's.
-pub fn brief(words: &str) -> String {
+pub fn excerpt(words: &str) -> String {
     text::in_quotes(&text::headline(&words.trim().replace('\n', " / "), 300).unwrap_or_default())
 }

@@ -14,7 +14,7 @@ pub fn name(topic: &str) -> String {
 /// Each file's path in that folder, and its content.
 pub fn files(name: &str, outcome: &DiscussionOutcome) -> Vec<(String, String)> {
     let DiscussionOutcome { problem, approach, questions, steps, .. } = outcome;
-    let goals: Vec<String> = steps.iter().map(|step| step.brief.goal.clone()).collect();
+    let goals: Vec<String> = steps.iter().map(|step| step.spec.goal.clone()).collect();
     let points = [&outcome.decisions, &goals].into_iter().find(|it| !it.is_empty());
     let points = points.map_or(std::slice::from_ref(approach), Vec::as_slice);
     let each = |items: &[String], line: &dyn Fn(usize, &str) -> String| {

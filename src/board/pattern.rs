@@ -73,7 +73,7 @@ pub fn all(
 pub fn require(repo: &Repo, environment: &Environment, name: &str) -> Result<TaskPattern> {
     let mut patterns = all(Some(repo), environment);
     patterns.remove(name.trim()).unwrap_or_else(|| {
-        Err(Error::new(format!("there is no pattern called {}", super::brief(name)))
+        Err(Error::new(format!("there is no pattern called {}", super::excerpt(name)))
             .hint(format!("choose from {}", text::list(patterns.keys(), usize::MAX))))
     })
 }
@@ -104,14 +104,14 @@ impl TaskPattern {
             let places = |roles: &[String]| {
                 (0..place).filter(|&above| roles.contains(&self.parts[above].role)).collect()
             };
-            let brief = TaskSpec {
+            let spec = TaskSpec {
                 goal: part.goal.trim().replace("{goal}", goal),
                 role: text::headline(&part.role, 40),
                 skips_review: !part.review,
                 must_fail: part.must_fail,
                 ..TaskSpec::default()
             };
-            PlanStep { brief, after: places(&part.after), apart_from: places(&part.apart_from) }
+            PlanStep { spec, after: places(&part.after), apart_from: places(&part.apart_from) }
         };
         self.parts.iter().enumerate().map(step).collect()
     }

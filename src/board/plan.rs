@@ -11,7 +11,8 @@ const MAX_STEPS: usize = 50;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct PlanStep {
-    pub brief: TaskSpec,
+    #[serde(rename = "brief")]
+    pub spec: TaskSpec,
     /// Earlier steps, counted from 0.
     pub after: Vec<usize>,
     pub apart_from: Vec<usize>,
@@ -30,13 +31,13 @@ pub fn parse(
     }
     let step = |(place, line): (usize, &String)| {
         let mut step = PlanStep::default();
-        step.brief.idea = author.cloned();
+        step.spec.idea = author.cloned();
         let mut goal = Vec::new();
         for part in line.split('|') {
             let (key, values) = part.trim().split_once(':').unwrap_or_default();
             let mut values = values.split(',').map(str::trim).filter(|value| !value.is_empty());
             match key {
-                "files" => step.brief.files.extend(values.map(str::to_owned)),
+                "files" => step.spec.files.extend(values.map(str::to_owned)),
                 "after" => {
                     let earlier = |word: &str| {
                         word.parse::<usize>().ok()?.checked_sub(1).filter(|it| *it < place)
@@ -51,7 +52,7 @@ pub fn parse(
                 "idea" => {
                     let name = values.next().unwrap_or_default();
                     let mate = mates.iter().find(|mate| mate.name.as_str() == name).cloned();
-                    step.brief.idea =
+                    step.spec.idea =
                         Some(mate.ok_or_else(|| {
                             refuse(format!("`{name}` is not in this discussion"))
                         })?);
@@ -59,8 +60,8 @@ pub fn parse(
                 _ => goal.push(part),
             }
         }
-        goal.join("|").trim().clone_into(&mut step.brief.goal);
-        if step.brief.goal.is_empty() {
+        goal.join("|").trim().clone_into(&mut step.spec.goal);
+        if step.spec.goal.is_empty() {
             Err(refuse(format!("task {} has no goal", place + 1)))
         } else {
             Ok(step)

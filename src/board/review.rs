@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::task::{Task, TaskState};
-use super::{Deed, Scene, SessionRef, brief};
+use super::task::{Task, TaskState, TaskStatus};
+use super::{Deed, Scene, SessionRef, excerpt};
 use crate::error::{Error, Result};
 use crate::sys::time::Timestamp;
 use crate::text;
@@ -14,7 +14,6 @@ const MIN_WORDS: usize = 5;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReviewRequest {
-    pub purpose: ReviewPurpose,
     pub reviewer: SessionRef,
     pub at: Timestamp,
     /// Whether the reviewer has answered off-format once already.
@@ -78,7 +77,7 @@ impl Remark {
 
 impl std::fmt::Display for Remark {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}: {}", format!("{:?}", self.severity).to_lowercase(), brief(&self.text))
+        write!(f, "{}: {}", format!("{:?}", self.severity).to_lowercase(), excerpt(&self.text))
     }
 }
 
@@ -90,15 +89,15 @@ impl Task {
         skipped: Vec<SessionRef>,
         scene: &mut Scene,
     ) {
-        let (id, Some(owner)) = (self.id, self.owner.clone()) else { return };
+        let (id, Some(owner)) = (self.id, self.owner().cloned()) else { return };
         let free = scene.present.iter().filter(|it| it.id != owner.id && !skipped.contains(it));
         // A run never waits for a review by someone who may be away, and spends on no other task.
-        let is_a_runs = self.brief.run.is_some();
-        let free = free.filter(|it| if it.is_seat { is_a_runs } else { !owner.is_seat });
+        let is_a_runs = self.spec.run.is_some();
+        let free = free.filter(|it| if it.is_worker { is_a_runs } else { !owner.is_worker });
         let is_busy =
-            |mate: &SessionRef| mate.is_seat && scene.idle.iter().all(|(id, _)| *id != mate.id);
+            |mate: &SessionRef| mate.is_worker && scene.idle.iter().all(|(id, _)| *id != mate.id);
         let Some(reviewer) =
-            free.min_by_key(|it| (!it.is_seat, is_busy(it), it.agent == owner.agent)).cloned()
+            free.min_by_key(|it| (!it.is_worker, is_busy(it), it.agent == owner.agent)).cloned()
         else {
             if purpose == ReviewPurpose::Review {
                 self.pass();
@@ -125,14 +124,33 @@ impl Task {
                  contract and the diff."
             ),
         );
-        self.request =
-            Some(ReviewRequest { purpose, reviewer, at: scene.now, has_slipped: false, skipped });
+        let request = ReviewRequest { reviewer, at: scene.now, has_slipped: false, skipped };
+        match (&mut self.state, purpose) {
+            (TaskState::Taken { check, .. }, ReviewPurpose::Check) => *check = Some(request),
+            _ => self.state = TaskState::InReview { owner, request },
+        }
+    }
+
+    fn purpose(&self) -> ReviewPurpose {
+        if self.status() == TaskStatus::Taken {
+            ReviewPurpose::Check
+        } else {
+            ReviewPurpose::Review
+        }
+    }
+
+    fn end_check(&mut self) {
+        if let TaskState::Taken { check, .. } = &mut self.state {
+            *check = None;
+        }
     }
 
     pub fn skip_reviewer(&mut self, reason: &str, scene: &mut Scene) {
-        let Some(ReviewRequest { purpose, reviewer, mut skipped, .. }) = self.request.take() else {
+        let Some(ReviewRequest { reviewer, mut skipped, .. }) = self.request().cloned() else {
             return;
         };
+        let purpose = self.purpose();
+        self.end_check();
         scene.record(
             &reviewer,
             Deed::Skipped,
@@ -152,10 +170,13 @@ impl Task {
         findings: &[String],
         scene: &mut Scene,
     ) -> Result<Vec<Remark>> {
-        let id = self.id;
-        let (Some(request), Some(owner)) =
-            (self.request.as_mut().filter(|it| it.reviewer == *by), self.owner.clone())
-        else {
+        let (id, purpose, owner) = (self.id, self.purpose(), self.owner().cloned());
+        let request = match &mut self.state {
+            TaskState::Taken { check, .. } => check.as_mut(),
+            TaskState::InReview { request, .. } => Some(request),
+            _ => None,
+        };
+        let (Some(request), Some(owner)) = (request.filter(|it| it.reviewer == *by), owner) else {
             return Err(Error::new(format!(
                 "you are not {id}'s reviewer: it is {}",
                 self.standing()
@@ -175,8 +196,7 @@ impl Task {
         };
         // A finding in the wrong argument must not pass for an approval.
         remarks.extend(Remark::within(verified));
-        let purpose = request.purpose;
-        self.request = None;
+        self.end_check();
         self.add_note(by, verified);
         let all = text::list(&remarks, 20);
         let (suggestions, serious): (Vec<_>, Vec<_>) =
@@ -205,20 +225,20 @@ impl Task {
         let how = if is_shallow {
             "shallowly: it did not say what it verified".to_owned()
         } else {
-            format!("having verified {}", brief(verified))
+            format!("having verified {}", excerpt(verified))
         };
         let text = format!("approved {}, {how}{found}", self.id);
-        if let Some(owner) = &self.owner {
+        if let Some(owner) = self.owner() {
             scene.tell(owner, format!("{by} {text}."));
         }
         scene.record(by, Deed::Reviewed, text);
     }
 
     fn send_back(&mut self, by: &SessionRef, failures: Vec<Remark>, all: &str, scene: &mut Scene) {
-        let (id, Some(owner)) = (self.id, self.owner.clone()) else { return };
+        let (id, Some(owner)) = (self.id, self.owner().cloned()) else { return };
         self.failures = failures;
         if self.rounds == MAX_ROUNDS {
-            self.state = TaskState::Stuck;
+            self.state = TaskState::Stuck { owner: Some(owner.clone()) };
             scene.record(
                 by,
                 Deed::SentBack,
@@ -230,7 +250,7 @@ impl Task {
             );
             return;
         }
-        (self.state, self.taken_at) = (TaskState::Taken, Some(scene.now));
+        (self.state, self.taken_at) = (TaskState::taken_by(&owner), Some(scene.now));
         self.rounds += 1;
         scene.record(by, Deed::SentBack, format!("sent {id} back to {owner}: {all}"));
         scene.call_on(

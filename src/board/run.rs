@@ -1,9 +1,8 @@
-//! A run of the crew: its goal, the person's terms, and how far it has come.
+//! A run of the crew: its goal, the person's options, and how far it has come.
 
 use serde::{Deserialize, Serialize};
 
 use super::SessionRef;
-use super::store::Record;
 use crate::agents::headless::Approvals;
 use crate::git::Branch;
 use crate::ids::{DiscussionId, ItemId, RunId};
@@ -12,12 +11,14 @@ use crate::settings::Dollars;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
     pub id: RunId,
-    pub terms: RunOptions,
+    #[serde(rename = "terms")]
+    pub options: RunOptions,
     /// The branch that its work starts from, and lands on.
     pub target: Branch,
     pub phase: RunPhase,
     /// Every session that has been launched for it.
-    pub seats: Vec<SessionRef>,
+    #[serde(rename = "seats")]
+    pub workers: Vec<SessionRef>,
     pub council: Option<DiscussionId>,
 }
 
@@ -48,15 +49,8 @@ pub enum RunPhase {
     Over,
 }
 
-impl Record for Run {
-    type Id = RunId;
-    const TABLE: &str = "runs";
-
-    fn id(&self) -> RunId {
-        self.id
-    }
-
-    fn is_over(&self) -> bool {
+impl Run {
+    pub fn is_over(&self) -> bool {
         self.phase == RunPhase::Over
     }
 }

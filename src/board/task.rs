@@ -10,8 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::delivery::{Delivery, MAX_ATTEMPTS};
 use super::review::{Approval, Remark, ReviewPurpose, ReviewRequest};
-use super::store::Record;
-use super::{Deed, Scene, SessionRef, brief};
+use super::{Deed, Scene, SessionRef, excerpt};
 use crate::error::{Error, Result};
 use crate::git::CommitId;
 use crate::ids::{ItemId, RunId, TaskId};
@@ -25,10 +24,13 @@ const MAX_NOTES: usize = 40;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
     pub id: TaskId,
-    pub brief: TaskSpec,
-    pub state: TaskState,
-    /// Whoever has it, or had it when it was finished.
-    pub owner: Option<SessionRef>,
+    #[serde(rename = "brief")]
+    pub spec: TaskSpec,
+    #[serde(flatten)]
+    pub(super) state: TaskState,
+    /// Those of `spec.after` that were unfinished when it was read.
+    #[serde(skip)]
+    pub waits_for: Vec<TaskId>,
     /// When it last came into its owner's hands.
     pub taken_at: Option<Timestamp>,
     /// The commit that its work began on.
@@ -37,8 +39,7 @@ pub struct Task {
     pub former_owners: Vec<SessionRef>,
     pub progress: u8,
     pub notes: Vec<(SessionRef, String)>,
-    pub offer: Option<Offer>,
-    pub request: Option<ReviewRequest>,
+
     pub has_had_check: bool,
     /// How often it has been sent back, and what for the last time.
     pub rounds: u8,
@@ -67,9 +68,39 @@ pub struct TaskSpec {
     pub run: Option<RunId>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub(super) enum TaskState {
+    Open,
+    Taken {
+        owner: SessionRef,
+        /// A buddy check that has been asked for.
+        #[serde(rename = "request")]
+        check: Option<ReviewRequest>,
+        offer: Option<Offer>,
+    },
+    InReview {
+        owner: SessionRef,
+        request: ReviewRequest,
+    },
+    Landing {
+        owner: SessionRef,
+    },
+    Done {
+        owner: Option<SessionRef>,
+    },
+    Stuck {
+        owner: Option<SessionRef>,
+    },
+    Dropped {
+        owner: Option<SessionRef>,
+    },
+}
+
+/// Which state a task is in, without what the state holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum TaskState {
+pub enum TaskStatus {
     Open,
     Taken,
     InReview,
@@ -81,6 +112,14 @@ pub enum TaskState {
     Dropped,
 }
 
+/// The person's last word on a task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Settlement {
+    Accept,
+    Reopen,
+    Drop,
+}
+
 /// A free session's offer to take a part.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Offer {
@@ -90,16 +129,9 @@ pub struct Offer {
     pub at: Timestamp,
 }
 
-impl Record for Task {
-    type Id = TaskId;
-    const TABLE: &str = "tasks";
-
-    fn id(&self) -> TaskId {
-        self.id
-    }
-
-    fn is_over(&self) -> bool {
-        matches!(self.state, TaskState::Done | TaskState::Dropped)
+impl TaskState {
+    pub(super) fn taken_by(owner: &SessionRef) -> Self {
+        Self::Taken { owner: owner.clone(), check: None, offer: None }
     }
 }
 
@@ -107,19 +139,18 @@ impl Task {
     pub fn new(id: TaskId, wanted: TaskSpec, by: &SessionRef, scene: &mut Scene) -> Self {
         let idea =
             wanted.idea.as_ref().map(|idea| format!(", an idea of {idea}")).unwrap_or_default();
-        scene.record(by, Deed::Planned, format!("added {id} {}{idea}", brief(&wanted.goal)));
+        scene.record(by, Deed::Planned, format!("added {id} {}{idea}", excerpt(&wanted.goal)));
         Self {
             id,
-            brief: wanted,
+            spec: wanted,
             state: TaskState::Open,
-            owner: None,
+            waits_for: Vec::new(),
             taken_at: None,
             start: None,
             former_owners: Vec::new(),
             progress: 0,
             notes: Vec::new(),
-            offer: None,
-            request: None,
+
             has_had_check: false,
             rounds: 0,
             failures: Vec::new(),
@@ -128,39 +159,77 @@ impl Task {
         }
     }
 
-    /// The tasks that it waits for, of those that are `running`.
-    pub fn waits_for(&self, running: &[Self]) -> Vec<TaskId> {
-        let is_running = |id: &TaskId| running.iter().any(|task| task.id == *id && !task.is_over());
-        self.brief.after.iter().copied().filter(is_running).collect()
+    pub fn status(&self) -> TaskStatus {
+        match self.state {
+            TaskState::Open => TaskStatus::Open,
+            TaskState::Taken { .. } => TaskStatus::Taken,
+            TaskState::InReview { .. } => TaskStatus::InReview,
+            TaskState::Landing { .. } => TaskStatus::Landing,
+            TaskState::Done { .. } => TaskStatus::Done,
+            TaskState::Stuck { .. } => TaskStatus::Stuck,
+            TaskState::Dropped { .. } => TaskStatus::Dropped,
+        }
     }
 
-    pub fn is_ready(&self, running: &[Self]) -> bool {
-        self.state == TaskState::Open && self.waits_for(running).is_empty()
+    /// Whoever has it, or had it when it was finished.
+    pub fn owner(&self) -> Option<&SessionRef> {
+        match &self.state {
+            TaskState::Open => None,
+            TaskState::Taken { owner, .. }
+            | TaskState::InReview { owner, .. }
+            | TaskState::Landing { owner } => Some(owner),
+            TaskState::Done { owner }
+            | TaskState::Stuck { owner }
+            | TaskState::Dropped { owner } => owner.as_ref(),
+        }
+    }
+
+    /// The buddy check or the review that it waits for.
+    pub fn request(&self) -> Option<&ReviewRequest> {
+        match &self.state {
+            TaskState::Taken { check, .. } => check.as_ref(),
+            TaskState::InReview { request, .. } => Some(request),
+            _ => None,
+        }
+    }
+
+    pub fn offer(&self) -> Option<&Offer> {
+        match &self.state {
+            TaskState::Taken { offer, .. } => offer.as_ref(),
+            _ => None,
+        }
+    }
+
+    pub fn is_over(&self) -> bool {
+        matches!(self.status(), TaskStatus::Done | TaskStatus::Dropped)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.status() == TaskStatus::Open && self.waits_for.is_empty()
     }
 
     pub fn is_owned_by(&self, mate: &SessionRef) -> bool {
-        self.owner.as_ref().is_some_and(|owner| owner.id == mate.id)
+        self.owner().is_some_and(|owner| owner.id == mate.id)
     }
 
     pub fn is_in_hands_of(&self, mate: &SessionRef) -> bool {
-        self.state == TaskState::Taken && self.is_owned_by(mate)
+        self.status() == TaskStatus::Taken && self.is_owned_by(mate)
     }
 
     pub fn is_under_way(&self) -> bool {
-        matches!(self.state, TaskState::Taken | TaskState::InReview | TaskState::Landing)
+        matches!(self.status(), TaskStatus::Taken | TaskStatus::InReview | TaskStatus::Landing)
     }
 
     /// Those who have something to do for it.
     pub fn awaited(&self) -> Vec<&SessionRef> {
-        let owner = self.owner.iter().filter(|_| self.state == TaskState::Taken);
-        owner.chain(self.request.as_ref().map(|request| &request.reviewer)).collect()
+        let owner = self.owner().into_iter().filter(|_| self.status() == TaskStatus::Taken);
+        owner.chain(self.request().map(|request| &request.reviewer)).collect()
     }
 
     pub fn take(&mut self, by: &SessionRef, head: Option<CommitId>, scene: &mut Scene) {
-        (self.state, self.owner, self.taken_at) =
-            (TaskState::Taken, Some(by.clone()), Some(scene.now));
+        (self.state, self.taken_at) = (TaskState::taken_by(by), Some(scene.now));
         self.start = self.start.take().or(head);
-        scene.record(by, Deed::Took, format!("took {} {}", self.id, brief(&self.brief.goal)));
+        scene.record(by, Deed::Took, format!("took {} {}", self.id, excerpt(&self.spec.goal)));
     }
 
     pub fn report(
@@ -174,8 +243,9 @@ impl Task {
         self.progress = percent.unwrap_or(self.progress).min(100);
         self.add_note(by, note);
         scene.record(by, Deed::Progressed, format!("is {}% through {}", self.progress, self.id));
-        let is_due = (BUDDY_AT..100).contains(&self.progress) && !self.has_had_check && !by.is_seat;
-        if is_due && scene.rules.has_buddy_checks && !self.brief.skips_review {
+        let is_due =
+            (BUDDY_AT..100).contains(&self.progress) && !self.has_had_check && !by.is_worker;
+        if is_due && scene.rules.has_buddy_checks && !self.spec.skips_review {
             self.has_had_check = true;
             self.ask_for(ReviewPurpose::Check, Vec::new(), scene);
         }
@@ -186,9 +256,9 @@ impl Task {
         self.require_in_hand(by)?;
         self.add_note(by, summary);
         self.answer_offer(false, scene);
-        (self.state, self.progress, self.request) = (TaskState::InReview, 100, None);
-        scene.record(by, Deed::Finished, format!("finished {}: {}", self.id, brief(summary)));
-        if self.brief.skips_review {
+        self.progress = 100;
+        scene.record(by, Deed::Finished, format!("finished {}: {}", self.id, excerpt(summary)));
+        if self.spec.skips_review {
             self.pass();
         } else {
             self.ask_for(ReviewPurpose::Review, Vec::new(), scene);
@@ -200,53 +270,54 @@ impl Task {
     pub fn give_back(&mut self, by: &SessionRef, why: &str, scene: &mut Scene) {
         self.answer_offer(false, scene);
         self.add_note(by, why);
-        self.former_owners.extend(self.owner.take());
-        (self.state, self.request) = (TaskState::Open, None);
+        self.former_owners.extend(self.owner().cloned());
+        self.state = TaskState::Open;
         scene.record(
             by,
             Deed::Returned,
-            format!("returned {} to the board: {}", self.id, brief(why)),
+            format!("returned {} to the board: {}", self.id, excerpt(why)),
         );
     }
 
     /// The person's last word on it, whatever state it is in.
-    pub fn settle(&mut self, by: &SessionRef, state: TaskState, scene: &mut Scene) {
-        let verb = match state {
-            TaskState::Dropped => "dropped",
-            TaskState::Done => "accepted",
-            _ => "reopened",
+    pub fn settle(&mut self, by: &SessionRef, how: Settlement, scene: &mut Scene) {
+        let verb = match how {
+            Settlement::Drop => "dropped",
+            Settlement::Accept => "accepted",
+            Settlement::Reopen => "reopened",
         };
-        if let Some(owner) = self.owner.clone().filter(|_| !self.is_over()) {
+        if let Some(owner) = self.owner().cloned().filter(|_| !self.is_over()) {
             scene.tell(&owner, format!("The user has {verb} {}. Stop working on it.", self.id));
         }
         self.answer_offer(false, scene);
-        if state == TaskState::Open {
-            self.former_owners.extend(self.owner.take());
-            (self.rounds, self.approval, self.delivery.failed_attempts) = (0, None, 0);
-        }
-        let has_to_land = state == TaskState::Done
-            && self.owner.is_some()
-            && !self.is_over()
-            && self.state != TaskState::Landing;
-        (self.state, self.request) = (state, None);
-        if has_to_land {
-            self.pass();
+        let owner = self.owner().cloned();
+        match how {
+            Settlement::Reopen => {
+                self.former_owners.extend(owner);
+                (self.rounds, self.approval, self.delivery.failed_attempts) = (0, None, 0);
+                self.state = TaskState::Open;
+            }
+            Settlement::Accept if self.is_over() || self.status() == TaskStatus::Landing => {
+                self.state = TaskState::Done { owner };
+            }
+            Settlement::Accept => self.pass(),
+            Settlement::Drop => self.state = TaskState::Dropped { owner },
         }
         scene.record(by, Deed::Ended, format!("{verb} {}", self.id));
     }
 
     pub fn offer_help(&mut self, offer: Offer, scene: &mut Scene) -> Result<()> {
         let (id, next) = (self.id, "take another task, or wait with huddle_wait");
-        let owner = match (&self.owner, self.state) {
-            (Some(owner), _) if owner.is_seat || offer.by.is_seat => {
+        let owner = match (self.owner(), self.status()) {
+            (Some(owner), _) if owner.is_worker || offer.by.is_worker => {
                 return Err(Error::new("a launched agent does not pair").hint(next));
             }
-            (Some(owner), TaskState::Taken)
-                if self.progress < PAIRING_UNTIL && self.offer.is_none() =>
+            (Some(owner), TaskStatus::Taken)
+                if self.progress < PAIRING_UNTIL && self.offer().is_none() =>
             {
                 owner
             }
-            _ if self.offer.is_some() => {
+            _ if self.offer().is_some() => {
                 return Err(Error::new(format!("{id} has an offer already")).hint(next));
             }
             _ => {
@@ -256,7 +327,7 @@ impl Task {
                 .hint(next));
             }
         };
-        let (by, part, seconds) = (&offer.by, brief(&offer.goal), scene.rules.pairing.as_secs());
+        let (by, part, seconds) = (&offer.by, excerpt(&offer.goal), scene.rules.pairing.as_secs());
         let files = crate::text::list(&offer.files, 10);
         scene.call_on(
             owner,
@@ -267,14 +338,17 @@ impl Task {
             ),
         );
         scene.record(by, Deed::Paired, format!("offered to take {part} from {id}"));
-        self.offer = Some(offer);
+        if let TaskState::Taken { offer: open, .. } = &mut self.state {
+            *open = Some(offer);
+        }
         Ok(())
     }
 
     /// Gives the offer, if it is accepted.
     pub fn answer_offer(&mut self, accepts: bool, scene: &mut Scene) -> Option<Offer> {
-        let offer = self.offer.take()?;
-        if let Some(owner) = self.owner.as_ref().filter(|_| !accepts) {
+        let TaskState::Taken { offer, .. } = &mut self.state else { return None };
+        let offer = offer.take()?;
+        if let Some(owner) = self.owner().filter(|_| !accepts) {
             scene.record(
                 owner,
                 Deed::Paired,
@@ -287,12 +361,12 @@ impl Task {
 
     /// Moves on from whoever has gone or stayed silent. Gives an offer that now stands.
     pub fn tick(&mut self, scene: &mut Scene) -> Option<Offer> {
-        let is_a_seats = self.owner.as_ref().is_some_and(|owner| owner.is_seat);
-        if is_a_seats && self.state == TaskState::InReview && !scene.has_seats() {
+        let is_a_seats = self.owner().is_some_and(|owner| owner.is_worker);
+        if is_a_seats && self.status() == TaskStatus::InReview && !scene.has_seats() {
             // Its review waits for its run to be resumed.
             return None;
         }
-        if let Some(owner) = self.owner.clone().filter(|_| self.state == TaskState::Taken) {
+        if let Some(owner) = self.owner().cloned().filter(|_| self.status() == TaskStatus::Taken) {
             if !scene.has(&owner) {
                 self.give_back(&owner, "its session ended", scene);
             } else if self.taken_at.is_some_and(|since| scene.has_stalled(&owner, since)) {
@@ -301,14 +375,15 @@ impl Task {
                 scene.tell(&owner, format!("You were idle, so {id} went back to the board."));
             }
         }
-        if let Some(request) = &self.request
+        if let Some(request) = self.request()
             && let Some(reason) = scene.absence(&request.reviewer, request.at)
         {
             self.skip_reviewer(reason, scene);
         }
         let pairing = scene.rules.pairing;
-        self.offer.take_if(|offer| !scene.has(&offer.by));
-        self.offer.take_if(|offer| offer.at + pairing <= scene.now)
+        let TaskState::Taken { offer, .. } = &mut self.state else { return None };
+        offer.take_if(|offer| !scene.has(&offer.by));
+        offer.take_if(|offer| offer.at + pairing <= scene.now)
     }
 
     pub fn require_in_hand(&self, by: &SessionRef) -> Result<()> {
@@ -321,33 +396,32 @@ impl Task {
 
     /// `taken by codex-1, at 40%`
     pub fn standing(&self) -> String {
-        let owner =
-            self.owner.as_ref().map(|owner| format!(" by {}", owner.name)).unwrap_or_default();
-        match (self.state, &self.request, &self.approval) {
-            (TaskState::Open, ..) => "open".to_owned(),
-            (TaskState::Taken, ..) if self.rounds > 0 => {
+        let owner = self.owner().map(|owner| format!(" by {}", owner.name)).unwrap_or_default();
+        match (self.status(), self.request(), &self.approval) {
+            (TaskStatus::Open, ..) => "open".to_owned(),
+            (TaskStatus::Taken, ..) if self.rounds > 0 => {
                 format!("being fixed{owner}, round {}", self.rounds)
             }
-            (TaskState::Taken, ..) => format!("taken{owner}, at {}%", self.progress),
-            (TaskState::InReview, request, _) => {
-                let reviewer = request.as_ref().map(|it| format!(" with {}", it.reviewer.name));
+            (TaskStatus::Taken, ..) => format!("taken{owner}, at {}%", self.progress),
+            (TaskStatus::InReview, request, _) => {
+                let reviewer = request.map(|it| format!(" with {}", it.reviewer.name));
                 format!("in review{}", reviewer.unwrap_or_default())
             }
-            (TaskState::Done, _, Some(Approval { by, is_shallow })) => {
+            (TaskStatus::Done, _, Some(Approval { by, is_shallow })) => {
                 format!(
                     "done{owner}, approved by {}{}",
                     by.name,
                     if *is_shallow { " (shallow)" } else { "" }
                 )
             }
-            (TaskState::Done, ..) if self.brief.skips_review => format!("done{owner}"),
-            (TaskState::Done, ..) => format!("done{owner}, not reviewed"),
-            (TaskState::Landing, ..) => "waiting to land".to_owned(),
-            (TaskState::Stuck, ..) if self.delivery.failed_attempts >= MAX_ATTEMPTS => {
+            (TaskStatus::Done, ..) if self.spec.skips_review => format!("done{owner}"),
+            (TaskStatus::Done, ..) => format!("done{owner}, not reviewed"),
+            (TaskStatus::Landing, ..) => "waiting to land".to_owned(),
+            (TaskStatus::Stuck, ..) if self.delivery.failed_attempts >= MAX_ATTEMPTS => {
                 format!("stuck after {MAX_ATTEMPTS} attempts")
             }
-            (TaskState::Stuck, ..) => format!("stuck after {} fix rounds", self.rounds),
-            (TaskState::Dropped, ..) => "dropped".to_owned(),
+            (TaskStatus::Stuck, ..) => format!("stuck after {} fix rounds", self.rounds),
+            (TaskStatus::Dropped, ..) => "dropped".to_owned(),
         }
     }
 
@@ -367,9 +441,7 @@ pub fn cycle(task: TaskId, after: &[TaskId], board: &[Task]) -> Option<Vec<TaskI
             return Some(way);
         }
         let onward = board.iter().filter(|it| it.id == last && seen.insert(last));
-        ways.extend(
-            onward.flat_map(|it| &it.brief.after).map(|next| [&way[..], &[*next]].concat()),
-        );
+        ways.extend(onward.flat_map(|it| &it.spec.after).map(|next| [&way[..], &[*next]].concat()));
     }
     None
 }

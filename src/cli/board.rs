@@ -4,8 +4,7 @@ use serde_json::{Value, json};
 
 use super::terminal::{CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
 use crate::board::pattern;
-use crate::board::store::Record as _;
-use crate::board::task::{Task, TaskSpec, TaskState};
+use crate::board::task::{Settlement, Task, TaskSpec, TaskStatus};
 use crate::error::Result;
 use crate::render::board;
 use crate::room::Room;
@@ -83,36 +82,35 @@ impl BoardArgs {
         let room = super::open_room(terminal)?;
         let session = super::caller(&room)?;
         let settle = |task: Named, state| session.board().settle_task(task.id.parse()?, state);
-        let changed = match self.action {
-            None => return list(&room, None, terminal),
-            Some(Action::Patterns) => {
-                patterns(&room, terminal);
-                return Ok(());
-            }
-            Some(Action::Show(task)) => {
-                let dossier = room.board().task_details(task.id.parse()?)?;
-                let lines = [board::dossier(&dossier, &session.to_ref())];
-                terminal.report(&json!({"tasks": [facts(&dossier.task, &dossier.earlier)]}), lines);
-                return Ok(());
-            }
-            Some(Action::Plan { goal, pattern }) => {
-                session.board().plan(&pattern, &room.sanitize(&goal)?)?
-            }
-            Some(Action::Add { goal, links }) => {
-                vec![session.board().add_task(links.brief(&goal, &room)?)?]
-            }
-            Some(Action::Edit { task, goal, links }) => {
-                vec![
-                    session.board().edit_task(
+        let changed =
+            match self.action {
+                None => return list(&room, None, terminal),
+                Some(Action::Patterns) => {
+                    patterns(&room, terminal);
+                    return Ok(());
+                }
+                Some(Action::Show(task)) => {
+                    let dossier = room.board().task_details(task.id.parse()?)?;
+                    let lines = [board::dossier(&dossier, &session.to_ref())];
+                    terminal.report(&json!({"tasks": [facts(&dossier.task)]}), lines);
+                    return Ok(());
+                }
+                Some(Action::Plan { goal, pattern }) => {
+                    session.board().plan(&pattern, &room.sanitize(&goal)?)?
+                }
+                Some(Action::Add { goal, links }) => {
+                    vec![session.board().add_task(links.brief(&goal, &room)?)?]
+                }
+                Some(Action::Edit { task, goal, links }) => {
+                    vec![session.board().edit_task(
                         task.id.parse()?,
                         &links.brief(&goal.unwrap_or_default(), &room)?,
-                    )?,
-                ]
-            }
-            Some(Action::Accept(task)) => vec![settle(task, TaskState::Done)?],
-            Some(Action::Reopen(task)) => vec![settle(task, TaskState::Open)?],
-            Some(Action::Drop(task)) => vec![settle(task, TaskState::Dropped)?],
-        };
+                    )?]
+                }
+                Some(Action::Accept(task)) => vec![settle(task, Settlement::Accept)?],
+                Some(Action::Reopen(task)) => vec![settle(task, Settlement::Reopen)?],
+                Some(Action::Drop(task)) => vec![settle(task, Settlement::Drop)?],
+            };
         list(&room, Some(changed), terminal)
     }
 }
@@ -136,22 +134,22 @@ pub(super) fn list(room: &Room, only: Option<Vec<Task>>, terminal: &Terminal) ->
     let older = tasks.iter().rev().filter(|task| task.is_over()).nth(MAX_FINISHED).map(|it| it.id);
     let shown = tasks.iter().filter(|task| !task.is_over() || Some(task.id) > older);
     let describe = |task: &Task| {
-        let style = match task.state {
-            TaskState::Done => GOOD,
-            TaskState::Stuck => CAUTION,
+        let style = match task.status() {
+            TaskStatus::Done => GOOD,
+            TaskStatus::Stuck => CAUTION,
             _ => FAINT,
         };
-        let files = Some(text::list(&task.brief.files, 6)).filter(|files| !files.is_empty());
-        let about = [board::standing(task, &board)].into_iter().chain(files).collect::<Vec<_>>();
+        let files = Some(text::list(&task.spec.files, 6)).filter(|files| !files.is_empty());
+        let about = [board::standing(task)].into_iter().chain(files).collect::<Vec<_>>();
         let id = paint(STRONG, format!("{:8}", task.id));
         format!("{id} {}\n{:8} {}", board::title(task), "", paint(style, about.join("; ")))
     };
     let empty = tasks.is_empty().then(|| "The board is empty".to_owned());
-    let listed: Vec<_> = tasks.iter().map(|task| facts(task, &board)).collect();
+    let listed: Vec<_> = tasks.iter().map(facts).collect();
     terminal.report(&json!({"tasks": listed}), shown.map(describe).chain(empty));
     if tasks.is_empty() {
         terminal.hint("add to it with `huddle board add GOAL`, or `huddle board plan GOAL`");
-    } else if only.is_some_and(|it| it.iter().any(|task| task.state == TaskState::Open)) {
+    } else if only.is_some_and(|it| it.iter().any(|task| task.status() == TaskStatus::Open)) {
         terminal.hint("tell your agents to \"work through the Huddle board\"");
     }
     Ok(())
@@ -172,26 +170,26 @@ fn patterns(room: &Room, terminal: &Terminal) {
     terminal.report(&json!({"patterns": facts}), lines);
 }
 
-pub(super) fn facts(task: &Task, board: &[Task]) -> Value {
-    let wanted = &task.brief;
+pub(super) fn facts(task: &Task) -> Value {
+    let wanted = &task.spec;
     let name = |mate: Option<&crate::board::SessionRef>| mate.map(|mate| mate.name.clone());
     json!({
         "id": task.id.to_string(),
         "goal": wanted.goal,
-        "state": task.state,
-        "ready": task.is_ready(board),
-        "owner": name(task.owner.as_ref()),
+        "state": task.status(),
+        "ready": task.is_ready(),
+        "owner": name(task.owner()),
         "progress": task.progress,
         "role": wanted.role,
         "idea": name(wanted.idea.as_ref()),
         "files": wanted.files,
         "after": wanted.after.iter().map(ToString::to_string).collect::<Vec<_>>(),
         "items": wanted.items.iter().map(ToString::to_string).collect::<Vec<_>>(),
-        "run": task.brief.run.map(|id| id.to_string()),
+        "run": task.spec.run.map(|id| id.to_string()),
     "attempts_failed": task.delivery.failed_attempts,
     "commit": task.delivery.commit,
     "rounds": task.rounds,
-        "reviewer": name(task.request.as_ref().map(|request| &request.reviewer)),
+        "reviewer": name(task.request().map(|request| &request.reviewer)),
         "approved_by": name(task.approval.as_ref().map(|approval| &approval.by)),
         "shallow": task.approval.as_ref().is_some_and(|approval| approval.is_shallow),
         "notes": task.notes.iter().map(|(by, text)| json!({"by": by.name, "text": text})).collect::<Vec<_>>(),

@@ -52,7 +52,7 @@ impl CostArgs {
             let goal = runs
                 .iter()
                 .find(|run| run.id.to_string() == *name)
-                .and_then(|run| text::headline(&run.terms.goal, 30));
+                .and_then(|run| text::headline(&run.options.goal, 30));
             lines.push(
                 row(cells(name, bill))
                     + &goal.map(|goal| format!("  {}", text::in_quotes(&goal))).unwrap_or_default(),

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::terminal::{CAUTION, STRONG, Terminal, paint, short_path};
 use crate::board::discussion::{Discussion, DiscussionMove};
-use crate::board::{brief, openspec};
+use crate::board::{excerpt, openspec};
 use crate::error::{Error, Result};
 use crate::render::board;
 use crate::sys::files;
@@ -83,7 +83,7 @@ impl DiscussArgs {
             }
             Some(Action::Export { talk, to }) => {
                 let discussion = session.board().discussion(Some(talk.id.parse()?))?;
-                let name = openspec::name(&discussion.floor.topic);
+                let name = openspec::name(&discussion.state.topic);
                 let folder = to
                     .unwrap_or_else(|| room.repo.here().root.join("openspec/changes").join(&name));
                 return export(&discussion, &name, &super::cwd()?.join(folder), terminal);
@@ -123,13 +123,14 @@ fn export(
 }
 
 fn describe(discussion: &Discussion) -> String {
-    let (id, floor) = (discussion.id, &discussion.floor);
-    let members = crate::text::list(&floor.members, 8);
-    let question = floor.question.as_ref().map(|(by, question)| {
+    let (id, state) = (discussion.id(), &discussion.state);
+    let members = crate::text::list(&state.members, 8);
+    let question = state.question.as_ref().map(|(by, question)| {
         let asks = paint(CAUTION, format!("{by} asks:"));
-        format!("\n  {asks} {}\n  answer with `huddle discuss answer {id} TEXT`", brief(question))
+        format!("\n  {asks} {}\n  answer with `huddle discuss answer {id} TEXT`", excerpt(question))
     });
-    let (kind, topic, standing) = (discussion.kind(), brief(&floor.topic), discussion.standing());
+    let (kind, topic, standing) =
+        (discussion.kind.name(), excerpt(&state.topic), discussion.standing());
     format!(
         "{}  {kind} on {topic}\n  {members}; {standing}{}",
         paint(STRONG, id),
@@ -138,18 +139,18 @@ fn describe(discussion: &Discussion) -> String {
 }
 
 fn facts(discussion: &Discussion) -> Value {
-    let floor = &discussion.floor;
+    let state = &discussion.state;
     let outcome = discussion.outcome().ok().map(|it| {
         json!({"problem": it.problem, "approach": it.approach, "decisions": it.decisions, "questions": it.questions})
     });
     json!({
-        "id": discussion.id.to_string(),
-        "kind": discussion.kind(),
-        "topic": floor.topic,
-        "members": floor.members.iter().map(|mate| &mate.name).collect::<Vec<_>>(),
-        "state": floor.ending.as_ref().map_or("open", |ending| ending.word()),
-        "question": floor.question.as_ref().map(|(_, question)| question),
+        "id": discussion.id().to_string(),
+        "kind": discussion.kind.name(),
+        "topic": state.topic,
+        "members": state.members.iter().map(|mate| &mate.name).collect::<Vec<_>>(),
+        "state": state.ending.as_ref().map_or("open", |ending| ending.word()),
+        "question": state.question.as_ref().map(|(_, question)| question),
         "outcome": outcome,
-        "tasks": floor.tasks.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "tasks": state.tasks.iter().map(ToString::to_string).collect::<Vec<_>>(),
     })
 }

@@ -9,7 +9,7 @@ use super::crew::{self as shared, CrewArgs, RunDisplay};
 use super::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
 use crate::board::pattern;
 use crate::board::run::{Run, RunOptions, RunPhase};
-use crate::board::task::{Task, TaskState};
+use crate::board::task::{Task, TaskStatus};
 use crate::crew::join::{Ending, Summary};
 use crate::crew::qa::Verdict;
 use crate::error::{Error, ErrorKind, Result};
@@ -48,8 +48,9 @@ impl JoinArgs {
         let (room, _lock) = CrewArgs::open(terminal)?;
         room.repo.here().require_identity()?;
         let earlier = self.resume.then(|| last_unfinished(&room)).transpose()?;
-        let mut terms =
-            earlier.as_ref().map_or_else(|| self.new_terms(&room), |run| Ok(run.terms.clone()))?;
+        let mut terms = earlier
+            .as_ref()
+            .map_or_else(|| self.new_terms(&room), |run| Ok(run.options.clone()))?;
         self.flags.amend(&mut terms);
         terms.asks_first |= self.manual;
         if terms.asks_first && !terminal.can_ask() {
@@ -64,10 +65,10 @@ impl JoinArgs {
         terms.items.extend(AddArgs::along_the_way(&self.with, &room, terminal)?);
         self.flags.settle_setup(&room, terminal)?;
         let run = match earlier {
-            Some(run) => Run { terms, ..run },
+            Some(run) => Run { options: terms, ..run },
             None => room.runs().begin_run(terms, target, RunPhase::Council)?,
         };
-        let goal = text::in_quotes(&text::headline(&run.terms.goal, 60).unwrap_or_default());
+        let goal = text::in_quotes(&text::headline(&run.options.goal, 60).unwrap_or_default());
         terminal.tell([format!("{} {goal}, on {}", paint(STRONG, run.id), run.target)]);
         let left_behind = room
             .repo
@@ -154,15 +155,15 @@ fn describe(summary: &Summary) -> Vec<String> {
 }
 
 fn fate(task: &Task, summary: &Summary) -> String {
-    let standing = board::standing(task, &summary.tasks);
-    match (&task.delivery.commit, task.state) {
-        (Some(commit), TaskState::Done) => {
+    let standing = board::standing(task);
+    match (&task.delivery.commit, task.status()) {
+        (Some(commit), TaskStatus::Done) => {
             format!("{} as {}, {standing}", paint(GOOD, "landed"), commit.short())
         }
-        (None, TaskState::Done) if task.brief.must_fail => {
+        (None, TaskStatus::Done) if task.spec.must_fail => {
             format!("{standing}, and goes on in the next")
         }
-        (None, TaskState::Done) => format!("{standing}, with nothing to land"),
+        (None, TaskStatus::Done) => format!("{standing}, with nothing to land"),
         _ => {
             let held = summary.held.get(&task.id).map(|it| {
                 [&it.message]
@@ -191,10 +192,10 @@ fn facts(Summary { run, ending, tasks, verdicts, kept, bill, .. }: &Summary) -> 
         .map(|it| json!({"name": it.worktree.name, "path": it.worktree.root.to_string_lossy()}));
     json!({
         "run": run.id.to_string(),
-        "goal": run.terms.goal,
+        "goal": run.options.goal,
         "state": state,
         "problem": problem,
-        "tasks": tasks.iter().map(|task| super::board::facts(task, tasks)).collect::<Vec<_>>(),
+        "tasks": tasks.iter().map(super::board::facts).collect::<Vec<_>>(),
         "qa": verdicts,
         "kept": kept.collect::<Vec<_>>(),
         "total": bill,

@@ -5,7 +5,6 @@ use serde_json::json;
 use super::terminal::{ACCENT, Terminal, paint};
 use crate::agents::roster::Roster;
 use crate::agents::{self, Agent};
-use crate::board::store::Record as _;
 use crate::connect::installed::Installed;
 use crate::error::{ErrorKind, Result};
 use crate::git::Repo;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Crew;
 use crate::board::delivery::{FailedAttempt, MAX_ATTEMPTS};
-use crate::board::task::{Task, TaskState};
+use crate::board::task::{Task, TaskStatus};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::CommitId;
 use crate::render::board;
@@ -22,16 +22,18 @@ impl Crew<'_> {
     /// Lands it, or sends it back. An error is something in the way that no agent can fix.
     pub(super) fn deliver(&self, room: &Room, task: &Task) -> Result<()> {
         let (id, person) = (task.id, room.person()?);
-        let owner = task.owner.as_ref().ok_or_else(|| Error::new(format!("{id} has no owner")))?;
+        let owner = task.owner().ok_or_else(|| Error::new(format!("{id} has no owner")))?;
         let session = room.act_as(owner.id)?;
         let worktree = match &task.delivery.worktree {
-            Some(name) if owner.is_seat => Some(room.worktrees().require_worktree(name.as_str())?),
+            Some(name) if owner.is_worker => {
+                Some(room.worktrees().require_worktree(name.as_str())?)
+            }
             _ => room.worktrees().worktree_of(&session)?,
         };
-        let subject = text::headline(&task.brief.goal, SUBJECT_WIDTH).unwrap_or_default();
+        let subject = text::headline(&task.spec.goal, SUBJECT_WIDTH).unwrap_or_default();
         let landed = match &worktree {
             // A failing test cannot pass the gate. It lands with the task that goes on from it.
-            _ if task.brief.must_fail => return person.board().deliver_task(id, None).map(drop),
+            _ if task.spec.must_fail => return person.board().deliver_task(id, None).map(drop),
             Some(worktree) => self.land(&session, worktree, task, &subject),
             None => self.commit_in_place(&person, &session, &subject),
         };
@@ -40,7 +42,7 @@ impl Crew<'_> {
         let judge = |has_passed| {
             last_build
                 .iter()
-                .filter(|_| owner.is_seat)
+                .filter(|_| owner.is_worker)
                 .try_for_each(|it| room.runs().record_verdict(it.id, has_passed))
         };
         match landed {
@@ -54,7 +56,7 @@ impl Crew<'_> {
                 // One that has to stay is named in the result.
                 drop(
                     worktree
-                        .filter(|_| owner.is_seat)
+                        .filter(|_| owner.is_worker)
                         .map(|worktree| session.worktrees().detach(&worktree)),
                 );
                 Ok(())
@@ -84,9 +86,9 @@ impl Crew<'_> {
         let (id, attempt) = (task.id, task.delivery.failed_attempts);
         let why =
             task.delivery.setback.as_deref().and_then(|why| why.lines().next()).unwrap_or_default();
-        let next = match task.state {
-            TaskState::Taken => "its agent gets the failure",
-            TaskState::Open => "it goes back on the board",
+        let next = match task.status() {
+            TaskStatus::Taken => "its agent gets the failure",
+            TaskStatus::Open => "it goes back on the board",
             _ => "it is stuck",
         };
         self.tell(&format!("{id} failed attempt {attempt} of {MAX_ATTEMPTS}, so {next}: {why}"));
@@ -100,7 +102,8 @@ impl Crew<'_> {
         subject: &str,
     ) -> Result<Option<CommitId>> {
         let room = lander.room;
-        let verify = self.run.terms.verify.as_deref().map_or(Verify::AsTheTargetSays, Verify::With);
+        let verify =
+            self.run.options.verify.as_deref().map_or(Verify::AsTheTargetSays, Verify::With);
         // What a commit hook refuses is the agent's to fix, once. It may be the message, or a key.
         let refused = |mut error: Error| {
             if !error.details.is_empty() {

@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use super::strengths::Strengths;
 use super::{Crew, Seat, outcome_of, worktree_name};
-use crate::board::store::Record as _;
-use crate::board::task::{Task, TaskState};
+use crate::board::task::{Task, TaskStatus};
 use crate::error::{Error, Result};
 use crate::ids::{DiscussionId, TaskId, WorktreeName};
 use crate::render::board;
@@ -101,8 +100,7 @@ impl<'env> Dispatcher<'_, 'env> {
 
     fn step_council(&mut self, id: DiscussionId) -> Result<Option<String>> {
         let council = self.room.person()?.board().discussion(Some(id))?;
-        for seat in
-            self.free_seats().into_iter().filter(|it| council.awaited().0.contains(&&it.mate))
+        for seat in self.free_seats().into_iter().filter(|it| council.awaited().contains(&&it.mate))
         {
             self.start(Some(seat), None, move |crew, room| crew.discuss(seat, room, id));
         }
@@ -111,22 +109,22 @@ impl<'env> Dispatcher<'_, 'env> {
 
     fn step_board(&mut self) -> Result<Option<String>> {
         let (board, run) = (self.room.board().refresh_tasks()?, self.crew.run.id);
-        for task in board.iter().filter(|task| task.brief.run != Some(run)) {
+        for task in board.iter().filter(|task| task.spec.run != Some(run)) {
             // That is left from another run, which this one does not spend on.
-            if let Some(request) = task.request.as_ref().filter(|it| it.reviewer.is_seat) {
+            if let Some(request) = task.request().filter(|it| it.reviewer.is_worker) {
                 self.room.act_as(request.reviewer.id)?.board().miss_review(task.id)?;
             }
         }
         let is_free = |task: &&Task| self.threads.iter().all(|it| it.task != Some(task.id));
         let tasks: Vec<&Task> =
-            board.iter().filter(|it| it.brief.run == Some(run)).filter(is_free).collect();
-        for task in tasks.iter().filter(|task| task.state == TaskState::Landing) {
+            board.iter().filter(|it| it.spec.run == Some(run)).filter(is_free).collect();
+        for task in tasks.iter().filter(|task| task.status() == TaskStatus::Landing) {
             self.land(task)?;
         }
         for seat in self.free_seats() {
             let is_awaited = |task: &&&Task| task.awaited().contains(&&seat.mate);
             // Reviews first, since others wait for those.
-            let duty = tasks.iter().filter(is_awaited).min_by_key(|it| it.request.is_none());
+            let duty = tasks.iter().filter(is_awaited).min_by_key(|it| it.request().is_none());
             if let Some(task) = duty.map(|task| (*task).clone()) {
                 self.start(Some(seat), Some(task.id), move |crew, room| {
                     if task.is_in_hands_of(&seat.mate) {
@@ -137,7 +135,7 @@ impl<'env> Dispatcher<'_, 'env> {
                 });
             }
         }
-        let ready = tasks.iter().filter(|it| it.is_ready(&board));
+        let ready = tasks.iter().filter(|it| it.is_ready());
         self.hand_out(&ready.copied().collect::<Vec<_>>(), &board)?;
         if self.crew.able().next().is_none()
             && self.threads.is_empty()
@@ -145,10 +143,9 @@ impl<'env> Dispatcher<'_, 'env> {
         {
             return Err(super::nobody_left());
         }
-        let others = tasks.iter().find(|task| task.awaited().iter().any(|mate| !mate.is_seat));
-        Ok(others.map(|task| {
-            format!("waiting for {}, which is {}", task.id, board::standing(task, &board))
-        }))
+        let others = tasks.iter().find(|task| task.awaited().iter().any(|mate| !mate.is_worker));
+        Ok(others
+            .map(|task| format!("waiting for {}, which is {}", task.id, board::standing(task))))
     }
 
     /// The best fit first, so a seat gets what it is not good at only if no better one is free.
@@ -165,7 +162,7 @@ impl<'env> Dispatcher<'_, 'env> {
         let mut pairs: Vec<(&Seat, &Task)> =
             ready.iter().flat_map(|task| seats.iter().map(move |seat| (*seat, *task))).collect();
         pairs.sort_by_key(|(seat, task)| {
-            (has_failed(seat, task), Reverse(strengths.fit(&seat.mate, &task.brief)))
+            (has_failed(seat, task), Reverse(strengths.fit(&seat.mate, &task.spec)))
         });
         for (seat, task) in pairs {
             let is_busy = self.threads.iter().any(|it| it.task == Some(task.id) || it.has(seat));
@@ -193,8 +190,7 @@ impl<'env> Dispatcher<'_, 'env> {
 
     /// Its own, unless it goes on from a failing test that no other task has taken up.
     fn worktree_for(&self, task: &Task, board: &[Task]) -> Result<WorktreeName> {
-        let tests =
-            board.iter().filter(|it| it.brief.must_fail && task.brief.after.contains(&it.id));
+        let tests = board.iter().filter(|it| it.spec.must_fail && task.spec.after.contains(&it.id));
         let is_unshared = |name: &WorktreeName| {
             board.iter().filter(|it| it.delivery.worktree.as_ref() == Some(name)).count() == 1
         };
@@ -209,7 +205,10 @@ impl<'env> Dispatcher<'_, 'env> {
         }
         let question =
             format!("Land {id} {} on {}, if the tests pass?", board::title(task), run.target);
-        if run.terms.asks_first && !task.brief.must_fail && !self.crew.audience.agrees(&question)? {
+        if run.options.asks_first
+            && !task.spec.must_fail
+            && !self.crew.audience.agrees(&question)?
+        {
             self.held.insert(id, Error::new("you said no"));
             return Ok(());
         }

@@ -8,7 +8,7 @@ use super::{Crew, Seat, strengths, worktree_name};
 use crate::board::delivery::FailedAttempt;
 use crate::board::discussion::{Discussion, DiscussionMove};
 use crate::board::review::Remark;
-use crate::board::task::{Task, TaskState};
+use crate::board::task::{Task, TaskStatus};
 use crate::error::{Error, Result};
 use crate::ids::{DiscussionId, WorktreeName};
 use crate::render::board;
@@ -26,13 +26,13 @@ impl Crew<'_> {
     pub(super) fn discuss(&self, seat: &Seat, room: &Room, id: DiscussionId) -> Result<()> {
         self.visit(seat, room, worktree_name(&self.run, DESK)?, true, |hand| {
             let turns = |talk: &Discussion| {
-                talk.floor.turns.iter().filter(|turn| turn.by == seat.mate).count()
+                talk.state.turns.iter().filter(|turn| turn.by == seat.mate).count()
             };
             let before = hand.session.board().discussion(Some(id))?;
             let prompt = Prompts::new(hand)?.council(&before);
             hand.run(&Errand::ask("in council", prompt, TaskKind::Planning))?;
             let after = hand.session.board().discussion(Some(id))?;
-            if turns(&after) == turns(&before) && after.awaited().0.contains(&&seat.mate) {
+            if turns(&after) == turns(&before) && after.awaited().contains(&&seat.mate) {
                 // The refusal is the point.
                 drop(hand.session.board().discuss(Some(id), DiscussionMove::Nothing));
             }
@@ -49,7 +49,7 @@ impl Crew<'_> {
     }
 
     pub(super) fn review(&self, seat: &Seat, room: &Room, task: &Task) -> Result<()> {
-        let is_crews = task.owner.as_ref().is_some_and(|owner| owner.is_seat);
+        let is_crews = task.owner().is_some_and(|owner| owner.is_worker);
         let (name, is_scratch) = match task.delivery.worktree.clone().filter(|_| is_crews) {
             Some(name) => (name, false),
             None => (worktree_name(&self.run, DESK)?, true),
@@ -72,7 +72,7 @@ impl Crew<'_> {
                 }
             }
             let task = hand.session.board().miss_review(task.id)?;
-            if matches!(task.state, TaskState::Taken | TaskState::Stuck) {
+            if matches!(task.status(), TaskStatus::Taken | TaskStatus::Stuck) {
                 let failures = text::list(&task.failures, 3);
                 self.tell(&format!("{} failed {}'s review: {failures}", task.id, seat.mate));
                 hand.session
@@ -109,7 +109,7 @@ impl Crew<'_> {
             let debrief = hand.run(&Errand {
                 title: &format!("{verb} {id} {}", board::title(task)),
                 prompt: Prompts::new(hand)?.build(&room.board().task_details(id)?, &conflicts),
-                kind: strengths::kind_of(&task.brief),
+                kind: strengths::kind_of(&task.spec),
                 task: Some(id),
                 may_edit: true,
                 resumes: last.and_then(|launch| launch.conversation),
@@ -174,7 +174,7 @@ impl Hand<'_> {
         let (id, mate, outcome) = (task.id, &self.seat.mate, debrief.launch.outcome);
         let is_in_hand = task.is_in_hands_of(mate);
         let (setback, why) = match outcome {
-            LaunchOutcome::Finished if task.state == TaskState::Open => {
+            LaunchOutcome::Finished if task.status() == TaskStatus::Open => {
                 (FailedAttempt::Abandoned, format!("{mate} gave it up"))
             }
             LaunchOutcome::Crashed | LaunchOutcome::Hung if is_in_hand => {
@@ -202,7 +202,7 @@ impl Hand<'_> {
     /// Gives what is wrong, if it cannot be handed in.
     fn hand_in(&self, task: &Task, summary: &str) -> Result<Option<&'static str>> {
         let (room, mut items) = (self.session.room, Vec::new());
-        if task.brief.must_fail {
+        if task.spec.must_fail {
             let Some(command) = self.crew.test_command_in(room, &self.place.checkout)? else {
                 return Ok(Some("the project has no test command"));
             };

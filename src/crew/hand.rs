@@ -100,7 +100,7 @@ impl<'a> Hand<'a> {
         let mut command = self.command()?;
         let order = LaunchArgs {
             prompt: &errand.prompt,
-            approvals: errand.may_edit.then_some(run.terms.approvals),
+            approvals: errand.may_edit.then_some(run.options.approvals),
             resumes: errand.resumes.as_deref(),
             test_commands: &self.test_commands()?,
             project: &room.repo.leading_checkout().root,

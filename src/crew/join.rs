@@ -6,9 +6,8 @@ use super::qa::Verdict;
 use super::{Audience, Crew, Recruit, Update, goal, worktree_name};
 use crate::board::plan::PlanStep;
 use crate::board::run::{Run, RunPhase};
-use crate::board::store::Record as _;
-use crate::board::task::{Task, TaskSpec, TaskState};
-use crate::board::{SessionRef, brief, pattern};
+use crate::board::task::{Settlement, Task, TaskSpec, TaskStatus};
+use crate::board::{SessionRef, excerpt, pattern};
 use crate::error::{Error, Result};
 use crate::render::board;
 use crate::room::Room;
@@ -92,13 +91,13 @@ impl Joining<'_> {
         let is_new = self.tasks()?.iter().all(|task| task.taken_at.is_none());
         if only_plans
             || is_new
-                && self.crew.run.terms.asks_first
+                && self.crew.run.options.asks_first
                 && !self.crew.audience.agrees("Build this plan?")?
         {
             return Ok(Ending::Planned);
         }
-        for task in self.tasks()?.iter().filter(|task| task.state == TaskState::Stuck) {
-            self.room.person()?.board().settle_task(task.id, TaskState::Open)?;
+        for task in self.tasks()?.iter().filter(|task| task.status() == TaskStatus::Stuck) {
+            self.room.person()?.board().settle_task(task.id, Settlement::Reopen)?;
         }
         for round in 1..=MAX_QA_ROUNDS {
             if self.tasks()?.iter().any(|task| !task.is_over()) {
@@ -120,26 +119,24 @@ impl Joining<'_> {
         let (crew, room) = (&self.crew, self.room);
         let mut members = crew.seats.iter().map(|seat| seat.mate.clone());
         let is_needed =
-            crew.seats.len() > 1 && crew.run.terms.pattern.is_none() && self.tasks()?.is_empty();
+            crew.seats.len() > 1 && crew.run.options.pattern.is_none() && self.tasks()?.is_empty();
         let Some(opener) = members.next().filter(|_| is_needed) else { return Ok(()) };
         crew.audience.show(Update::Heading("Council"));
         let opener = room.act_as(opener.id)?;
         let earlier = crew.run.council.and_then(|id| opener.board().discussion(Some(id)).ok());
         let id = match earlier.filter(|council| !council.is_over()) {
-            Some(council) => council.id,
-            None => {
-                opener
-                    .board()
-                    .open_council_with(&room.sanitize(&crew.run.terms.goal)?, members.collect())?
-                    .id
-            }
+            Some(council) => council.id(),
+            None => opener
+                .board()
+                .open_council_with(&room.sanitize(&crew.run.options.goal)?, members.collect())?
+                .id(),
         };
         self.crew.run.council = Some(id);
         room.runs().save_run(&self.crew.run)?;
         dispatch::sit(&self.crew, room, id)?;
         let council = opener.board().discussion(Some(id))?;
         self.crew.tell(&match council.outcome() {
-            Ok(outcome) => format!("{id} is concluded: {}", brief(&outcome.approach)),
+            Ok(outcome) => format!("{id} is concluded: {}", excerpt(&outcome.approach)),
             Err(error) => error.message,
         });
         Ok(())
@@ -147,7 +144,7 @@ impl Joining<'_> {
 
     /// Sees to it that there are tasks, and that they have all of the goal's exact strings.
     fn plan(&self) -> Result<()> {
-        let (crew, room, terms) = (&self.crew, self.room, &self.crew.run.terms);
+        let (crew, room, terms) = (&self.crew, self.room, &self.crew.run.options);
         crew.audience.show(Update::Heading("Plan"));
         let whole = room.sanitize(&terms.goal)?;
         if let Some(name) = &terms.pattern
@@ -173,8 +170,7 @@ impl Joining<'_> {
         let mut missing = goal::exact_strings(&whole);
         missing.retain(|string| {
             !tasks.iter().any(|task| {
-                task.brief.goal.contains(string)
-                    || task.brief.files.iter().any(|file| file == string)
+                task.spec.goal.contains(string) || task.spec.files.iter().any(|file| file == string)
             })
         });
         if !missing.is_empty() {
@@ -210,7 +206,7 @@ impl Joining<'_> {
     fn answer_qa(&self, is_to_be_fixed: bool) -> Result<()> {
         let mut lines = vec!["Fix what QA found".to_owned()];
         for Verdict { item, evidence, by, .. } in self.verdicts.iter().filter(|it| !it.passed) {
-            let failure = format!("{} is not met: {evidence}", brief(item));
+            let failure = format!("{} is not met: {evidence}", excerpt(item));
             self.crew.tell(&format!("{by} finds that {failure}"));
             self.learn(|mate| mate.name == *by, &format!("QA found that {failure}"))?;
             lines.push(failure);
@@ -224,24 +220,24 @@ impl Joining<'_> {
 
     fn learn(&self, is_author: impl Fn(&SessionRef) -> bool, lesson: &str) -> Result<()> {
         let run = &self.crew.run;
-        let author = run.seats.iter().find(|mate| is_author(mate));
+        let author = run.workers.iter().find(|mate| is_author(mate));
         author.map_or(Ok(()), |mate| {
             self.room.act_as(mate.id)?.sharing().record_lesson(run.id, lesson)
         })
     }
 
     fn add_one(&self, goal: String, after: &[Task]) -> Result<()> {
-        let brief = TaskSpec {
+        let spec = TaskSpec {
             goal,
             after: after.iter().map(|task| task.id).collect(),
             ..TaskSpec::default()
         };
-        self.add(vec![PlanStep { brief, ..PlanStep::default() }])
+        self.add(vec![PlanStep { spec, ..PlanStep::default() }])
     }
 
     fn add(&self, mut steps: Vec<PlanStep>) -> Result<()> {
         for step in &mut steps {
-            step.brief.run = Some(self.crew.run.id);
+            step.spec.run = Some(self.crew.run.id);
         }
         self.room.person()?.board().add_tasks(&steps).map(drop)
     }

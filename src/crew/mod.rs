@@ -157,7 +157,7 @@ impl<'a> Crew<'a> {
     }
 
     fn test_command(&self, room: &Room) -> Result<Option<String>> {
-        let given = self.run.terms.verify.clone();
+        let given = self.run.options.verify.clone();
         given.map_or_else(
             || room.runs().test_command_of(&self.run.target),
             |command| Ok(Some(command)),

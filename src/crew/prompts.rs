@@ -27,7 +27,7 @@ pub(super) struct Prompts<'a> {
 
 impl<'a> Prompts<'a> {
     pub fn new(hand: &'a Hand<'_>) -> Result<Self> {
-        let (room, me, terms) = (hand.session.room, &hand.seat.mate, &hand.crew.run.terms);
+        let (room, me, terms) = (hand.session.room, &hand.seat.mate, &hand.crew.run.options);
         let mut opening = format!(
             "You are {me}, launched by Huddle to work on the user's goal. Nobody is at the keyboard. \
              The goal follows word for word, and outranks any plan, task or contract.\n\n\

@@ -93,7 +93,7 @@ impl Crew<'_> {
         discard()?;
         let inspection = self.visit(seat, room, name.clone(), true, inspect);
         let Inspection { debrief, red_tests, edited } = discard().and(inspection)?;
-        let verdicts = read(&debrief.words, &goal::items(&self.run.terms.goal), &seat.mate.name);
+        let verdicts = read(&debrief.words, &goal::items(&self.run.options.goal), &seat.mate.name);
         if verdicts.is_none() && debrief.launch.outcome == LaunchOutcome::Finished {
             self.warn(&Error::new(format!("{} did not give a verdict on every item", seat.mate)));
         }

@@ -63,9 +63,19 @@ pub fn examine(repo: Result<Repo>, named: &[&'static dyn Agent]) -> DoctorReport
 /// Says what it repaired. It connects no agent that was not connected.
 pub fn repair(repo: &Repo, named: &[&dyn Agent]) -> Result<Vec<String>> {
     let mut repairs = Vec::new();
-    if open_and_check(repo).is_err_and(|error| error.kind == ErrorKind::RoomCorrupt) {
-        let aside = store::set_aside(&repo.room_dir())?;
-        repairs.push(format!("Set the corrupt database aside, in `{}`", aside.display()));
+    match open_and_check(repo) {
+        Err(error) if error.kind == ErrorKind::RoomCorrupt => {
+            let aside = store::set_aside(&repo.room_dir())?;
+            repairs.push(format!("Set the corrupt database aside, in `{}`", aside.display()));
+        }
+        Ok(Some(room)) => {
+            let given_up = room.board().give_up_unreadable_records()?;
+            repairs.extend(
+                given_up.iter().map(|it| format!("Gave up {}, which cannot be read", it.name)),
+            );
+        }
+        // The report that follows says what is wrong.
+        Ok(None) | Err(_) => {}
     }
     let is_meant =
         |agent: &&dyn Agent| named.is_empty() || named.iter().any(|it| it.id() == agent.id());
@@ -98,7 +108,7 @@ fn git() -> Check {
 fn room_and_settings(repo: &Repo) -> Vec<Check> {
     let mut checks = match open_and_check(repo) {
         Ok(None) => vec![Check::ok("room", "none yet: the first session makes it")],
-        Ok(Some(room)) => sessions(&room).unwrap_or_else(|error| vec![failed("room", &error)]),
+        Ok(Some(room)) => room_checks(&room).unwrap_or_else(|error| vec![failed("room", &error)]),
         Err(error) => vec![failed("room", &error)],
     };
     let problems = Settings::load(repo, &Environment::read()).problems;
@@ -106,10 +116,15 @@ fn room_and_settings(repo: &Repo) -> Vec<Check> {
     checks
 }
 
-fn sessions(room: &Room) -> Result<Vec<Check>> {
+fn room_checks(room: &Room) -> Result<Vec<Check>> {
     let live = room.sessions().refresh_live()?;
     let mut checks =
         vec![Check::ok("room", format!("sound, {}", text::count(live.len(), "session")))];
+    for record in room.board().unreadable_records()? {
+        let report = if record.has_ended { Check::warn } else { Check::fail };
+        let Error { message, hint, .. } = record.into();
+        checks.push(report("board", message, hint.unwrap_or_default()));
+    }
     for session in live.iter().filter(|session| !session.guarded) {
         if let Some(hooks) = agents::find(session.agent.as_str()).and_then(Agent::hooks) {
             let detail = format!("{} is open, and its hooks have not run", session.name);

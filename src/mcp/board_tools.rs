@@ -134,7 +134,7 @@ fn task(call: &ToolCall<'_>, arguments: &TaskArguments) -> Result<String> {
     let named =
         || id.ok_or_else(|| Error::misuse("it is not clear which task").hint("give its `id`"));
     let words = room.sanitize(arguments.text.as_deref().unwrap_or_default())?;
-    let brief = TaskSpec {
+    let spec = TaskSpec {
         goal: words.clone(),
         files: room.board().task_files(&arguments.files, &call.base_of(&arguments.files))?,
         after: arguments.after.iter().map(|id| id.parse()).collect::<Result<_>>()?,
@@ -164,14 +164,14 @@ fn task(call: &ToolCall<'_>, arguments: &TaskArguments) -> Result<String> {
                 }
             };
         }
-        TaskAction::Add => return Ok(format!("Added {}.", session.board().add_task(brief)?.id)),
+        TaskAction::Add => return Ok(format!("Added {}.", session.board().add_task(spec)?.id)),
         TaskAction::Pair => {
-            let task = session.board().offer_help(id, &words, &brief.files)?;
+            let task = session.board().offer_help(id, &words, &spec.files)?;
             return Ok(format!("Offered. Wait with huddle_wait for {}'s owner.", task.id));
         }
-        TaskAction::Edit => session.board().edit_task(named()?, &brief)?,
+        TaskAction::Edit => session.board().edit_task(named()?, &spec)?,
         TaskAction::Progress => session.board().report_progress(id, percent(arguments)?, &words)?,
-        TaskAction::Done => session.board().finish_task(id, &words, &brief.items)?,
+        TaskAction::Done => session.board().finish_task(id, &words, &spec.items)?,
         TaskAction::Return => session.board().give_back_task(id, &words)?,
         TaskAction::Review => {
             session.board().review_task(id, &words, &room.sanitize_lines(&arguments.findings)?)?

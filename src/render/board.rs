@@ -1,10 +1,9 @@
 //! The board and discussions, as a model reads them. People read the same from the command line.
 
 use crate::board::discussion::Discussion;
-use crate::board::review::ReviewPurpose;
-use crate::board::store::Record as _;
-use crate::board::task::{Task, TaskState};
-use crate::board::{SessionRef, brief};
+
+use crate::board::task::{Task, TaskStatus};
+use crate::board::{SessionRef, excerpt};
 use crate::room::board::TaskDetails;
 use crate::text;
 
@@ -22,8 +21,7 @@ pub fn board(tasks: &[Task]) -> String {
         tasks.iter().filter(|task| !task.is_over()).take(MAX_LISTED).collect();
     shown.extend(finished);
     shown.sort_by_key(|task| task.id);
-    let lines =
-        shown.iter().map(|task| format!("{} {}: {}", task.id, title(task), standing(task, tasks)));
+    let lines = shown.iter().map(|task| format!("{} {}: {}", task.id, title(task), standing(task)));
     if shown.is_empty() {
         "The board is empty.".to_owned()
     } else {
@@ -33,43 +31,42 @@ pub fn board(tasks: &[Task]) -> String {
 
 /// What the team is waiting on this session for, and what it could take up.
 pub fn duties(tasks: &[Task], discussions: &[Discussion], me: &SessionRef) -> Vec<String> {
-    if me.is_seat {
+    if me.is_worker {
         return Vec::new();
     }
     let own = tasks.iter().filter(|task| task.is_owned_by(me));
     let own = own.map(|task| format!("Your {} is {}.", task.id, task.standing()));
-    let to_review =
-        tasks.iter().filter(|task| task.request.as_ref().is_some_and(|it| it.reviewer == *me));
+    let to_review = tasks.iter().filter(|task| task.request().is_some_and(|it| it.reviewer == *me));
     let to_review = to_review
         .map(|task| format!("{} waits for your review: huddle_task, action \"show\".", task.id));
-    let ready = tasks.iter().filter(|task| task.is_ready(tasks));
+    let ready = tasks.iter().filter(|task| task.is_ready());
     let ready = Some(text::list(ready.map(|task| task.id), 5)).filter(|ids| !ids.is_empty());
     let ready = ready
         .map(|ids| format!("Ready on the board: {ids}. huddle_task(action: \"next\") takes one."));
     let moves =
-        discussions.iter().filter(|it| it.floor.members.contains(me)).map(|it| whose_move(it, me));
+        discussions.iter().filter(|it| it.state.members.contains(me)).map(|it| whose_move(it, me));
     own.chain(to_review).chain(moves).chain(ready).collect()
 }
 
 pub fn title(task: &Task) -> String {
-    let role = task.brief.role.as_ref().map(|role| format!("({role}) ")).unwrap_or_default();
-    role + &text::in_quotes(&text::headline(&task.brief.goal, 100).unwrap_or_default())
+    let role = task.spec.role.as_ref().map(|role| format!("({role}) ")).unwrap_or_default();
+    role + &text::in_quotes(&text::headline(&task.spec.goal, 100).unwrap_or_default())
 }
 
-pub fn standing(task: &Task, board: &[Task]) -> String {
-    match (task.state, task.waits_for(board)) {
-        (TaskState::Open, waits) if waits.is_empty() => "ready".to_owned(),
-        (TaskState::Open, waits) => format!("waits for {}", text::list(waits, 8)),
+pub fn standing(task: &Task) -> String {
+    match (task.status(), &task.waits_for) {
+        (TaskStatus::Open, waits) if waits.is_empty() => "ready".to_owned(),
+        (TaskStatus::Open, waits) => format!("waits for {}", text::list(waits, 8)),
         _ => task.standing(),
     }
 }
 
 pub fn dossier(
-    TaskDetails { task, earlier, contract, mission, diffs }: &TaskDetails,
+    TaskDetails { task, earlier, contract, run_goal, diffs }: &TaskDetails,
     reader: &SessionRef,
 ) -> String {
-    let (id, wanted) = (task.id, &task.brief);
-    let mut lines = vec![format!("{id} is {}.", standing(task, earlier))];
+    let (id, wanted) = (task.id, &task.spec);
+    let mut lines = vec![format!("{id} is {}.", standing(task))];
     if !task.failures.is_empty() && !task.is_over() {
         lines.push(format!("Begin with what failed before: {}.", text::list(&task.failures, 20)));
     }
@@ -77,10 +74,10 @@ pub fn dossier(
         lines.push(format!("Its last attempt failed:\n{}", text::block_quote(setback)));
     }
     // A worker has it at the head of its prompt.
-    if let Some(mission) = mission.as_ref().filter(|_| !reader.is_seat) {
+    if let Some(run_goal) = run_goal.as_ref().filter(|_| !reader.is_worker) {
         lines.push(format!(
             "It is a part of this, which outranks it:\n{}",
-            text::block_quote(mission)
+            text::block_quote(run_goal)
         ));
     }
     lines.push(format!("Goal:\n{}", text::block_quote(&wanted.goal)));
@@ -94,7 +91,7 @@ pub fn dossier(
         facts.iter().filter(|it| !it.1.is_empty()).map(|(label, it)| format!("{label}: {it}")),
     );
     for before in earlier.iter().take(10) {
-        let items = before.brief.items.iter().map(ToString::to_string);
+        let items = before.spec.items.iter().map(ToString::to_string);
         let notes = before
             .notes
             .iter()
@@ -109,8 +106,8 @@ pub fn dossier(
                 .into(),
         );
     }
-    lines.extend(task.notes.iter().map(|(by, note)| format!("Note by {by}: {}", brief(note))));
-    let request = task.request.as_ref().filter(|request| request.reviewer == *reader);
+    lines.extend(task.notes.iter().map(|(by, note)| format!("Note by {by}: {}", excerpt(note))));
+    let request = task.request().filter(|request| request.reviewer == *reader);
     if let Some(contract) = contract.as_ref().filter(|_| request.is_some()) {
         let rest = "read it all with huddle_context_read id \"contract\"";
         lines.push(format!(
@@ -119,16 +116,16 @@ pub fn dossier(
             quoted(&contract.text, CONTRACT_BYTES, rest)
         ));
     }
-    let others = diffs.iter().filter(|(mate, _)| mate != reader || mate.is_seat);
+    let others = diffs.iter().filter(|(mate, _)| mate != reader || mate.is_worker);
     lines.extend(others.map(|(mate, diff)| {
-        let whose = if mate.is_seat { "in its worktree".to_owned() } else { format!("by {mate}") };
+        let whose =
+            if mate.is_worker { "in its worktree".to_owned() } else { format!("by {mate}") };
         format!(
             "Changes {whose}:\n{}",
             quoted(diff, DIFF_BYTES / diffs.len(), "read the files for the rest")
         )
     }));
-    lines.extend(request.map(|request| {
-        let aim = if request.purpose == ReviewPurpose::Check { "Is it on course? " } else { "" };
+    lines.extend(request.map(|_| { let aim = if task.status() == TaskStatus::Taken { "Is it on course? " } else { "" };
         format!(
             "{aim}Answer with huddle_task(action: \"review\", id: \"{id}\", text: what you verified \
              and how, findings: each `critical: ...`, `important: ...` or `suggestion: ...`)."
@@ -144,7 +141,7 @@ pub fn discussion(discussion: &Discussion, reader: &SessionRef, after: usize) ->
 
 /// As [`discussion`], with as many turns as fit, counted from the last.
 pub fn latest_turns(discussion: &Discussion, reader: &SessionRef) -> String {
-    let (all, mut bytes) = (&discussion.floor.turns, 0);
+    let (all, mut bytes) = (&discussion.state.turns, 0);
     let fitting = all.iter().rev().take_while(|turn| {
         let has_room = bytes < TURNS_BYTES;
         bytes += turn.text.len();
@@ -161,7 +158,8 @@ pub fn transcript(discussion: &Discussion, reader: &SessionRef) -> String {
 }
 
 fn turns(discussion: &Discussion, reader: &SessionRef, after: usize, most_bytes: usize) -> String {
-    let (id, kind, topic) = (discussion.id, discussion.kind(), brief(&discussion.floor.topic));
+    let (id, kind, topic) =
+        (discussion.id(), discussion.kind.name(), excerpt(&discussion.state.topic));
     let (mut lines, mut bytes) = (vec![format!("{id}, a {kind} on {topic}")], 0);
     for (number, turn) in discussion.turns_for(reader).skip(after) {
         if bytes > 0 && bytes + turn.text.len() > most_bytes {
@@ -179,13 +177,13 @@ fn turns(discussion: &Discussion, reader: &SessionRef, after: usize, most_bytes:
 
 pub fn whose_move(discussion: &Discussion, reader: &SessionRef) -> String {
     let (id, (awaited, how), tasks) =
-        (discussion.id, discussion.awaited(), &discussion.floor.tasks);
+        (discussion.id(), discussion.next_move(), &discussion.state.tasks);
     let standing = format!("{id} is {}.", discussion.standing());
     if reader.name.is_person() || discussion.is_over() && discussion.outcome().is_err() {
         standing
-    } else if awaited.contains(&reader) && discussion.floor.question.is_none() {
+    } else if awaited.contains(&reader) && discussion.state.question.is_none() {
         format!("It is your turn in {id}: use {how}.")
-    } else if reader.is_seat {
+    } else if reader.is_worker {
         format!("{standing} Stop now.")
     } else if !discussion.is_over() {
         format!("{standing} Wait with huddle_wait.")

@@ -49,7 +49,7 @@ impl ActiveSession<'_> {
             screen: room.sharing().screen()?.into_iter().rev().collect(),
             findings,
             tasks: room.board().refresh_tasks()?,
-            discussions: store::running(db)?,
+            discussions: store::unfinished(db)?,
             landings: landing::recent(db, MAX_RECENT)?,
         })
     }

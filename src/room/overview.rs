@@ -44,8 +44,8 @@ impl ActiveSession<'_> {
             screen: room.sharing().screen()?,
             rejection: rejection.transpose()?.flatten(),
             worktree,
-            tasks: store::running(db)?,
-            discussions: store::running(db)?,
+            tasks: store::unfinished(db)?,
+            discussions: store::unfinished(db)?,
             findings: owed.into_iter().map(|(finding, _)| finding).collect(),
         })
     }

@@ -10,6 +10,7 @@ const STEPS: &[&str] = &[
     include_str!("schema/2-attach.sql"),
     include_str!("schema/3-team.sql"),
     include_str!("schema/4-crew.sql"),
+    include_str!("schema/5-board.sql"),
 ];
 
 /// The steps that this room has yet to take.

@@ -4,8 +4,7 @@ use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::Span;
 
 use crate::board::discussion::Discussion;
-use crate::board::store::Record as _;
-use crate::board::task::{Task, TaskState};
+use crate::board::task::{Task, TaskStatus};
 use crate::claims::Target;
 use crate::ids::{DiscussionId, ItemId};
 use crate::landing::{Landing, LandingStage};
@@ -140,33 +139,33 @@ fn session(Peer { session, claims }: &Peer, width: usize) -> Row {
 /// The unfinished ones first.
 fn tasks(board: &[Task]) -> Vec<Row> {
     let row = |task: &Task| {
-        let standing = board::standing(task, board);
-        let (word, style) = match (task.state, &task.owner) {
-            (TaskState::Taken, Some(owner)) => {
+        let standing = board::standing(task);
+        let (word, style) = match (task.status(), task.owner()) {
+            (TaskStatus::Taken, Some(owner)) => {
                 (format!("{} {}%", owner.name, task.progress), CAUTION)
             }
-            (TaskState::Landing, _) => ("landing".to_owned(), CAUTION),
-            (TaskState::InReview, _) => ("in review".to_owned(), CAUTION),
-            (TaskState::Done, _) => ("done".to_owned(), GOOD),
-            (TaskState::Stuck, _) => ("stuck".to_owned(), BAD),
+            (TaskStatus::Landing, _) => ("landing".to_owned(), CAUTION),
+            (TaskStatus::InReview, _) => ("in review".to_owned(), CAUTION),
+            (TaskStatus::Done, _) => ("done".to_owned(), GOOD),
+            (TaskStatus::Stuck, _) => ("stuck".to_owned(), BAD),
             _ => (standing.split(' ').next().unwrap_or_default().to_owned(), FAINT),
         };
         Row {
             key: task.id.to_string(),
-            detail: format!("{} is {standing}\n{}", task.id, text::block_quote(&task.brief.goal)),
-            session: task.owner.as_ref().map(|owner| owner.name.to_string()),
+            detail: format!("{} is {standing}\n{}", task.id, text::block_quote(&task.spec.goal)),
+            session: task.owner().map(|owner| owner.name.to_string()),
             ..Row::default()
         }
         .cell(&task.id.to_string(), ACCENT)
         .cell(&word, style)
-        .cell(&task.brief.goal, PLAIN)
+        .cell(&task.spec.goal, PLAIN)
     };
     let finished = board.iter().rev().filter(|task| task.is_over()).take(MAX_FINISHED);
     board.iter().filter(|task| !task.is_over()).chain(finished).map(row).collect()
 }
 
 fn question(discussion: &Discussion) -> Option<Row> {
-    let (id, (by, question)) = (discussion.id, discussion.floor.question.as_ref()?);
+    let (id, (by, question)) = (discussion.id(), discussion.state.question.as_ref()?);
     let detail = format!(
         "{by} asks, in {id}:\n{}\nGo back and press n to answer",
         text::block_quote(question)

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::board::{Deed, brief};
+use crate::board::{Deed, excerpt};
 use crate::error::Result;
 use crate::git::RepoPath;
 use crate::ids::{FindingId, NoteId, SessionId, SessionName};
@@ -165,8 +165,8 @@ fn retell(db: &Db, event: Logged) -> Option<(Theme, String)> {
         Logged::Joined => (Theme::Presence, "joined".into()),
         Logged::Ended => (Theme::Presence, "left".into()),
         Logged::Attached { worktree } => (Theme::Presence, format!("attached {worktree}")),
-        Logged::CheckedIn { task } => (Theme::Task, format!("started on {}", brief(&task?))),
-        Logged::Done { summary } => (Theme::Task, format!("was done: {}", brief(&summary))),
+        Logged::CheckedIn { task } => (Theme::Task, format!("started on {}", excerpt(&task?))),
+        Logged::Done { summary } => (Theme::Task, format!("was done: {}", excerpt(&summary))),
         Logged::Stopped { target, holder } => {
             (Theme::Collision, format!("was stopped at {target}, which {} held", name(holder)?))
         }
@@ -178,11 +178,11 @@ fn retell(db: &Db, event: Logged) -> Option<(Theme, String)> {
         Logged::SentNote { note } => {
             let note = notes::require(db, note).ok()?;
             let to = note.recipient.map_or("everyone".to_owned(), |name| name.to_string());
-            (Theme::Talk, format!("told {to} {}", brief(&note.text)))
+            (Theme::Talk, format!("told {to} {}", excerpt(&note.text)))
         }
         Logged::AmendedContract { version } => {
             let reason = contract::require(db, version).ok()?.reason;
-            (Theme::Contract, format!("made contract v{version}: {}", brief(&reason)))
+            (Theme::Contract, format!("made contract v{version}: {}", excerpt(&reason)))
         }
         Logged::AddedItem { item } => {
             (Theme::Talk, format!("shared {}", context::require(db, item).ok()?))
@@ -202,7 +202,7 @@ fn retell(db: &Db, event: Logged) -> Option<(Theme, String)> {
         }
         Logged::Fixed { finding: id } => (Theme::Review, format!("closed {id}")),
         Logged::Answered { finding: id } => {
-            (Theme::Answered, format!("answered {id}: {}", brief(&finding(id)?.answer?.1)))
+            (Theme::Answered, format!("answered {id}: {}", excerpt(&finding(id)?.answer?.1)))
         }
         Logged::Ignored { finding: id } => (Theme::Ignored, format!("ignored {id}")),
         Logged::Team { deed, text } => (theme_of(deed)?, text),

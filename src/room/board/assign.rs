@@ -2,7 +2,7 @@
 
 use super::Board;
 use super::review::findings_of;
-use crate::board::task::{Task, TaskState};
+use crate::board::task::{Task, TaskStatus};
 use crate::board::{Scene, store};
 use crate::claims::rules::Override;
 use crate::claims::{Origin, Target};
@@ -37,7 +37,7 @@ impl Board<'_, &ActiveSession<'_>> {
         }
         // Whatever it edited now would land with that task.
         let is_to_land = |task: &&Task| {
-            task.brief.run.is_some()
+            task.spec.run.is_some()
                 && task.is_under_way()
                 && task.is_owned_by(&self.session.to_ref())
         };
@@ -51,7 +51,7 @@ impl Board<'_, &ActiveSession<'_>> {
         }
         let wanted = match id {
             Some(id) => vec![store::require::<Task>(&self.room.store, id)?],
-            None => board.into_iter().filter(|task| task.state == TaskState::Open).collect(),
+            None => board.into_iter().filter(|task| task.status() == TaskStatus::Open).collect(),
         };
         let mut reasons = Vec::new();
         for task in &wanted {
@@ -76,25 +76,24 @@ impl Board<'_, &ActiveSession<'_>> {
         task: &Task,
         avoids_other_checkouts: bool,
     ) -> Result<TakeOutcome> {
-        let (targets, me) = (self.targets_of(&task.brief.files)?, self.session.to_ref());
+        let (targets, me) = (self.targets_of(&task.spec.files)?, self.session.to_ref());
         let head = self.room.repo.head(&self.session.checkout).commit;
         self.session.claims().check_and_decide(&targets, Override::None, |tx, check| {
             self.in_scene(tx, me.id, |scene| {
                 let (board, mut task) =
-                    (store::all::<Task>(tx)?, store::require::<Task>(tx, task.id)?);
-                let (id, waits) = (task.id, task.waits_for(&board));
+                    (store::tasks_under_way(tx)?, store::require::<Task>(tx, task.id)?);
+                let (id, waits) = (task.id, task.waits_for.clone());
                 let refuse = |why: String| {
                     Err(Error::new(format!("{id} {why}"))
                         .hint("take the next with action \"next\""))
                 };
-                let did = |other: &&Task| {
-                    task.brief.apart_from.contains(&other.id) && other.is_owned_by(&me)
-                };
+                let owned = store::task_ids_owned_by(tx, me.id)?;
+                let did = |other: &&TaskId| task.spec.apart_from.contains(other);
                 let is_beside = |other: &&Task| {
-                    let theirs = self.targets_of(&other.brief.files).unwrap_or_default();
+                    let theirs = self.targets_of(&other.spec.files).unwrap_or_default();
                     // Each of a seat's own tasks has a worktree of its own.
-                    let counts = if me.is_seat {
-                        other.brief.run == task.brief.run
+                    let counts = if me.is_worker {
+                        other.spec.run == task.spec.run
                     } else {
                         !other.is_owned_by(&me)
                     };
@@ -104,14 +103,14 @@ impl Board<'_, &ActiveSession<'_>> {
                             .iter()
                             .any(|it| targets.iter().any(|own| own.overlaps(it, self.room.case)))
                 };
-                if task.state != TaskState::Open {
+                if task.status() != TaskStatus::Open {
                     return refuse(format!("is {}", task.standing()));
                 } else if !waits.is_empty() {
                     return refuse(format!("waits for {}", text::list(waits, 8)));
-                } else if let Some(own) = board.iter().find(did).filter(|_| {
-                    scene.present.iter().any(|it| *it != me && (it.is_seat || !me.is_seat))
+                } else if let Some(own) = owned.iter().find(did).filter(|_| {
+                    scene.present.iter().any(|it| *it != me && (it.is_worker || !me.is_worker))
                 }) {
-                    return refuse(format!("is for a session that did not do {}", own.id));
+                    return refuse(format!("is for a session that did not do {own}"));
                 } else if !check.blockers().is_empty() {
                     return Ok(TakeOutcome::Held(check.blockers()));
                 } else if let Some(other) =
@@ -136,7 +135,7 @@ impl Board<'_, &ActiveSession<'_>> {
         let request =
             ClaimRequest { targets, reason: Some(&task.id.to_string()), take_over: false };
         self.session.claims().grant(tx, check, &request, Origin::Explicit)?;
-        let headline = text::headline(&format!("{}: {}", task.id, task.brief.goal), 160);
+        let headline = text::headline(&format!("{}: {}", task.id, task.spec.goal), 160);
         sessions::update(tx, self.session.id, |it| (it.task, it.progress) = (headline, None))?;
         // Whoever takes it over owes what its reviewer found.
         findings_of(tx, task.id)?
@@ -145,9 +144,7 @@ impl Board<'_, &ActiveSession<'_>> {
     }
 
     pub(in crate::room) fn own_tasks(&self, db: &Db) -> Result<Vec<Task>> {
-        let mut tasks = store::running::<Task>(db)?;
-        tasks.retain(|task| task.is_in_hands_of(&self.session.to_ref()));
-        Ok(tasks)
+        store::tasks_in_hands_of(db, self.session.id)
     }
 
     /// For a session that has moved to another checkout, and left its claims behind.
@@ -160,7 +157,7 @@ impl Board<'_, &ActiveSession<'_>> {
     /// Claims again the files of the tasks in its hands, and tells it of any that another holds now.
     pub(in crate::room) fn reclaim_task_files(&self, tx: &Tx<'_>, scene: &mut Scene) -> Result<()> {
         for task in self.own_tasks(tx)? {
-            let mut targets = self.targets_of(&task.brief.files).unwrap_or_default();
+            let mut targets = self.targets_of(&task.spec.files).unwrap_or_default();
             for Blocker { holder, wanted, .. } in
                 self.session.claims().check(tx, &targets, Override::None)?.blockers()
             {

@@ -3,8 +3,8 @@
 use super::review::findings_of;
 use super::{Board, call_off, tell_person};
 use crate::board::Scene;
-use crate::board::store::{self, Record as _};
-use crate::board::task::{Task, TaskState};
+use crate::board::store;
+use crate::board::task::{Task, TaskStatus};
 use crate::claims::{self, Origin};
 use crate::error::{Error, Result};
 use crate::ids::TaskId;
@@ -36,13 +36,14 @@ impl Board<'_, &ActiveSession<'_>> {
                             .hint("say which: call huddle_task with an `id`"));
                     }
                 };
-                let was = task.state;
+                let was = task.status();
                 let outcome = change(tx, &mut task, scene);
-                if outcome.is_ok() && task.offer.is_none() {
+                if outcome.is_ok() && task.offer().is_none() {
                     inbox::withdraw_calls(tx, self.session.id, &task.id.to_string())?;
                 }
                 self.save_task(tx, &task, was, scene)?;
-                Ok(outcome.map(|()| task))
+                // Read again, for what it waits for now.
+                Ok(outcome.and_then(|()| store::require(tx, task.id)))
             })
         })?
     }
@@ -70,21 +71,21 @@ impl<S> Board<'_, S> {
         &self,
         tx: &Tx<'_>,
         task: &Task,
-        was: TaskState,
+        was: TaskStatus,
         scene: &mut Scene,
     ) -> Result<()> {
         store::save(tx, task)?;
         call_off(tx, task.id, &task.awaited(), scene)?;
-        if let (TaskState::InReview | TaskState::Landing, TaskState::Taken, Some(owner)) =
-            (was, task.state, &task.owner)
+        if let (TaskStatus::InReview | TaskStatus::Landing, TaskStatus::Taken, Some(owner)) =
+            (was, task.status(), task.owner())
             && scene.has(owner)
         {
             // `huddle_done` has released them, if that is how it was handed in.
             self.room.act_as(owner.id)?.board().reclaim_task_files(tx, scene)?;
         }
-        if let (TaskState::Landing, Some(owner)) = (task.state, &task.owner)
-            && was != TaskState::Landing
-            && !owner.is_seat
+        if let (TaskStatus::Landing, Some(owner)) = (task.status(), task.owner())
+            && was != TaskStatus::Landing
+            && !owner.is_worker
             && !scene.has_seats()
         {
             let id = task.id;
@@ -96,19 +97,17 @@ impl<S> Board<'_, S> {
                 ),
             )?;
         }
-        if task.state == was || task.is_under_way() {
+        if task.status() == was || task.is_under_way() {
             return Ok(());
         }
         let label = task.id.to_string();
         for claim in claims::all(tx)?.iter().filter(|claim| claim.reason.as_ref() == Some(&label)) {
             claims::release(tx, claim, claim.session)?;
         }
-        if let Some(owner) =
-            task.owner.as_ref().or(task.former_owners.last()).filter(|it| scene.has(it))
-        {
+        if let Some(owner) = task.owner().or(task.former_owners.last()).filter(|it| scene.has(it)) {
             let session = self.room.act_as(owner.id)?;
             // Its edits from before it took the task hold those files too.
-            let files = session.board().targets_of(&task.brief.files).unwrap_or_default();
+            let files = session.board().targets_of(&task.spec.files).unwrap_or_default();
             for claim in
                 claims::held_by(tx, owner.id)?.iter().filter(|it| it.origin == Origin::Automatic)
             {
@@ -124,10 +123,9 @@ impl<S> Board<'_, S> {
         if task.is_over() {
             findings_of(tx, task.id)?.iter().try_for_each(|it| findings::mark_fixed(tx, it.id))?;
         }
-        let running = store::running::<Task>(tx)?;
-        let is_freed = |it: &&Task| {
-            (it.id == task.id || it.brief.after.contains(&task.id)) && it.is_ready(&running)
-        };
+        let running = store::tasks_with_status(tx, TaskStatus::Open)?;
+        let is_freed =
+            |it: &&Task| (it.id == task.id || it.spec.after.contains(&task.id)) && it.is_ready();
         let ready = text::list(running.iter().filter(is_freed).map(|it| it.id), 10);
         for mate in scene.present.clone().iter().filter(|_| !ready.is_empty()) {
             scene.tell(mate, format!("Ready on the board: {ready}."));

@@ -3,7 +3,7 @@
 use super::Board;
 use super::assign::TakeOutcome;
 use crate::board::delivery::FailedAttempt;
-use crate::board::task::{Task, TaskState};
+use crate::board::task::{Task, TaskStatus};
 use crate::error::Result;
 use crate::git::CommitId;
 use crate::ids::{RunId, TaskId, WorktreeName};
@@ -12,9 +12,8 @@ use crate::secrets;
 
 impl<S> Board<'_, S> {
     pub fn tasks_of(&self, run: RunId) -> Result<Vec<Task>> {
-        let mut tasks = self.refresh_tasks()?;
-        tasks.retain(|task| task.brief.run == Some(run));
-        Ok(tasks)
+        self.apply_timeouts()?;
+        crate::board::store::tasks_of_run(&self.room.store, run)
     }
 }
 
@@ -44,8 +43,8 @@ impl Board<'_, &ActiveSession<'_>> {
         why: &str,
     ) -> Result<Task> {
         self.with_task(Some(id), |_, task, scene| {
-            if matches!(task.state, TaskState::Open | TaskState::Taken | TaskState::Landing) {
-                let owner = task.owner.clone().unwrap_or_else(|| self.session.to_ref());
+            if matches!(task.status(), TaskStatus::Open | TaskStatus::Taken | TaskStatus::Landing) {
+                let owner = task.owner().cloned().unwrap_or_else(|| self.session.to_ref());
                 task.suffer(&owner, setback, &secrets::scrub(why), scene);
             }
             Ok(())

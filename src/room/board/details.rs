@@ -16,7 +16,7 @@ pub struct TaskDetails {
     pub earlier: Vec<Task>,
     pub contract: Option<ContractVersion>,
     /// The goal of its run.
-    pub mission: Option<String>,
+    pub run_goal: Option<String>,
     /// The work of its owner, and of each before that.
     pub diffs: Vec<(SessionRef, String)>,
 }
@@ -29,16 +29,16 @@ impl<S> Board<'_, S> {
         let crews =
             task.delivery.worktree.as_ref().map(|name| worktree::named(&self.room.store, name));
         let crews = crews.transpose()?.flatten().and_then(|it| it.checkout(&self.room.repo));
-        for mate in task.owner.iter().chain(task.former_owners.iter().rev()) {
+        for mate in task.owner().into_iter().chain(task.former_owners.iter().rev()) {
             if let Ok(mut session) = sessions::get(&self.room.store, mate.id)
                 && diffs
                     .iter()
-                    .all(|(listed, _)| listed != mate && !(listed.is_seat && mate.is_seat))
+                    .all(|(listed, _)| listed != mate && !(listed.is_worker && mate.is_worker))
             {
                 // Seats come and go, and their work is in the task's own worktree.
                 match &crews {
-                    Some(checkout) if mate.is_seat => session.checkout = checkout.id.clone(),
-                    None if mate.is_seat => continue,
+                    Some(checkout) if mate.is_worker => session.checkout = checkout.id.clone(),
+                    None if mate.is_worker => continue,
                     _ => {}
                 }
                 let diff =
@@ -47,18 +47,18 @@ impl<S> Board<'_, S> {
             }
         }
         Ok(TaskDetails {
-            earlier: board.into_iter().filter(|it| task.brief.after.contains(&it.id)).collect(),
+            earlier: board.into_iter().filter(|it| task.spec.after.contains(&it.id)).collect(),
             contract: self
                 .room
                 .sharing()
                 .refresh_contract()
                 .unwrap_or_default()
                 .filter(|it| !it.text.is_empty()),
-            mission: task
-                .brief
+            run_goal: task
+                .spec
                 .run
                 .and_then(|id| store::require::<Run>(&self.room.store, id).ok())
-                .map(|run| secrets::scrub(&run.terms.goal)),
+                .map(|run| secrets::scrub(&run.options.goal)),
             task,
             diffs,
         })

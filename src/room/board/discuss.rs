@@ -5,7 +5,7 @@ use super::{Board, call_off, tell_person};
 use crate::board::brainstorm::Brainstorm;
 use crate::board::council::Council;
 use crate::board::discussion::{Discussion, DiscussionKind, DiscussionMove, DiscussionOutcome};
-use crate::board::store::{self, Record as _};
+use crate::board::store;
 use crate::board::task::Task;
 use crate::board::{Deed, Scene, SessionRef, plan};
 use crate::contract::Amendment;
@@ -32,17 +32,17 @@ impl<S> Board<'_, S> {
         scene: &mut Scene,
     ) -> Result<()> {
         if let Ok(outcome) = discussion.outcome().cloned() {
-            let (id, floor) = (discussion.id, &mut discussion.floor);
-            let author = match &discussion.form {
+            let (id, state) = (discussion.id(), &mut discussion.state);
+            let author = match &discussion.kind {
                 DiscussionKind::Council(council) => council.planner(),
                 DiscussionKind::Brainstorm(_) => None,
             };
-            let author = author.unwrap_or(&floor.members[0]).clone();
+            let author = author.unwrap_or(&state.members[0]).clone();
             let summary =
                 DiscussionOutcome { steps: Vec::new(), contract: None, ..outcome.clone() }
                     .to_string();
             let why =
-                format!("the outcome of {id}, between {}", crate::text::list(&floor.members, 10));
+                format!("the outcome of {id}, between {}", crate::text::list(&state.members, 10));
             let new = NewMemory {
                 author: author.id,
                 decision: &summary,
@@ -60,7 +60,7 @@ impl<S> Board<'_, S> {
             }
             if !outcome.steps.is_empty() {
                 match add_steps(tx, &author, &outcome.steps, scene) {
-                    Ok(tasks) => floor.tasks = tasks.iter().map(|task| task.id).collect(),
+                    Ok(tasks) => state.tasks = tasks.iter().map(|task| task.id).collect(),
                     Err(error) => failures.push(error),
                 }
             }
@@ -70,7 +70,7 @@ impl<S> Board<'_, S> {
                 scene.record(&author, Deed::Skipped, text);
             }
         }
-        call_off(tx, discussion.id, &discussion.awaited().0, scene)?;
+        call_off(tx, discussion.id(), &discussion.awaited(), scene)?;
         store::save(tx, discussion)
     }
 }
@@ -95,7 +95,7 @@ impl Board<'_, &ActiveSession<'_>> {
     pub fn open_council_with(&self, topic: &str, guests: Vec<SessionRef>) -> Result<Discussion> {
         let earlier = self.refresh_discussions()?;
         let plans_by = |mate: &SessionRef| {
-            let wrote = |it: &&Discussion| matches!(&it.form, DiscussionKind::Council(council) if council.planner() == Some(mate));
+            let wrote = |it: &&Discussion| matches!(&it.kind, DiscussionKind::Council(council) if council.planner() == Some(mate));
             earlier.iter().filter(wrote).count()
         };
         self.open(topic, guests, |members| {
@@ -113,8 +113,8 @@ impl Board<'_, &ActiveSession<'_>> {
         }
         let me = self.session.to_ref();
         let own =
-            self.refresh_discussions()?.into_iter().filter(|it| it.floor.members.contains(&me));
-        own.max_by_key(|it| (it.awaited().0.contains(&&me), !it.is_over(), it.id))
+            self.refresh_discussions()?.into_iter().filter(|it| it.state.members.contains(&me));
+        own.max_by_key(|it| (it.awaited().contains(&&me), !it.is_over(), it.id()))
             .ok_or_else(|| Error::new("you are in no discussion").hint("open one, or give an `id`"))
     }
 
@@ -123,9 +123,9 @@ impl Board<'_, &ActiveSession<'_>> {
             if let DiscussionMove::Ask(question) = &action { Some(question.clone()) } else { None };
         self.with_discussion(id, |tx, discussion, scene| {
             discussion.play(&self.session.to_ref(), action, scene)?;
-            inbox::withdraw_calls(tx, self.session.id, &discussion.id.to_string())?;
+            inbox::withdraw_calls(tx, self.session.id, &discussion.id().to_string())?;
             question.map_or(Ok(()), |question| {
-                let how = format!("Answer with `huddle discuss answer {} TEXT`.", discussion.id);
+                let how = format!("Answer with `huddle discuss answer {} TEXT`.", discussion.id());
                 tell_person(tx, &self.session.to_ref(), &format!("{question}\n{how}"))
             })
         })
@@ -145,22 +145,22 @@ impl Board<'_, &ActiveSession<'_>> {
     pub fn make_tasks(&self, id: Option<DiscussionId>, lines: &[String]) -> Result<Vec<Task>> {
         let mut made = Vec::new();
         self.with_discussion(id, |tx, discussion, scene| {
-            let (outcome, floor) = (discussion.outcome()?, &discussion.floor);
-            if !floor.tasks.is_empty() {
-                let tasks = crate::text::list(&floor.tasks, 10);
-                return Err(Error::new(format!("{} has become {tasks} already", floor.id))
+            let (outcome, state) = (discussion.outcome()?, &discussion.state);
+            if !state.tasks.is_empty() {
+                let tasks = crate::text::list(&state.tasks, 10);
+                return Err(Error::new(format!("{} has become {tasks} already", state.id))
                     .hint("add any others one by one"));
             }
             let given = [lines, &outcome.decisions, std::slice::from_ref(&outcome.approach)];
             let lines = given.into_iter().find(|it| !it.is_empty()).unwrap_or_default();
-            let proposer = floor.turns.iter().rev().nth(1).map(|turn| &turn.by);
+            let proposer = state.turns.iter().rev().nth(1).map(|turn| &turn.by);
             made = add_steps(
                 tx,
                 &self.session.to_ref(),
-                &plan::parse(lines, proposer, &floor.members)?,
+                &plan::parse(lines, proposer, &state.members)?,
                 scene,
             )?;
-            discussion.floor.tasks = made.iter().map(|task| task.id).collect();
+            discussion.state.tasks = made.iter().map(|task| task.id).collect();
             Ok(())
         })?;
         Ok(made)
@@ -201,9 +201,7 @@ impl Board<'_, &ActiveSession<'_>> {
         let members: Vec<SessionRef> = [self.session.to_ref()].into_iter().chain(guests).collect();
         self.room.store.write(|tx| {
             self.in_scene(tx, self.session.id, |scene| {
-                let id = store::reserve::<Discussion>(tx)?;
-                let discussion = Discussion::open(id, form(&members), topic, members, scene);
-                store::save(tx, &discussion).map(|()| discussion)
+                store::create(tx, |id| Discussion::open(id, form(&members), topic, members, scene))
             })
         })
     }
@@ -214,7 +212,7 @@ impl Board<'_, &ActiveSession<'_>> {
         id: Option<DiscussionId>,
         change: impl FnOnce(&Tx<'_>, &mut Discussion, &mut Scene) -> Result<()>,
     ) -> Result<Discussion> {
-        let id = self.discussion(id)?.id;
+        let id = self.discussion(id)?.id();
         self.room.store.write(|tx| {
             self.in_scene(tx, self.session.id, |scene| {
                 let mut discussion: Discussion = store::require(tx, id)?;

@@ -58,13 +58,13 @@ impl Board<'_, &ActiveSession<'_>> {
             has_failed |= Some(item.added_at) >= task.taken_at
                 && context::shows_failure(&context::text_of(tx, &item)?);
         }
-        if task.brief.must_fail && !has_failed {
+        if task.spec.must_fail && !has_failed {
             return Err(Error::new(format!("{}'s test has not been seen to fail", task.id)).hint(
                 "run it, add its output with huddle_context_add, and give that item in `items` of \
                  huddle_task(action: \"done\")",
             ));
         }
-        task.brief.items.extend(items);
+        task.spec.items.extend(items);
         task.submit(&self.session.to_ref(), summary, scene)
     }
 

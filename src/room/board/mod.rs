@@ -9,6 +9,7 @@ mod finish;
 mod pair;
 mod review;
 mod tasks;
+mod unreadable;
 
 pub use self::assign::TakeOutcome;
 pub use self::details::TaskDetails;
@@ -35,22 +36,24 @@ impl<S> Board<'_, S> {
     /// timer: this is done by whoever looks, waits or acts.
     pub fn apply_timeouts(&self) -> Result<()> {
         let db = &self.room.store;
-        if store::running::<Task>(db)?.is_empty() && store::running::<Discussion>(db)?.is_empty() {
+        if store::unfinished::<Task>(db)?.is_empty()
+            && store::unfinished::<Discussion>(db)?.is_empty()
+        {
             return Ok(());
         }
         self.room.sessions().refresh_live()?;
         self.room.store.write(|tx| {
             self.in_scene(tx, SessionId::PERSON, |scene| {
-                for Task { id, .. } in store::running(tx)? {
+                for Task { id, .. } in store::unfinished(tx)? {
                     // An earlier one's step may have changed it.
                     let mut task: Task = store::require(tx, id)?;
-                    let was = task.state;
+                    let was = task.status();
                     if let Some(offer) = task.tick(scene) {
                         self.split_off(tx, &task, offer, scene)?;
                     }
                     self.save_task(tx, &task, was, scene)?;
                 }
-                for mut discussion in store::running::<Discussion>(tx)? {
+                for mut discussion in store::unfinished::<Discussion>(tx)? {
                     discussion.tick(scene);
                     self.save_discussion(tx, &mut discussion, scene)?;
                 }

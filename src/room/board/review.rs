@@ -2,7 +2,7 @@
 
 use super::{Board, tell_person};
 use crate::board::review::{Remark, Severity};
-use crate::board::task::{Task, TaskState};
+use crate::board::task::{Task, TaskStatus};
 use crate::error::Result;
 use crate::findings::{self, FindingKind, NewFinding};
 use crate::git::RepoPath;
@@ -19,12 +19,12 @@ impl Board<'_, &ActiveSession<'_>> {
         remarks: &[String],
     ) -> Result<Task> {
         let id = self.resolve_task_id(id, |it| {
-            it.request.as_ref().is_some_and(|it| it.reviewer.id == self.session.id)
+            it.request().is_some_and(|it| it.reviewer.id == self.session.id)
         })?;
         self.with_task(Some(id), |tx, task, scene| {
             let serious = task.review(&self.session.to_ref(), verified, remarks, scene)?;
             serious.iter().try_for_each(|remark| self.record_finding(tx, task, remark))?;
-            if task.state == TaskState::Stuck {
+            if task.status() == TaskStatus::Stuck {
                 let failures = text::list(&task.failures, 10);
                 let note = format!(
                     "{id} still fails review after {} fix rounds: {failures}. Decide with `huddle \
@@ -38,7 +38,7 @@ impl Board<'_, &ActiveSession<'_>> {
     }
 
     fn record_finding(&self, tx: &Tx<'_>, task: &Task, remark: &Remark) -> Result<()> {
-        let Some(owner) = &task.owner else { return Ok(()) };
+        let Some(owner) = task.owner() else { return Ok(()) };
         let new_finding = NewFinding {
             key: format!("{}\n{}\n{}", task.id, task.rounds, remark.text),
             kind: if remark.severity == Severity::Critical {
@@ -56,7 +56,7 @@ impl Board<'_, &ActiveSession<'_>> {
     /// Passes a review on, if it still waits for this session.
     pub fn miss_review(&self, id: TaskId) -> Result<Task> {
         self.with_task(Some(id), |_, task, scene| {
-            if task.request.as_ref().is_some_and(|request| request.reviewer.id == self.session.id) {
+            if task.request().is_some_and(|request| request.reviewer.id == self.session.id) {
                 task.skip_reviewer("gave no review", scene);
             }
             Ok(())

@@ -3,7 +3,7 @@
 use super::Board;
 use crate::board::plan::PlanStep;
 use crate::board::run::{Run, RunPhase};
-use crate::board::task::{self, Task, TaskSpec, TaskState};
+use crate::board::task::{self, Settlement, Task, TaskSpec, TaskStatus};
 use crate::board::{Deed, Scene, SessionRef, pattern, store};
 use crate::claims::Target;
 use crate::error::{Error, Result};
@@ -35,8 +35,8 @@ impl<S> Board<'_, S> {
 }
 
 impl Board<'_, &ActiveSession<'_>> {
-    pub fn add_task(&self, brief: TaskSpec) -> Result<Task> {
-        Ok(self.add_tasks(&[PlanStep { brief, ..PlanStep::default() }])?.remove(0))
+    pub fn add_task(&self, spec: TaskSpec) -> Result<Task> {
+        Ok(self.add_tasks(&[PlanStep { spec, ..PlanStep::default() }])?.remove(0))
     }
 
     /// Expands a pattern into tasks.
@@ -54,10 +54,10 @@ impl Board<'_, &ActiveSession<'_>> {
             .write(|tx| self.in_scene(tx, by.id, |scene| add_steps(tx, &by, steps, scene)))
     }
 
-    /// Replaces the parts of an open task's brief that are given.
+    /// Replaces the parts of an open task's spec that are given.
     pub fn edit_task(&self, id: TaskId, change: &TaskSpec) -> Result<Task> {
         self.with_task(Some(id), |tx, task, scene| {
-            if task.state != TaskState::Open {
+            if task.status() != TaskStatus::Open {
                 return Err(Error::new(format!(
                     "{id} cannot be changed: it is {}",
                     task.standing()
@@ -68,25 +68,25 @@ impl Board<'_, &ActiveSession<'_>> {
                 return Err(Error::new(format!("that would be a cycle: {}", way.join(" after ")))
                     .hint("leave one of those dependencies out"));
             }
-            let mut brief = task.brief.clone();
-            brief.goal = given(change.goal.clone(), String::is_empty).unwrap_or(brief.goal);
-            brief.files = given(change.files.clone(), Vec::is_empty).unwrap_or(brief.files);
-            brief.after = given(change.after.clone(), Vec::is_empty).unwrap_or(brief.after);
-            brief.items = given(change.items.clone(), Vec::is_empty).unwrap_or(brief.items);
-            check_links(tx, &brief)?;
-            task.brief = brief;
+            let mut spec = task.spec.clone();
+            spec.goal = given(change.goal.clone(), String::is_empty).unwrap_or(spec.goal);
+            spec.files = given(change.files.clone(), Vec::is_empty).unwrap_or(spec.files);
+            spec.after = given(change.after.clone(), Vec::is_empty).unwrap_or(spec.after);
+            spec.items = given(change.items.clone(), Vec::is_empty).unwrap_or(spec.items);
+            check_links(tx, &spec)?;
+            task.spec = spec;
             scene.record(&self.session.to_ref(), Deed::Planned, format!("changed {id}"));
             Ok(())
         })
     }
 
     /// Accepts, reopens or drops a task, over the head of whoever has it.
-    pub fn settle_task(&self, id: TaskId, state: TaskState) -> Result<Task> {
+    pub fn settle_task(&self, id: TaskId, how: Settlement) -> Result<Task> {
         if !self.session.is_person() {
             return Err(Error::new("only the user can do that").hint("use the huddle_task tool"));
         }
         self.with_task(Some(id), |_, task, scene| {
-            task.settle(&self.session.to_ref(), state, scene);
+            task.settle(&self.session.to_ref(), how, scene);
             Ok(())
         })
     }
@@ -103,10 +103,10 @@ pub fn require_goal(goal: &str) -> Result<()> {
     Ok(())
 }
 
-fn check_links(tx: &Tx<'_>, brief: &TaskSpec) -> Result<()> {
-    require_goal(&brief.goal)?;
-    brief.after.iter().try_for_each(|id| store::require::<Task>(tx, *id).map(drop))?;
-    brief.items.iter().try_for_each(|id| context::require(tx, *id).map(drop))
+fn check_links(tx: &Tx<'_>, spec: &TaskSpec) -> Result<()> {
+    require_goal(&spec.goal)?;
+    spec.after.iter().try_for_each(|id| store::require::<Task>(tx, *id).map(drop))?;
+    spec.items.iter().try_for_each(|id| context::require(tx, *id).map(drop))
 }
 
 pub(super) fn add_steps(
@@ -116,28 +116,25 @@ pub(super) fn add_steps(
     scene: &mut Scene,
 ) -> Result<Vec<Task>> {
     let mut added: Vec<Task> = Vec::new();
-    if store::running::<Task>(tx)?.len() + steps.len() > MAX_RUNNING {
+    if store::unfinished_task_ids(tx)?.len() + steps.len() > MAX_RUNNING {
         return Err(Error::new(format!("the board holds {MAX_RUNNING} unfinished tasks at most"))
             .hint("finish or drop some"));
     }
-    let run = store::running::<Run>(tx)?.into_iter().find(|run| run.seats.contains(by));
+    let run = store::unfinished::<Run>(tx)?.into_iter().find(|run| run.workers.contains(by));
     if let Some(run) = &run {
-        let own =
-            store::all::<Task>(tx)?.iter().filter(|task| task.brief.run == Some(run.id)).count();
+        let own = store::task_ids_of_run(tx, run.id)?.len();
         if run.phase == RunPhase::Qa || own + steps.len() > MAX_TASKS_PER_RUN {
             return Err(Error::new(format!("{} takes no more tasks", run.id))
                 .hint("say what is missing in your closing words"));
         }
     }
-    for PlanStep { brief, after, apart_from } in steps {
-        let mut brief = brief.clone();
-        brief.run = brief.run.or(run.as_ref().map(|run| run.id));
-        brief.after.extend(after.iter().map(|&place| added[place].id));
-        brief.apart_from.extend(apart_from.iter().map(|&place| added[place].id));
-        check_links(tx, &brief)?;
-        let task = Task::new(store::reserve::<Task>(tx)?, brief, by, scene);
-        store::save(tx, &task)?;
-        added.push(task);
+    for PlanStep { spec, after, apart_from } in steps {
+        let mut spec = spec.clone();
+        spec.run = spec.run.or(run.as_ref().map(|run| run.id));
+        spec.after.extend(after.iter().map(|&place| added[place].id));
+        spec.apart_from.extend(apart_from.iter().map(|&place| added[place].id));
+        check_links(tx, &spec)?;
+        added.push(store::create(tx, |id| Task::new(id, spec, by, scene))?);
     }
     let ids = text::list(added.iter().map(|task| task.id), 10);
     for mate in scene.present.clone() {

@@ -22,7 +22,7 @@ impl<S> Runs<'_, S> {
 
     pub fn budget_for(&self, run: &Run) -> Budget {
         Budget {
-            run: run.terms.budget.or(self.room.settings.budget.run),
+            run: run.options.budget.or(self.room.settings.budget.run),
             ..self.room.settings.budget
         }
     }

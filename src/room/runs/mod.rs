@@ -42,11 +42,9 @@ impl<S> Runs<'_, S> {
     }
 
     pub fn begin_run(&self, terms: RunOptions, target: Branch, phase: RunPhase) -> Result<Run> {
-        self.room.store.write(|tx| {
-            let id = store::reserve::<Run>(tx)?;
-            let run = Run { id, terms, target, phase, seats: Vec::new(), council: None };
-            store::save(tx, &run).map(|()| run)
-        })
+        let run =
+            |id| Run { id, options: terms, target, phase, workers: Vec::new(), council: None };
+        self.room.store.write(|tx| store::create(tx, run))
     }
 
     pub fn save_run(&self, run: &Run) -> Result<()> {
@@ -69,7 +67,7 @@ impl<S> Runs<'_, S> {
     ) -> Result<SessionRef> {
         self.room.sessions().refresh_live()?;
         let identity = Identity::of_worker(agent, &lock.name());
-        let earlier = run.seats.iter().find(|seat| seat.agent == identity.agent).map(|it| it.id);
+        let earlier = run.workers.iter().find(|seat| seat.agent == identity.agent).map(|it| it.id);
         self.room.store.write(|tx| {
             let mut session = match earlier.and_then(|id| sessions::get(tx, id).ok()) {
                 Some(session) => session,
@@ -79,8 +77,8 @@ impl<S> Runs<'_, S> {
             let mate = SessionRef::from(&sessions::update(tx, session.id, |it| {
                 it.state = SessionState::Idle;
             })?);
-            run.seats.retain(|seat| seat.agent != mate.agent);
-            run.seats.push(mate.clone());
+            run.workers.retain(|seat| seat.agent != mate.agent);
+            run.workers.push(mate.clone());
             store::save(tx, run).map(|()| mate)
         })
     }
