@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::sys::job::FinishedJob;
@@ -17,7 +16,7 @@ pub struct Inspection<'a> {
     pub here: &'a Path,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Check {
     pub name: &'static str,
     pub status: CheckStatus,
@@ -25,8 +24,7 @@ pub struct Check {
     pub fix: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CheckStatus {
     Ok,
     /// There is no way to find out.

@@ -1,4 +1,4 @@
-//! `huddle add`
+//! `huddle add`: puts files, or piped input, on the screen.
 
 use std::collections::BTreeSet;
 use std::io::{BufRead as _, IsTerminal as _};
@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 
-use serde_json::json;
+use serde::Serialize;
 
+use super::json::ItemJson;
 use super::terminal::{CAUTION, Terminal, paint, short_path};
 use crate::claims::Pattern;
 use crate::context::{Intake, IntakeReader};
@@ -60,13 +61,13 @@ impl AddArgs {
             .collect();
         let added = super::caller(&room)?.sharing().add_to_screen(&items)?;
 
-        let mut facts = Vec::new();
-        for AddedItem { item, is_new, redacted } in &added {
-            let mut about = super::ctx::facts(item);
-            (about["redacted"], about["new"]) = ((*redacted).into(), (*is_new).into());
-            facts.push(about);
-        }
-        terminal.report(&json!({"items": facts, "skipped": skipped}), added.iter().map(describe));
+        let items = added.iter().map(|added| AddedItemJson {
+            item: (&added.item).into(),
+            redacted: added.redacted,
+            new: added.is_new,
+        });
+        let json = AddJson { items: items.collect(), skipped: &skipped };
+        terminal.report(&json, added.iter().map(describe));
         terminal.warn(
             &skipped
                 .iter()
@@ -223,4 +224,18 @@ fn agrees_to_redact(intakes: &[Intake], terminal: &Terminal) -> Result<bool> {
 
 fn describe(added: &AddedItem) -> String {
     format!("{} {added}", if added.is_new { "Added" } else { "Already on the screen:" })
+}
+
+#[derive(Serialize)]
+struct AddJson<'a> {
+    items: Vec<AddedItemJson<'a>>,
+    skipped: &'a [String],
+}
+
+#[derive(Serialize)]
+struct AddedItemJson<'a> {
+    #[serde(flatten)]
+    item: ItemJson<'a>,
+    redacted: usize,
+    new: bool,
 }

@@ -1,6 +1,6 @@
-//! `huddle agents`
+//! `huddle agents`: lists the known agents, and records which of them the person uses.
 
-use serde_json::json;
+use serde::Serialize;
 
 use super::connect::{caveats, named_agents};
 use super::terminal::{FAINT, GOOD, STRONG, Terminal, paint};
@@ -49,7 +49,7 @@ impl AgentsArgs {
         let repo = Repo::discover(&super::cwd()?).ok();
         let connected = repo.as_ref().map(connect::connected).transpose()?.unwrap_or_default();
         let is_connected = |agent: &dyn Agent| connected.iter().any(|it| it.id() == agent.id());
-        let (mut lines, mut facts) = (Vec::new(), Vec::new());
+        let (mut lines, mut listed) = (Vec::new(), Vec::new());
         for &agent in agents::ALL {
             let (path, is_wanted) = (agent.profile().find(), roster.wants(agent));
             let state = match roster.choice(agent) {
@@ -67,17 +67,17 @@ impl AgentsArgs {
                 format_args!("{:1$}{2}", "", WIDEST_STATE - state.len(), caveats(agent).join(", "))
             );
             lines.push(line.trim_end().to_owned());
-            facts.push(json!({
-                "id": agent.id(),
-                "title": agent.title(),
-                "used": is_wanted,
-                "installed": path.is_some(),
-                "connected": is_connected(agent),
-                "guarded": agent.hooks().is_some(),
-                "verified": agent.profile().is_verified,
-            }));
+            listed.push(AgentJson {
+                id: agent.id(),
+                title: agent.title(),
+                used: is_wanted,
+                installed: path.is_some(),
+                connected: is_connected(agent),
+                guarded: agent.hooks().is_some(),
+                verified: agent.profile().is_verified,
+            });
         }
-        terminal.report(&json!({"agents": facts}), lines);
+        terminal.report(&AgentsJson { agents: listed }, lines);
         terminal.hint("* marks those in use; change that with `huddle agents use ID` or `skip ID`");
         for agent in chosen.iter().filter(|agent| agent.obstacle().is_none() && repo.is_some()) {
             let id = agent.id();
@@ -91,4 +91,21 @@ impl AgentsArgs {
         }
         Ok(())
     }
+}
+
+#[derive(Serialize)]
+struct AgentsJson {
+    agents: Vec<AgentJson>,
+}
+
+#[derive(Serialize)]
+#[expect(clippy::struct_excessive_bools, reason = "they are the fields of the output")]
+struct AgentJson {
+    id: &'static str,
+    title: &'static str,
+    used: bool,
+    installed: bool,
+    connected: bool,
+    guarded: bool,
+    verified: bool,
 }

@@ -1,16 +1,18 @@
-//! `huddle attach`
+//! `huddle attach`: prepares a worktree, and starts an agent in it.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 
-use serde_json::json;
+use serde::Serialize;
 
 use super::terminal::{GOOD, Terminal, paint};
 use crate::agents::{self, Agent};
 use crate::connect::attached;
 use crate::error::{Error, Result};
-use crate::git::{self, Repo};
+use crate::git::{self, Branch, Repo};
+use crate::ids::WorktreeName;
 use crate::room::Room;
 use crate::room::worktrees::{AttachOptions, Attached, require_attachable};
 use crate::sys::process::Process;
@@ -67,8 +69,7 @@ impl AttachArgs {
         let Some(program) = program else {
             let branch = attached.worktree.branch();
             let path = root.to_string_lossy();
-            let facts = json!({"name": name, "branch": branch, "path": path, "target": target, "port": port});
-            terminal.report(&facts, []);
+            terminal.report(&AttachJson { name, branch, path, target, port: *port }, []);
             terminal.hint(&format!("open it with `huddle attach {} --name {name}`", agent.id()));
             return Ok(());
         };
@@ -158,4 +159,13 @@ fn hand_over(mut command: Command, program: &Path) -> Error {
     };
     Error::new(format!("cannot start `{}`: {failure}", program.display()))
         .hint("check that it runs by itself")
+}
+
+#[derive(Serialize)]
+struct AttachJson<'a> {
+    name: &'a WorktreeName,
+    branch: Branch,
+    path: Cow<'a, str>,
+    target: &'a Branch,
+    port: u16,
 }

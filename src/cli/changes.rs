@@ -1,12 +1,13 @@
-//! `huddle changes`
+//! `huddle changes`: lists uncommitted files by the session that owns them.
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
+use super::json::ChangedFileJson;
 use super::terminal::{self, CAUTION, FAINT, STRONG, Terminal, paint};
 use crate::error::Result;
-use crate::git::Change;
+use crate::ids::SessionName;
 use crate::room::Room;
 use crate::room::recovery::OwnedChange;
 use crate::text;
@@ -40,7 +41,7 @@ impl ChangesArgs {
         for files in by_owner.values() {
             let owner = &files[0].owner;
             let about = [(!owner.is_person()).then(|| owner.state.word()), owner.task.as_deref()];
-            let about = about.into_iter().flatten().map(|fact| format!("  {}", paint(FAINT, fact)));
+            let about = about.into_iter().flatten().map(|part| format!("  {}", paint(FAINT, part)));
             lines.push([paint(STRONG, &owner.name)].into_iter().chain(about).collect());
             let mut listed = Vec::new();
             for owned in files {
@@ -48,32 +49,23 @@ impl ChangesArgs {
                     self.diff.then(|| room.recovery().diff(&owned.change.file)).transpose()?;
                 lines.push(describe(owned, &room));
                 lines.extend(diff.iter().flat_map(|diff| terminal::diff_lines(diff)));
-                let mut facts = facts(owned);
-                facts["diff"] = diff.into();
-                listed.push(facts);
+                listed.push(FileJson { file: owned.into(), diff });
             }
-            sessions
-                .push(json!({"name": owner.name, "state": owner.state.word(), "files": listed}));
+            sessions.push(OwnerJson {
+                name: &owner.name,
+                state: owner.state.word(),
+                files: listed,
+            });
         }
         lines.extend(sessions.is_empty().then(|| "No uncommitted changes".to_owned()));
-        terminal.report(&json!({"sessions": sessions}), lines);
+        terminal.report(&ChangesJson { sessions }, lines);
         Ok(())
-    }
-}
-
-fn status(change: &Change) -> &'static str {
-    if change.file.absolute().symlink_metadata().is_err() {
-        "deleted"
-    } else if change.is_new {
-        "new"
-    } else {
-        "modified"
     }
 }
 
 pub(super) fn describe(owned: &OwnedChange, room: &Room) -> String {
     let file = &owned.change.file;
-    let mut line = vec![format!("  {:8}  {}", status(&owned.change), file.path)];
+    let mut line = vec![format!("  {:8}  {}", ChangedFileJson::from(owned).status, file.path)];
     line.extend(
         (file.checkout != *room.repo.here())
             .then(|| paint(FAINT, format!("in {}", file.checkout.id))),
@@ -85,12 +77,21 @@ pub(super) fn describe(owned: &OwnedChange, room: &Room) -> String {
     line.join("  ")
 }
 
-pub(super) fn facts(owned: &OwnedChange) -> Value {
-    let file = &owned.change.file;
-    json!({
-        "path": file.path,
-        "checkout": file.checkout.root.to_string_lossy(),
-        "status": status(&owned.change),
-        "also": owned.also,
-    })
+#[derive(Serialize)]
+struct ChangesJson<'a> {
+    sessions: Vec<OwnerJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct OwnerJson<'a> {
+    name: &'a SessionName,
+    state: &'static str,
+    files: Vec<FileJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct FileJson<'a> {
+    #[serde(flatten)]
+    file: ChangedFileJson<'a>,
+    diff: Option<String>,
 }

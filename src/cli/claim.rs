@@ -1,10 +1,11 @@
-//! `huddle claim`
+//! `huddle claim`: claims paths or resources for the caller.
 
-use serde_json::json;
+use serde::Serialize;
 
 use super::terminal::Terminal;
 use crate::claims::rules::Obstacle;
 use crate::error::{Error, Result};
+use crate::ids::SessionName;
 use crate::render::stops;
 use crate::room::claims::{Blocker, ClaimOutcome, ClaimRequest};
 use crate::text;
@@ -37,9 +38,8 @@ impl ClaimArgs {
             ClaimOutcome::Granted { remarks } => {
                 let claimed: Vec<String> = targets.iter().map(ToString::to_string).collect();
                 let outcome = format!("Claimed {}", text::list(&claimed, 20));
-                let facts =
-                    json!({"session": session.name, "claimed": claimed, "remarks": remarks});
-                terminal.report(&facts, [outcome].into_iter().chain(remarks));
+                let json = ClaimJson { session: &session.name, claimed, remarks: &remarks };
+                terminal.report(&json, [outcome].into_iter().chain(remarks.iter().cloned()));
                 Ok(())
             }
         }
@@ -65,4 +65,11 @@ fn refusal(blockers: &[Blocker]) -> Error {
         .fold(error, Error::detail)
         .detail("nothing was claimed")
         .hint(hint)
+}
+
+#[derive(Serialize)]
+struct ClaimJson<'a> {
+    session: &'a SessionName,
+    claimed: Vec<String>,
+    remarks: &'a [String],
 }

@@ -1,8 +1,9 @@
-//! `huddle commit`
+//! `huddle commit`: commits one session's files.
 
-use serde_json::json;
+use serde::Serialize;
 
-use super::changes::{describe, facts};
+use super::changes::describe;
+use super::json::ChangedFileJson;
 use super::terminal::Terminal;
 use crate::error::Result;
 use crate::git::CommitId;
@@ -37,8 +38,15 @@ impl CommitArgs {
         lines.extend(left.iter().map(|owned| {
             format!("Left {}, which {} has edited since", owned.change.file.path, owned.owner.name)
         }));
-        let [files, left] = [files, left].map(|owned| owned.iter().map(facts).collect::<Vec<_>>());
-        terminal.report(&json!({"commit": commit, "files": files, "left": left}), lines);
+        let [files, left] = [&files, &left].map(|owned| owned.iter().map(Into::into).collect());
+        terminal.report(&CommitJson { commit, files, left }, lines);
         Ok(())
     }
+}
+
+#[derive(Serialize)]
+struct CommitJson<'a> {
+    commit: Option<CommitId>,
+    files: Vec<ChangedFileJson<'a>>,
+    left: Vec<ChangedFileJson<'a>>,
 }

@@ -1,7 +1,8 @@
-//! `huddle connect`
+//! `huddle connect`: shows the changes to the agents' config, asks, and makes them.
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
+use super::json::ConfigChangeJson;
 use super::terminal::{self, CAUTION, GOOD, STRONG, Terminal, paint, short_path};
 use crate::agents::roster::Roster;
 use crate::agents::{self, Agent, WiringScope};
@@ -47,8 +48,9 @@ impl Connect {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let scope = if self.shared { WiringScope::Shared } else { WiringScope::Local };
         if self.print {
-            let entry = connect::entry_to_paste(scope)?;
-            terminal.report(&entry, [format!("{entry:#}")]);
+            let huddle = ServerJson { command: connect::program(scope)?, args: ["mcp"] };
+            let config = McpConfigJson { mcp_servers: ServersJson { huddle } };
+            terminal.report(&config, [serde_json::to_string_pretty(&config)?]);
             terminal.hint(
                 "if the client starts servers outside the project, add \"--project\" and its path \
                  to `args`. It has no hooks, so tell it to call huddle_claim before it edits",
@@ -126,14 +128,14 @@ impl Connect {
             ]);
             lines.extend(steps.zip(1..).map(|(step, number)| format!("  {number}. {step}")));
         }
-        let facts = json!({
-            "agents": outcome.connected.iter().map(|agent| agent.id()).collect::<Vec<_>>(),
-            "applied": !self.dry_run,
-            "changes": changes.iter().map(change_facts).collect::<Vec<_>>(),
-            "skipped": gaps.iter().map(ToString::to_string).collect::<Vec<_>>(),
-            "next_steps": outcome.next_steps,
-        });
-        terminal.report(&facts, lines);
+        let json = ConnectJson {
+            agents: outcome.connected.iter().map(|agent| agent.id()).collect(),
+            applied: !self.dry_run,
+            changes: changes.iter().map(Into::into).collect(),
+            skipped: gaps.iter().map(ToString::to_string).collect(),
+            next_steps: &outcome.next_steps,
+        };
+        terminal.report(&json, lines);
         Ok(())
     }
 
@@ -236,11 +238,29 @@ pub(super) fn preview(change: &PlannedChange) -> Vec<String> {
         .collect()
 }
 
-pub(super) fn change_facts(change: &PlannedChange) -> Value {
-    let action = match (&change.before, &change.after) {
-        (None, _) => "create",
-        (_, None) => "delete",
-        _ => "edit",
-    };
-    json!({"path": change.path.to_string_lossy(), "action": action, "diff": change.diff()})
+#[derive(Serialize)]
+struct ConnectJson<'a> {
+    agents: Vec<&'static str>,
+    applied: bool,
+    changes: Vec<ConfigChangeJson<'a>>,
+    skipped: Vec<String>,
+    next_steps: &'a [String],
+}
+
+/// What `--print` gives, to paste into the config of any MCP client.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct McpConfigJson {
+    mcp_servers: ServersJson,
+}
+
+#[derive(Serialize)]
+struct ServersJson {
+    huddle: ServerJson,
+}
+
+#[derive(Serialize)]
+struct ServerJson {
+    command: String,
+    args: [&'static str; 1],
 }

@@ -1,10 +1,12 @@
-//! `huddle contract`
+//! `huddle contract`: shows the contract, its versions, or what one of them changed.
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::terminal::{self, FAINT, STRONG, Terminal, paint};
 use crate::contract::{self, ContractVersion};
 use crate::error::Result;
+use crate::ids::SessionName;
+use crate::sys::time::Timestamp;
 use crate::{render, text};
 
 /// Show the contract: the names and interfaces that the sessions have agreed on
@@ -31,12 +33,11 @@ impl ContractArgs {
         let room = super::open_room(terminal)?;
         match (self.view, room.sharing().refresh_contract()?) {
             (view, None) => {
-                let facts = if matches!(view, Some(View::Log)) {
-                    json!({"versions": []})
-                } else {
-                    json!({"version": null})
-                };
-                terminal.report(&facts, ["There is no contract yet".to_owned()]);
+                let lines = ["There is no contract yet".to_owned()];
+                match view {
+                    Some(View::Log) => terminal.report(&LogJson { versions: Vec::new() }, lines),
+                    _ => terminal.report(&NoContractJson { version: None }, lines),
+                }
                 terminal.hint(&format!(
                     "write `{}` in the main checkout, or let a session start it",
                     contract::FILE_NAME
@@ -45,12 +46,13 @@ impl ContractArgs {
             (None, Some(version)) => {
                 let lines =
                     [heading(&version), String::new(), text::plain(version.text.trim_end())];
-                terminal.report(&with(facts(&version), "text", &version.text), lines);
+                let json = ContractJson { version: (&version).into(), text: &version.text };
+                terminal.report(&json, lines);
             }
             (Some(View::Log), Some(_)) => {
                 let log = room.sharing().contract_log()?;
                 terminal.report(
-                    &json!({"versions": log.iter().map(facts).collect::<Vec<_>>()}),
+                    &LogJson { versions: log.iter().map(Into::into).collect() },
                     log.iter().map(heading),
                 );
             }
@@ -58,7 +60,7 @@ impl ContractArgs {
                 let (version, diff) =
                     room.sharing().contract_change(version.unwrap_or(latest.number))?;
                 let lines = [heading(&version)].into_iter().chain(terminal::diff_lines(&diff));
-                terminal.report(&with(facts(&version), "diff", &diff), lines);
+                terminal.report(&DiffJson { version: (&version).into(), diff: &diff }, lines);
             }
         }
         Ok(())
@@ -75,16 +77,40 @@ fn heading(version: &ContractVersion) -> String {
     )
 }
 
-fn facts(version: &ContractVersion) -> Value {
-    json!({
-        "version": version.number,
-        "author": version.author,
-        "reason": version.reason,
-        "at": version.at,
-    })
+#[derive(Serialize)]
+struct ContractJson<'a> {
+    #[serde(flatten)]
+    version: VersionJson<'a>,
+    text: &'a str,
 }
 
-fn with(mut facts: Value, key: &str, text: &str) -> Value {
-    facts[key] = text.into();
-    facts
+#[derive(Serialize)]
+struct NoContractJson {
+    version: Option<u32>,
+}
+
+#[derive(Serialize)]
+struct LogJson<'a> {
+    versions: Vec<VersionJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct DiffJson<'a> {
+    #[serde(flatten)]
+    version: VersionJson<'a>,
+    diff: &'a str,
+}
+
+#[derive(Serialize)]
+struct VersionJson<'a> {
+    version: u32,
+    author: &'a SessionName,
+    reason: &'a str,
+    at: Timestamp,
+}
+
+impl<'a> From<&'a ContractVersion> for VersionJson<'a> {
+    fn from(ContractVersion { number, author, reason, at, .. }: &'a ContractVersion) -> Self {
+        Self { version: *number, author, reason, at: *at }
+    }
 }

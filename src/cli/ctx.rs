@@ -1,11 +1,14 @@
-//! `huddle ctx`
+//! `huddle ctx`: lists, reads, searches and removes the items on the screen.
 
-use serde_json::{Value, json};
+use std::borrow::Cow;
 
+use serde::Serialize;
+
+use super::json::ItemJson;
 use super::terminal::{ACCENT, FAINT, STRONG, Terminal, paint};
-use crate::context::{self, Format, Item, Matches};
+use crate::context::{self, Item, Matches};
 use crate::error::{Error, Result};
-use crate::ids::ItemId;
+use crate::ids::{ItemId, SessionName};
 use crate::notes::{Note, Pin};
 use crate::room::sharing::{ItemContent, NoteDraft};
 use crate::{render, text};
@@ -68,7 +71,7 @@ impl CtxArgs {
                 show(terminal, &room.sharing().read_item(id.parse()?)?, raw);
             }
             Some(Action::Search { words }) => {
-                found(terminal, &room.sharing().search_screen(&words.join(" "), None)?);
+                report_matches(terminal, &room.sharing().search_screen(&words.join(" "), None)?);
             }
             Some(Action::Note { id, words, line }) => {
                 let draft = NoteDraft {
@@ -81,10 +84,16 @@ impl CtxArgs {
             }
             Some(Action::Rm { ids, .. }) => {
                 let ids = ids.iter().map(|id| id.parse()).collect::<Result<Vec<ItemId>>>()?;
-                removed(terminal, &super::caller(&room)?.sharing().remove_from_screen(Some(&ids))?);
+                report_removed(
+                    terminal,
+                    &super::caller(&room)?.sharing().remove_from_screen(Some(&ids))?,
+                );
             }
             Some(Action::Clear { .. }) => {
-                removed(terminal, &super::caller(&room)?.sharing().remove_from_screen(None)?);
+                report_removed(
+                    terminal,
+                    &super::caller(&room)?.sharing().remove_from_screen(None)?,
+                );
             }
         }
         Ok(())
@@ -105,7 +114,7 @@ fn list(terminal: &Terminal, items: &[Item]) {
     let width = items.last().map_or(0, |item| item.id.to_string().len());
     let mut lines: Vec<String> = items.iter().map(|item| describe(item, width)).collect();
     lines.extend(items.is_empty().then(|| "The screen is empty".to_owned()));
-    terminal.report(&json!({"items": items.iter().map(facts).collect::<Vec<_>>()}), lines);
+    terminal.report(&ListJson { items: items.iter().map(Into::into).collect() }, lines);
     if items.is_empty() {
         terminal.hint("share a log with `huddle add err.log`, or `COMMAND 2>&1 | huddle add -`");
     }
@@ -133,18 +142,22 @@ fn show(terminal: &Terminal, ItemContent { item, text, pins, path }: &ItemConten
                 .chain(pinned_at(Some(line.number))),
         );
     }
-    let mut facts = facts(item);
-    facts["text"] = text.as_str().into();
-    facts["path"] = path.as_ref().map(|path| path.to_string_lossy()).into();
-    let pin_facts = |note: &Note| {
-        let id = note.id.to_string();
-        json!({"id": id, "from": note.sender, "line": line_of(note), "text": note.text})
+    let notes = pins.iter().map(|note| PinnedNoteJson {
+        id: note.id.to_string(),
+        from: &note.sender,
+        line: line_of(note),
+        text: &note.text,
+    });
+    let json = ShowJson {
+        item: item.into(),
+        text,
+        path: path.as_ref().map(|path| path.to_string_lossy()),
+        notes: notes.collect(),
     };
-    facts["notes"] = pins.iter().map(pin_facts).collect();
-    terminal.report(&facts, if raw { text.lines().map(str::to_owned).collect() } else { lines });
+    terminal.report(&json, if raw { text.lines().map(str::to_owned).collect() } else { lines });
 }
 
-fn found(terminal: &Terminal, Matches { shown, total }: &Matches) {
+fn report_matches(terminal: &Terminal, Matches { shown, total }: &Matches) {
     let mut lines: Vec<String> = shown
         .iter()
         .map(|found| {
@@ -157,21 +170,22 @@ fn found(terminal: &Terminal, Matches { shown, total }: &Matches) {
         .collect();
     lines.extend((*total == 0).then(|| "No matches".to_owned()));
     lines.extend((*total > shown.len()).then(|| format!("and {} more", total - shown.len())));
-    let facts = shown.iter().map(
-        |found| json!({"id": found.item.to_string(), "line": found.line, "text": found.excerpt}),
-    );
-    let facts: Vec<Value> = facts.collect();
-    terminal.report(&json!({"matches": facts, "total": total}), lines);
+    let matches = shown.iter().map(|found| MatchJson {
+        id: found.item.to_string(),
+        line: found.line,
+        text: &found.excerpt,
+    });
+    terminal.report(&SearchJson { matches: matches.collect(), total: *total }, lines);
 }
 
-fn removed(terminal: &Terminal, items: &[Item]) {
+fn report_removed(terminal: &Terminal, items: &[Item]) {
     let ids: Vec<String> = items.iter().map(|item| item.id.to_string()).collect();
     let line = if ids.is_empty() {
         "The screen is empty".to_owned()
     } else {
         format!("Removed {}", text::list(&ids, 10))
     };
-    terminal.report(&json!({"removed": ids}), [line]);
+    terminal.report(&RemoveJson { removed: ids }, [line]);
 }
 
 fn describe(item: &Item, width: usize) -> String {
@@ -182,14 +196,42 @@ fn describe(item: &Item, width: usize) -> String {
     format!("{}  {}  {origin}", paint(STRONG, format!("{:width$}", item.id)), item.title)
 }
 
-pub(super) fn facts(item: &Item) -> Value {
-    json!({
-        "id": item.id.to_string(),
-        "title": item.title,
-        "type": item.format.map_or("text/plain", Format::media_type),
-        "lines": item.lines,
-        "bytes": item.bytes,
-        "added_by": item.added_by,
-        "added_at": item.added_at,
-    })
+#[derive(Serialize)]
+struct ListJson<'a> {
+    items: Vec<ItemJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct ShowJson<'a> {
+    #[serde(flatten)]
+    item: ItemJson<'a>,
+    text: &'a str,
+    path: Option<Cow<'a, str>>,
+    notes: Vec<PinnedNoteJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct PinnedNoteJson<'a> {
+    id: String,
+    from: &'a SessionName,
+    line: Option<usize>,
+    text: &'a str,
+}
+
+#[derive(Serialize)]
+struct SearchJson<'a> {
+    matches: Vec<MatchJson<'a>>,
+    total: usize,
+}
+
+#[derive(Serialize)]
+struct MatchJson<'a> {
+    id: String,
+    line: usize,
+    text: &'a str,
+}
+
+#[derive(Serialize)]
+struct RemoveJson {
+    removed: Vec<String>,
 }

@@ -1,9 +1,13 @@
-//! `huddle detach`
+//! `huddle detach`: removes an attached worktree.
 
-use serde_json::json;
+use std::borrow::Cow;
+
+use serde::Serialize;
 
 use super::terminal::Terminal;
 use crate::error::Result;
+use crate::git::Branch;
+use crate::ids::WorktreeName;
 
 /// Remove an attached worktree, if nothing in it would be lost
 #[derive(clap::Args)]
@@ -28,17 +32,25 @@ impl DetachArgs {
         } else {
             format!("Removed {name}, and kept its branch {branch}")
         };
-        let facts = json!({
-            "name": name,
-            "branch": branch,
-            "path": worktree.root.to_string_lossy(),
-            "branch_deleted": detached.has_deleted_branch,
-        });
-        terminal.report(&facts, [line]);
+        let json = DetachJson {
+            name,
+            branch,
+            path: worktree.root.to_string_lossy(),
+            branch_deleted: detached.has_deleted_branch,
+        };
+        terminal.report(&json, [line]);
         if was_inside {
             terminal
                 .hint(&format!("this folder is gone; go to `{}`", room.repo.here().root.display()));
         }
         Ok(())
     }
+}
+
+#[derive(Serialize)]
+struct DetachJson<'a> {
+    name: &'a WorktreeName,
+    branch: Branch,
+    path: Cow<'a, str>,
+    branch_deleted: bool,
 }

@@ -1,8 +1,9 @@
-//! `huddle disconnect`
+//! `huddle disconnect`: takes Huddle out of the agents' config, and says what is left.
 
-use serde_json::json;
+use serde::Serialize;
 
-use super::connect::{change_facts, named_agents, preview, rescued};
+use super::connect::{named_agents, preview, rescued};
+use super::json::ConfigChangeJson;
 use super::terminal::{Terminal, short_path};
 use crate::agents;
 use crate::connect::{self, PlannedChange};
@@ -62,8 +63,8 @@ impl DisconnectArgs {
             .to_owned(),
         );
         lines.extend(remains.iter().map(|remain| format!("Left: {remain}")));
-        let changes: Vec<_> = changes.iter().map(change_facts).collect();
-        terminal.report(&json!({"changes": changes, "left": remains}), lines);
+        let changes = changes.iter().map(Into::into).collect();
+        terminal.report(&DisconnectJson { changes, left: remains }, lines);
         Ok(())
     }
 }
@@ -74,4 +75,10 @@ fn outcome_of(change: &PlannedChange) -> String {
         Some(_) => format!("Removed Huddle's entries from `{path}`"),
         None => format!("Deleted `{path}`, which held only Huddle's entries"),
     }
+}
+
+#[derive(Serialize)]
+struct DisconnectJson<'a> {
+    changes: Vec<ConfigChangeJson<'a>>,
+    left: Vec<String>,
 }

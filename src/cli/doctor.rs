@@ -1,6 +1,6 @@
-//! `huddle doctor`
+//! `huddle doctor`: prints the result of each check, with the fix for each failure.
 
-use serde_json::json;
+use serde::Serialize;
 
 use super::connect::{caveats, named_agents};
 use super::terminal::{ACCENT, BAD, CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
@@ -48,14 +48,19 @@ impl DoctorArgs {
         let all = project.iter().chain(agents.iter().flat_map(|(_, checks)| checks));
         let failures = all.filter(|check| check.status == CheckStatus::Fail).count();
         lines.extend((failures == 0).then(|| "\nNo problems found".to_owned()));
-        let agents = agents.iter().map(|(agent, checks)| {
-            let (verified, guarded) = (agent.profile().is_verified, agent.hooks().is_some());
-            json!({"id": agent.id(), "verified": verified, "guarded": guarded, "checks": checks})
+        let agents = agents.iter().map(|(agent, checks)| AgentJson {
+            id: agent.id(),
+            verified: agent.profile().is_verified,
+            guarded: agent.hooks().is_some(),
+            checks: checks.iter().map(Into::into).collect(),
         });
-        let agents: Vec<_> = agents.collect();
-        let facts =
-            json!({"ok": failures == 0, "repairs": repairs, "checks": project, "agents": agents});
-        terminal.report(&facts, lines);
+        let json = DoctorJson {
+            ok: failures == 0,
+            repairs,
+            checks: project.iter().map(Into::into).collect(),
+            agents: agents.collect(),
+        };
+        terminal.report(&json, lines);
         match failures {
             0 => Ok(()),
             _ => Err(Error::new(format!("{} failed", text::count(failures, "check")))
@@ -74,4 +79,40 @@ fn describe(Check { name, status, detail, fix }: &Check) -> Vec<String> {
     let fix =
         fix.iter().map(|fix| format!("{:20}{} {}", "", paint(ACCENT, "fix:"), text::plain(fix)));
     [format!("  {label}  {name:10}  {}", text::plain(detail))].into_iter().chain(fix).collect()
+}
+
+#[derive(Serialize)]
+struct DoctorJson<'a> {
+    ok: bool,
+    repairs: Vec<String>,
+    checks: Vec<CheckJson<'a>>,
+    agents: Vec<AgentJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct AgentJson<'a> {
+    id: &'static str,
+    verified: bool,
+    guarded: bool,
+    checks: Vec<CheckJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct CheckJson<'a> {
+    name: &'static str,
+    status: &'static str,
+    detail: &'a str,
+    fix: Option<&'a str>,
+}
+
+impl<'a> From<&'a Check> for CheckJson<'a> {
+    fn from(Check { name, status, detail, fix }: &'a Check) -> Self {
+        let status = match status {
+            CheckStatus::Ok => "ok",
+            CheckStatus::Unknown => "unknown",
+            CheckStatus::Warn => "warn",
+            CheckStatus::Fail => "fail",
+        };
+        Self { name, status, detail, fix: fix.as_deref() }
+    }
 }

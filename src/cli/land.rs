@@ -1,17 +1,17 @@
-//! `huddle land`
+//! `huddle land`: lands an attached branch, showing the progress of its tests.
 
 use std::cell::RefCell;
-use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use serde_json::json;
+use serde::Serialize;
 
 use super::terminal::{CAUTION, GOOD, LiveOutput, Terminal, paint};
 use crate::error::{Error, Result};
 use crate::findings::Finding;
-use crate::git::CommitId;
+use crate::git::{Branch, CommitId, RepoPath};
+use crate::ids::WorktreeName;
 use crate::landing::test_command::TestCommandSource;
-use crate::room::worktrees::{BranchState, LandProgress, LandRequest, Landed, Verify};
+use crate::room::worktrees::{BranchState, LandProgress, LandRequest, Landed, PullRequest, Verify};
 use crate::room::{ActiveSession, Room};
 use crate::text;
 use crate::worktree::Worktree;
@@ -81,8 +81,8 @@ impl LandArgs {
         }
         let landed = outcome?;
         let request = remote.as_ref().filter(|_| landed.is_some());
-        let request = request.map(|_| open_pull_request(worktree, &room)).transpose()?;
-        report(worktree, landed.as_ref(), remote.as_deref().zip(request), terminal);
+        let request = request.map(|_| room.worktrees().open_pull_request(worktree)).transpose()?;
+        report(worktree, landed.as_ref(), remote.as_deref().zip(request.as_ref()), terminal);
         Ok(())
     }
 
@@ -161,50 +161,29 @@ fn show(
     output.replace(Some(terminal.live_output()));
 }
 
-enum PullRequest {
-    Open { url: String },
-    ToOpen { command: String },
-}
-
-fn open_pull_request(worktree: &Worktree, room: &Room) -> Result<PullRequest> {
-    let branch = worktree.branch();
-    let arguments = ["pr", "create", "--base", &worktree.target.0, "--head", &branch.0, "--fill"];
-    let command = shlex::try_join(["gh"].into_iter().chain(arguments)).unwrap_or_default();
-    let Ok(client) = which::which("gh") else { return Ok(PullRequest::ToOpen { command }) };
-    let folder = &room.repo.here().root;
-    let output =
-        Command::new(client).args(arguments).current_dir(folder).stdin(Stdio::null()).output()?;
-    let said = text::plain(&text::decode(&[output.stderr, output.stdout].concat()));
-    let url = said.split_whitespace().rfind(|word| word.contains("/pull/"));
-    // Where one is open already, the push has updated it, and gh names it as it fails.
-    if output.status.success() || url.is_some() {
-        return Ok(PullRequest::Open { url: url.unwrap_or(said.trim()).to_owned() });
-    }
-    Err(Error::new(format!("{branch} was tested and pushed, but `gh` opened no pull request"))
-        .detail(said.trim())
-        .hint(format!("fix that, and run `{command}`")))
-}
-
 fn report(
     worktree: &Worktree,
     landed: Option<&Landed>,
-    pushed: Option<(&str, PullRequest)>,
+    pushed: Option<(&str, &PullRequest)>,
     terminal: &Terminal,
 ) {
     let Worktree { name, target, .. } = worktree;
     let tests = landed.and_then(|landed| landed.tested.as_ref());
-    let mut facts = json!({
-        "name": name,
-        "branch": worktree.branch(),
-        "target": target,
-        "landed": landed.is_some() && pushed.is_none(),
-        "commit": landed.map(|landed| &landed.commit),
-        "files": landed.map_or(&[][..], |landed| &landed.files),
-        "tested": tests.is_some(),
-        "verify": tests.map(|(tests, _)| &tests.command),
-    });
+    let mut json = LandJson {
+        name,
+        branch: worktree.branch(),
+        target,
+        landed: landed.is_some() && pushed.is_none(),
+        commit: landed.map(|landed| &landed.commit),
+        files: landed.map_or(&[], |landed| &landed.files),
+        tested: tests.is_some(),
+        verify: tests.map(|(tests, _)| tests.command.as_str()),
+        remote: None,
+        pull_request: None,
+        command: None,
+    };
     let Some(Landed { commit, commits, files, .. }) = landed else {
-        return terminal.report(&facts, [format!("Nothing to land: {target} has all of {name}")]);
+        return terminal.report(&json, [format!("Nothing to land: {target} has all of {name}")]);
     };
     let size =
         [(commits.len(), "commit"), (files.len(), "file")].map(|(n, noun)| text::count(n, noun));
@@ -220,14 +199,14 @@ fn report(
             CommitId::short(commit)
         )],
         Some((remote, request)) => {
-            facts["remote"] = remote.into();
+            json.remote = Some(remote);
             let next = match request {
                 PullRequest::Open { url } => {
-                    facts["pull_request"] = url.as_str().into();
+                    json.pull_request = Some(url);
                     format!("Pull request: {url}")
                 }
                 PullRequest::ToOpen { command } => {
-                    facts["command"] = command.as_str().into();
+                    json.command = Some(command);
                     format!("`gh` is not on PATH. To open the pull request, run:\n  {command}")
                 }
             };
@@ -235,5 +214,24 @@ fn report(
             vec![format!("{} {branch} to {remote}: {summary}", paint(GOOD, "Pushed")), next]
         }
     };
-    terminal.report(&facts, lines);
+    terminal.report(&json, lines);
+}
+
+/// After a push it also has `remote`, and either `pull_request` or the `command` that opens one.
+#[derive(Serialize)]
+struct LandJson<'a> {
+    name: &'a WorktreeName,
+    branch: Branch,
+    target: &'a Branch,
+    landed: bool,
+    commit: Option<&'a CommitId>,
+    files: &'a [RepoPath],
+    tested: bool,
+    verify: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    remote: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pull_request: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    command: Option<&'a str>,
 }

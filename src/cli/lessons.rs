@@ -1,8 +1,9 @@
-//! `huddle lessons`
+//! `huddle lessons`: lists the lessons that earlier runs have recorded.
 
-use serde_json::json;
+use serde::Serialize;
 
-use super::memory::{describe, facts};
+use super::json::MemoryJson;
+use super::memory::describe;
 use super::terminal::Terminal;
 use crate::error::Result;
 
@@ -21,11 +22,16 @@ impl LessonsArgs {
         let mut lessons = super::open_room(terminal)?.sharing().lessons()?;
         lessons.truncate(if self.all { usize::MAX } else { MAX_SHOWN });
         let none = lessons.is_empty().then(|| "No lessons yet".to_owned());
-        let listed: Vec<_> = lessons.iter().map(facts).collect();
-        terminal.report(&json!({"lessons": listed}), lessons.iter().map(describe).chain(none));
+        let json = LessonsJson { lessons: lessons.iter().map(Into::into).collect() };
+        terminal.report(&json, lessons.iter().map(describe).chain(none));
         if !lessons.is_empty() {
             terminal.hint("remove one with `huddle memory --forget ID`");
         }
         Ok(())
     }
+}
+
+#[derive(Serialize)]
+struct LessonsJson<'a> {
+    lessons: Vec<MemoryJson<'a>>,
 }

@@ -1,7 +1,8 @@
-//! `huddle memory`
+//! `huddle memory`: records, recalls and forgets decisions.
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
+use super::json::MemoryJson;
 use super::terminal::{FAINT, STRONG, Terminal, paint};
 use crate::error::Result;
 use crate::room::sharing::{MemoryQuery, NewDecision};
@@ -67,7 +68,7 @@ impl MemoryArgs {
             (memories, lines)
         };
         terminal
-            .report(&json!({"memories": memories.iter().map(facts).collect::<Vec<_>>()}), lines);
+            .report(&MemoriesJson { memories: memories.iter().map(Into::into).collect() }, lines);
         Ok(())
     }
 }
@@ -86,14 +87,7 @@ pub(super) fn describe(memory: &memory::Memory) -> String {
     )
 }
 
-pub(super) fn facts(memory: &memory::Memory) -> Value {
-    json!({
-        "id": memory.id.to_string(),
-        "decision": memory.decision,
-        "why": memory.why,
-        "paths": memory.paths.iter().map(ToString::to_string).collect::<Vec<_>>(),
-        "author": memory.author,
-        "at": memory.at,
-        "superseded_by": memory.superseded_by.map(|id| id.to_string()),
-    })
+#[derive(Serialize)]
+struct MemoriesJson<'a> {
+    memories: Vec<MemoryJson<'a>>,
 }

@@ -19,6 +19,7 @@ mod discuss;
 mod doctor;
 mod hook;
 mod join;
+mod json;
 mod land;
 mod lessons;
 mod manuals;

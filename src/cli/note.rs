@@ -1,9 +1,10 @@
-//! `huddle note`
+//! `huddle note`: sends a note, or answers a finding.
 
-use serde_json::json;
+use serde::Serialize;
 
 use super::terminal::Terminal;
 use crate::error::Result;
+use crate::ids::SessionName;
 use crate::room::sharing::{Arrival, NoteDraft, SentNote};
 use crate::sys::files;
 use crate::{findings, text};
@@ -34,8 +35,8 @@ impl NoteArgs {
         };
         let session = super::caller(&room)?;
         if let Some(id) = self.reply_to.as_deref().filter(|id| findings::is_id(id)) {
-            let told = session.radar().answer_finding(id.parse()?, text)?;
-            terminal.report(&json!({"answered": id, "queued_for": told}), [format!("Closed {id}")]);
+            let queued_for = session.radar().answer_finding(id.parse()?, text)?;
+            terminal.report(&AnswerJson { answered: id, queued_for }, [format!("Closed {id}")]);
             return Ok(());
         }
         let reply_to = self.reply_to.as_deref().map(str::parse).transpose()?;
@@ -59,7 +60,20 @@ pub(super) fn report(terminal: &Terminal, SentNote { id, queued_for, was_redacte
     };
     let names: Vec<_> = queued_for.iter().map(|(name, _)| name).collect();
     terminal.report(
-        &json!({"id": id.to_string(), "queued_for": names, "redacted": was_redacted}),
+        &SentNoteJson { id: id.to_string(), queued_for: names, redacted: *was_redacted },
         [line].into_iter().chain(was_redacted.then(|| "A secret in it was redacted".to_owned())),
     );
+}
+
+#[derive(Serialize)]
+struct SentNoteJson<'a> {
+    id: String,
+    queued_for: Vec<&'a SessionName>,
+    redacted: bool,
+}
+
+#[derive(Serialize)]
+struct AnswerJson<'a> {
+    answered: &'a str,
+    queued_for: Vec<SessionName>,
 }

@@ -1,12 +1,14 @@
-//! `huddle notes`
+//! `huddle notes`: lists the latest notes, and whom each has reached.
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::terminal::{FAINT, STRONG, Terminal, paint};
 use crate::error::Result;
+use crate::ids::SessionName;
 use crate::notes::Note;
 use crate::notes::inbox::Receipt;
 use crate::sessions::SessionState;
+use crate::sys::time::Timestamp;
 use crate::{render, text};
 
 /// Show the latest notes, and who has had each
@@ -24,22 +26,21 @@ impl NotesArgs {
         let mut lines: Vec<String> =
             notes.iter().map(|(note, receipts)| describe(note, receipts)).collect();
         lines.extend(notes.is_empty().then(|| "No notes yet".to_owned()));
-        let facts: Vec<Value> =
-            notes.iter().map(|(note, receipts)| facts(note, receipts)).collect();
-        terminal.report(&json!({"notes": facts}), lines);
+        let notes = notes.iter().map(|(note, receipts)| NoteJson::new(note, receipts)).collect();
+        terminal.report(&NotesJson { notes }, lines);
         Ok(())
     }
 }
 
 fn describe(note: &Note, receipts: &[Receipt]) -> String {
     let recipient = note.recipient.as_ref().map_or("everyone", |name| name.as_str());
-    let mut facts = vec![format!("{} ago", render::age(note.sent_at))];
-    facts.extend(note.reply_to.map(|id| format!("answers {id}")));
-    facts.extend(note.pin.map(|pin| format!("on {pin}")));
+    let mut about = vec![format!("{} ago", render::age(note.sent_at))];
+    about.extend(note.reply_to.map(|id| format!("answers {id}")));
+    about.extend(note.pin.map(|pin| format!("on {pin}")));
     let (delivered, queued): (Vec<&Receipt>, Vec<&Receipt>) =
         receipts.iter().partition(|receipt| receipt.delivered);
     if !delivered.is_empty() {
-        facts.push(format!(
+        about.push(format!(
             "delivered to {}",
             text::list(delivered.iter().map(|receipt| &receipt.session), 6)
         ));
@@ -52,37 +53,56 @@ fn describe(note: &Note, receipts: &[Receipt]) -> String {
                 session.to_string()
             }
         });
-        facts.push(format!("queued for {}", text::list(names, 6)));
+        about.push(format!("queued for {}", text::list(names, 6)));
     }
     let route = paint(STRONG, format!("{} to {recipient}", note.sender));
     format!(
         "{}  {route}  {}\n{}",
         note.id,
-        paint(FAINT, facts.join("; ")),
+        paint(FAINT, about.join("; ")),
         text::block_quote(&note.text)
     )
 }
 
-fn facts(note: &Note, receipts: &[Receipt]) -> Value {
-    let names = |delivered| {
-        receipts
-            .iter()
-            .filter(|receipt| receipt.delivered == delivered)
-            .map(|receipt| &receipt.session)
-            .collect::<Vec<_>>()
-    };
-    let is_delivered = !receipts.is_empty() && names(false).is_empty();
-    json!({
-        "id": note.id.to_string(),
-        "from": note.sender,
-        "to": note.recipient,
-        "text": note.text,
-        "reply_to": note.reply_to.map(|id| id.to_string()),
-        "on": note.pin.map(|pin| pin.item.to_string()),
-        "line": note.pin.and_then(|pin| pin.line),
-        "sent_at": note.sent_at,
-        "state": if is_delivered { "delivered" } else { "queued" },
-        "had_by": names(true),
-        "awaited_by": names(false),
-    })
+#[derive(Serialize)]
+struct NotesJson<'a> {
+    notes: Vec<NoteJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct NoteJson<'a> {
+    id: String,
+    from: &'a SessionName,
+    to: Option<&'a SessionName>,
+    text: &'a str,
+    reply_to: Option<String>,
+    on: Option<String>,
+    line: Option<u32>,
+    sent_at: Timestamp,
+    state: &'static str,
+    had_by: Vec<&'a SessionName>,
+    awaited_by: Vec<&'a SessionName>,
+}
+
+impl<'a> NoteJson<'a> {
+    fn new(note: &'a Note, receipts: &'a [Receipt]) -> Self {
+        let [had_by, awaited_by] = [true, false].map(|delivered| {
+            let receipts = receipts.iter().filter(|receipt| receipt.delivered == delivered);
+            receipts.map(|receipt| &receipt.session).collect::<Vec<_>>()
+        });
+        let is_delivered = !had_by.is_empty() && awaited_by.is_empty();
+        Self {
+            id: note.id.to_string(),
+            from: &note.sender,
+            to: note.recipient.as_ref(),
+            text: &note.text,
+            reply_to: note.reply_to.map(|id| id.to_string()),
+            on: note.pin.map(|pin| pin.item.to_string()),
+            line: note.pin.and_then(|pin| pin.line),
+            sent_at: note.sent_at,
+            state: if is_delivered { "delivered" } else { "queued" },
+            had_by,
+            awaited_by,
+        }
+    }
 }

@@ -1,10 +1,14 @@
-//! `huddle peers`
+//! `huddle peers`: lists the sessions with their claims, and the attached branches.
 
-use serde_json::{Value, json};
+use std::borrow::Cow;
+
+use serde::Serialize;
 
 use super::terminal::{CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
 use crate::agents::{self, Agent, Hooks};
 use crate::error::Result;
+use crate::git::{Branch, RepoPath};
+use crate::ids::{AgentName, SessionName, WorktreeName};
 use crate::room::ActiveSession;
 use crate::room::claims::Peer;
 use crate::room::worktrees::BranchState;
@@ -34,11 +38,11 @@ impl PeersArgs {
         let width =
             branches.iter().map(|each| each.worktree.name.as_str().len()).max().unwrap_or(0);
         lines.extend(branches.iter().flat_map(|branch| describe_branch(branch, width)));
-        let facts = json!({
-            "peers": peers.iter().map(|peer| facts(peer, &viewer)).collect::<Vec<_>>(),
-            "branches": branches.iter().map(branch_facts).collect::<Vec<_>>(),
-        });
-        terminal.report(&facts, lines);
+        let json = PeersJson {
+            peers: peers.iter().map(|peer| PeerJson::new(peer, &viewer)).collect(),
+            branches: branches.iter().map(Into::into).collect(),
+        };
+        terminal.report(&json, lines);
         if peers.is_empty() && branches.is_empty() {
             terminal.hint(
                 "run `huddle connect` if you have not, then open an agent; some show \
@@ -92,21 +96,6 @@ fn describe(peer: &Peer, viewer: &ActiveSession<'_>, width: usize) -> Vec<String
     [headline.join("  ").trim_end().to_owned()].into_iter().chain(details).collect()
 }
 
-fn facts(peer: &Peer, viewer: &ActiveSession<'_>) -> Value {
-    let session = &peer.session;
-    let checkout = viewer.room.repo.checkout(&session.checkout);
-    json!({
-        "name": session.name,
-        "agent": session.agent,
-        "state": session.state.word(),
-        "task": session.task.as_deref().or(prompt(peer, viewer)),
-        "progress": session.progress,
-        "checkout": checkout.as_ref().map(|checkout| checkout.root.to_string_lossy()),
-        "guarded": session.guarded,
-        "claims": peer.claims.iter().map(|claim| claim.target.to_string()).collect::<Vec<_>>(),
-    })
-}
-
 fn describe_branch(branch: &BranchState, width: usize) -> Vec<String> {
     let BranchState { worktree, checkout, sessions, rejection, .. } = branch;
     let who = match sessions.as_slice() {
@@ -123,19 +112,71 @@ fn describe_branch(branch: &BranchState, width: usize) -> Vec<String> {
     [headline].into_iter().chain(rejection).collect()
 }
 
-fn branch_facts(branch: &BranchState) -> Value {
-    let worktree = &branch.worktree;
-    json!({
-        "name": worktree.name,
-        "agent": worktree.agent,
-        "branch": worktree.branch(),
-        "target": worktree.target,
-        "path": branch.checkout.as_ref().map(|checkout| checkout.root.to_string_lossy()),
-        "port": worktree.port,
-        "ahead": branch.ahead.len(),
-        "dirty": branch.dirty.iter().map(|change| &change.file.path).collect::<Vec<_>>(),
-        "sessions": branch.sessions.iter().map(|session| &session.name).collect::<Vec<_>>(),
-        "rejection": branch.rejection,
-    "trouble": branch.trouble,
-    })
+#[derive(Serialize)]
+struct PeersJson<'a> {
+    peers: Vec<PeerJson<'a>>,
+    branches: Vec<BranchJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct PeerJson<'a> {
+    name: &'a SessionName,
+    agent: &'a AgentName,
+    state: &'static str,
+    task: Option<&'a str>,
+    progress: Option<&'a str>,
+    checkout: Option<String>,
+    guarded: bool,
+    claims: Vec<String>,
+}
+
+impl<'a> PeerJson<'a> {
+    fn new(peer: &'a Peer, viewer: &ActiveSession<'_>) -> Self {
+        let session = &peer.session;
+        let checkout = viewer.room.repo.checkout(&session.checkout);
+        Self {
+            name: &session.name,
+            agent: &session.agent,
+            state: session.state.word(),
+            task: session.task.as_deref().or(prompt(peer, viewer)),
+            progress: session.progress.as_deref(),
+            checkout: checkout.map(|checkout| checkout.root.to_string_lossy().into_owned()),
+            guarded: session.guarded,
+            claims: peer.claims.iter().map(|claim| claim.target.to_string()).collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct BranchJson<'a> {
+    name: &'a WorktreeName,
+    agent: &'a AgentName,
+    branch: Branch,
+    target: &'a Branch,
+    path: Option<Cow<'a, str>>,
+    port: u16,
+    ahead: usize,
+    dirty: Vec<&'a RepoPath>,
+    sessions: Vec<&'a SessionName>,
+    rejection: Option<&'a str>,
+    trouble: Option<&'static str>,
+}
+
+impl<'a> From<&'a BranchState> for BranchJson<'a> {
+    fn from(branch: &'a BranchState) -> Self {
+        let worktree = &branch.worktree;
+        Self {
+            name: &worktree.name,
+            agent: &worktree.agent,
+            branch: worktree.branch(),
+            target: &worktree.target,
+            path: branch.checkout.as_ref().map(|checkout| checkout.root.to_string_lossy()),
+            port: worktree.port,
+            ahead: branch.ahead.len(),
+            dirty: branch.dirty.iter().map(|change| &change.file.path).collect(),
+            sessions: branch.sessions.iter().map(|session| &session.name).collect(),
+            rejection: branch.rejection.as_deref(),
+            trouble: branch.trouble,
+        }
+    }
 }

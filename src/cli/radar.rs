@@ -1,10 +1,12 @@
-//! `huddle radar`
+//! `huddle radar`: runs the radar now, and lists its findings.
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::terminal::{CAUTION, FAINT, STRONG, Terminal, paint};
 use crate::error::Result;
 use crate::findings::Finding;
+use crate::git::RepoPath;
+use crate::ids::SessionName;
 use crate::text;
 
 /// Look now for work that will not merge, or whose names will not meet
@@ -24,8 +26,8 @@ impl RadarArgs {
         let mut lines: Vec<String> = open.iter().chain(&answered).flat_map(describe).collect();
         lines.extend(open.is_empty().then(|| "No open findings".to_owned()));
         let [findings, answered] =
-            [&open, &answered].map(|list| list.iter().map(facts).collect::<Vec<_>>());
-        terminal.report(&json!({"findings": findings, "answered": answered}), lines);
+            [&open, &answered].map(|list| list.iter().map(Into::into).collect());
+        terminal.report(&RadarJson { findings, answered }, lines);
         if let Some(Finding { id, .. }) = open.first() {
             terminal.hint(&format!(
                 "to close one unfixed, run `huddle note --reply-to {id} \"won't fix: WHY\"`"
@@ -46,16 +48,37 @@ fn describe(finding: &Finding) -> Vec<String> {
     [heading, format!("  {detail}")].into_iter().chain(answer).chain(ignored).collect()
 }
 
-fn facts(finding: &Finding) -> Value {
-    let (answered_by, answer) = finding.answer.clone().unzip();
-    json!({
-        "id": finding.id.to_string(),
-        "kind": finding.kind.word(),
-        "sessions": finding.sides,
-        "path": finding.path,
-        "detail": finding.detail,
-        "ignored_by": finding.ignored_by,
-        "answer": answer,
-        "answered_by": answered_by,
-    })
+#[derive(Serialize)]
+struct RadarJson<'a> {
+    findings: Vec<FindingJson<'a>>,
+    answered: Vec<FindingJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct FindingJson<'a> {
+    id: String,
+    kind: &'static str,
+    sessions: &'a [String],
+    path: &'a RepoPath,
+    detail: &'a str,
+    ignored_by: &'a [String],
+    answer: Option<&'a str>,
+    answered_by: Option<&'a SessionName>,
+}
+
+impl<'a> From<&'a Finding> for FindingJson<'a> {
+    fn from(finding: &'a Finding) -> Self {
+        let (answered_by, answer) =
+            finding.answer.as_ref().map(|(by, answer)| (by, answer.as_str())).unzip();
+        Self {
+            id: finding.id.to_string(),
+            kind: finding.kind.word(),
+            sessions: &finding.sides,
+            path: &finding.path,
+            detail: &finding.detail,
+            ignored_by: &finding.ignored_by,
+            answer,
+            answered_by,
+        }
+    }
 }

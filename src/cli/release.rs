@@ -1,9 +1,10 @@
-//! `huddle release`
+//! `huddle release`: releases claims.
 
-use serde_json::json;
+use serde::Serialize;
 
 use super::terminal::Terminal;
 use crate::error::Result;
+use crate::ids::SessionName;
 
 /// Let go of claims: your own, or anyone's if you are not an agent
 #[derive(clap::Args)]
@@ -24,7 +25,7 @@ impl ReleaseArgs {
         let released = session.claims().release(&targets, self.session.as_deref())?;
 
         let mut lines = Vec::new();
-        let mut facts = Vec::new();
+        let mut listed = Vec::new();
         for (holder, claim) in &released {
             let whose = if holder.id == session.id {
                 String::new()
@@ -32,10 +33,10 @@ impl ReleaseArgs {
                 format!(" from {}", holder.name)
             };
             lines.push(format!("Released {}{whose}", claim.target));
-            facts.push(json!({"session": holder.name, "claim": claim.target.to_string()}));
+            listed.push(ReleasedJson { session: &holder.name, claim: claim.target.to_string() });
         }
         lines.extend(released.is_empty().then(|| "Nothing to release".to_owned()));
-        terminal.report(&json!({"released": facts}), lines);
+        terminal.report(&ReleaseJson { released: listed }, lines);
         if released.is_empty()
             && self.paths.is_empty()
             && self.session.is_none()
@@ -45,4 +46,15 @@ impl ReleaseArgs {
         }
         Ok(())
     }
+}
+
+#[derive(Serialize)]
+struct ReleaseJson<'a> {
+    released: Vec<ReleasedJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct ReleasedJson<'a> {
+    session: &'a SessionName,
+    claim: String,
 }

@@ -1,15 +1,18 @@
-//! `huddle restore`
+//! `huddle restore`: lists a file's versions in the journal, or brings one back.
 
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde::Serialize;
 
+use super::json::RewriteJson;
 use super::terminal::{FAINT, GOOD, Terminal, paint};
 use crate::error::Result;
-use crate::git::Location;
+use crate::git::{Location, RepoPath};
+use crate::ids::SessionName;
 use crate::journal::{EditKind, RewriteReason};
 use crate::room::Room;
 use crate::room::recovery::StoredVersion;
+use crate::sys::time::Timestamp;
 use crate::{render, text};
 
 /// Bring back a file's content from the journal
@@ -46,10 +49,7 @@ impl RestoreArgs {
         let mut lines: Vec<String> =
             rewrites.iter().map(|rewrite| format!("Restored {}", rewrite.file.path)).collect();
         lines.extend(rewrites.is_empty().then(|| format!("`{}` holds that already", target.path)));
-        terminal.report(
-            &json!({"files": rewrites.iter().map(super::undo::facts).collect::<Vec<_>>()}),
-            lines,
-        );
+        terminal.report(&RestoreJson { files: rewrites.iter().map(Into::into).collect() }, lines);
         if !rewrites.is_empty() {
             terminal
                 .hint("what it replaced is in the journal too: see `huddle restore PATH --list`");
@@ -60,10 +60,10 @@ impl RestoreArgs {
 
 fn list(terminal: &Terminal, room: &Room, file: &Location) -> Result<()> {
     let (now, mut versions) = (room.snapshot(file)?.version, room.recovery().versions(file)?);
-    versions.sort_by_key(|kept| std::cmp::Reverse(kept.number));
-    let (mut lines, mut facts) = (Vec::new(), Vec::new());
-    for kept in &versions {
-        let (content, is_current) = (&kept.content, kept.content.version == now);
+    versions.sort_by_key(|stored| std::cmp::Reverse(stored.number));
+    let (mut lines, mut listed) = (Vec::new(), Vec::new());
+    for stored in &versions {
+        let (content, is_current) = (&stored.content, stored.content.version == now);
         let size = if content.is_whole() {
             text::count(content.bytes().len(), "byte")
         } else {
@@ -72,34 +72,34 @@ fn list(terminal: &Terminal, room: &Room, file: &Location) -> Result<()> {
         let current = if is_current { paint(GOOD, "  (current)") } else { String::new() };
         lines.push(format!(
             "{:>3}  {}  {}{current}",
-            kept.number,
-            origin(kept),
-            paint(FAINT, format!("{} ago, {size}", render::age(kept.edit.at)))
+            stored.number,
+            origin(stored),
+            paint(FAINT, format!("{} ago, {size}", render::age(stored.edit.at)))
         ));
-        facts.push(json!({
-            "version": kept.number,
-            "origin": origin(kept),
-            "session": kept.session.name,
-            "at": kept.edit.at,
-            "bytes": content.is_whole().then(|| content.bytes().len()),
-            "current": is_current,
-        }));
+        listed.push(VersionJson {
+            version: stored.number,
+            origin: origin(stored),
+            session: &stored.session.name,
+            at: stored.edit.at,
+            bytes: content.is_whole().then(|| content.bytes().len()),
+            current: is_current,
+        });
     }
     lines.extend(
         versions.is_empty().then(|| format!("The journal has nothing for `{}`", file.path)),
     );
-    terminal.report(&json!({"path": file.path, "versions": facts}), lines);
+    terminal.report(&VersionsJson { path: &file.path, versions: listed }, lines);
     Ok(())
 }
 
-fn origin(kept: &StoredVersion) -> String {
-    let name = &kept.session.name;
-    match (kept.edit.kind, kept.was_replaced) {
+fn origin(stored: &StoredVersion) -> String {
+    let name = &stored.session.name;
+    match (stored.edit.kind, stored.was_replaced) {
         (EditKind::Edit, false) => format!("written by {name}"),
         (EditKind::Edit, true) => format!("before {name} changed it"),
         (EditKind::Noticed, false) => format!("after a command of {name}'s"),
         (EditKind::Noticed, true) => format!("before a command of {name}'s"),
-        (EditKind::Saved, _) if kept.session.is_person() => {
+        (EditKind::Saved, _) if stored.session.is_person() => {
             "before an undo or a restore".to_owned()
         }
         (EditKind::Saved, _) => format!("saved ahead of a command by {name}"),
@@ -108,4 +108,25 @@ fn origin(kept: &StoredVersion) -> String {
         (EditKind::Restore, false) => "restored".to_owned(),
         (EditKind::Restore, true) => "before a restore".to_owned(),
     }
+}
+
+#[derive(Serialize)]
+struct RestoreJson<'a> {
+    files: Vec<RewriteJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct VersionsJson<'a> {
+    path: &'a RepoPath,
+    versions: Vec<VersionJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct VersionJson<'a> {
+    version: usize,
+    origin: String,
+    session: &'a SessionName,
+    at: Timestamp,
+    bytes: Option<usize>,
+    current: bool,
 }

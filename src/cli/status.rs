@@ -1,6 +1,8 @@
 //! `huddle`, with no command: the room's state, and the next useful command.
 
-use serde_json::json;
+use std::borrow::Cow;
+
+use serde::Serialize;
 
 use super::terminal::{ACCENT, Terminal, paint};
 use crate::agents::roster::Roster;
@@ -8,6 +10,7 @@ use crate::agents::{self, Agent};
 use crate::connect::installed::Installed;
 use crate::error::{ErrorKind, Result};
 use crate::git::Repo;
+use crate::ids::{SessionName, WorktreeName};
 use crate::room::Room;
 use crate::room::dashboard::Dashboard;
 use crate::{connect, text};
@@ -18,10 +21,10 @@ type Step = (String, &'static str);
 pub fn run(terminal: &Terminal) -> Result<()> {
     let repo = match Repo::discover(&super::cwd()?) {
         Err(error) if error.kind == ErrorKind::NoRepository => {
-            let facts = json!({"repository": null, "next": "huddle demo"});
+            let json = NoRepositoryJson { repository: None, next: "huddle demo" };
             let about =
                 "Huddle lets coding agents share one repository. This folder is not in one.";
-            terminal.report(&facts, [about.to_owned(), next(&step("demo", "see what it does"))]);
+            terminal.report(&json, [about.to_owned(), next(&step("demo", "see what it does"))]);
             terminal.hint("`huddle --help` lists the commands");
             return Ok(());
         }
@@ -53,7 +56,7 @@ pub fn run(terminal: &Terminal) -> Result<()> {
         ("Branches", text::list(branches, 4)),
         ("Room", text::list(counts, 4)),
     ];
-    let rows = rows.iter().filter(|(_, facts)| !facts.is_empty());
+    let rows = rows.iter().filter(|(_, value)| !value.is_empty());
     let is_whole =
         |agent: &&dyn Agent| Installed::read(&repo, *agent).is_ok_and(|it| it.is_whole());
     let step = if connected.iter().all(is_whole) {
@@ -61,19 +64,19 @@ pub fn run(terminal: &Terminal) -> Result<()> {
     } else {
         step("doctor --fix", "repair the wiring")
     };
-    let facts = json!({
-        "repository": repo.here().root.to_string_lossy(),
-        "connected": connected.iter().map(|agent| agent.id()).collect::<Vec<_>>(),
-        "sessions": sessions.iter().map(|session| &session.name).collect::<Vec<_>>(),
-        "branches": state.branches.iter().map(|it| &it.worktree.name).collect::<Vec<_>>(),
-        "claims": claims,
-        "unread": state.unread,
-        "findings": state.findings.len(),
-        "next": step.0,
-    });
+    let json = StatusJson {
+        repository: repo.here().root.to_string_lossy(),
+        connected: connected.iter().map(|agent| agent.id()).collect(),
+        sessions: sessions.iter().map(|session| &session.name).collect(),
+        branches: state.branches.iter().map(|it| &it.worktree.name).collect(),
+        claims,
+        unread: state.unread,
+        findings: state.findings.len(),
+        next: &step.0,
+    };
     terminal.report(
-        &facts,
-        rows.map(|(label, facts)| format!("{label:10} {facts}")).chain([next(&step)]),
+        &json,
+        rows.map(|(label, value)| format!("{label:10} {value}")).chain([next(&step)]),
     );
     Ok(())
 }
@@ -116,4 +119,22 @@ fn step(command: &str, purpose: &'static str) -> Step {
 
 fn next((command, purpose): &Step) -> String {
     format!("{:10} {}  to {purpose}", "Next", paint(ACCENT, command))
+}
+
+#[derive(Serialize)]
+struct StatusJson<'a> {
+    repository: Cow<'a, str>,
+    connected: Vec<&'static str>,
+    sessions: Vec<&'a SessionName>,
+    branches: Vec<&'a WorktreeName>,
+    claims: usize,
+    unread: u32,
+    findings: usize,
+    next: &'a str,
+}
+
+#[derive(Serialize)]
+struct NoRepositoryJson {
+    repository: Option<&'static str>,
+    next: &'static str,
 }

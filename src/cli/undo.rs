@@ -1,11 +1,13 @@
-//! `huddle undo`
+//! `huddle undo`: takes back a session's uncommitted edits.
 
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
+use super::json::RewriteJson;
 use super::terminal::{self, STRONG, Terminal, paint};
 use crate::error::Result;
+use crate::ids::SessionName;
 use crate::journal::RewriteReason;
 use crate::room::recovery::{Rewrite, restage};
 use crate::text;
@@ -35,15 +37,15 @@ impl UndoArgs {
         } else {
             format!("{}'s edits", session.name)
         };
-        let facts: Vec<Value> = rewrites.iter().map(facts).collect();
-        let facts = json!({"session": session.name, "files": facts});
+        let json =
+            UndoJson { session: &session.name, files: rewrites.iter().map(Into::into).collect() };
         if rewrites.is_empty() {
             let place = if within.is_empty() {
                 String::new()
             } else {
                 format!(" in {}", text::list(within.iter().map(|file| &file.path), 5))
             };
-            terminal.report(&facts, [format!("Nothing to undo of {whose}{place}")]);
+            terminal.report(&json, [format!("Nothing to undo of {whose}{place}")]);
             return Ok(());
         }
 
@@ -55,8 +57,7 @@ impl UndoArgs {
 
         let staged = (!still_staged.is_empty())
             .then(|| format!("Left as it was: what is staged of {}", text::list(still_staged, 10)));
-        terminal
-            .report(&facts, [format!("Took back {whose} in {files}")].into_iter().chain(staged));
+        terminal.report(&json, [format!("Took back {whose} in {files}")].into_iter().chain(staged));
         terminal.hint(if caller.is_person() {
             "`huddle undo you` reverses this"
         } else {
@@ -68,7 +69,8 @@ impl UndoArgs {
 
 pub(super) fn preview(terminal: &Terminal, rewrites: &[Rewrite]) {
     for rewrite in rewrites {
-        let heading = paint(STRONG, format!("{} {}", action(rewrite), rewrite.file.path));
+        let RewriteJson { path, action, diff } = rewrite.into();
+        let heading = paint(STRONG, format!("{action} {path}"));
         let is_mode_only = rewrite
             .from
             .version
@@ -77,24 +79,14 @@ pub(super) fn preview(terminal: &Terminal, rewrites: &[Rewrite]) {
         let detail = if is_mode_only {
             vec!["(only its mode)".to_owned()]
         } else {
-            terminal::diff_lines(&diff(rewrite))
+            terminal::diff_lines(&diff)
         };
         terminal.show([heading].into_iter().chain(detail));
     }
 }
 
-fn action(rewrite: &Rewrite) -> &'static str {
-    match (rewrite.from.version, rewrite.to.version) {
-        (None, _) => "create",
-        (_, None) => "delete",
-        _ => "change",
-    }
-}
-
-fn diff(rewrite: &Rewrite) -> String {
-    text::diff_bytes(rewrite.from.bytes(), rewrite.to.bytes())
-}
-
-pub(super) fn facts(rewrite: &Rewrite) -> Value {
-    json!({"path": rewrite.file.path, "action": action(rewrite), "diff": diff(rewrite)})
+#[derive(Serialize)]
+struct UndoJson<'a> {
+    session: &'a SessionName,
+    files: Vec<RewriteJson<'a>>,
 }

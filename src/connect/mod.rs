@@ -99,14 +99,12 @@ pub fn disconnect<'a>(repo: &'a Repo, agents: &[&'static dyn Agent]) -> Result<D
     Ok(outcome)
 }
 
-/// The entry that gives any MCP client the Plug.
-pub fn entry_to_paste(scope: WiringScope) -> Result<serde_json::Value> {
-    let program = if scope == WiringScope::Shared {
-        project::PROGRAM.into()
-    } else {
-        project::own_program()?
-    };
-    Ok(serde_json::json!({"mcpServers": {"huddle": {"command": program, "args": ["mcp"]}}}))
+/// How a config names the `huddle` binary. One that is to be committed holds no absolute path.
+pub fn program(scope: WiringScope) -> Result<String> {
+    match scope {
+        WiringScope::Shared => Ok(project::PROGRAM.to_owned()),
+        WiringScope::Local => project::own_program(),
+    }
 }
 
 /// The agents that `connect` has wired here, or whose wiring somebody has committed.

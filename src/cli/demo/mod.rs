@@ -1,10 +1,11 @@
-//! `huddle demo`
+//! `huddle demo`: narrates two scripted sessions in a temporary repository.
 
 mod stand_in;
 
 use std::ffi::OsStr;
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
 use self::stand_in::{StandIn, StepResult};
 use super::terminal::{ACCENT, BAD, FAINT, STRONG, Terminal, paint};
@@ -25,7 +26,7 @@ pub struct DemoArgs {}
 /// Prints each step as it happens, and keeps it for `--json`.
 struct Narrator<'a> {
     terminal: &'a Terminal,
-    steps: Vec<Value>,
+    steps: Vec<StepJson>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -59,7 +60,7 @@ impl DemoArgs {
             "\nNothing was lost. For your own agents, run {} in your project.",
             paint(STRONG, "huddle setup")
         );
-        terminal.report(&json!({"steps": narrator.steps}), [closing]);
+        terminal.report(&DemoJson { steps: narrator.steps }, [closing]);
         Ok(())
     }
 }
@@ -174,7 +175,12 @@ impl Narrator<'_> {
         self.terminal.show(
             [format!("{}{what}", paint(ACCENT, format!("{who:10}")))].into_iter().chain(told),
         );
-        self.steps.push(json!({"who": who, "what": what, "stopped": was_stopped, "heard": text}));
+        self.steps.push(StepJson {
+            who: who.to_owned(),
+            what: what.to_owned(),
+            stopped: was_stopped,
+            heard: text,
+        });
         Ok(())
     }
 
@@ -216,4 +222,17 @@ fn wrap(line: &str) -> Vec<String> {
         }
     }
     lines.iter().map(|line| line.trim_end().to_owned()).collect()
+}
+
+#[derive(Serialize)]
+struct DemoJson {
+    steps: Vec<StepJson>,
+}
+
+#[derive(Serialize)]
+struct StepJson {
+    who: String,
+    what: String,
+    stopped: bool,
+    heard: Option<String>,
 }

@@ -12,12 +12,14 @@ mod land_request;
 mod land_test;
 mod lookup;
 mod provision;
+mod pull_request;
 mod status;
 
 use std::time::Duration;
 
 pub use self::attach::{AttachOptions, Attached, require_attachable};
 pub use self::land_request::{LandProgress, LandRequest, Landed, Verify};
+pub use self::pull_request::PullRequest;
 pub use self::status::BranchState;
 use super::Room;
 use crate::error::Result;
