@@ -1,5 +1,5 @@
-//! Amp, from its documentation. A session is its process. It gets no hooks, because nobody has
-//! seen what a wrong answer to one does.
+//! Amp, written from its documentation. A session is its process. It gets no hooks, because how Amp
+//! treats a hook's answers has not been tested.
 
 use serde_json::{Value, json};
 

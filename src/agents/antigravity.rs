@@ -1,5 +1,5 @@
-//! Antigravity, from its documentation. A session is its conversation. It gets no hooks, because
-//! it takes silence or a delay from one for a denial.
+//! Antigravity, written from its documentation. A session is its conversation. It gets no hooks,
+//! because it treats a hook that is slow or prints nothing as a denial.
 
 use serde_json::json;
 

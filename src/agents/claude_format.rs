@@ -68,7 +68,7 @@ impl<'a> Payload<'a> {
     }
 
     /// Whether it is from Cursor or Copilot, which run Claude Code's hooks beside their own.
-    pub fn is_borrowed(&self) -> bool {
+    pub fn is_from_another_agent(&self) -> bool {
         let is_copilots = self.timestamp.is_some()
             && (self.transcript_path.is_none() || self.stop_reason.is_some());
         is_copilots || self.cursor_version.is_some()
@@ -82,7 +82,8 @@ impl<'a> Payload<'a> {
         Ok(self.tool_input::<CommandInput>()?.command)
     }
 
-    /// The event, given a way to tell which files a tool touches, if it is one that edits.
+    /// The payload's event. `touches` gives the files that the tool edits, or `None` for any other
+    /// tool.
     pub fn event(
         &self,
         touches: impl FnOnce() -> Result<Option<Vec<TouchedPath>>>,
@@ -120,7 +121,7 @@ impl<'a> Payload<'a> {
         self,
         identity: Identity,
         event: HookEvent,
-        home: Option<PathBuf>,
+        opened_in: Option<PathBuf>,
     ) -> HookCall {
         let caller = Caller { identity, speaker: Speaker::of(self.agent_id.as_deref()) };
         HookCall {
@@ -129,7 +130,7 @@ impl<'a> Payload<'a> {
             event,
             event_name: self.hook_event_name,
             cwd: self.cwd,
-            home,
+            opened_in,
             carries_context: true,
         }
     }

@@ -1,4 +1,4 @@
-//! Launching an agent with nobody at its keyboard, and reading what it reports.
+//! Launches an agent non-interactively, and reads its stream of events.
 
 use std::path::Path;
 use std::process::Command;
@@ -27,7 +27,7 @@ pub struct LaunchArgs<'a> {
     pub approvals: Option<Approvals>,
     /// The conversation to go on with.
     pub resumes: Option<&'a str>,
-    /// How the commands that run the project's tests begin.
+    /// The prefixes of the commands that run the tests, which the agent is allowed to run.
     pub test_commands: &'a [String],
     /// The main checkout, whose trust a worktree may inherit.
     pub project: &'a Path,
@@ -48,12 +48,12 @@ pub enum Approvals {
     Yolo,
 }
 
-/// What an agent's stream says, in no vendor's words.
+/// An event in an agent's output stream, in terms that are the same for every agent.
 #[derive(Debug, PartialEq)]
 pub enum StreamEvent {
     Conversation(String),
     Model(String),
-    /// Some words, which follow those that it has said since its last tool call.
+    /// A piece of its reply, to append to the text since its last tool call.
     Said(String),
     /// A tool call, in a few words.
     Did(String),
@@ -62,7 +62,7 @@ pub enum StreamEvent {
         id: String,
         usage: Usage,
     },
-    /// Replaces all the steps.
+    /// The usage so far, which replaces the sum of the steps.
     Total(Usage),
     Failed(String),
 }
@@ -74,7 +74,7 @@ pub struct Usage {
     pub cost: Option<Dollars>,
 }
 
-/// No token counts twice.
+/// Token counts. The four are disjoint: `input` does not include cached tokens.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Tokens {
     pub input: i64,
@@ -88,14 +88,14 @@ impl Tokens {
         self.input + self.cache_read + self.cache_write + self.output
     }
 
-    /// Reads the fields at these pointers, in the order of this type's own.
+    /// Reads the four counts at these JSON pointers, given in the order of the fields.
     pub(super) fn at(value: &Value, pointers: [&str; 4]) -> Self {
         let count = |pointer| value.pointer(pointer).and_then(Value::as_i64).unwrap_or(0);
         let [input, cache_read, cache_write, output] = pointers.map(count);
         Self { input, cache_read, cache_write, output }
     }
 
-    /// For a vendor that counts cached tokens as input too.
+    /// Subtracts the cached tokens from `input`, for a vendor that includes them there.
     pub(super) fn without_overlap(self) -> Self {
         Self { input: (self.input - self.cache_read - self.cache_write).max(0), ..self }
     }
@@ -139,13 +139,13 @@ impl std::iter::Sum for Usage {
     }
 }
 
-/// A report of `value`, if that is text.
-pub(super) fn word(value: &Value, report: fn(String) -> StreamEvent) -> Option<StreamEvent> {
+/// The event for `value`, if that is a string and not empty.
+pub(super) fn text_event(value: &Value, report: fn(String) -> StreamEvent) -> Option<StreamEvent> {
     value.as_str().filter(|text| !text.is_empty()).map(|text| report(text.to_owned()))
 }
 
 /// A tool's name, and the argument that says most about the call.
-pub(super) fn did(tool: &Value, arguments: &Value) -> StreamEvent {
+pub(super) fn tool_call_event(tool: &Value, arguments: &Value) -> StreamEvent {
     let keys = ["command", "file_path", "filePath", "path", "pattern", "action"];
     let subject = keys.iter().find_map(|key| arguments[key].as_str()).unwrap_or_default();
     let tool = tool.as_str().unwrap_or_default();

@@ -1,11 +1,8 @@
 //! What an adapter tells `huddle doctor`.
 
-use std::path::{Path, PathBuf};
-
-use serde::de::DeserializeOwned;
+use std::path::Path;
 
 use crate::sys::job::FinishedJob;
-use crate::text;
 
 /// Runs the agent's program with these arguments. `None` if it did not answer in time.
 pub type AskAgent<'a> = dyn Fn(&[&str]) -> Option<FinishedJob> + 'a;
@@ -57,18 +54,4 @@ impl Check {
         let fix = format!("open `{program}` here, and say yes when it asks to trust the folder");
         Self::fail("trusted", "no, so it loads none of the wiring", fix)
     }
-}
-
-/// An agent's own folder: where its `variable` says, or else `name` in the home folder.
-pub(super) fn own_folder(variable: &str, name: &str) -> PathBuf {
-    let default = || dirs::home_dir().unwrap_or_default().join(name);
-    super::variable(variable).map_or_else(default, PathBuf::from)
-}
-
-/// Takes from an agent's JSON file only the fields that `T` has. A missing or broken one has none.
-pub(super) fn read_json<T: DeserializeOwned + Default>(path: &Path) -> T {
-    let source = text::decode(&std::fs::read(path).unwrap_or_default());
-    let parsed =
-        jsonc_parser::parse_to_serde_value(&source, &jsonc_parser::ParseOptions::default());
-    parsed.unwrap_or_default()
 }

@@ -1,4 +1,4 @@
-//! What a hook was called for and what Huddle answers, in no vendor's words.
+//! A hook's input and Huddle's answer, in terms that are the same for every agent.
 
 use std::path::PathBuf;
 
@@ -9,6 +9,11 @@ use crate::sys::files::TouchedPath;
 /// The event named in the wiring of a hook that waits in the background to wake its session.
 pub const LISTEN: &str = "listen";
 
+/// One run of a hook, in the same terms for every agent.
+///
+/// [`super::Hooks::read`] makes it from the vendor's payload, the room works out an [`Answer`], and
+/// [`super::Hooks::write`] turns that into the vendor's output. It lasts for that one process, and
+/// is never stored.
 pub struct HookCall {
     pub caller: Caller,
     pub event: HookEvent,
@@ -16,9 +21,9 @@ pub struct HookCall {
     pub event_name: String,
     /// Where relative paths start.
     pub cwd: PathBuf,
-    /// Where the session was opened, if the agent says. Its shell may have wandered off since.
-    pub home: Option<PathBuf>,
-    /// Whether context in the answer will reach the model. If not, it waits for a hook where it will.
+    /// The folder in which the session was opened, if the agent says. `cwd` follows its shell.
+    pub opened_in: Option<PathBuf>,
+    /// Whether context in the answer will reach the model. If not, it is kept for a later hook.
     pub carries_context: bool,
     pub model: Option<String>,
 }
@@ -42,7 +47,7 @@ pub enum HookEvent {
     BeforeOtherTool {
         call: CallId,
     },
-    /// Tool calls are over. Unless they are known to have `run`, they may have been refused.
+    /// Tool calls have ended. If `run` is false, they may have been refused and not run.
     AfterTools {
         calls: Vec<CallId>,
         run: bool,
@@ -62,7 +67,7 @@ pub enum HookEvent {
 }
 
 impl HookEvent {
-    /// What Huddle has itself put in the place of a prompt is not the person's.
+    /// A prompt event. Text that Huddle itself sent, such as the [`NUDGE`], is left out.
     pub(super) fn prompt(text: Option<&str>) -> Self {
         let is_persons =
             |text: &&str| !text.contains(NUDGE) && !text.trim().starts_with("[Huddle]");
@@ -70,7 +75,8 @@ impl HookEvent {
     }
 }
 
-/// For an agent whose Plug is not told which call it is serving. Only Huddle's own tools matter.
+/// The event before a tool that neither edits nor runs a command, for an agent that sends the Plug
+/// no call id. Only calls of Huddle's own tools need recording.
 pub(super) fn before_other(tool: &str) -> HookEvent {
     if tool.contains("huddle_") {
         HookEvent::BeforeOtherTool { call: CallId::unnamed() }

@@ -27,11 +27,16 @@ impl Lineage {
     }
 }
 
+/// What identifies the session behind a hook, a Plug call or a shell command.
+///
+/// An adapter derives it on every call, from the payload, the environment or the process tree. The
+/// room then finds the live session with that `agent` and `key`, or admits a new one. All three
+/// routes must lead to the same session, or it would be stopped by its own claims.
 #[derive(Clone, Debug)]
 pub struct Identity {
     pub agent: AgentName,
     pub key: SessionKey,
-    /// The process whose end is the session's end, where it can be seen.
+    /// The process whose exit ends the session, if it can be found.
     pub host: Option<Process>,
     /// The agent's own id for the conversation, which comes back when it is resumed.
     pub conversation: Option<String>,
@@ -55,8 +60,9 @@ impl Identity {
         Self { agent, key, host: None, conversation: None }
     }
 
-    /// The value of [`WORKER_VARIABLE`] with which an agent's calls come from this worker. It names the
-    /// agent, because one of another vendor that is started from its shell is a peer of its own.
+    /// The value of [`WORKER_VARIABLE`] that makes an agent's calls count as this worker's. It
+    /// includes the agent's id so that another vendor's agent, started from the worker's shell, is
+    /// a separate session.
     pub fn worker_mark(agent: &dyn Agent, lock: &str) -> String {
         format!("{}:{lock}", agent.id())
     }
@@ -81,13 +87,14 @@ impl From<Identity> for Caller {
     }
 }
 
-/// Subagents act as their session, but must not consume its notes.
+/// Whether the session or one of its subagents is calling. A subagent acts as its session, but must
+/// not consume its notes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Speaker {
     Session,
     /// With the agent's id for it.
     Subagent(String),
-    /// Whichever of the two made this tool call, as a hook will have recorded.
+    /// Whoever made this tool call. The Plug cannot tell, but the hook before the call recorded it.
     MakerOf(CallId),
 }
 
@@ -106,12 +113,13 @@ pub enum SessionKey {
     Id(String),
     /// Nothing is known but the Plug's process, which holds the lock file of this name.
     Lock(String),
-    /// Huddle launches the agent, many times over, and holds the lock file of this name meanwhile.
+    /// A worker, which spans many launches of its agent. Huddle holds the lock file of this name
+    /// for as long as it lives.
     Worker(String),
-    /// The caller does not know its session's id. It is the session that was heard from last, in
-    /// this process if there is one; and with none at all, the process itself.
+    /// The caller knows only this process id. It stands for the agent's most recently seen session,
+    /// preferably one in that process. With no session at all, it is the same as `Pid`.
     Latest(u32),
-    /// The person, who needs no telling apart.
+    /// The person, of whom there is only one.
     Person,
 }
 

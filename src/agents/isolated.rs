@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-/// Huddle may itself have been run from an agent's shell.
+/// The variables that name a session. They are set if Huddle was run from an agent's shell.
 const INHERITED_IDENTITY: &[&str] = &[
     "AMP_CURRENT_THREAD_ID",
     "ANTIGRAVITY_CONVERSATION_ID",
@@ -34,7 +34,7 @@ impl IsolatedRepo {
         self.confine(Command::new(&self.binary))
     }
 
-    /// Has a command act on the stage alone, as nobody's session.
+    /// Makes a command run in this repository, without the caller's identity or settings.
     pub fn confine(&self, mut command: Command) -> Command {
         for variable in INHERITED_IDENTITY.iter().copied().chain(crate::settings::variables()) {
             command.env_remove(variable);

@@ -17,7 +17,9 @@ pub mod isolated;
 mod mcp_json;
 mod opencode;
 pub mod patch;
+mod registry;
 pub mod roster;
+mod user_config;
 mod wiring;
 
 use std::path::{Path, PathBuf};
@@ -25,41 +27,30 @@ use std::path::{Path, PathBuf};
 pub use self::health::{Check, CheckStatus, Inspection};
 pub use self::hook_call::{Answer, HookCall, HookEvent, LISTEN, Verdict};
 pub use self::identity::{Caller, Identity, Lineage, SessionKey, Speaker};
+pub use self::registry::{ALL, find, ids, of_client, require, shell_callers};
 pub use self::wiring::{
     Config, ConnectTarget, Content, MARKER, Place, Wiring, WiringScope, WorktreeLaunch,
     is_huddle_hook, is_huddle_name,
 };
-use crate::error::{Error, Result};
-use crate::text;
+use crate::error::Result;
 
 /// What an MCP client sent in a request's `_meta`.
 pub type RequestMeta = serde_json::Map<String, serde_json::Value>;
 
-/// All that is ever sent to wake a session. Codex shows it as the user's own words, so it carries
-/// nobody else's.
+/// The only text that is ever sent to wake a session. Codex shows it as if the user had typed it,
+/// so it must not quote a peer's note.
 pub const NUDGE: &str = "[Huddle] A note has come for you. Read it, here or with \
                          huddle_check_in, and act on it if that is needed.";
 
-pub const ALL: &[&dyn Agent] = &[
-    &claude::Claude,
-    &codex::Codex,
-    &gemini::Gemini,
-    &opencode::OpenCode,
-    &copilot::Copilot,
-    &cursor::Cursor,
-    &antigravity::Antigravity,
-    &amp::Amp,
-    &aider::Aider,
-];
-
-/// The plain facts about an agent.
+/// An agent's names, and the commands that install it and sign in to it.
 pub struct Profile {
     /// The word for it in commands and session names.
     pub id: &'static str,
     pub title: &'static str,
-    /// The first opens it in a terminal. Any other only shows that it is installed.
+    /// Its executables. The first opens it in a terminal; the others only show that it is
+    /// installed.
     pub programs: &'static [&'static str],
-    /// How the `clientInfo.name` that it gives MCP servers begins, if it has a client.
+    /// The start of the `clientInfo.name` that it sends to MCP servers, if it is an MCP client.
     pub mcp_client: Option<&'static str>,
     /// Whether the adapter has been run against the real program.
     pub is_verified: bool,
@@ -81,6 +72,8 @@ pub enum WakeChannel {
     Command(std::process::Command),
 }
 
+/// The adapter for one vendor's program. By default it has no hooks and cannot be launched or
+/// woken.
 pub trait Agent: Sync {
     fn profile(&self) -> &'static Profile;
 
@@ -121,17 +114,17 @@ pub trait Agent: Sync {
         Vec::new()
     }
 
-    /// Whether a file of [`Wiring::litter`] is still only what the agent put there.
-    fn is_own_litter(&self, _file: &Path) -> bool {
+    /// Whether one of its [`Wiring::generated_files`] is still as generated, and so safe to delete.
+    fn is_as_generated(&self, _file: &Path) -> bool {
         true
     }
 
-    /// Asks its program, through `ask`. `None` if there is no telling.
+    /// Asks the agent's program, through `ask`. `None` if its answer does not settle the question.
     fn is_signed_in(&self, _ask: &health::AskAgent<'_>) -> Option<bool> {
         None
     }
 
-    /// What it must have been told by its user before it loads the wiring, such as folder trust.
+    /// Checks the settings without which it does not load the wiring, such as trust in the folder.
     fn inspect(&self, _project: &Inspection<'_>) -> Vec<Check> {
         Vec::new()
     }
@@ -150,7 +143,7 @@ pub trait Hooks {
     /// Reads a hook's payload. `event` is for payloads that do not name their own.
     fn read(&self, payload: &str, event: Option<&str>) -> Result<HookCall>;
 
-    /// What the hook prints. To have no opinion is to print nothing.
+    /// What the hook prints. `None` leaves the agent to do as it would without Huddle.
     fn write(&self, call: &HookCall, answer: &Answer) -> Option<String>;
 
     /// Whether a hook can have the agent put a question to the person.
@@ -158,10 +151,11 @@ pub trait Hooks {
         false
     }
 
-    /// The step that makes a session's hooks run, for one whose hooks never have.
+    /// What the person must do to make the hooks run, shown for a session in which they never have.
     fn how_to_guard(&self) -> &'static str;
 
-    /// The event, where the command names it, and the payload that announce a write of `file`.
+    /// A hook call that announces a write of `file`, for `huddle doctor`: the event argument, if
+    /// the hook command takes one, and the payload.
     fn sample_write(&self, file: &Path, cwd: &Path) -> (Option<&'static str>, serde_json::Value);
 }
 
@@ -182,47 +176,6 @@ impl Profile {
             Install::Everywhere(command) | Install::BySystem { unix: command, .. } => command,
         }
     }
-}
-
-pub fn find(id: &str) -> Option<&'static dyn Agent> {
-    ALL.iter().copied().find(|agent| agent.id() == id)
-}
-
-/// As [`find`], for a name that a person typed.
-pub fn require(name: &str) -> Result<&'static dyn Agent> {
-    let spelled = name.trim().to_lowercase();
-    let is_meant = |agent: &&dyn Agent| {
-        let Profile { id, title, programs, mcp_client, .. } = agent.profile();
-        let title = title.to_lowercase().replace(' ', "-");
-        let mut names =
-            [*id, &title].into_iter().chain(programs.iter().copied()).chain(*mcp_client);
-        names.any(|name| name == spelled.replace(' ', "-"))
-    };
-    ALL.iter().copied().find(is_meant).ok_or_else(|| {
-        Error::misuse(format!("Huddle has no agent called `{name}`")).hint(format!(
-            "choose from {}; `huddle connect --print` is for any other MCP client",
-            ids(ALL)
-        ))
-    })
-}
-
-/// Some agents' ids, as a list for people.
-pub fn ids(agents: &[&dyn Agent]) -> String {
-    text::list(agents.iter().map(|agent| agent.id()), usize::MAX)
-}
-
-/// The known agent that an MCP client is, if it is one.
-pub fn of_client(client_name: &str) -> Option<&'static dyn Agent> {
-    let name = client_name.to_lowercase();
-    let is_it =
-        |agent: &&dyn Agent| agent.profile().mcp_client.is_some_and(|it| name.starts_with(it));
-    ALL.iter().copied().find(is_it)
-}
-
-/// Every session that this process's variables point to. An agent that was launched from
-/// another's shell inherits that one's variables, so there can be several.
-pub fn shell_callers() -> Vec<Caller> {
-    ALL.iter().filter_map(|agent| agent.shell_caller()).collect()
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::sys::digest::Digest;
 
-/// By this, a whole file is known to be Huddle's.
+/// The text that marks a whole file as written by Huddle.
 pub const MARKER: &str = "Written by `huddle connect`";
 /// For agents that may show the model neither the Plug's instructions nor a hook's briefing.
 pub(super) const INSTRUCTION: &str = include_str!("../../hooks/instruction.md");
@@ -44,17 +44,26 @@ pub enum WiringScope {
     Shared,
 }
 
+/// All that one agent needs in a project in order to run Huddle's hooks and the Plug.
+///
+/// An adapter builds it afresh from a [`ConnectTarget`] whenever it is asked, and writes nothing.
+/// `connect` merges it into the files and records it in the ledger; `doctor` and `disconnect` build
+/// it again, to recognise what is there. For [`WiringScope::Shared`] it holds no path of this
+/// machine.
 #[derive(Default)]
 pub struct Wiring {
     pub configs: Vec<Config>,
     /// What the person must still do.
     pub next_steps: Vec<String>,
-    /// What the agent keeps in its own files, which `disconnect` cannot take back.
-    pub own_records: Option<&'static str>,
-    /// What the agent itself puts beside the wiring, which goes with the folder.
-    pub litter: &'static [&'static str],
+    /// What the agent records outside the project. `disconnect` cannot remove that, so it prints
+    /// this.
+    pub external_records: Option<&'static str>,
+    /// Files that the agent generates beside the wiring. `disconnect` deletes them if their folder
+    /// holds nothing else.
+    pub generated_files: &'static [&'static str],
 }
 
+/// Huddle's entries for one config file.
 pub struct Config {
     pub place: Place,
     pub path: &'static str,
@@ -72,12 +81,12 @@ pub enum Place {
     Room,
 }
 
-/// Entries to merge into a file. Configs are the user's, so their shape is open.
+/// Entries to merge into a file. They are untyped because each vendor's format is its own.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Content {
     Json(Value),
-    /// Written as JSON here, and as the same structure in TOML there.
+    /// Held as a JSON value, and written to the file as TOML.
     Toml(Value),
     /// A whole file of Huddle's own, which has the [`MARKER`] in it.
     File(String),

@@ -79,8 +79,8 @@ impl AddArgs {
         Ok(())
     }
 
-    /// Adds these files and whatever is piped in, redacted, for a command that goes on to use them.
-    pub(super) fn along_the_way(
+    /// Adds these files and any piped input, with secrets redacted, for `join` and `race`.
+    pub(super) fn add_for_run(
         files: &[PathBuf],
         room: &Room,
         terminal: &Terminal,
@@ -106,7 +106,7 @@ impl AddArgs {
         Ok(added.iter().map(|added| added.item.id).collect())
     }
 
-    /// All that is to be added, and why each file that was skipped was.
+    /// Reads every source. Also returns the reason for each file that was skipped.
     fn read(&self, room: &Room, terminal: &Terminal) -> Result<(Vec<Intake>, Vec<String>)> {
         let limits = &room.settings.limits;
         let mut sources = Vec::new();
@@ -156,7 +156,7 @@ impl AddArgs {
 
 fn has_piped_input(terminal: &Terminal) -> Result<bool> {
     let mut input = std::io::stdin().lock();
-    let (has_come, wait) = std::sync::mpsc::channel::<()>();
+    let (read_done, wait) = std::sync::mpsc::channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {
             if wait.recv_timeout(Duration::from_secs(2)) == Err(RecvTimeoutError::Timeout) {
@@ -164,7 +164,7 @@ fn has_piped_input(terminal: &Terminal) -> Result<bool> {
                     .hint("if there is none, add `</dev/null`")]);
             }
         });
-        let _until_read = has_come;
+        let _until_read = read_done;
         Ok(!input.is_terminal() && !input.fill_buf()?.is_empty())
     })
 }

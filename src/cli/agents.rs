@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use super::connect::{caveats, named_agents};
 use super::terminal::{FAINT, GOOD, STRONG, Terminal, paint};
 use crate::agents::roster::{Choice, Roster};
 use crate::agents::{self, Agent};
@@ -91,6 +90,26 @@ impl AgentsArgs {
         }
         Ok(())
     }
+}
+
+/// The agents that the person has named, in the order of [`agents::ALL`] and without repeats.
+pub(super) fn named_agents(names: &[String]) -> Result<Vec<&'static dyn Agent>> {
+    let ids = names
+        .iter()
+        .map(|name| agents::require(name).map(Agent::id))
+        .collect::<Result<Vec<_>>>()?;
+    Ok(agents::ALL.iter().copied().filter(|agent| ids.contains(&agent.id())).collect())
+}
+
+/// The limits of Huddle's support for an agent, to show beside its name.
+pub(super) fn caveats(agent: &dyn Agent) -> Vec<&'static str> {
+    let reach = match (agent.obstacle(), agent.hooks()) {
+        (Some(_), _) => Some("`huddle attach` only"),
+        (None, None) => Some("unguarded"),
+        (None, Some(_)) => None,
+    };
+    let unverified = "not verified against the real program";
+    reach.into_iter().chain((!agent.profile().is_verified).then_some(unverified)).collect()
 }
 
 #[derive(Serialize)]

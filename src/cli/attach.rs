@@ -87,10 +87,11 @@ impl AttachArgs {
             room.worktrees().record_launch(&attached.worktree, process)?;
         }
         drop(room);
-        Err(hand_over(command, &program))
+        Err(exec_agent(command, &program))
     }
 
-    /// A cloned repository can set this command, so it is never run unseen.
+    /// Runs the setup command, after showing it and asking: a cloned repository can set it to
+    /// anything.
     fn set_up(&self, room: &Room, attached: &Attached, terminal: &Terminal) -> Result<()> {
         let Some(setup) = room.worktrees().pending_setup(&attached.worktree)? else {
             return Ok(());
@@ -147,9 +148,9 @@ fn find_program(agent: &dyn Agent) -> Result<std::path::PathBuf> {
     })
 }
 
-/// Becomes the agent, so that the terminal, the signals and the exit code are simply its own.
-/// Returns only if it cannot be started.
-fn hand_over(mut command: Command, program: &Path) -> Error {
+/// Replaces this process with the agent, which thus gets the terminal and the signals, and sets the
+/// exit code. Returns only if the agent cannot be started.
+fn exec_agent(mut command: Command, program: &Path) -> Error {
     let failure = cfg_select! {
         unix => std::os::unix::process::CommandExt::exec(&mut command),
         _ => match command.status() {

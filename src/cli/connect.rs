@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::agents::{caveats, named_agents};
 use super::json::ConfigChangeJson;
 use super::terminal::{self, CAUTION, GOOD, STRONG, Terminal, paint, short_path};
 use crate::agents::roster::Roster;
@@ -15,7 +16,7 @@ use crate::text;
 /// Wire Huddle into your agents' config for this project
 #[derive(Default, clap::Args)]
 #[expect(clippy::struct_excessive_bools, reason = "they are the command's flags")]
-pub struct Connect {
+pub struct ConnectArgs {
     /// The agents to connect [default: those on PATH, or as `huddle agents` says]
     #[arg(value_name = "AGENT")]
     agents: Vec<String>,
@@ -36,7 +37,7 @@ pub struct Connect {
     print: bool,
 }
 
-impl Connect {
+impl ConnectArgs {
     pub fn of(agents: &[&dyn Agent], yes: bool) -> Self {
         Self {
             agents: agents.iter().map(|it| it.id().to_owned()).collect(),
@@ -73,7 +74,7 @@ impl Connect {
             || is_offered
                 && terminal.ask("Should a direct note wake an idle session? That spends tokens.")?
         {
-            outcome.plan.switch_on_waking()?;
+            outcome.plan.enable_waking()?;
         } else if !is_waking {
             outcome.next_steps.push(
                 "If a direct note should wake an idle session, which spends \
@@ -84,8 +85,8 @@ impl Connect {
         let changes = &outcome.plan.changes;
 
         terminal.show(changes.iter().flat_map(preview));
-        let gaps: Vec<Error> = outcome.skipped.iter().map(explain).collect();
-        terminal.warn(&gaps);
+        let warnings: Vec<Error> = outcome.skipped.iter().map(skip_warning).collect();
+        terminal.warn(&warnings);
         if outcome.connected.is_empty() {
             return Err(Error::new("no agent could be connected").detail("no files were changed"));
         }
@@ -111,17 +112,17 @@ impl Connect {
                 paint(GOOD, "Connected")
             ),
         }];
-        if !gaps.is_empty() {
+        if !warnings.is_empty() {
             lines.push(paint(
                 CAUTION,
-                format!("Only in part: see the {} above", text::count(gaps.len(), "warning")),
+                format!("Only in part: see the {} above", text::count(warnings.len(), "warning")),
             ));
         }
         for agent in outcome.connected.iter().filter(|agent| !caveats(**agent).is_empty()) {
             lines.push(format!("{}: {}", agent.title(), caveats(*agent).join(", ")));
         }
         if !self.dry_run {
-            lines.extend(outcome.plan.rescues.iter().map(rescued));
+            lines.extend(outcome.plan.rescues.iter().map(describe_rescue));
             lines.push(paint(STRONG, "\nStill to do:"));
             let steps = outcome.next_steps.iter().map(String::as_str).chain([
                 "Check it all with `huddle doctor`, and see who is here with `huddle peers`",
@@ -132,7 +133,7 @@ impl Connect {
             agents: outcome.connected.iter().map(|agent| agent.id()).collect(),
             applied: !self.dry_run,
             changes: changes.iter().map(Into::into).collect(),
-            skipped: gaps.iter().map(ToString::to_string).collect(),
+            skipped: warnings.iter().map(ToString::to_string).collect(),
             next_steps: &outcome.next_steps,
         };
         terminal.report(&json, lines);
@@ -159,14 +160,6 @@ impl Connect {
     }
 }
 
-pub(super) fn named_agents(names: &[String]) -> Result<Vec<&'static dyn Agent>> {
-    let ids = names
-        .iter()
-        .map(|name| agents::require(name).map(Agent::id))
-        .collect::<Result<Vec<_>>>()?;
-    Ok(agents::ALL.iter().copied().filter(|agent| ids.contains(&agent.id())).collect())
-}
-
 fn wanted_agents() -> Result<Vec<&'static dyn Agent>> {
     let wanted = Roster::load()?.wanted();
     let connectable: Vec<_> = wanted.iter().copied().filter(|it| it.obstacle().is_none()).collect();
@@ -190,19 +183,8 @@ fn require_connectable(agent: &dyn Agent) -> Result<()> {
     })
 }
 
-/// What is to be known of an agent whose support is less than whole.
-pub(super) fn caveats(agent: &dyn Agent) -> Vec<&'static str> {
-    let reach = match (agent.obstacle(), agent.hooks()) {
-        (Some(_), _) => Some("`huddle attach` only"),
-        (None, None) => Some("unguarded"),
-        (None, Some(_)) => None,
-    };
-    let unverified = "not verified against the real program";
-    reach.into_iter().chain((!agent.profile().is_verified).then_some(unverified)).collect()
-}
-
-fn explain(Skipped { agent, path, obstacle, without }: &Skipped) -> Error {
-    let (reason, hint) = match obstacle {
+fn skip_warning(Skipped { agent, path, reason, without }: &Skipped) -> Error {
+    let (reason, hint) = match reason {
         SkipReason::Tracked => (
             "git tracks it".to_owned(),
             format!("to change it, run `huddle connect {agent} --shared`"),
@@ -217,7 +199,7 @@ fn explain(Skipped { agent, path, obstacle, without }: &Skipped) -> Error {
         .hint(hint)
 }
 
-pub(super) fn rescued(Rescue { of, kept_at, .. }: &Rescue) -> String {
+pub(super) fn describe_rescue(Rescue { of, kept_at, .. }: &Rescue) -> String {
     format!(
         "`{}` has been deleted or replaced since `huddle connect`; what it held before is in `{}`",
         short_path(of),

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::connect::{named_agents, preview, rescued};
+use super::agents::named_agents;
+use super::connect::{describe_rescue, preview};
 use super::json::ConfigChangeJson;
 use super::terminal::{Terminal, short_path};
 use crate::agents;
@@ -36,14 +37,14 @@ impl DisconnectArgs {
         terminal.confirm("Make these changes?", self.yes || changes.is_empty())?;
         outcome.plan.apply()?;
 
-        let mut remains = outcome.own_records;
+        let mut remains = outcome.external_records;
         remains.extend(outcome.committed.iter().map(|path| {
             format!(
                 "`{}` has Huddle's entries from a commit; edit it to disconnect the whole team",
                 short_path(path)
             )
         }));
-        remains.extend(outcome.plan.rescues.iter().map(rescued));
+        remains.extend(outcome.plan.rescues.iter().map(describe_rescue));
         remains.extend(outcome.plan.lost_checkouts.iter().map(|checkout| {
             format!("{checkout} was not found; if it still exists, run `huddle disconnect` there")
         }));

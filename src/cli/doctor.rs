@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::connect::{caveats, named_agents};
+use super::agents::{caveats, named_agents};
 use super::terminal::{ACCENT, BAD, CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
 use crate::agents::{Check, CheckStatus};
 use crate::doctor::{self, DoctorReport};

@@ -62,7 +62,7 @@ impl JoinArgs {
             .map_or_else(|| room.worktrees().starting_branch(), |run| Ok(run.target.clone()))?;
         let stage = RunDisplay::new(terminal);
         let recruits = crew::recruit(&terms.agents, &stage)?;
-        terms.items.extend(AddArgs::along_the_way(&self.with, &room, terminal)?);
+        terms.items.extend(AddArgs::add_for_run(&self.with, &room, terminal)?);
         self.flags.settle_setup(&room, terminal)?;
         let run = match earlier {
             Some(run) => Run { options: terms, ..run },

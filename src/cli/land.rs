@@ -55,7 +55,7 @@ impl LandArgs {
         let verify = match &self.verify {
             Some(command) => Verify::With(command),
             None if self.no_verify => Verify::Skip,
-            None => Verify::AsTheTargetSays,
+            None => Verify::FromTargetBranch,
         };
         let remote = self.pr.then(|| room.worktrees().remote_for(&worktree.target)).transpose()?;
         let state = room.worktrees().branch_state(worktree.clone())?;
@@ -73,7 +73,7 @@ impl LandArgs {
             verify,
             time_limit: limit.unwrap_or(room.settings.limits.command_time.duration()),
             push_to: remote.as_deref(),
-            on_progress: &|progress| show(progress, worktree, &room, &output, terminal),
+            on_progress: &|progress| show_progress(progress, worktree, &room, &output, terminal),
         });
         drop(output);
         if session.is_person() {
@@ -125,7 +125,7 @@ pub(super) fn command(text: &str) -> Result<String, &'static str> {
     Ok(text.to_owned())
 }
 
-fn show(
+fn show_progress(
     progress: LandProgress<'_>,
     Worktree { name, target, .. }: &Worktree,
     room: &Room,

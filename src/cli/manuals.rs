@@ -1,4 +1,5 @@
-//! `huddle completions` and `huddle man`
+//! `huddle completions` and `huddle man`: help that is generated from the command line's
+//! definition.
 
 use std::path::PathBuf;
 

@@ -72,7 +72,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Setup(setup::SetupArgs),
-    Connect(connect::Connect),
+    Connect(connect::ConnectArgs),
     Disconnect(disconnect::DisconnectArgs),
     Doctor(doctor::DoctorArgs),
     Agents(agents::AgentsArgs),
@@ -122,14 +122,14 @@ enum Command {
 /// Runs the `huddle` command with this process's arguments.
 #[must_use]
 pub fn run() -> ExitCode {
-    // Ahead of clap, whose exit code for misuse is the one that agents read as "block".
+    // Hooks bypass clap: it exits with 2 on misuse, which agents read as "block this tool call".
     if let Some(hook) = hook::HookArgs::from_arguments() {
         hook.run();
     }
     let Cli { command, json } = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(misuse) if misuse.use_stderr() && std::env::args_os().any(|word| word == "--json") => {
-            Terminal::new(true).error(&explain(&misuse));
+            Terminal::new(true).error(&usage_error(&misuse));
             return ExitCode::from(2);
         }
         Err(misuse) => misuse.exit(),
@@ -149,7 +149,7 @@ pub fn run() -> ExitCode {
 }
 
 /// Clap's first paragraph is the problem, and the rest is usage.
-fn explain(misuse: &clap::Error) -> Error {
+fn usage_error(misuse: &clap::Error) -> Error {
     let rendered = misuse.to_string();
     let problem = rendered.trim_start_matches("error: ").lines().take_while(|it| !it.is_empty());
     Error::misuse(problem.map(str::trim).collect::<Vec<_>>().join(" ")).hint("see `--help`")
@@ -253,7 +253,7 @@ fn caller(room: &Room) -> Result<ActiveSession<'_>> {
     room.sessions().admit_from_shell(&shell_callers(), Lineage::of_this_process)
 }
 
-/// Places a path that the person typed. A symbolic link stands for itself.
+/// Finds the checkout of a path that the person typed. A symbolic link is not followed.
 fn locate(room: &Room, path: &Path) -> Result<Location> {
     room.repo.require_location(&files::resolve_entry(&cwd()?.join(path)), &path.to_string_lossy())
 }

@@ -42,7 +42,7 @@ impl NoteArgs {
         let reply_to = self.reply_to.as_deref().map(str::parse).transpose()?;
         let draft = NoteDraft { text, to: self.to.as_deref(), reply_to, pin: None };
         report(terminal, &session.sharing().send_note(&draft)?);
-        // A session's own hook does this, as soon as its command is over.
+        // When a session sent the note, the hook after its command does the waking.
         if session.is_person() { room.sharing().wake_by_command() } else { Ok(()) }
     }
 }

@@ -59,7 +59,7 @@ impl PeersArgs {
     }
 }
 
-/// Where a session has given no task, its latest prompt stands in, for the person alone.
+/// The latest prompt of a session that has named no task. Only the person may see it.
 fn prompt<'a>(peer: &'a Peer, viewer: &ActiveSession<'_>) -> Option<&'a str> {
     peer.session.prompt.as_deref().filter(|_| peer.session.task.is_none() && viewer.is_person())
 }

@@ -44,7 +44,7 @@ impl RaceArgs {
             .ok_or_else(|| Error::new("HEAD is detached").hint("switch to a branch first"))?;
         let stage = RunDisplay::new(terminal);
         let recruits = crew::recruit(&terms.agents, &stage)?;
-        terms.items = AddArgs::along_the_way(&self.with, &room, terminal)?;
+        terms.items = AddArgs::add_for_run(&self.with, &room, terminal)?;
         self.flags.settle_setup(&room, terminal)?;
         let start = &room.runs().baseline(room.repo.here())?;
         let test_command =

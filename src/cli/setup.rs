@@ -1,6 +1,7 @@
-//! `huddle setup`
+//! `huddle setup`: installs the chosen agents, signs in to them, and connects them.
 
-use super::connect::{Connect, caveats, named_agents};
+use super::agents::{caveats, named_agents};
+use super::connect::ConnectArgs;
 use super::terminal::{FAINT, STRONG, Terminal, paint};
 use crate::agents::roster::{Choice, Roster};
 use crate::agents::{self, Agent};
@@ -48,7 +49,7 @@ impl SetupArgs {
             return Err(Error::new("none of these is ready to be connected")
                 .hint("once one is installed, run `huddle setup` again"));
         }
-        Connect::of(&ready, self.yes).run(terminal)
+        ConnectArgs::of(&ready, self.yes).run(terminal)
     }
 
     /// Says whether the agent is now installed.
@@ -57,7 +58,7 @@ impl SetupArgs {
         let is_new = profile.find().is_none();
         if is_new {
             terminal.tell([format!("{title} is not installed. Its maker's command for that is:")]);
-            if !offer(profile.install_command(), self.yes, terminal)? {
+            if !offer_to_run(profile.install_command(), self.yes, terminal)? {
                 return Ok(false);
             }
             if profile.find().is_none() {
@@ -70,8 +71,9 @@ impl SetupArgs {
             (known, Some(command)) => {
                 let state = if known.is_some() || is_new { "is not" } else { "may not be" };
                 terminal.tell([format!("{title} {state} signed in. The command for that is:")]);
-                // Signing in takes a person, and is not pressed on one who may have done it.
-                offer(command, self.yes && known.is_some() && terminal.can_ask(), terminal)?;
+                // `--yes` starts a sign-in only with a person there, and only if it is known to be
+                // needed.
+                offer_to_run(command, self.yes && known.is_some() && terminal.can_ask(), terminal)?;
             }
             (_, None) => terminal.tell([format!("{title} asks you to sign in when it needs to")]),
         }
@@ -79,7 +81,7 @@ impl SetupArgs {
     }
 }
 
-/// Those that the person leaves out are skipped from now on.
+/// Asks which agents to set up. Any that the person leaves out are skipped from now on.
 fn ask_which(roster: &mut Roster, terminal: &Terminal) -> Result<Vec<&'static dyn Agent>> {
     if !terminal.can_ask() {
         return Err(Error::new("there is no terminal to ask on")
@@ -96,35 +98,36 @@ fn ask_which(roster: &mut Roster, terminal: &Terminal) -> Result<Vec<&'static dy
             paint(FAINT, notes.join(", "))
         )
     }));
-    let usual = roster.wanted();
+    let defaults = roster.wanted();
     let question = paint(STRONG, "Which do you want? Give numbers or names");
     let by_number =
         |word: &str| Some(agents::ALL.get(word.parse::<usize>().ok()?.checked_sub(1)?)?.id());
     let chosen = loop {
-        let answer = terminal.ask_for_text(&format!("{question} [{}]:", agents::ids(&usual)))?;
+        let answer = terminal.ask_for_text(&format!("{question} [{}]:", agents::ids(&defaults)))?;
         let words = answer.split([',', ' ']).filter(|word| !word.is_empty());
         let names: Vec<String> =
             words.map(|word| by_number(word).unwrap_or(word).to_owned()).collect();
         match named_agents(&names) {
-            Ok(chosen) if chosen.is_empty() => return Ok(usual),
+            Ok(chosen) if chosen.is_empty() => return Ok(defaults),
             Ok(chosen) => break chosen,
             Err(error) => terminal.warn(&[error]),
         }
     };
-    for agent in usual.iter().filter(|usual| chosen.iter().all(|it| it.id() != usual.id())) {
+    for agent in defaults.iter().filter(|defaults| chosen.iter().all(|it| it.id() != defaults.id()))
+    {
         roster.choose(*agent, Choice::Skip)?;
     }
     Ok(chosen)
 }
 
 /// Shows a vendor's command, runs it on a yes, and says whether it then succeeded.
-fn offer(command: &str, already_yes: bool, terminal: &Terminal) -> Result<bool> {
+fn offer_to_run(command: &str, already_yes: bool, terminal: &Terminal) -> Result<bool> {
     terminal.tell([format!("  {command}")]);
     if !already_yes && !terminal.ask("Run it now?")? {
         return Ok(false);
     }
     let mut shell = job::shell(command);
-    // Or a download that fails would pass for an installer that has succeeded.
+    // Without `pipefail`, a failed download in `curl | sh` would count as success.
     if cfg!(unix) && command.contains('|') && which::which("bash").is_ok() {
         shell = std::process::Command::new("bash");
         shell.args(["-o", "pipefail", "-c", command]);

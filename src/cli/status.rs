@@ -57,9 +57,9 @@ pub fn run(terminal: &Terminal) -> Result<()> {
         ("Room", text::list(counts, 4)),
     ];
     let rows = rows.iter().filter(|(_, value)| !value.is_empty());
-    let is_whole =
-        |agent: &&dyn Agent| Installed::read(&repo, *agent).is_ok_and(|it| it.is_whole());
-    let step = if connected.iter().all(is_whole) {
+    let is_intact =
+        |agent: &&dyn Agent| Installed::read(&repo, *agent).is_ok_and(|it| it.is_intact());
+    let step = if connected.iter().all(is_intact) {
         next_step(&connected, &state)?
     } else {
         step("doctor --fix", "repair the wiring")

@@ -45,25 +45,25 @@ impl Terminal {
     pub fn show(&self, lines: impl IntoIterator<Item = String>) {
         let lines: Vec<String> = lines.into_iter().collect();
         if !self.json && !lines.is_empty() {
-            print(&lines.join("\n"));
+            print_stdout(&lines.join("\n"));
         }
     }
 
-    /// Says what is going on, beside the answer.
+    /// Prints progress on standard error, which `--json` leaves out.
     pub fn tell(&self, lines: impl IntoIterator<Item = String>) {
-        lines.into_iter().filter(|_| !self.json).for_each(|line| aside(&line));
+        lines.into_iter().filter(|_| !self.json).for_each(|line| print_stderr(&line));
     }
 
     pub fn hint(&self, hint: &str) {
         if !self.json {
-            aside(&format!("{} {}", paint(ACCENT, "hint:"), text::plain(hint)));
+            print_stderr(&format!("{} {}", paint(ACCENT, "hint:"), text::plain(hint)));
         }
     }
 
     #[expect(clippy::unused_self, reason = "all output goes through a `Terminal`")]
     pub fn warn(&self, problems: &[Error]) {
         for problem in problems {
-            complain(&paint(CAUTION.bold(), "warning:"), problem);
+            print_problem(&paint(CAUTION.bold(), "warning:"), problem);
         }
     }
 
@@ -73,7 +73,7 @@ impl Terminal {
             let error = ErrorJson { message, details, hint: hint.as_deref() };
             print_json(&FailureJson { error });
         }
-        complain(&paint(BAD.bold(), "error:"), error);
+        print_problem(&paint(BAD.bold(), "error:"), error);
     }
 
     pub fn can_ask(&self) -> bool {
@@ -97,12 +97,13 @@ impl Terminal {
         }
     }
 
-    /// Shows `facts` and asks, even when standard input is a pipe. With nobody to ask, it is a yes.
-    pub fn ask_with_default_yes(&self, facts: &str, question: &str) -> Result<bool> {
+    /// Shows `context` and asks, even when standard input is a pipe. With no terminal, the answer
+    /// is yes.
+    pub fn ask_with_default_yes(&self, context: &str, question: &str) -> Result<bool> {
         let keyboard = std::fs::File::open(if cfg!(windows) { "CONIN$" } else { "/dev/tty" });
         let mut answer = String::new();
         if !self.json && std::io::stderr().is_terminal() {
-            write!(anstream::stderr(), "{facts}\n{} [Y/n] ", paint(STRONG, question))?;
+            write!(anstream::stderr(), "{context}\n{} [Y/n] ", paint(STRONG, question))?;
             match keyboard {
                 Ok(keyboard) if !std::io::stdin().is_terminal() => {
                     BufReader::new(keyboard).read_line(&mut answer)?
@@ -137,7 +138,7 @@ impl Terminal {
         LiveOutput::LastLine(animated(ProgressBar::no_length(), "{spinner} {elapsed} {wide_msg}"))
     }
 
-    /// A line of the person's own, empty if there is nobody to ask.
+    /// Reads a line of text from the person. It is empty if there is no terminal.
     pub fn ask_for_text(&self, question: &str) -> Result<String> {
         if !self.can_ask() {
             return Ok(String::new());
@@ -167,7 +168,7 @@ struct ErrorJson<'a> {
 }
 
 pub enum LiveOutput {
-    /// In place, until this is dropped.
+    /// Only the latest line, redrawn in place until this is dropped.
     LastLine(ProgressBar),
     Whole,
     Hidden,
@@ -183,7 +184,7 @@ impl LiveOutput {
                     bar.set_message(latest);
                 }
             }
-            Self::Whole => aside(&format!("  {}", text::plain(line).trim_end())),
+            Self::Whole => print_stderr(&format!("  {}", text::plain(line).trim_end())),
             Self::Hidden => {}
         }
     }
@@ -227,10 +228,10 @@ fn print_json(json: &impl Serialize) {
         _ if c != '\n' && text::is_invisible_command(c) => format!("\\u{:04x}", u32::from(c)),
         _ => c.to_string(),
     };
-    print(&json.chars().map(escape).collect::<String>());
+    print_stdout(&json.chars().map(escape).collect::<String>());
 }
 
-fn complain(label: &str, error: &Error) {
+fn print_problem(label: &str, error: &Error) {
     let mut lines = vec![format!("{label} {}", text::plain(&error.message))];
     for detail in &error.details {
         lines.extend(text::plain(detail).lines().map(|line| format!("  {line}")));
@@ -246,15 +247,15 @@ fn complain(label: &str, error: &Error) {
             .as_deref()
             .map(|hint| format!("{} {}", paint(ACCENT, "hint:"), text::plain(hint))),
     );
-    aside(&lines.join("\n"));
+    print_stderr(&lines.join("\n"));
 }
 
 // A failure to print means a closed pipe, whose reader has had all that it wanted.
 
-fn print(text: &str) {
+fn print_stdout(text: &str) {
     drop(writeln!(anstream::stdout().lock(), "{text}"));
 }
 
-fn aside(text: &str) {
+fn print_stderr(text: &str) {
     drop(writeln!(anstream::stderr().lock(), "{text}"));
 }

@@ -1,4 +1,4 @@
-//! The wiring of attached worktrees, which inherit no untracked config.
+//! Wires attached worktrees, which start without the untracked config of the main checkout.
 
 use std::ffi::OsString;
 
@@ -26,10 +26,10 @@ pub fn wire<'a>(
 /// Drops the records of the worktrees that have been removed.
 pub fn forget_removed(repo: &Repo) -> Result<()> {
     let mut plan = Plan::new(repo)?;
-    let is_elsewhere =
+    let still_exists =
         |address: &FileAddress| address.checkout().is_none_or(|id| repo.git_dir(id).exists());
-    plan.after.files.retain(|record| is_elsewhere(&record.address));
-    plan.after.links.retain(is_elsewhere);
+    plan.after.files.retain(|entry| still_exists(&entry.address));
+    plan.after.links.retain(still_exists);
     super::update_excludes(&mut plan)?;
     plan.apply()
 }
@@ -63,7 +63,7 @@ pub fn launch_arguments(
     Ok(added.into_iter().map(OsString::from).chain(own_arguments.iter().cloned()).collect())
 }
 
-/// The files in which this clone's wiring is, which must stay out of commits.
+/// Recognises the files that `connect` has wired for this clone, so that they stay out of commits.
 pub struct WiredFiles<'a> {
     repo: &'a Repo,
     ledger: Ledger,
@@ -74,9 +74,9 @@ impl<'a> WiredFiles<'a> {
         Ok(Self { repo, ledger: Ledger::load(repo)? })
     }
 
-    /// Whether an agent has put this beside its wiring.
-    pub fn is_litter(&self, path: &RepoPath) -> bool {
-        self.ledger.litter().any(|litter| litter.contains(path))
+    /// Whether an agent generated this file when it loaded the wiring.
+    pub fn is_generated(&self, path: &RepoPath) -> bool {
+        self.ledger.generated_files().any(|generated_files| generated_files.contains(path))
     }
 
     pub fn is_link(&self, file: &Location) -> bool {
@@ -84,7 +84,7 @@ impl<'a> WiredFiles<'a> {
     }
 
     /// Whether a file that is committed at `path` with this `text` is a link or wiring of Huddle's.
-    pub fn is_huddles(&self, path: &RepoPath, text: impl Fn() -> Option<String>) -> bool {
+    pub fn is_provided(&self, path: &RepoPath, text: impl Fn() -> Option<String>) -> bool {
         let at_path =
             |address: &FileAddress| address.location(self.repo).filter(|file| file.path == *path);
         let is_wiring = |file: Location| {
@@ -94,18 +94,17 @@ impl<'a> WiredFiles<'a> {
             || self.ledger.excluded().filter_map(at_path).any(is_wiring)
     }
 
-    /// The person's own part of a wired file, empty if there is none. `None` for any other file.
-    pub fn own_part(&self, file: &Location) -> Option<String> {
-        self.ledger.record(&FileAddress::of(file))?;
+    /// A wired file's text without Huddle's entries, which may be empty. `None` for any other file.
+    pub fn user_content(&self, file: &Location) -> Option<String> {
+        self.ledger.entry(&FileAddress::of(file))?;
         let rest = self.without_wiring(file, &plan::read(&file.absolute()).ok()??)?;
         Some(if formats::is_empty(&rest) { String::new() } else { rest })
     }
 
     fn without_wiring(&self, file: &Location, text: &str) -> Option<String> {
         let address = FileAddress::of(file);
-        let record =
-            self.ledger.record(self.ledger.excluded().find(|local| **local == address)?)?;
-        let original = record.original.as_ref().and_then(|original| original.backup(self.repo));
-        formats::uninstall(text, &record.content, original.as_deref().unwrap_or_default()).ok()
+        let entry = self.ledger.entry(self.ledger.excluded().find(|local| **local == address)?)?;
+        let original = entry.original.as_ref().and_then(|original| original.backup(self.repo));
+        formats::uninstall(text, &entry.content, original.as_deref().unwrap_or_default()).ok()
     }
 }

@@ -1,4 +1,4 @@
-//! What of an agent's wiring is really in its files, for `huddle doctor`.
+//! Reads back the wiring that an agent's config files really hold, for `huddle doctor`.
 
 use std::path::PathBuf;
 
@@ -10,14 +10,17 @@ use crate::agents::{Agent, Content, LISTEN, WiringScope, is_huddle_hook};
 use crate::error::Result;
 use crate::git::Repo;
 
-/// Only what Huddle itself wrote counts, so that no command here is a repository's own.
+/// An agent's wiring as it is on disk.
+///
+/// It holds only entries that match what Huddle writes. `doctor` runs these commands, and must
+/// never run one that a cloned repository has supplied.
 pub struct Installed {
     /// How the wiring names the `huddle` binary.
     pub program: String,
     contents: Vec<Content>,
     /// The files that have lost all or part of it.
     pub damaged: Vec<PathBuf>,
-    /// The files that should be out of git's sight and are not.
+    /// The files that git should ignore, but lists as changed.
     pub exposed: Vec<PathBuf>,
 }
 
@@ -28,10 +31,9 @@ impl Installed {
         let mut expected = Vec::new();
         let mut exposed = Vec::new();
         if recorded.is_some() {
-            for record in ledger.files.iter().filter(|record| record.agents.contains(agent.id())) {
-                expected
-                    .extend(record.address.path(repo).map(|path| (path, record.content.clone())));
-                if let Some(file) = record.address.location(repo)
+            for entry in ledger.files.iter().filter(|entry| entry.agents.contains(agent.id())) {
+                expected.extend(entry.address.path(repo).map(|path| (path, entry.content.clone())));
+                if let Some(file) = entry.address.location(repo)
                     && file.is_dirty()?
                 {
                     exposed.push(file.absolute());
@@ -40,8 +42,8 @@ impl Installed {
             // A worktree that was added since has no record.
             for config in project.wiring(agent, WiringScope::Local).configs {
                 for file in project.files(&config, WiringScope::Local)? {
-                    if let ConfigStatus::Untracked(address) = &file.standing
-                        && ledger.record(address).is_none()
+                    if let ConfigStatus::Untracked(address) = &file.status
+                        && ledger.entry(address).is_none()
                     {
                         expected.push((file.path, config.content.clone()));
                     }
@@ -53,7 +55,7 @@ impl Installed {
             }
         }
         let (whole, damaged): (Vec<_>, Vec<_>) =
-            expected.into_iter().partition(|(path, content)| project::holds(path, content));
+            expected.into_iter().partition(|(path, content)| project::file_contains(path, content));
         Ok(Self {
             program: recorded.map_or(project::PROGRAM, |it| &it.program).to_owned(),
             contents: whole.into_iter().map(|(_, content)| content).collect(),
@@ -78,7 +80,7 @@ impl Installed {
         })
     }
 
-    pub fn is_whole(&self) -> bool {
+    pub fn is_intact(&self) -> bool {
         self.damaged.is_empty() && which::which(&self.program).is_ok()
     }
 

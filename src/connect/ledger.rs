@@ -13,6 +13,11 @@ use crate::git::{CheckoutId, Location, Repo, RepoPath};
 use crate::sys::digest::Digest;
 use crate::sys::files;
 
+/// Every file that holds Huddle's wiring in this clone, and what it held before.
+///
+/// The first `connect` creates it, and the last `disconnect` deletes it with its backups. Only
+/// [`super::Plan::apply`] saves it, and does so before it touches any config, so a crash never
+/// leaves wiring that the ledger does not list. It has at most one entry for each file.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
     /// The connected agents, by id.
@@ -20,7 +25,8 @@ pub struct Ledger {
     pub files: Vec<LedgerEntry>,
     /// Folders that were made for the files, and go when they are empty again.
     pub folders: BTreeSet<FileAddress>,
-    /// Links in attached worktrees. A pattern such as `node_modules/` does not make git ignore one.
+    /// Symbolic links in attached worktrees. Each needs an exclude of its own, because a pattern
+    /// such as `node_modules/` matches only real folders.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub links: BTreeSet<FileAddress>,
 }
@@ -28,14 +34,15 @@ pub struct Ledger {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Connection {
     pub scope: WiringScope,
-    /// What the agent keeps in its own files, for `disconnect` to name.
-    pub own_records: Option<String>,
+    /// See [`crate::agents::Wiring::external_records`].
+    #[serde(rename = "own_records")]
+    pub external_records: Option<String>,
     /// How the wiring names the `huddle` binary.
     #[serde(default)]
     pub program: String,
-    /// What the agent itself puts beside the wiring.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub litter: Vec<RepoPath>,
+    /// See [`crate::agents::Wiring::generated_files`].
+    #[serde(rename = "litter", default, skip_serializing_if = "Vec::is_empty")]
+    pub generated_files: Vec<RepoPath>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -47,7 +54,8 @@ pub struct LedgerEntry {
     pub content: Content,
     /// The file without Huddle's entries, or `None` if there was no file.
     pub original: Option<Fingerprint>,
-    /// Each content that `connect` has left on top of that original.
+    /// Every version of the file that `connect` has written over that original. A file that matches
+    /// one has not been edited since, so its backup can simply be restored.
     pub written: BTreeSet<Fingerprint>,
 }
 
@@ -59,7 +67,7 @@ pub enum FileAddress {
     GitDir { path: RepoPath },
 }
 
-/// Names a content, and is its backup's file name.
+/// A digest of a file's content, which is also the name of its backup.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Fingerprint(String);
 
@@ -83,7 +91,7 @@ impl Ledger {
     pub fn save(&self, repo: &Repo) -> Result<()> {
         if self.files.is_empty() && self.agents.is_empty() {
             files::if_present(fs_err::remove_dir_all(folder(repo)))?;
-            // This fails, as it should, if the room has been used.
+            // Removes the room's folder only if it is empty.
             drop(std::fs::remove_dir(repo.room_dir()));
             return Ok(());
         }
@@ -91,23 +99,23 @@ impl Ledger {
         files::replace_private(&ledger_file(repo), &serde_json::to_vec_pretty(self)?)
     }
 
-    /// The files of the agents that are wired for this clone alone.
+    /// The files to keep out of git: those of the agents that were connected without `--shared`.
     pub fn excluded(&self) -> impl Iterator<Item = &FileAddress> {
         let is_local = |agent: &String| {
             self.agents.get(agent).is_some_and(|connection| connection.scope == WiringScope::Local)
         };
         self.files
             .iter()
-            .filter(move |record| record.agents.iter().any(is_local))
-            .map(|record| &record.address)
+            .filter(move |entry| entry.agents.iter().any(is_local))
+            .map(|entry| &entry.address)
     }
 
-    pub fn litter(&self) -> impl Iterator<Item = &RepoPath> {
-        self.agents.values().flat_map(|connection| &connection.litter)
+    pub fn generated_files(&self) -> impl Iterator<Item = &RepoPath> {
+        self.agents.values().flat_map(|connection| &connection.generated_files)
     }
 
-    pub fn record(&self, address: &FileAddress) -> Option<&LedgerEntry> {
-        self.files.iter().find(|record| record.address == *address)
+    pub fn entry(&self, address: &FileAddress) -> Option<&LedgerEntry> {
+        self.files.iter().find(|entry| entry.address == *address)
     }
 }
 

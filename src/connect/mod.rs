@@ -1,5 +1,6 @@
 //! Wires Huddle into the agents' project config, and takes it out again without a trace.
 
+mod apply;
 pub mod attached;
 mod formats;
 pub mod installed;
@@ -29,8 +30,8 @@ pub struct ConnectPlan<'a> {
 
 pub struct DisconnectPlan<'a> {
     pub plan: Plan<'a>,
-    /// What the agents keep in their own files.
-    pub own_records: Vec<String>,
+    /// What the agents have recorded outside the project, which `disconnect` cannot remove.
+    pub external_records: Vec<String>,
     /// Tracked files with wiring that somebody else committed.
     pub committed: BTreeSet<PathBuf>,
 }
@@ -39,7 +40,7 @@ pub struct DisconnectPlan<'a> {
 pub struct Skipped {
     pub agent: &'static str,
     pub path: PathBuf,
-    pub obstacle: SkipReason,
+    pub reason: SkipReason,
     /// What sessions lack as a result.
     pub without: &'static str,
 }
@@ -49,7 +50,7 @@ pub enum SkipReason {
     LinksOutside(PathBuf),
 }
 
-/// Plans the wiring of `agents`. Only when `asked` for [`WiringScope::Shared`] may a tracked file change.
+/// Plans the wiring of `agents`. A tracked file changes only if `asked` is [`WiringScope::Shared`].
 pub fn connect<'a>(
     repo: &'a Repo,
     agents: &[&'static dyn Agent],
@@ -82,14 +83,16 @@ pub fn disconnect<'a>(repo: &'a Repo, agents: &[&'static dyn Agent]) -> Result<D
     let project = Project::new(repo)?;
     let mut outcome = DisconnectPlan {
         plan: Plan::new(repo)?,
-        own_records: Vec::new(),
+        external_records: Vec::new(),
         committed: BTreeSet::new(),
     };
     for agent in agents {
         let connection = outcome.plan.after.agents.remove(agent.id());
-        outcome.own_records.extend(connection.and_then(|connection| connection.own_records));
-        for record in records_of(&outcome.plan, *agent) {
-            outcome.plan.withdraw(agent.id(), &record)?;
+        outcome
+            .external_records
+            .extend(connection.and_then(|connection| connection.external_records));
+        for entry in entries_of(&outcome.plan, *agent) {
+            outcome.plan.withdraw(agent.id(), &entry)?;
         }
         for config in project.possible_configs(*agent) {
             outcome.remove_unrecorded(&project, &config)?;
@@ -119,7 +122,7 @@ pub fn connected(repo: &Repo) -> Result<Vec<&'static dyn Agent>> {
     Ok(connected)
 }
 
-/// The config files that are kept out of git, and so are at the mercy of `git clean -x`.
+/// The config files that are kept out of git, which `git clean -x` therefore deletes.
 pub fn excluded_files(repo: &Repo) -> Vec<Location> {
     let ledger = Ledger::load(repo).unwrap_or_default();
     ledger.excluded().filter_map(|address| address.location(repo)).collect()
@@ -148,7 +151,7 @@ impl ConnectPlan<'_> {
         let mut wired = BTreeSet::new();
         for config in &wiring.configs {
             for file in project.files(config, scope)? {
-                let obstacle = match &file.standing {
+                let reason = match &file.status {
                     ConfigStatus::LinksOutside(target) => SkipReason::LinksOutside(target.clone()),
                     ConfigStatus::Tracked(address)
                         if asked == WiringScope::Local && file.has_all_of(&config.content) =>
@@ -171,27 +174,33 @@ impl ConnectPlan<'_> {
                 self.skipped.push(Skipped {
                     agent: agent.id(),
                     path: file.path,
-                    obstacle,
+                    reason,
                     without: config.without,
                 });
             }
         }
-        // An earlier connect may have gone another way, and its files would double the hooks.
-        for record in
-            records_of(&self.plan, agent).iter().filter(|record| !wired.contains(&record.address))
+        // An earlier `connect` may have wired other files. If they stayed, each hook would run
+        // twice.
+        for entry in
+            entries_of(&self.plan, agent).iter().filter(|entry| !wired.contains(&entry.address))
         {
             let is_tracked =
-                record.address.location(project.repo).map(|file| file.is_tracked()).transpose()?;
+                entry.address.location(project.repo).map(|file| file.is_tracked()).transpose()?;
             if asked == WiringScope::Shared || is_tracked != Some(true) {
-                self.plan.withdraw(agent.id(), record)?;
+                self.plan.withdraw(agent.id(), entry)?;
             }
         }
         if !wired.is_empty() {
             let connection = Connection {
                 scope,
-                own_records: wiring.own_records.map(str::to_owned),
+                external_records: wiring.external_records.map(str::to_owned),
                 program: project.program(scope).to_owned(),
-                litter: wiring.litter.iter().copied().map(RepoPath::from_git).collect(),
+                generated_files: wiring
+                    .generated_files
+                    .iter()
+                    .copied()
+                    .map(RepoPath::from_git)
+                    .collect(),
             };
             self.plan.after.agents.insert(agent.id().to_owned(), connection);
             self.next_steps.extend(wiring.next_steps);
@@ -208,12 +217,12 @@ impl DisconnectPlan<'_> {
             .into_iter()
             .filter(|file| file.has_any_of(&config.content))
         {
-            match file.standing {
-                ConfigStatus::Untracked(address) if self.plan.before.record(&address).is_none() => {
+            match file.status {
+                ConfigStatus::Untracked(address) if self.plan.before.entry(&address).is_none() => {
                     self.plan.after.folders.extend(address.folders_above());
                     self.plan.unwire(&LedgerEntry::assumed(address, config.content.clone()))?;
                 }
-                ConfigStatus::Tracked(address) if self.plan.before.record(&address).is_none() => {
+                ConfigStatus::Tracked(address) if self.plan.before.entry(&address).is_none() => {
                     self.committed.insert(file.path);
                 }
                 _ => {}
@@ -223,8 +232,8 @@ impl DisconnectPlan<'_> {
     }
 }
 
-fn records_of(plan: &Plan<'_>, agent: &dyn Agent) -> Vec<LedgerEntry> {
-    plan.before.files.iter().filter(|record| record.agents.contains(agent.id())).cloned().collect()
+fn entries_of(plan: &Plan<'_>, agent: &dyn Agent) -> Vec<LedgerEntry> {
+    plan.before.files.iter().filter(|entry| entry.agents.contains(agent.id())).cloned().collect()
 }
 
 /// Keeps out of git exactly the files of the agents that are wired for this clone alone.
@@ -239,7 +248,7 @@ fn update_excludes(plan: &mut Plan<'_>) -> Result<()> {
     if !patterns.is_empty() {
         return plan.wire(address, None, Content::Excludes(patterns));
     }
-    let recorded = plan.before.record(&address).cloned();
+    let recorded = plan.before.entry(&address).cloned();
     plan.unwire(
         &recorded.unwrap_or_else(|| LedgerEntry::assumed(address, Content::Excludes(patterns))),
     )

@@ -1,38 +1,46 @@
-//! A plan is every file's exact next content. It is worked out in full, shown, and only then
-//! applied, so the preview is the real change and a bad config stops everything.
+//! Works out the exact next content of each config file, without writing anything.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::formats;
-use super::ledger::{self, FileAddress, Fingerprint, Ledger, LedgerEntry};
-use crate::agents::{self, Content};
+use super::ledger::{FileAddress, Fingerprint, Ledger, LedgerEntry};
+use crate::agents::Content;
 use crate::error::{Error, Result};
-use crate::git::{CheckoutId, Location, Repo};
+use crate::git::{CheckoutId, Repo};
 use crate::sys::digest::Digest;
 use crate::sys::files;
 use crate::{settings, text};
 
+/// The changes that one `connect` or `disconnect` will make.
+///
+/// A plan is worked out in full, shown, and only then applied, so the preview is the real change
+/// and one unreadable config stops everything. Building it writes nothing. It has at most one
+/// change for each file, and [`Plan::apply`] refuses if any of them has been edited in the
+/// meantime.
 pub struct Plan<'a> {
-    repo: &'a Repo,
+    pub(super) repo: &'a Repo,
+    /// The ledger as it was loaded.
     pub(super) before: Ledger,
+    /// The ledger to save once the changes are made.
     pub(super) after: Ledger,
-    backups: Vec<String>,
+    /// The original text of each file that is being wired.
+    pub(super) backups: Vec<String>,
     pub changes: Vec<PlannedChange>,
     pub rescues: Vec<Rescue>,
     /// Checkouts with wiring that are no longer where git last saw them.
     pub lost_checkouts: BTreeSet<CheckoutId>,
 }
 
-/// A file's content from before `connect`, kept because the file has since been deleted or
-/// replaced. Git does that to an excluded file without a word.
+/// A file's content from before `connect`, saved because the file has since been deleted or
+/// replaced. Git silently overwrites an excluded file when a commit brings one of that name.
 pub struct Rescue {
     pub of: PathBuf,
     pub kept_at: PathBuf,
-    text: String,
+    pub(super) text: String,
 }
 
-/// `None` stands for no file.
+/// One file's text before and after. `None` means that the file does not exist.
 pub struct PlannedChange {
     pub path: PathBuf,
     pub before: Option<String>,
@@ -70,19 +78,18 @@ impl<'a> Plan<'a> {
         content: Content,
     ) -> Result<()> {
         let Some(path) = address.path(self.repo) else { return Ok(()) };
-        let mut agents =
-            self.after.record(&address).map(|it| it.agents.clone()).unwrap_or_default();
+        let mut agents = self.after.entry(&address).map(|it| it.agents.clone()).unwrap_or_default();
         agents.extend(agent.map(str::to_owned));
         // Another agent that reads the same file may have planned it already.
         self.changes.retain(|change| change.path != path);
         let current = read(&path)?;
-        let earlier = self.before.record(&address).cloned();
+        let earlier = self.before.entry(&address).cloned();
         let earlier = earlier.as_ref();
         let original = match earlier {
-            Some(record) => self.without_huddle(record, &path, current.as_deref())?,
+            Some(entry) => self.without_huddle(entry, &path, current.as_deref())?,
             None => current.clone(),
         };
-        let base = if earlier.is_some_and(|record| record.content == content) {
+        let base = if earlier.is_some_and(|entry| entry.content == content) {
             &current
         } else {
             &original
@@ -94,16 +101,16 @@ impl<'a> Plan<'a> {
         let mut written = BTreeSet::from([Fingerprint::of(&wired)]);
         written.extend(
             earlier
-                .filter(|record| record.original == fingerprint)
+                .filter(|entry| entry.original == fingerprint)
                 .into_iter()
-                .flat_map(|record| record.written.clone()),
+                .flat_map(|entry| entry.written.clone()),
         );
         self.after.folders.extend(
             address
                 .folders_above()
                 .filter(|folder| folder.path(self.repo).is_some_and(|path| !path.exists())),
         );
-        self.after.files.retain(|record| record.address != address);
+        self.after.files.retain(|entry| entry.address != address);
         self.after.files.push(LedgerEntry {
             address,
             agents,
@@ -116,7 +123,7 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    pub fn switch_on_waking(&mut self) -> Result<()> {
+    pub fn enable_waking(&mut self) -> Result<()> {
         let path = settings::connect_file(self.repo);
         let current = read(&path)?;
         self.change(path, current, Some("wake = true\n".to_owned()));
@@ -124,25 +131,24 @@ impl<'a> Plan<'a> {
     }
 
     /// Plans for an agent to give up a file, which is unwired unless another still needs it.
-    pub(super) fn withdraw(&mut self, agent: &str, record: &LedgerEntry) -> Result<()> {
-        if let Some(kept) = self.after.files.iter_mut().find(|kept| kept.address == record.address)
-        {
+    pub(super) fn withdraw(&mut self, agent: &str, entry: &LedgerEntry) -> Result<()> {
+        if let Some(kept) = self.after.files.iter_mut().find(|kept| kept.address == entry.address) {
             kept.agents.remove(agent);
             if !kept.agents.is_empty() {
                 return Ok(());
             }
         }
-        self.unwire(record)
+        self.unwire(entry)
     }
 
     /// Plans for a file to be rid of Huddle's entries.
-    pub(super) fn unwire(&mut self, record: &LedgerEntry) -> Result<()> {
-        self.after.files.retain(|kept| kept.address != record.address);
-        let Some(path) = record.address.path(self.repo) else {
-            self.lost_checkouts.extend(record.address.checkout().cloned());
+    pub(super) fn unwire(&mut self, entry: &LedgerEntry) -> Result<()> {
+        self.after.files.retain(|kept| kept.address != entry.address);
+        let Some(path) = entry.address.path(self.repo) else {
+            self.lost_checkouts.extend(entry.address.checkout().cloned());
             return Ok(());
         };
-        // One file may be unwired of several things in turn.
+        // Start from any change that is planned already: several entries may share one file.
         let planned = self
             .changes
             .iter()
@@ -152,7 +158,7 @@ impl<'a> Plan<'a> {
             Some(change) => (change.before, change.after),
             None => read(&path).map(|current| (current.clone(), current))?,
         };
-        let restored = self.without_huddle(record, &path, so_far.as_deref())?;
+        let restored = self.without_huddle(entry, &path, so_far.as_deref())?;
         self.change(path, current, restored);
         Ok(())
     }
@@ -161,30 +167,30 @@ impl<'a> Plan<'a> {
     /// Huddle's entries taken out.
     fn without_huddle(
         &mut self,
-        record: &LedgerEntry,
+        entry: &LedgerEntry,
         path: &Path,
         current: Option<&str>,
     ) -> Result<Option<String>> {
-        let backup = record.original.as_ref().and_then(|original| original.backup(self.repo));
+        let backup = entry.original.as_ref().and_then(|original| original.backup(self.repo));
         let Some(current) = current else {
             self.rescue(path, backup);
             return Ok(None);
         };
-        let is_backup_lost = record.original.is_some() && backup.is_none();
-        if record.written.contains(&Fingerprint::of(current)) && !is_backup_lost
+        let is_backup_lost = entry.original.is_some() && backup.is_none();
+        if entry.written.contains(&Fingerprint::of(current)) && !is_backup_lost
             || backup.as_deref() == Some(current)
         {
             return Ok(backup);
         }
         let rest =
-            formats::uninstall(current, &record.content, backup.as_deref().unwrap_or_default())
+            formats::uninstall(current, &entry.content, backup.as_deref().unwrap_or_default())
                 .map_err(|fault| unreadable(path, &fault))?;
         if rest == current {
             self.rescue(path, backup);
         }
-        let was_only_huddles =
-            record.original.is_none() && rest != current && formats::is_empty(&rest);
-        Ok((!was_only_huddles).then_some(rest))
+        let had_nothing_else =
+            entry.original.is_none() && rest != current && formats::is_empty(&rest);
+        Ok((!had_nothing_else).then_some(rest))
     }
 
     fn rescue(&mut self, path: &Path, backup: Option<String>) {
@@ -207,89 +213,6 @@ impl<'a> Plan<'a> {
             self.changes.push(PlannedChange { path, before, after });
         }
     }
-
-    /// Changes all of the files or none.
-    pub fn apply(&self) -> Result<()> {
-        for change in &self.changes {
-            if read(&change.path)? != change.before {
-                return Err(Error::new(format!(
-                    "`{}` changed while you were deciding",
-                    change.path.display()
-                ))
-                .detail("no files were changed")
-                .hint("run the command again"));
-            }
-        }
-        // Until the last file is written, the ledger covers both states, so `disconnect` can
-        // finish after a crash at any step.
-        let mut during = self.after.clone();
-        during.files.extend(
-            self.before
-                .files
-                .iter()
-                .filter(|old| self.after.record(&old.address).is_none())
-                .cloned(),
-        );
-        self.backups.iter().try_for_each(|text| ledger::back_up(self.repo, text))?;
-        self.rescues.iter().try_for_each(|rescue| {
-            files::replace_private(&rescue.kept_at, rescue.text.as_bytes())
-        })?;
-        during.save(self.repo)?;
-
-        for (done, change) in self.changes.iter().enumerate() {
-            if let Err(error) = write(&change.path, change.after.as_deref()) {
-                return Err(match self.roll_back(&self.changes[..done], &during) {
-                    Ok(()) => error.detail("no files were changed"),
-                    Err(_) => {
-                        error.detail("some files were changed; `huddle disconnect` restores them")
-                    }
-                });
-            }
-        }
-        self.tidy(&during, self.after.clone())
-    }
-
-    fn roll_back(&self, done: &[PlannedChange], during: &Ledger) -> Result<()> {
-        done.iter().rev().try_for_each(|change| write(&change.path, change.before.as_deref()))?;
-        self.tidy(during, self.before.clone())
-    }
-
-    /// Empties a folder that `connect` made, if all that is left is what an agent put there for
-    /// the wiring's sake.
-    fn sweep_litter(&self, folder: &Location) {
-        let entries = std::fs::read_dir(folder.absolute()).into_iter().flatten().flatten();
-        let entries: Vec<_> = entries.collect();
-        let is_litter = |entry: &std::fs::DirEntry| {
-            let file = folder.checkout.at(folder.path.join(&entry.file_name().to_string_lossy()));
-            let mut listing =
-                self.before.agents.iter().filter(|(_, it)| it.litter.contains(&file.path));
-            listing
-                .any(|(id, _)| agents::find(id).is_some_and(|it| it.is_own_litter(&entry.path())))
-                && file.is_tracked().is_ok_and(|is_tracked| !is_tracked)
-        };
-        if entries.iter().all(is_litter) {
-            for path in entries.iter().map(std::fs::DirEntry::path) {
-                drop(std::fs::remove_file(&path).or_else(|_| std::fs::remove_dir_all(&path)));
-            }
-        }
-    }
-
-    /// Removes what is left over of all that was `touched`, and saves the `outcome`.
-    fn tidy(&self, touched: &Ledger, mut outcome: Ledger) -> Result<()> {
-        for path in touched.files.iter().filter_map(|record| record.address.path(self.repo)) {
-            files::sweep_scratch(path.parent().unwrap_or(&path));
-        }
-        // Innermost first. One that still holds anything stays.
-        for folder in touched.folders.iter().rev() {
-            if let Some(location) = folder.location(self.repo) {
-                self.sweep_litter(&location);
-            }
-            if folder.path(self.repo).is_none_or(|path| std::fs::remove_dir(path).is_ok()) {
-                outcome.folders.remove(folder);
-            }
-        }
-        outcome.save(self.repo)
-    }
 }
 
 pub(super) fn read(path: &Path) -> Result<Option<String>> {
@@ -299,13 +222,6 @@ pub(super) fn read(path: &Path) -> Result<Option<String>> {
         .map(String::from_utf8)
         .transpose()
         .map_err(|_| unreadable(path, "it is not saved as UTF-8"))
-}
-
-fn write(path: &Path, text: Option<&str>) -> Result<()> {
-    match text {
-        Some(text) => files::replace(path, text.as_bytes()),
-        None => Ok(fs_err::remove_file(path)?),
-    }
 }
 
 fn unreadable(path: &Path, fault: &str) -> Error {

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::git::{Checkout, Repo, RepoPath};
 use crate::sys::files;
 
-/// [`Place::Room`], from the git directory.
+/// The folder of [`Place::Room`], relative to the git directory.
 const ROOM_FILES: &str = "huddle/plugins";
 pub(super) const PROGRAM: &str = "huddle";
 
@@ -24,7 +24,7 @@ pub(super) struct Project<'a> {
 pub(super) struct ConfigFile {
     /// Where the agent looks for it.
     pub path: PathBuf,
-    pub standing: ConfigStatus,
+    pub status: ConfigStatus,
 }
 
 /// A [`FileAddress`] here is where the file really is, after any symbolic link.
@@ -44,12 +44,13 @@ impl<'a> Project<'a> {
         self.wiring_if(agent, scope, &|path| {
             let mut copies = self.checkouts.iter().map(|checkout| self.file_in(checkout, path));
             copies.all(|file| {
-                matches!(file, Ok(ConfigFile { standing: ConfigStatus::Untracked(_), .. }))
+                matches!(file, Ok(ConfigFile { status: ConfigStatus::Untracked(_), .. }))
             })
         })
     }
 
-    /// Every config that the agent's wiring could have, whatever stood in its way.
+    /// Every config that the agent's wiring could use, in either scope and whichever files are
+    /// editable.
     pub fn possible_configs(&self, agent: &dyn Agent) -> Vec<Config> {
         let ways =
             [(WiringScope::Local, true), (WiringScope::Local, false), (WiringScope::Shared, true)];
@@ -62,13 +63,12 @@ impl<'a> Project<'a> {
     pub fn is_wired_by_commit(&self, agent: &dyn Agent) -> Result<bool> {
         let configs = self.wiring(agent, WiringScope::Shared).configs;
         for config in &configs {
-            // Most are not there, which spares a run of git.
+            // Most do not exist, and checking that first saves running git.
             if !self.repo.here().root.join(config.path).exists() {
                 return Ok(false);
             }
             let file = self.file_in(self.repo.here(), config.path)?;
-            if !matches!(file.standing, ConfigStatus::Tracked(_))
-                || !file.has_any_of(&config.content)
+            if !matches!(file.status, ConfigStatus::Tracked(_)) || !file.has_any_of(&config.content)
             {
                 return Ok(false);
             }
@@ -82,8 +82,8 @@ impl<'a> Project<'a> {
         let checkouts = match (config.place, scope) {
             (Place::Room, _) => {
                 let path = format!("{ROOM_FILES}/{}", config.path);
-                let standing = ConfigStatus::Untracked(FileAddress::in_git_dir(&path));
-                return Ok(vec![ConfigFile { path: self.repo.common_dir().join(path), standing }]);
+                let status = ConfigStatus::Untracked(FileAddress::in_git_dir(&path));
+                return Ok(vec![ConfigFile { path: self.repo.common_dir().join(path), status }]);
             }
             // The other checkouts get it with the commit, which an untracked copy would block.
             (_, WiringScope::Shared) => std::slice::from_ref(self.repo.here()),
@@ -112,8 +112,8 @@ impl<'a> Project<'a> {
         let ledger = Ledger::load(self.repo).unwrap_or_default();
         let is_persons = &|path: &str| {
             let file = self.repo.leading_checkout().at(RepoPath::from_git(path));
-            let record = ledger.record(&FileAddress::of(&file));
-            file.absolute().exists() && record.is_none_or(|record| record.original.is_some())
+            let entry = ledger.entry(&FileAddress::of(&file));
+            file.absolute().exists() && entry.is_none_or(|entry| entry.original.is_some())
         };
         ask(&ConnectTarget {
             scope,
@@ -131,18 +131,18 @@ impl<'a> Project<'a> {
     pub fn file_in(&self, checkout: &Checkout, path: &str) -> Result<ConfigFile> {
         let path = checkout.root.join(path);
         let resolved = files::resolve(&path);
-        let standing = match self.repo.locate(&resolved) {
+        let status = match self.repo.locate(&resolved) {
             Some(file) if file.is_tracked()? => ConfigStatus::Tracked(FileAddress::of(&file)),
             Some(file) => ConfigStatus::Untracked(FileAddress::of(&file)),
             None => ConfigStatus::LinksOutside(resolved),
         };
-        Ok(ConfigFile { path, standing })
+        Ok(ConfigFile { path, status })
     }
 }
 
 impl ConfigFile {
     pub fn has_all_of(&self, content: &Content) -> bool {
-        holds(&self.path, content)
+        file_contains(&self.path, content)
     }
 
     pub fn has_any_of(&self, content: &Content) -> bool {
@@ -154,8 +154,8 @@ impl ConfigFile {
 
 pub(super) fn own_program() -> Result<String> {
     let binary = files::resolve(&std::env::current_exe()?);
-    // Its name on PATH outlasts an upgrade, where a package manager's versioned folder does
-    // not.
+    // Prefer the path on PATH: it survives an upgrade, and a package manager's versioned folder
+    // does not.
     let on_path = which::which(PROGRAM)
         .ok()
         .filter(|found| found.is_absolute() && files::resolve(found) == binary);
@@ -167,7 +167,7 @@ pub(super) fn own_program() -> Result<String> {
 }
 
 /// Whether the file has all of `content` in it.
-pub(super) fn holds(path: &Path, content: &Content) -> bool {
+pub(super) fn file_contains(path: &Path, content: &Content) -> bool {
     text_of(path).is_some_and(|text| formats::install(&text, content) == Ok(text))
 }
 

@@ -20,7 +20,7 @@ impl Format {
         let format = [Self::Png, Self::Jpeg, Self::Gif, Self::Webp, Self::Pdf]
             .into_iter()
             .find(|format| format.media_type() == media_type)?;
-        // The library takes any text that begins with `GIF` or `%PDF` for one.
+        // `infer` mistakes any text that begins with `GIF` or `%PDF` for that format.
         let is_text = format == Self::Gif && !head.starts_with(b"GIF8")
             || format == Self::Pdf && !head.starts_with(b"%PDF-");
         (!is_text).then_some(format)

@@ -1,5 +1,5 @@
-//! Turns what somebody hands over into an item: reads it within the limits, cleans it, and finds
-//! its secrets before anything is titled or cut.
+//! Turns a file or a stream into an item: reads it within the limits, cleans it, and finds its
+//! secrets before it is titled or shortened.
 
 use std::io::{Read, Seek as _, SeekFrom};
 use std::path::Path;
@@ -26,7 +26,7 @@ pub struct Intake {
     pub text: String,
     pub secrets: Vec<Secret>,
     attachment: Option<Attachment>,
-    /// What whoever added it should know.
+    /// A warning for whoever added it, such as that it could not be scanned for secrets.
     pub caveat: Option<String>,
 }
 
@@ -42,10 +42,11 @@ impl IntakeReader<'_> {
         let mut file = fs_err::File::open(path)
             .map_err(|error| Error::from(error).hint("check the path, and that you may read it"))?;
         let head = files::read_up_to(&mut file, HEAD_BYTES - 1)?;
-        // An even distance keeps UTF-16 in step. One more window shows that something was skipped.
-        let surplus = file.metadata()?.len().saturating_sub(3 * self.window() as u64) & !1;
-        if self.tail.is_some() && Format::of(&head).is_none() && surplus > HEAD_BYTES as u64 {
-            file.seek(SeekFrom::Start(surplus))?;
+        // With `--tail`, seek close to the end. The offset is even so that UTF-16 stays aligned. It
+        // leaves more than `read_tail` keeps, so that it notices the gap.
+        let skipped = file.metadata()?.len().saturating_sub(3 * self.max_raw_bytes() as u64) & !1;
+        if self.tail.is_some() && Format::of(&head).is_none() && skipped > HEAD_BYTES as u64 {
+            file.seek(SeekFrom::Start(skipped))?;
         }
         self.read(head, file, Some(name))
     }
@@ -62,7 +63,7 @@ impl IntakeReader<'_> {
                 let bytes = files::read_up_to(head.chain(rest), self.limits.screen_file.value())?;
                 self.limits.screen_file.check(bytes.len(), label, "add a smaller copy")?;
                 let (text, caveat) = match format {
-                    Format::Pdf => match pdf::text_of(&bytes, self.window()) {
+                    Format::Pdf => match pdf::text_of(&bytes, self.max_raw_bytes()) {
                         Ok(text) => (logs::clean(&text), None),
                         Err(reason) => (
                             String::new(),
@@ -97,8 +98,8 @@ impl IntakeReader<'_> {
 
     fn text(&self, head: Vec<u8>, rest: impl Read, label: &str) -> Result<String> {
         let (bytes, has_gap) = match self.tail {
-            Some(_) => self.ends_of(head, rest, label)?,
-            None => (files::read_up_to(head.chain(rest), self.window())?, false),
+            Some(_) => self.read_tail(head, rest, label)?,
+            None => (files::read_up_to(head.chain(rest), self.max_raw_bytes())?, false),
         };
         let decoded = text::decode(&bytes);
         if is_binary(text::cut(&decoded, 8_000)) {
@@ -107,7 +108,7 @@ impl IntakeReader<'_> {
                     in UTF-16 with a byte-order mark",
             ));
         }
-        if self.tail.is_none() && bytes.len() > self.window() {
+        if self.tail.is_none() && bytes.len() > self.max_raw_bytes() {
             self.check_size(usize::MAX, label)?;
         }
         // The first line after a gap is only part of one.
@@ -123,13 +124,19 @@ impl IntakeReader<'_> {
         Ok(cleaned)
     }
 
-    /// The first two bytes, where a byte-order mark is, and the last window or two. Says whether
-    /// anything between was dropped.
-    fn ends_of(&self, mut kept: Vec<u8>, rest: impl Read, label: &str) -> Result<(Vec<u8>, bool)> {
-        let (window, mut rest, mut has_gap) = (self.window(), rest.take(MAX_PIPE_BYTES), false);
-        while (&mut rest).take(window as u64).read_to_end(&mut kept)? > 0 {
-            if kept.len() > 2 * window + 2 {
-                kept.drain(2..2 + window);
+    /// Reads to the end, keeping the first two bytes (any byte-order mark) and at least the last
+    /// `max_raw_bytes`. Also says whether anything between them was dropped.
+    fn read_tail(
+        &self,
+        mut kept: Vec<u8>,
+        rest: impl Read,
+        label: &str,
+    ) -> Result<(Vec<u8>, bool)> {
+        let (max_raw_bytes, mut rest, mut has_gap) =
+            (self.max_raw_bytes(), rest.take(MAX_PIPE_BYTES), false);
+        while (&mut rest).take(max_raw_bytes as u64).read_to_end(&mut kept)? > 0 {
+            if kept.len() > 2 * max_raw_bytes + 2 {
+                kept.drain(2..2 + max_raw_bytes);
                 has_gap = true;
             }
         }
@@ -140,7 +147,7 @@ impl IntakeReader<'_> {
         Ok((kept, has_gap))
     }
 
-    fn window(&self) -> usize {
+    fn max_raw_bytes(&self) -> usize {
         self.limits.screen_text.value().saturating_mul(RAW_PER_TEXT).max(HEAD_BYTES)
     }
 
@@ -179,7 +186,7 @@ impl Intake {
         if keeps_secrets || self.secrets.is_empty() {
             return NewItem { title, text: self.text, attachment: self.attachment, redacted: 0 };
         }
-        // The PDF itself would still have them.
+        // The attachment is dropped, since a PDF would still hold the secrets.
         NewItem { title, text: redacted, attachment: None, redacted: self.secrets.len() }
     }
 
@@ -201,7 +208,7 @@ impl Intake {
         secrets::headline(text::cut(title, 20 * TITLE_WIDTH), TITLE_WIDTH).unwrap_or_default()
     }
 
-    /// A secret that the cut runs through is still one.
+    /// Keeps the last `lines` lines. A secret that starts before them is still redacted in them.
     fn keep_last(&mut self, lines: usize) {
         let start =
             self.text.rmatch_indices('\n').nth(lines).map_or(0, |(line_break, _)| line_break + 1);

@@ -1,10 +1,10 @@
-//! Makes a log read as it did on the terminal.
+//! Cleans terminal output, and finds the lines in it that report an error.
 
 use regex::bytes::RegexBuilder;
 
 use crate::text;
 
-/// How compilers, test runners and loggers begin a complaint.
+/// The words with which compilers, test runners and loggers report an error.
 const ERROR_MARKS: &str = r"(?x)
       \b(?: error | Error | fatal | panic ) (?: \[\w+\] | \ TS\d+ )? :
     | \w(?: Error | Exception ) :
@@ -50,7 +50,7 @@ fn reports_failure(line: &str) -> bool {
         lower.split(|c: char| !c.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
     let is_sign =
         |word: &str| word.starts_with("fail") || word.ends_with("error") || word == "panicked";
-    // `0 failed`, `fail 0`.
+    // A count of zero, as in `0 failed` or `fail 0`, is no failure.
     let is_zero = |place: Option<usize>| place.and_then(|it| words.get(it)) == Some(&"0");
     let has_no_count =
         |place: usize| words.get(place.wrapping_sub(1)).is_none_or(|it| it.parse::<u32>().is_err());

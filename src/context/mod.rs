@@ -35,7 +35,12 @@ macro_rules! select_items {
     };
 }
 
-/// An item's entry in the index. Its text is read separately.
+/// A log, an image or a PDF on the screen, without its content.
+///
+/// It is read as an [`Intake`], has its secrets removed to become a [`NewItem`], and is stored by
+/// [`add`]. It never changes after that, and stays until somebody removes it. Adding the same
+/// content again gives the existing item. [`text_of`] reads its text, and an image or a PDF is a
+/// file at [`Item::attachment_in`].
 #[derive(Clone, Debug)]
 pub struct Item {
     pub id: ItemId,
@@ -48,6 +53,8 @@ pub struct Item {
     pub added_at: Timestamp,
 }
 
+/// An item that is ready to store. Only [`Intake::into_item`] makes one, so all text has been
+/// scanned for secrets.
 pub struct NewItem {
     title: String,
     text: String,
@@ -97,7 +104,7 @@ pub fn remove(tx: &Tx<'_>, id: ItemId, by: SessionId) -> Result<()> {
 }
 
 /// The item that holds the same content already.
-pub fn twin_of(db: &Db, item: &NewItem) -> Result<Option<Item>> {
+pub fn find_duplicate(db: &Db, item: &NewItem) -> Result<Option<Item>> {
     db.row(select_items!("WHERE digest = ?"), [Digest::of(item.content())], Item::from_row)
 }
 

@@ -3,7 +3,7 @@
 use crate::text;
 
 const PAGE_LINES: usize = 400;
-/// Agents cut a tool's result at 40,000 characters or more, and news may ride along.
+/// Agents truncate a tool's result at 40,000 characters or more, and this leaves space for news.
 const PAGE_BYTES: usize = 26_000;
 /// A longer line counts as several, so that any part of any text has a number to ask for.
 const LINE_BYTES: usize = 4_000;

@@ -1,5 +1,5 @@
-//! Gets the text out of a PDF. The parser can panic, loop or swell on a bad file, so it runs in a
-//! process of its own.
+//! Gets the text out of a PDF. The parser can panic, loop or use up memory on a bad file, so it
+//! runs in a process of its own.
 
 use std::io::{Read as _, Write as _};
 use std::process::{Command, Stdio};
@@ -14,7 +14,7 @@ use crate::text;
 pub const COMMAND: &str = "pdf-text";
 const DEADLINE: Duration = Duration::from_secs(15);
 
-/// The text, up to a little over `most` bytes, or why there is none.
+/// The text, up to a little over `max` bytes, or why there is none.
 pub(super) fn text_of(pdf: &[u8], max: usize) -> Result<String, &'static str> {
     let mut command =
         Command::new(std::env::current_exe().map_err(|_| "Huddle's binary has moved")?);
@@ -28,7 +28,7 @@ pub(super) fn text_of(pdf: &[u8], max: usize) -> Result<String, &'static str> {
             send.send(stdout.and_then(|stdout| files::read_up_to(stdout, max).ok()))
         });
         let output = receive.recv_timeout(DEADLINE);
-        // Which also ends both threads, by closing their pipes.
+        // Ending the child also ends both threads, by closing their pipes.
         drop(child.kill());
         output
     });

@@ -103,7 +103,7 @@ impl Crew<'_> {
     ) -> Result<Option<CommitId>> {
         let room = lander.room;
         let verify =
-            self.run.options.verify.as_deref().map_or(Verify::AsTheTargetSays, Verify::With);
+            self.run.options.verify.as_deref().map_or(Verify::FromTargetBranch, Verify::With);
         // What a commit hook refuses is the agent's to fix, once. It may be the message, or a key.
         let refused = |mut error: Error| {
             if !error.details.is_empty() {

@@ -1,4 +1,4 @@
-//! The checks of one agent, in the order in which they would be put right.
+//! Checks one agent, in the order in which its problems should be fixed.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -38,7 +38,7 @@ pub(super) fn examine(
     }
     match repo.filter(|_| agent.obstacle().is_none()) {
         Some(repo) if is_connected => {
-            let wired = wiring(agent, repo, &mut checks);
+            let wired = check_wiring(agent, repo, &mut checks);
             checks.extend(wired.err().map(|error| failed("connected", &error)));
         }
         Some(_) => {
@@ -50,14 +50,14 @@ pub(super) fn examine(
     checks
 }
 
-/// Asks the agent's own program. `None` if there is no telling.
+/// Asks the agent's program whether it is signed in. `None` if that cannot be found out.
 pub fn signed_in(agent: &dyn Agent) -> Option<bool> {
     let program = agent.profile().find_cli()?;
     agent.is_signed_in(&|arguments| {
         let words = [program.to_str()?].into_iter().chain(arguments.iter().copied());
         let job = Job {
             command: &crate::sys::job::join(words),
-            // Where it finds no project's config to act on.
+            // Outside the project, so that the agent loads none of the project's config.
             folder: &std::env::temp_dir(),
             variables: &[],
             time_limit: TIMEOUT,
@@ -67,12 +67,12 @@ pub fn signed_in(agent: &dyn Agent) -> Option<bool> {
     })
 }
 
-fn wiring(agent: &'static dyn Agent, repo: &Repo, checks: &mut Vec<Check>) -> Result<()> {
+fn check_wiring(agent: &'static dyn Agent, repo: &Repo, checks: &mut Vec<Check>) -> Result<()> {
     let (id, here) = (agent.id(), &repo.here().root);
     let fresh = connect::connect(repo, &[agent], WiringScope::Local)?;
     let installed = Installed::read(repo, agent)?;
     let name = |paths: &mut dyn Iterator<Item = &PathBuf>| {
-        text::list(paths.map(|path| format!("`{}`", short(path, here))), 4)
+        text::list(paths.map(|path| format!("`{}`", relative_to(path, here))), 4)
     };
     let outdated = name(&mut fresh.plan.changes.iter().map(|change| &change.path));
     checks.push(match (name(&mut installed.damaged.iter()), outdated) {
@@ -89,15 +89,18 @@ fn wiring(agent: &'static dyn Agent, repo: &Repo, checks: &mut Vec<Check>) -> Re
         }
     });
     for skipped in &fresh.skipped {
-        let (reason, fix) = match skipped.obstacle {
+        let (reason, fix) = match skipped.reason {
             SkipReason::Tracked => ("git tracks", format!("run `huddle connect {id} --shared`")),
             SkipReason::LinksOutside(_) => (
                 "a link leads out of the repository from",
                 format!("replace it with a copy, and {REWIRE}"),
             ),
         };
-        let detail =
-            format!("{reason} `{}`; without it, {}", short(&skipped.path, here), skipped.without);
+        let detail = format!(
+            "{reason} `{}`; without it, {}",
+            relative_to(&skipped.path, here),
+            skipped.without
+        );
         checks.push(Check::fail("config", detail, fix));
     }
     if !installed.exposed.is_empty() {
@@ -109,7 +112,7 @@ fn wiring(agent: &'static dyn Agent, repo: &Repo, checks: &mut Vec<Check>) -> Re
     checks.extend(agent.inspect(&Inspection { main: &repo.leading_checkout().root, here }));
 
     let self_test = SelfTest::new(&installed)?;
-    let cure = if installed.program == "huddle" { "put `huddle` on PATH" } else { REWIRE };
+    let fix = if installed.program == "huddle" { "put `huddle` on PATH" } else { REWIRE };
     let outcomes = [
         ("hook", agent.hooks().and_then(|hooks| self_test.hook(agent, hooks))),
         ("Plug", installed.has_plug().then(|| self_test.plug())),
@@ -117,7 +120,7 @@ fn wiring(agent: &'static dyn Agent, repo: &Repo, checks: &mut Vec<Check>) -> Re
     checks.extend(outcomes.into_iter().filter_map(|(name, outcome)| {
         Some(
             outcome?.map_or_else(
-                |error| Check::fail(name, error.message, cure),
+                |error| Check::fail(name, error.message, fix),
                 |it| Check::ok(name, it),
             ),
         )
@@ -125,6 +128,6 @@ fn wiring(agent: &'static dyn Agent, repo: &Repo, checks: &mut Vec<Check>) -> Re
     Ok(())
 }
 
-fn short(path: &Path, here: &Path) -> String {
+fn relative_to(path: &Path, here: &Path) -> String {
     path.strip_prefix(here).unwrap_or(path).to_string_lossy().into_owned()
 }

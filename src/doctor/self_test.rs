@@ -51,7 +51,7 @@ impl<'a> SelfTest<'a> {
         let (event, payload) =
             hooks.sample_write(&self.project.repo.join(FILE), &self.project.repo);
         let command = self.project.confine(job::shell(&self.installed.hook_command(agent, event)?));
-        let stop = converse(command, &payload.to_string(), Input::Ends, |line| {
+        let stop = send_and_await(command, &payload.to_string(), Input::Ends, |line| {
             line.contains(&format!("holds {FILE}")).then_some(())
         });
         Some(match stop {
@@ -72,7 +72,7 @@ impl<'a> SelfTest<'a> {
         let mut command = self.project.huddle();
         command.arg("mcp");
         let input = requests.map(|request| format!("{request}\n")).concat();
-        let answered = converse(command, &input, Input::StaysOpen, |line| {
+        let answered = send_and_await(command, &input, Input::StaysOpen, |line| {
             let reply: Value = serde_json::from_str(line).ok()?;
             (reply["id"] == 2).then(|| reply["result"].to_string().contains(FILE))
         });
@@ -98,7 +98,7 @@ enum Input {
 }
 
 /// Sends a program `text`, and reads its lines until `pick` takes one. `None` if none comes in time.
-fn converse<T>(
+fn send_and_await<T>(
     mut command: Command,
     text: &str,
     input: Input,
@@ -107,7 +107,7 @@ fn converse<T>(
     let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut child = piped.spawn().ok()?;
     let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take())?;
-    // If it has exited already, its silence says so.
+    // A failed write means that it has exited, which shows below as no reply.
     drop(stdin.write_all(text.as_bytes()));
     let _open = (input == Input::StaysOpen).then_some(stdin);
     let (send, lines) = mpsc::channel();

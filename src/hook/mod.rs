@@ -26,7 +26,7 @@ const BUSY_TIMEOUT: Duration = Duration::from_millis(1_200);
 pub fn repo_of(call: &HookCall) -> Option<Repo> {
     let at_cwd = Repo::discover(&call.cwd).ok();
     let at_home = call
-        .home
+        .opened_in
         .as_deref()
         .and_then(|home| if home == call.cwd { at_cwd.clone() } else { Repo::discover(home).ok() });
     let at_own = || Repo::discover(&std::env::current_dir().ok()?).ok();

@@ -17,6 +17,13 @@ use crate::sys::sql::sql_enum;
 use crate::sys::time::Timestamp;
 use crate::worktree::Worktree;
 
+/// One attempt to merge a worktree's branch into its target.
+///
+/// It goes from `Queued` through `Testing`, unless the tests are skipped, to `Moving` and `Landed`.
+/// It is tested again if the target moves meanwhile, and can also end as `Pushed`, `Rejected` or
+/// `Abandoned`. Its process holds the lock of [`Landing::lock_name`] throughout, so an unfinished
+/// landing whose lock is free was killed. `target_move` is saved before the target moves, which
+/// lets another process finish the move.
 #[derive(Clone, Debug)]
 pub struct Landing {
     pub id: LandingId,

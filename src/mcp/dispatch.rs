@@ -26,7 +26,7 @@ pub(super) struct Dispatcher {
     pub cwd: PathBuf,
     /// Kept open between calls. A call that finds it in use, as during a wait, opens another.
     idle_room: Mutex<Option<Room>>,
-    /// For a client that is not a known agent, this process is the session.
+    /// For a client that cannot name its session, the session lives as long as this lock is held.
     lock: Mutex<Option<LifeLock>>,
     is_closed: AtomicBool,
 }
@@ -131,8 +131,9 @@ impl<'a> ToolCall<'a> {
         self.session.room.claims().targets(paths, resources, &self.base_of(paths))
     }
 
-    /// Where relative paths start: where the session was opened, unless it has moved to another
-    /// checkout, or the paths only make sense from the root, as those in Huddle's messages do.
+    /// The folder from which relative `paths` are resolved. That is normally the Plug's own. It is
+    /// the checkout's root if the session has moved to another checkout, or if the paths exist only
+    /// from there, as the paths in Huddle's messages do.
     pub fn base_of(&self, paths: &[String]) -> PathBuf {
         let (repo, cwd) = (&self.session.room.repo, &self.dispatcher.cwd);
         let checkout = repo.checkout(&self.session.checkout).unwrap_or_else(|| repo.here().clone());

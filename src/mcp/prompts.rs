@@ -1,4 +1,4 @@
-//! Each pattern as an MCP prompt, which some agents show as a slash command.
+//! Offers each board pattern as an MCP prompt, which some agents show as a slash command.
 
 use std::path::Path;
 
@@ -19,7 +19,8 @@ pub(super) fn list(cwd: &Path) -> Result<ListPromptsResult, ErrorData> {
     from_wire(json!({"prompts": prompts.collect::<Vec<_>>()}))
 }
 
-/// It only tells the model what to call: a client may fetch a prompt just to show it.
+/// Changes nothing, since a client may fetch a prompt just to show it. The prompt tells the model
+/// which tool to call.
 pub(super) fn get(
     cwd: &Path,
     request: &GetPromptRequestParams,

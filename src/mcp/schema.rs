@@ -6,7 +6,7 @@ use rmcp::model::Tool;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-/// Removes what schemars adds that some clients reject and all pay tokens for.
+/// Removes the parts of a generated schema that some clients reject, and that only cost tokens.
 pub(super) fn simplify(tool: &mut Tool) {
     let schema = Arc::make_mut(&mut tool.input_schema);
     schema.shift_remove("$schema");

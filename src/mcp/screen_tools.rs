@@ -118,9 +118,9 @@ fn add(call: &ToolCall<'_>, arguments: &Add) -> Result<String> {
     ) {
         (Some(text), None) => IntakeReader { limits: &session.room.settings.limits, tail: None }
             .stream(text.as_bytes())?,
-        (None, Some(path)) => {
-            session.sharing().read_own_file(&call.base_of(&[path.to_owned()]).join(path), path)?
-        }
+        (None, Some(path)) => session
+            .sharing()
+            .read_checkout_file(&call.base_of(&[path.to_owned()]).join(path), path)?,
         _ => return Err(Error::misuse("nothing was added").hint("give either `text` or `path`")),
     };
     let caveat = intake.caveat.as_ref().map(|caveat| format!("Note that {caveat}."));

@@ -1,5 +1,5 @@
-//! Standard input and output for rmcp. Tokio's own go by way of its thread pool for every read,
-//! write and flush, which takes longer than most tools do.
+//! Standard input and output for rmcp. Tokio's versions send every read, write and flush through a
+//! thread pool, which takes longer than most tool calls.
 
 use std::io::{self, BufRead as _, Write as _};
 use std::pin::Pin;
@@ -26,7 +26,8 @@ pub(super) fn input(on_end: impl FnOnce() + Send + 'static) -> impl AsyncRead {
     requests
 }
 
-/// Blocks while the client does not read, when there is nothing else worth doing.
+/// Writes to standard output directly. Blocking is harmless: if the client is not reading, there is
+/// nobody to serve.
 pub(super) struct Output;
 
 impl AsyncWrite for Output {

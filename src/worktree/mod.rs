@@ -19,6 +19,12 @@ use crate::sys::process::Process;
 use crate::sys::time::Timestamp;
 use crate::text;
 
+/// The record of an attached worktree.
+///
+/// `attach` creates it with the branch `huddle/NAME`, and reopens it any number of times. `land`
+/// merges that branch into `target` and leaves the worktree in place. `detach` removes it, unless
+/// work would be lost. Its name and root never change. The record can outlive the folder, which the
+/// person may delete, so reach the files through [`Worktree::checkout`].
 #[derive(Clone, Debug)]
 pub struct Worktree {
     pub name: WorktreeName,
@@ -41,12 +47,12 @@ impl Worktree {
     }
 
     /// Whether its folder is there and git has lost track of it, as after the repository is moved.
-    pub fn is_adrift(&self, repo: &Repo) -> bool {
+    pub fn needs_repair(&self, repo: &Repo) -> bool {
         self.root.join(".git").exists() && self.checkout(repo).is_none()
     }
 
     pub fn require_intact(&self, repo: &Repo) -> Result<()> {
-        if !self.is_adrift(repo) {
+        if !self.needs_repair(repo) {
             return Ok(());
         }
         Err(Error::new(format!("git has lost track of `{}`", self.root.display()))

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Claude;
 use crate::agents::headless::{
-    Approvals, Headless, LaunchArgs, StreamEvent, Tokens, Usage, did, items, word,
+    Approvals, Headless, LaunchArgs, StreamEvent, Tokens, Usage, items, text_event, tool_call_event,
 };
 
 const STEP_TOKENS: [&str; 4] =
@@ -36,14 +36,16 @@ impl Headless for Claude {
         let mut reports = Vec::new();
         match line["type"].as_str() {
             Some("system") if line["subtype"] == "init" => {
-                reports.extend(word(&line["session_id"], StreamEvent::Conversation));
-                reports.extend(word(&line["model"], StreamEvent::Model));
+                reports.extend(text_event(&line["session_id"], StreamEvent::Conversation));
+                reports.extend(text_event(&line["model"], StreamEvent::Model));
             }
             Some("assistant") => {
                 let message = &line["message"];
                 reports.extend(items(&message["content"]).iter().filter_map(|block| {
-                    let call = block.get("name").map(|tool| did(tool, &block["input"]));
-                    call.or_else(|| word(&block["text"], |text| StreamEvent::Said(text + "\n")))
+                    let call = block.get("name").map(|tool| tool_call_event(tool, &block["input"]));
+                    call.or_else(|| {
+                        text_event(&block["text"], |text| StreamEvent::Said(text + "\n"))
+                    })
                 }));
                 let usage = Usage::new(Tokens::at(&message["usage"], STEP_TOKENS), &Value::Null);
                 reports.push(StreamEvent::Step { id: message["id"].to_string(), usage });
@@ -55,7 +57,8 @@ impl Headless for Claude {
                 reports.push(StreamEvent::Total(Usage::new(tokens, &line["total_cost_usd"])));
                 if line["is_error"] == true {
                     let why = [&line["result"], &line["errors"][0], &line["subtype"]];
-                    reports.extend(why.into_iter().find_map(|it| word(it, StreamEvent::Failed)));
+                    reports
+                        .extend(why.into_iter().find_map(|it| text_event(it, StreamEvent::Failed)));
                 }
             }
             _ => {}

@@ -21,7 +21,7 @@ struct EditInput {
 impl Hooks for Claude {
     fn read(&self, payload: &str, event: Option<&str>) -> Result<HookCall> {
         let payload = Payload::read(payload, event)?;
-        if payload.is_borrowed() {
+        if payload.is_from_another_agent() {
             return Err(Error::new(
                 "another agent ran Claude Code's hook, and has hooks of its own",
             ));

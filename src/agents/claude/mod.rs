@@ -10,11 +10,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::headless::Headless;
-use super::health::{self, AskAgent};
+use super::health::AskAgent;
 use super::{
     Agent, Caller, Check, Config, ConnectTarget, Content, Hooks, Identity, Inspection, Install,
     Place, Profile, RequestMeta, SessionKey, Speaker, WakeChannel, Wiring, WiringScope,
-    WorktreeLaunch, mcp_json, variable,
+    WorktreeLaunch, mcp_json, user_config, variable,
 };
 use crate::ids::CallId;
 use crate::sys::process::Process;
@@ -65,8 +65,8 @@ impl Agent for Claude {
         Some(self)
     }
 
-    /// The Plug's variables are no guide: its session id is frozen at its start, and any
-    /// `CLAUDE_PID` was inherited from an outer Claude.
+    /// Goes by the parent process, since the Plug's variables mislead: the session id dates from
+    /// the Plug's start, and any `CLAUDE_PID` is that of an outer Claude Code.
     fn plug_caller(&self, meta: &RequestMeta) -> Option<Caller> {
         let call = meta.get("claudecode/toolUseId").and_then(Value::as_str);
         Some(Caller {
@@ -116,7 +116,8 @@ impl Agent for Claude {
 
     fn launch_arguments(&self, launch: &WorktreeLaunch<'_>) -> Vec<String> {
         let flag = |config: &Config| match &config.content {
-            // With `=`, or these would take a prompt that follows for another value.
+            // Joined with `=`: these flags take several values, and would swallow a prompt after
+            // them.
             Content::Json(json) if json.get("hooks").is_some() => {
                 Some(format!("--settings={json}"))
             }
@@ -137,16 +138,16 @@ impl Agent for Claude {
     fn inspect(&self, project: &Inspection<'_>) -> Vec<Check> {
         const HOME: &str = "CLAUDE_CONFIG_DIR";
         let Trust { projects } =
-            health::read_json(&health::own_folder(HOME, "").join(".claude.json"));
+            user_config::read_json(&user_config::folder(HOME, "").join(".claude.json"));
         let mut folders = project.main.ancestors().chain(project.here.ancestors());
         let is_trusted = folders.any(|folder| projects.get(folder).is_some_and(|it| it.is_trusted));
-        // From the strongest to the weakest.
+        // In order of precedence.
         let files = [
             project.main.join(".claude/settings.local.json"),
             project.here.join(".claude/settings.json"),
-            health::own_folder(HOME, ".claude").join("settings.json"),
+            user_config::folder(HOME, ".claude").join("settings.json"),
         ];
-        let switch = |file: &PathBuf| health::read_json::<Switches>(file).disable_all_hooks;
+        let switch = |file: &PathBuf| user_config::read_json::<Switches>(file).disable_all_hooks;
         let off = files
             .iter()
             .find(|file| switch(file).is_some())
@@ -188,7 +189,7 @@ fn wire_as_plugin(
         ("claude/huddle/.mcp.json", servers),
     ];
     wiring.configs.extend(files.map(|(path, json)| config(Place::Room, path, json, WITHOUT_TOOLS)));
-    wiring.own_records = Some(
+    wiring.external_records = Some(
         "Claude Code may still list the `huddle` plugin in `plugins/known_marketplaces.json` and \
          `plugins/installed_plugins.json` in its own config folder",
     );

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Codex;
 use crate::agents::headless::{
-    Approvals, Headless, LaunchArgs, StreamEvent, Tokens, Usage, did, word,
+    Approvals, Headless, LaunchArgs, StreamEvent, Tokens, Usage, text_event, tool_call_event,
 };
 
 const TOKENS: [&str; 4] =
@@ -31,22 +31,26 @@ impl Headless for Codex {
     fn read(&self, line: &Value) -> Vec<StreamEvent> {
         let item = &line["item"];
         let report = match (line["type"].as_str(), item["type"].as_str()) {
-            (Some("thread.started"), _) => word(&line["thread_id"], StreamEvent::Conversation),
-            (Some("item.completed"), Some("agent_message")) => {
-                word(&item["text"], |text| StreamEvent::Said(text + "\n"))
+            (Some("thread.started"), _) => {
+                text_event(&line["thread_id"], StreamEvent::Conversation)
             }
-            (Some("item.started"), Some("command_execution")) => Some(did(&"run".into(), item)),
+            (Some("item.completed"), Some("agent_message")) => {
+                text_event(&item["text"], |text| StreamEvent::Said(text + "\n"))
+            }
+            (Some("item.started"), Some("command_execution")) => {
+                Some(tool_call_event(&"run".into(), item))
+            }
             (Some("item.started"), Some("file_change")) => {
-                Some(did(&"edit".into(), &item["changes"][0]))
+                Some(tool_call_event(&"edit".into(), &item["changes"][0]))
             }
             (Some("item.started"), Some("mcp_tool_call")) => {
-                Some(did(&item["tool"], &item["arguments"]))
+                Some(tool_call_event(&item["tool"], &item["arguments"]))
             }
             (Some("turn.completed"), _) => {
                 let tokens = Tokens::at(&line["usage"], TOKENS).without_overlap();
                 Some(StreamEvent::Total(Usage { tokens, cost: None }))
             }
-            (Some("turn.failed"), _) => word(&line["error"]["message"], StreamEvent::Failed),
+            (Some("turn.failed"), _) => text_event(&line["error"]["message"], StreamEvent::Failed),
             _ => None,
         };
         Vec::from_iter(report)

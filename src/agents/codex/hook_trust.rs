@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize as _;
 use serde_json::{Map, Value, json};
 
-use crate::agents::{health, is_huddle_hook};
+use crate::agents::{is_huddle_hook, user_config};
 use crate::sys::digest::Digest;
 
 /// What Codex calls the file that hooks given in flags came from.
@@ -25,7 +25,7 @@ pub(super) fn trusted_hooks(wiring: &Value, files: impl Iterator<Item = PathBuf>
         states.insert(handler.key(FLAGS_SOURCE), json!({"trusted_hash": handler.hash()}));
     }
     for file in files {
-        for handler in handlers(&health::read_json(&file)).filter(Handler::is_huddles) {
+        for handler in handlers(&user_config::read_json(&file)).filter(Handler::is_huddles) {
             states.insert(handler.key(&file.to_string_lossy()), json!({"enabled": false}));
         }
     }
@@ -40,7 +40,7 @@ pub(super) fn unreviewed(file: &Path, states: &Value) -> usize {
         let state = &states[handler.key(&file.to_string_lossy())];
         state["trusted_hash"] != handler.hash() || state["enabled"] == false
     };
-    handlers(&health::read_json(file)).filter(Handler::is_huddles).filter(is_skipped).count()
+    handlers(&user_config::read_json(file)).filter(Handler::is_huddles).filter(is_skipped).count()
 }
 
 struct Handler<'a> {

@@ -11,17 +11,18 @@ use crate::error::Result;
 use crate::sys::files::TouchedPath;
 use crate::sys::process::Process;
 
-/// Asked to put a question to the person, Codex reports a failed hook and lets the edit go ahead.
+/// Codex cannot ask the person: it treats that answer as a failed hook, and lets the edit go ahead.
 impl Hooks for Codex {
     fn read(&self, payload: &str, event: Option<&str>) -> Result<HookCall> {
         let payload = Payload::read(payload, event)?;
         let event = payload.event(|| touches(&payload))?;
         let identity = Identity::of_id(self, &payload.session_id, Process::launcher());
-        let home = payload.workspace_cwd.clone();
-        Ok(payload.into_call(identity, event, home))
+        let opened_in = payload.workspace_cwd.clone();
+        Ok(payload.into_call(identity, event, opened_in))
     }
 
-    /// The model's script can catch a denial and carry on, but context always reaches the model.
+    /// Repeats a denial as context. A script that the model wrote can catch the denial and hide it,
+    /// but context always reaches the model.
     fn write(&self, call: &HookCall, answer: &Answer) -> Option<String> {
         let repeated = match &answer.verdict {
             Verdict::Deny(reason) => Some(format!("NOT APPLIED. {reason}")),

@@ -9,11 +9,11 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::headless::Headless;
-use super::health::{self, AskAgent};
+use super::health::AskAgent;
 use super::{
     Agent, Caller, Check, Config, ConnectTarget, Content, Hooks, Identity, Inspection, Install,
     NUDGE, Place, Profile, RequestMeta, SessionKey, Speaker, WakeChannel, Wiring, WiringScope,
-    WorktreeLaunch, variable,
+    WorktreeLaunch, user_config, variable,
 };
 use crate::sys::process::{self, Process};
 use crate::{settings, text};
@@ -92,15 +92,15 @@ impl Agent for Codex {
                 launch_with_plug(target)
             ));
         }
-        let own_records = Some(
+        let external_records = Some(
             "Codex keeps your answers to its hook review under `[hooks.state]` in its \
              own `config.toml`",
         );
-        Wiring { configs: vec![hooks, config], next_steps, own_records, litter: &[] }
+        Wiring { configs: vec![hooks, config], next_steps, external_records, generated_files: &[] }
     }
 
-    /// The wiring goes in flags, which hold in a folder that is not trusted yet. The daemon would
-    /// run the session with another terminal's variables.
+    /// Passes the wiring as flags, which apply even in a folder that is not trusted yet. The shared
+    /// daemon is bypassed, because it would run the session with another terminal's variables.
     fn launch_arguments(&self, launch: &WorktreeLaunch<'_>) -> Vec<String> {
         const NO_DAEMON: &str = "--no-daemon";
         let files = launch.checkouts.iter().map(|root| root.join(HOOKS_FILE));
@@ -111,7 +111,7 @@ impl Agent for Codex {
         (!is_given).then(|| NO_DAEMON.to_owned()).into_iter().chain(flags).collect()
     }
 
-    /// It says no even where a key in a variable, or another provider, will do.
+    /// Codex reports that it is signed out even when an API key or another provider would work.
     fn is_signed_in(&self, ask: &AskAgent<'_>) -> Option<bool> {
         let has_key =
             ["OPENAI_API_KEY", "CODEX_API_KEY"].iter().any(|key| std::env::var_os(key).is_some());
@@ -145,7 +145,7 @@ impl Codex {
 
 /// The person's `config.toml`. Credentials are kept elsewhere.
 fn own_config() -> Value {
-    let file = health::own_folder("CODEX_HOME", ".codex").join("config.toml");
+    let file = user_config::folder("CODEX_HOME", ".codex").join("config.toml");
     let source = text::decode(&std::fs::read(file).unwrap_or_default());
     toml_edit::de::from_str(&source).unwrap_or_default()
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Copilot;
 use crate::agents::copilot;
 use crate::agents::headless::{
-    Approvals, Headless, LaunchArgs, StreamEvent, Tokens, Usage, did, word,
+    Approvals, Headless, LaunchArgs, StreamEvent, Tokens, Usage, text_event, tool_call_event,
 };
 
 const TOKENS: [&str; 4] =
@@ -17,12 +17,13 @@ impl Headless for Copilot {
     fn launch(&self, args: &LaunchArgs<'_>, command: &mut Command) {
         command.args(["-p", args.prompt, "--output-format", "json", "--no-ask-user"]);
         command.args(["--no-auto-update", "--usage-output-file"]).arg(args.report_file);
-        // It refuses the two together, and in a folder that is not trusted it runs no hooks.
+        // Copilot refuses `--resume` with `--trust-folder`, and runs no hooks in an untrusted
+        // folder. So it resumes only where the project is trusted already.
         command.arg(match args.resumes.filter(|_| copilot::trusts(args.project)) {
             Some(id) => format!("--resume={id}"),
             None => "--trust-folder".to_owned(),
         });
-        // Its rules go by a command's first word.
+        // Copilot's permission rules match only a command's first word.
         let programs = args.test_commands.iter().filter_map(|start| start.split(' ').next());
         let tests = programs.map(|program| format!("--allow-tool=shell({program}:*)"));
         match args.approvals {
@@ -42,15 +43,15 @@ impl Headless for Copilot {
         let reports = match (line["type"].as_str(), line["modelMetrics"].as_object()) {
             (Some("assistant.message"), _) => {
                 vec![
-                    word(&data["model"], StreamEvent::Model),
-                    word(&data["content"], |text| StreamEvent::Said(text + "\n")),
+                    text_event(&data["model"], StreamEvent::Model),
+                    text_event(&data["content"], |text| StreamEvent::Said(text + "\n")),
                 ]
             }
             (Some("tool.execution_start"), _) => {
-                vec![Some(did(&data["toolName"], &data["arguments"]))]
+                vec![Some(tool_call_event(&data["toolName"], &data["arguments"]))]
             }
-            (Some("session.error"), _) => vec![word(&data["message"], StreamEvent::Failed)],
-            (Some("result"), _) => vec![word(&line["sessionId"], StreamEvent::Conversation)],
+            (Some("session.error"), _) => vec![text_event(&data["message"], StreamEvent::Failed)],
+            (Some("result"), _) => vec![text_event(&line["sessionId"], StreamEvent::Conversation)],
             (_, Some(models)) => {
                 let tokens: Tokens =
                     models.values().map(|it| Tokens::at(&it["usage"], TOKENS)).sum();

@@ -58,7 +58,7 @@ impl Hooks for Copilot {
             event,
             event_name: name.to_owned(),
             cwd: payload.cwd,
-            home: variable("COPILOT_PROJECT_DIR").map(PathBuf::from),
+            opened_in: variable("COPILOT_PROJECT_DIR").map(PathBuf::from),
             carries_context: true,
         })
     }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::headless::Headless;
 use super::{
     Agent, Caller, Check, Config, ConnectTarget, Content, Hooks, Identity, Inspection, Install,
-    Profile, RequestMeta, Speaker, Wiring, WorktreeLaunch, health, mcp_json, variable,
+    Profile, RequestMeta, Speaker, Wiring, WorktreeLaunch, mcp_json, user_config, variable,
 };
 use crate::ids::CallId;
 use crate::sys::process::{self, Process};
@@ -30,8 +30,8 @@ struct Trust {
 }
 
 pub(super) fn trusts(folder: &Path) -> bool {
-    let config = health::own_folder("COPILOT_HOME", ".copilot").join("config.json");
-    let Trust { trusted_folders } = health::read_json(&config);
+    let config = user_config::folder("COPILOT_HOME", ".copilot").join("config.json");
+    let Trust { trusted_folders } = user_config::read_json(&config);
     trusted_folders.iter().any(|trusted| folder.starts_with(trusted))
 }
 

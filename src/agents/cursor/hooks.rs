@@ -63,15 +63,16 @@ impl Hooks for Cursor {
             event,
             event_name: name.to_owned(),
             cwd: root.join(workdir.unwrap_or_default()),
-            home: Some(root),
+            opened_in: Some(root),
             carries_context: matches!(name, "sessionStart" | "postToolUse"),
         })
     }
 
-    /// An answer of the wrong shape blocks the tool, so each has only its own keys.
+    /// Cursor blocks the tool on an answer of the wrong shape, so each verdict sends only its own
+    /// keys.
     fn write(&self, _: &HookCall, answer: &Answer) -> Option<String> {
         let output = match &answer.verdict {
-            // The CLI gives the model the first message, and the editor the second.
+            // The CLI shows the model `user_message`, and the editor shows it `agent_message`.
             Verdict::Deny(reason) => {
                 json!({"permission": "deny", "user_message": reason, "agent_message": reason})
             }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Gemini;
 use crate::agents::headless::{
-    Approvals, Headless, LaunchArgs, StreamEvent, Tokens, Usage, did, word,
+    Approvals, Headless, LaunchArgs, StreamEvent, Tokens, Usage, text_event, tool_call_event,
 };
 
 impl Headless for Gemini {
@@ -19,7 +19,7 @@ impl Headless for Gemini {
         let tests = args.test_commands.iter().map(|start| format!("{shell}({start})"));
         command.arg("--approval-mode");
         match args.approvals {
-            // `plan` would hide the Plug.
+            // Not the read-only `plan` mode, which hides the Plug.
             None => command.arg("default"),
             Some(Approvals::Safe) => command.arg("auto_edit").args(tests),
             Some(Approvals::Auto) => command.args(["auto_edit", shell]),
@@ -31,18 +31,21 @@ impl Headless for Gemini {
         let reports = match line["type"].as_str() {
             Some("init") => {
                 vec![
-                    word(&line["session_id"], StreamEvent::Conversation),
-                    word(&line["model"], StreamEvent::Model),
+                    text_event(&line["session_id"], StreamEvent::Conversation),
+                    text_event(&line["model"], StreamEvent::Model),
                 ]
             }
             Some("message") if line["role"] == "assistant" => {
-                vec![word(&line["content"], StreamEvent::Said)]
+                vec![text_event(&line["content"], StreamEvent::Said)]
             }
-            Some("tool_use") => vec![Some(did(&line["tool_name"], &line["parameters"]))],
+            Some("tool_use") => {
+                vec![Some(tool_call_event(&line["tool_name"], &line["parameters"]))]
+            }
             Some("result") => {
                 let stats = &line["stats"];
                 let tokens = Tokens::at(stats, ["/input_tokens", "/cached", "", "/output_tokens"]);
-                // The model that it starts with may be `auto`.
+                // The first event may name the model only as `auto`, so take the one that was used
+                // most.
                 let models = stats["models"].as_object().into_iter().flatten();
                 let busiest = models.max_by_key(|(_, used)| used["total_tokens"].as_i64());
                 vec![
@@ -51,7 +54,7 @@ impl Headless for Gemini {
                         tokens: tokens.without_overlap(),
                         cost: None,
                     })),
-                    word(&line["error"]["message"], StreamEvent::Failed),
+                    text_event(&line["error"]["message"], StreamEvent::Failed),
                 ]
             }
             _ => Vec::new(),

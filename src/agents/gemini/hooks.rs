@@ -12,7 +12,7 @@ use crate::ids::CallId;
 use crate::sys::files::{self, TouchedPath};
 use crate::sys::process::Process;
 
-/// Gemini drops a hook's context along with the end of a result that it cuts short.
+/// Gemini truncates a long tool result, and the context that a hook appended is lost with it.
 const MAX_RESULT_BYTES: usize = 30_000;
 
 #[derive(Deserialize)]
@@ -32,7 +32,8 @@ struct Payload {
     tool_response: Value,
 }
 
-/// Gemini can ask, but a headless run then hangs, and a hook cannot tell which kind it is in.
+/// Never asks the person. Gemini could, but a headless run would hang on the question, and a hook
+/// cannot tell whether the run is headless.
 impl Hooks for Gemini {
     fn read(&self, payload: &str, _: Option<&str>) -> Result<HookCall> {
         let payload: Payload = serde_json::from_str(payload)?;
@@ -41,7 +42,7 @@ impl Hooks for Gemini {
         let is_shell = payload.tool_name == "run_shell_command";
         let event = match payload.hook_event_name.as_str() {
             "SessionStart" => HookEvent::Start,
-            // Hooks' context comes back at the start of the prompt.
+            // Gemini prepends earlier hooks' context to the prompt.
             "BeforeAgent" => HookEvent::prompt(
                 payload.prompt.as_deref().and_then(|all| all.rsplit("</hook_context>").next()),
             ),
@@ -64,7 +65,7 @@ impl Hooks for Gemini {
             carries_context: payload.hook_event_name != "BeforeTool" && !has_failed && !is_cut,
             event_name: payload.hook_event_name,
             cwd: payload.cwd.join(workdir.unwrap_or_default()),
-            home: Some(payload.cwd),
+            opened_in: Some(payload.cwd),
         })
     }
 
@@ -106,7 +107,7 @@ fn before_tool(payload: &Payload, call: CallId) -> HookEvent {
     match (payload.tool_name.as_str(), field("file_path"), field("command")) {
         // With nothing to replace, it makes a new file.
         ("replace", Some(path), _) if field("old_string") != Some("") => {
-            edit(search(Path::new(path), &payload.cwd))
+            edit(resolve_by_suffix(Path::new(path), &payload.cwd))
         }
         ("write_file" | "replace", Some(path), _) => edit(path.into()),
         ("run_shell_command", _, Some(command)) => {
@@ -117,7 +118,7 @@ fn before_tool(payload: &Payload, call: CallId) -> HookEvent {
 }
 
 /// Given a relative path that is not there, `replace` edits the one file whose path ends that way.
-fn search(path: &Path, cwd: &Path) -> PathBuf {
+fn resolve_by_suffix(path: &Path, cwd: &Path) -> PathBuf {
     if path.is_absolute() || cwd.join(path).exists() {
         return path.to_owned();
     }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::headless::Headless;
 use super::{
     Agent, Caller, Check, Config, ConnectTarget, Content, Hooks, Identity, Inspection, Install,
-    Profile, RequestMeta, Wiring, health, variable,
+    Profile, RequestMeta, Wiring, user_config, variable,
 };
 use crate::sys::process::{self, Process};
 
@@ -65,14 +65,14 @@ impl Agent for Gemini {
     }
 
     fn inspect(&self, project: &Inspection<'_>) -> Vec<Check> {
-        let folder = health::own_folder("GEMINI_CLI_HOME", "").join(".gemini");
+        let folder = user_config::folder("GEMINI_CLI_HOME", "").join(".gemini");
         let rules: BTreeMap<PathBuf, String> =
-            health::read_json(&folder.join("trustedFolders.json"));
+            user_config::read_json(&folder.join("trustedFolders.json"));
         let covering = rules.iter().filter_map(|(path, rule)| {
             let folder = if rule == "TRUST_PARENT" { path.parent()? } else { path };
             project.here.starts_with(folder).then_some((path.as_os_str().len(), rule))
         });
-        let settings: Value = health::read_json(&folder.join("settings.json"));
+        let settings: Value = user_config::read_json(&folder.join("settings.json"));
         let is_trusted = covering.max().is_some_and(|(_, rule)| rule != "DO_NOT_TRUST")
             || settings["security"]["folderTrust"]["enabled"] == false
             || variable("GEMINI_CLI_TRUST_WORKSPACE").is_some_and(|value| value == "true");

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::OpenCode;
 use crate::agents::headless::{
-    Approvals, Headless, LaunchArgs, StreamEvent, Tokens, Usage, did, word,
+    Approvals, Headless, LaunchArgs, StreamEvent, Tokens, Usage, text_event, tool_call_event,
 };
 
 const TOKENS: [&str; 4] = ["/input", "/cache/read", "/cache/write", "/output"];
@@ -15,7 +15,8 @@ impl Headless for OpenCode {
     fn launch(&self, args: &LaunchArgs<'_>, command: &mut Command) {
         command.args(["run", "--format", "json"]);
         command.args(args.resumes.iter().flat_map(|id| ["--session", id]));
-        // It allows everything by default, and a question ends the run. The last rule to fit counts.
+        // OpenCode allows everything by default, and a permission question ends the run, so what is
+        // not allowed is denied outright. The last rule that matches wins.
         let tests = args.test_commands.iter().map(|start| (format!("{start}*"), "allow"));
         let tests: Value = [("*".to_owned(), "deny")].into_iter().chain(tests).collect();
         let rules = match args.approvals {
@@ -33,9 +34,9 @@ impl Headless for OpenCode {
     fn read(&self, line: &Value) -> Vec<StreamEvent> {
         let part = &line["part"];
         let report = match line["type"].as_str() {
-            Some("step_start") => word(&line["sessionID"], StreamEvent::Conversation),
-            Some("text") => word(&part["text"], |text| StreamEvent::Said(text + "\n")),
-            Some("tool_use") => Some(did(&part["tool"], &part["state"]["input"])),
+            Some("step_start") => text_event(&line["sessionID"], StreamEvent::Conversation),
+            Some("text") => text_event(&part["text"], |text| StreamEvent::Said(text + "\n")),
+            Some("tool_use") => Some(tool_call_event(&part["tool"], &part["state"]["input"])),
             Some("step_finish") => {
                 let mut tokens = Tokens::at(&part["tokens"], TOKENS);
                 tokens.output += part["tokens"]["reasoning"].as_i64().unwrap_or(0);
@@ -44,7 +45,7 @@ impl Headless for OpenCode {
             }
             Some("error") => {
                 let why = [&line["error"]["data"]["message"], &line["error"]["name"]];
-                why.into_iter().find_map(|it| word(it, StreamEvent::Failed))
+                why.into_iter().find_map(|it| text_event(it, StreamEvent::Failed))
             }
             _ => None,
         };

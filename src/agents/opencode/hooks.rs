@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::ids::CallId;
 use crate::sys::files::TouchedPath;
 
-/// OpenCode swaps a larger result for a pointer to a file, and what was added to it goes too.
+/// OpenCode replaces a larger tool result with a file's path, which loses any context added to it.
 const MAX_RESULT_BYTES: usize = 40_000;
 
 /// What the plugin sends.
@@ -44,7 +44,7 @@ impl Hooks for OpenCode {
             "prompt" => HookEvent::prompt(payload.prompt.as_deref()),
             "before" => before_tool(&payload),
             "after" => HookEvent::AfterTools { calls: vec![payload.call.clone()], run: true },
-            // A plugin cannot make the turn go on.
+            // A plugin cannot extend a turn, so say that this one has been extended already.
             "idle" => HookEvent::TurnEnd { extended: true },
             "exit" => HookEvent::Exit,
             _ => HookEvent::Other,
@@ -62,7 +62,7 @@ impl Hooks for OpenCode {
             event,
             event_name: name.to_owned(),
             cwd: payload.directory.join(workdir.unwrap_or_default()),
-            home: Some(payload.directory),
+            opened_in: Some(payload.directory),
             carries_context: name != "before" && payload.size < MAX_RESULT_BYTES,
         })
     }

@@ -9,10 +9,10 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::headless::Headless;
-use super::health::{self, AskAgent};
+use super::health::AskAgent;
 use super::{
     Agent, Caller, Config, ConnectTarget, Content, Hooks, Identity, Install, Profile, RequestMeta,
-    Speaker, Wiring, variable,
+    Speaker, Wiring, user_config, variable,
 };
 use crate::ids::CallId;
 use crate::sys::process::Process;
@@ -47,14 +47,14 @@ impl Agent for OpenCode {
         Wiring {
             configs: vec![config],
             next_steps: vec![step.into()],
-            litter: &[
+            generated_files: &[
                 ".opencode/.gitignore",
                 ".opencode/node_modules",
                 ".opencode/package.json",
                 ".opencode/package-lock.json",
                 ".opencode/bun.lock",
             ],
-            own_records: None,
+            external_records: None,
         }
     }
 
@@ -75,14 +75,14 @@ impl Agent for OpenCode {
         Some(Identity::of_process(self, pid_variable()?, None).into())
     }
 
-    fn is_own_litter(&self, file: &Path) -> bool {
-        let manifest: Value = health::read_json(file);
+    fn is_as_generated(&self, file: &Path) -> bool {
+        let manifest: Value = user_config::read_json(file);
         let version = &manifest["dependencies"][OWN_PACKAGE];
         !file.ends_with("package.json")
             || manifest == json!({"dependencies": {OWN_PACKAGE: version}})
     }
 
-    /// With none stored it may still have a key in a variable, or a free model.
+    /// Never says no: without stored credentials, an API key or a free model may still work.
     fn is_signed_in(&self, ask: &AskAgent<'_>) -> Option<bool> {
         let listed = crate::text::plain(&ask(&["auth", "list"])?.output);
         let (before, _) = listed.rsplit_once(" credential")?;

@@ -126,8 +126,8 @@ fn plug_is_gone() -> Error {
 }
 
 impl IsolatedRepo {
-    /// Two sessions of different agents. The second is denied on a clash, where the first would
-    /// ask.
+    /// A Claude Code and a Codex session, in that order: on a clash Codex is denied, where Claude
+    /// Code would ask the person.
     pub fn stand_ins(&self) -> Result<[StandIn<'_>; 2]> {
         Ok([
             StandIn::open(self, agents::require("claude")?)?,

@@ -97,7 +97,7 @@ impl App {
             (ViewMode::Writing { draft, .. }, KeyCode::Backspace) => drop(draft.pop()),
             (ViewMode::Writing { .. }, KeyCode::Enter)
             | (ViewMode::Releasing { .. }, KeyCode::Char('y')) => {
-                let outcome = self.act();
+                let outcome = self.submit();
                 // A note that was not sent is kept, to be sent again.
                 if outcome.is_ok() || matches!(self.mode, ViewMode::Releasing { .. }) {
                     self.mode = ViewMode::Browsing;
@@ -109,7 +109,9 @@ impl App {
             | (ViewMode::Reading { .. }, KeyCode::Char('q') | KeyCode::Enter) => {
                 self.mode = ViewMode::Browsing;
             }
-            (ViewMode::Reading { top, .. }, code) => *top = top.saturating_add_signed(stride(code)),
+            (ViewMode::Reading { top, .. }, code) => {
+                *top = top.saturating_add_signed(lines_moved(code));
+            }
             (ViewMode::Writing { .. }, _) => {}
         }
         Flow::Continue
@@ -125,9 +127,9 @@ impl App {
         let session = self.selected().and_then(|row| row.session.clone());
         let require_session = || Error::new("select a session or a claim first");
         match code {
-            KeyCode::Tab | KeyCode::Right | KeyCode::Char('l') => self.turn(1),
+            KeyCode::Tab | KeyCode::Right | KeyCode::Char('l') => self.move_focus(1),
             KeyCode::BackTab | KeyCode::Left | KeyCode::Char('h') => {
-                self.turn(self.panels.len() - 1);
+                self.move_focus(self.panels.len() - 1);
             }
             KeyCode::Char('n') => {
                 let question =
@@ -146,30 +148,30 @@ impl App {
                     ViewMode::Releasing { holder: holder.ok_or_else(require_session)?, target };
             }
             KeyCode::Char('d') => {
-                let (name, room) = (session.ok_or_else(require_session)?, self.open()?);
+                let (name, room) = (session.ok_or_else(require_session)?, self.open_room()?);
                 let diff = room.recovery().diff_of(&room.recovery().require_named(&name)?, None)?;
                 let diff = if diff.is_empty() { "No unfinished work" } else { &diff };
-                self.read(format!("Diff of {name}"), diff);
+                self.show_text(format!("Diff of {name}"), diff);
             }
             KeyCode::Enter => {
                 let Some(row) = self.selected() else { return Ok(()) };
                 let detail = match row.item {
-                    Some(id) => self.open()?.sharing().read_item(id).map(|shown| {
+                    Some(id) => self.open_room()?.sharing().read_item(id).map(|shown| {
                         let file = shown.path.map(|path| format!("File: {}\n", path.display()));
                         format!("{}\n{}{}", shown.item, file.unwrap_or_default(), shown.text)
                     })?,
                     None => row.detail.clone(),
                 };
-                self.read(self.panels[self.focus].title.to_owned(), &detail);
+                self.show_text(self.panels[self.focus].title.to_owned(), &detail);
             }
-            code => self.select(self.position().saturating_add_signed(stride(code))),
+            code => self.select(self.position().saturating_add_signed(lines_moved(code))),
         }
         Ok(())
     }
 
     /// Sends the note, or releases the claims.
-    fn act(&self) -> Result<String> {
-        let room = self.open()?;
+    fn submit(&self) -> Result<String> {
+        let room = self.open_room()?;
         let person = room.person()?;
         match &self.mode {
             ViewMode::Writing { to: Addressee::Question(id), draft } => {
@@ -197,16 +199,16 @@ impl App {
         }
     }
 
-    fn open(&self) -> Result<Room> {
+    fn open_room(&self) -> Result<Room> {
         Room::open(self.repo.clone(), Environment::read(), room::BUSY_TIMEOUT)
     }
 
-    fn read(&mut self, title: String, content: &str) {
+    fn show_text(&mut self, title: String, content: &str) {
         let lines = text::plain(content).lines().map(|line| line.replace('\t', "    ")).collect();
         self.mode = ViewMode::Reading { title, lines, top: 0 };
     }
 
-    fn turn(&mut self, steps: usize) {
+    fn move_focus(&mut self, steps: usize) {
         self.selections[self.focus] = ListState::default();
         self.focus = (self.focus + steps) % self.panels.len();
     }
@@ -226,7 +228,7 @@ impl App {
 }
 
 /// How many lines a key moves by.
-fn stride(code: KeyCode) -> isize {
+fn lines_moved(code: KeyCode) -> isize {
     match code {
         KeyCode::Down | KeyCode::Char('j') => 1,
         KeyCode::Up | KeyCode::Char('k') => -1,

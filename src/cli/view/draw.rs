@@ -16,27 +16,27 @@ const SMALLEST_GRID: (u16, u16) = (60, 16);
 const KEYS: &str = "tab panel  enter open  n note  a note to all  r release  d diff  q quit";
 
 #[derive(Clone, Copy)]
-pub struct Look {
+pub struct TerminalSupport {
     pub has_colour: bool,
     pub is_ascii: bool,
 }
 
-pub fn draw(frame: &mut Frame<'_>, app: &mut App, look: Look) {
+pub fn draw(frame: &mut Frame<'_>, app: &mut App, support: TerminalSupport) {
     let [body, footer] =
         Layout::vertical([Constraint::Fill(1), Constraint::Length(1)]).areas(frame.area());
     if let ViewMode::Reading { title, lines, top } = &mut app.mode {
         reader(frame, body, title, lines, top);
     } else {
         app.select(app.position());
-        for (index, area) in places(app, body) {
+        for (index, area) in panel_areas(app, body) {
             panel(frame, area, app, index);
         }
     }
     bottom_line(frame, footer, app);
-    restrict(frame.buffer_mut(), look);
+    strip_unsupported(frame.buffer_mut(), support);
 }
 
-fn places(app: &App, body: Rect) -> Vec<(usize, Rect)> {
+fn panel_areas(app: &App, body: Rect) -> Vec<(usize, Rect)> {
     if body.width < SMALLEST_GRID.0 || body.height < SMALLEST_GRID.1 {
         return vec![(app.focus, body)];
     }
@@ -149,12 +149,12 @@ fn bottom_line(frame: &mut Frame<'_>, area: Rect, app: &App) {
 }
 
 /// Takes out what this terminal cannot show, whoever drew it.
-fn restrict(buffer: &mut Buffer, look: Look) {
+fn strip_unsupported(buffer: &mut Buffer, support: TerminalSupport) {
     for cell in &mut buffer.content {
-        if !look.has_colour {
+        if !support.has_colour {
             cell.set_fg(Color::Reset);
         }
-        if look.is_ascii && !cell.symbol().is_ascii() {
+        if support.is_ascii && !cell.symbol().is_ascii() {
             cell.set_char(match cell.symbol() {
                 "─" => '-',
                 "…" => '~',

@@ -1,6 +1,6 @@
-//! `huddle view`
+//! `huddle view`: a live, full-screen view of the room.
 //!
-//! The main thread sleeps until a key, a signal or a new picture of the room comes in.
+//! The main thread sleeps until a key, a signal or a new dashboard arrives.
 
 mod app;
 mod draw;
@@ -15,7 +15,7 @@ use ratatui::crossterm::event::{self, Event, KeyEventKind};
 use ratatui::crossterm::execute;
 
 use self::app::{App, Flow};
-use self::draw::Look;
+use self::draw::TerminalSupport;
 use super::terminal::Terminal;
 use crate::error::{Error, Result};
 use crate::git::Repo;
@@ -25,12 +25,13 @@ use crate::settings::{self, Environment};
 
 /// How often the room is asked whether it has changed, which takes microseconds.
 const POLL: Duration = Duration::from_millis(250);
-/// A crash or a commit changes things without a word to the room, so it is looked at this often
-/// anyway.
+/// The dashboard is reloaded this often anyway, since a crash or a commit does not write to the
+/// room.
 const QUIET_PERIOD: Duration = Duration::from_secs(5);
-/// A look runs git, which is slow in a large repository. The next waits this many times as long
-/// as it took: the first if the room has changed, and the second if it has not.
-const REST_RATIOS: [u32; 2] = [5, 100];
+/// Loading the dashboard runs git, which is slow in a large repository. So the next load waits a
+/// multiple of the time that the last one took: the first ratio if the room has changed, else the
+/// second.
+const WAIT_RATIOS: [u32; 2] = [5, 100];
 
 /// Watch the room live, send notes, release claims and read diffs
 #[derive(clap::Args)]
@@ -63,21 +64,25 @@ impl ViewArgs {
             while event::read().is_ok_and(|input| send.send(Message::Input(input)).is_ok()) {}
             drop(send.send(Message::Quit));
         });
-        let outcome = show(app, &mut screen, &messages);
+        let outcome = event_loop(app, &mut screen, &messages);
         drop(execute!(std::io::stdout(), event::DisableBracketedPaste));
         drop((screen.show_cursor(), ratatui::try_restore()));
         outcome
     }
 }
 
-fn show(mut app: App, screen: &mut DefaultTerminal, messages: &Receiver<Message>) -> Result<()> {
-    let look = Look {
+fn event_loop(
+    mut app: App,
+    screen: &mut DefaultTerminal,
+    messages: &Receiver<Message>,
+) -> Result<()> {
+    let support = TerminalSupport {
         has_colour: anstream::AutoStream::choice(&std::io::stdout())
             != anstream::ColorChoice::Never,
         is_ascii: settings::ascii_only(),
     };
     loop {
-        screen.draw(|frame| draw::draw(frame, &mut app, look))?;
+        screen.draw(|frame| draw::draw(frame, &mut app, support))?;
         match messages.recv().unwrap_or(Message::Quit) {
             Message::Input(Event::Key(key)) if key.kind != KeyEventKind::Release => {
                 if app.press(key) == Flow::Quit {
@@ -86,14 +91,14 @@ fn show(mut app: App, screen: &mut DefaultTerminal, messages: &Receiver<Message>
             }
             Message::Input(Event::Paste(text)) => app.paste(&text),
             Message::Input(_) => {}
-            Message::Room(picture) => app.update(*picture),
+            Message::Room(dashboard) => app.update(*dashboard),
             Message::Quit => return Ok(()),
         }
     }
 }
 
 fn watch_room(repo: Repo, send: Sender<Message>) {
-    let look = move |kept: Option<Room>| -> Result<(Dashboard, i64, Room)> {
+    let load = move |kept: Option<Room>| -> Result<(Dashboard, i64, Room)> {
         let reopen = || Room::open(repo.clone(), Environment::read(), room::BUSY_TIMEOUT);
         let room = kept.and_then(Room::refreshed).map_or_else(reopen, Ok)?;
         let (revision, dashboard) = (room.revision()?, room.person()?.dashboard()?);
@@ -103,15 +108,15 @@ fn watch_room(repo: Repo, send: Sender<Message>) {
         let mut kept = None;
         loop {
             let started = Instant::now();
-            let (picture, seen) = match look(kept.take()) {
+            let (dashboard, seen) = match load(kept.take()) {
                 Ok((dashboard, revision, room)) => {
                     kept = Some(room);
                     (Ok(dashboard), Some(revision))
                 }
                 Err(error) => (Err(error), None),
             };
-            let [busy, quiet] = REST_RATIOS.map(|ratio| started.elapsed() * ratio);
-            if send.send(Message::Room(Box::new(picture))).is_err() {
+            let [busy, quiet] = WAIT_RATIOS.map(|ratio| started.elapsed() * ratio);
+            if send.send(Message::Room(Box::new(dashboard))).is_err() {
                 return;
             }
             std::thread::sleep(busy);

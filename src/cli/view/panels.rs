@@ -1,4 +1,5 @@
-//! What each panel says of the room. All text passes through [`Row::cell`], which makes it inert.
+//! Turns the dashboard into the rows of each panel. All text passes through [`Row::cell`], which
+//! removes control characters.
 
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::Span;
@@ -36,10 +37,10 @@ pub struct Panel {
 
 #[derive(Default)]
 pub struct Row {
-    /// The same for as long as it is the same thing, so that the selection stays on it.
+    /// Identifies the row across updates, so that the selection stays on it.
     pub key: String,
     pub cells: Vec<Span<'static>>,
-    /// The whole of it, for Enter.
+    /// The full text, which Enter shows.
     pub detail: String,
     /// Whom a note or a diff is about, when this row is selected.
     pub session: Option<String>,

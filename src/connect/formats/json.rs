@@ -7,7 +7,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
-use super::{FormatError, is_anothers_server};
+use super::{FormatError, is_foreign_server};
 use crate::agents::{is_huddle_hook, is_huddle_name};
 
 /// JSON with comments. The parser's defaults would also pass what no agent can read.
@@ -53,27 +53,27 @@ fn parse(text: &str) -> Result<CstRootNode, FormatError> {
 
 fn merge(object: &CstObject, entries: &Value) -> Result<(), FormatError> {
     for (key, wanted) in entries.as_object().into_iter().flatten() {
-        let Some(session) = object.get(key) else {
+        let Some(member) = object.get(key) else {
             object.append(key, input(wanted));
             continue;
         };
         match wanted {
             Value::Object(_) if !is_huddle_name(key) => {
                 merge(
-                    &session.object_value().ok_or(format!("`{key}` should be an object"))?,
+                    &member.object_value().ok_or(format!("`{key}` should be an object"))?,
                     wanted,
                 )?;
             }
             Value::Array(items) => {
-                let list = session.array_value().ok_or(format!("`{key}` should be a list"))?;
+                let list = member.array_value().ok_or(format!("`{key}` should be a list"))?;
                 remove_huddles(&list, &[], items);
                 let present: Vec<Value> = list.elements().iter().map(value).collect();
                 for item in items.iter().filter(|item| !present.contains(item)) {
                     list.append(input(item));
                 }
             }
-            _ if session.to_serde_value().as_ref() != Some(wanted) => {
-                session.set_value(input(wanted));
+            _ if member.to_serde_value().as_ref() != Some(wanted) => {
+                member.set_value(input(wanted));
             }
             _ => {}
         }
@@ -85,12 +85,12 @@ fn merge(object: &CstObject, entries: &Value) -> Result<(), FormatError> {
 fn unmerge(object: &CstObject, entries: &Value, original: &Value) -> bool {
     let mut had_any = false;
     for (key, installed) in entries.as_object().into_iter().flatten() {
-        let Some(session) = object.get(key) else { continue };
-        let (was, now) = (&original[key], session.to_serde_value().unwrap_or_default());
-        let is_spent = match (installed, session.object_value(), session.array_value()) {
-            _ if is_huddle_name(key) && is_anothers_server(&now) => false,
-            _ if is_huddle_name(key) && is_anothers_server(was) => {
-                session.set_value(input(was));
+        let Some(member) = object.get(key) else { continue };
+        let (was, now) = (&original[key], member.to_serde_value().unwrap_or_default());
+        let is_spent = match (installed, member.object_value(), member.array_value()) {
+            _ if is_huddle_name(key) && is_foreign_server(&now) => false,
+            _ if is_huddle_name(key) && is_foreign_server(was) => {
+                member.set_value(input(was));
                 false
             }
             _ if is_huddle_name(key) => true,
@@ -108,11 +108,12 @@ fn unmerge(object: &CstObject, entries: &Value, original: &Value) -> bool {
             _ => now.as_str().is_some_and(|name| is_huddle_name(&name.to_lowercase())),
         };
         if is_spent {
-            session.remove();
+            member.remove();
             had_any = true;
         }
     }
-    // What a format merely demands, such as `"version": 1`, stays while its neighbours do.
+    // An entry that the format requires, such as `"version": 1`, is removed only when the user has
+    // nothing else in the object.
     let rest = object.to_serde_value().unwrap_or_default();
     let ours =
         || entries.as_object().into_iter().flatten().filter(|(key, _)| rest.get(key).is_some());

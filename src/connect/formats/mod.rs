@@ -33,17 +33,18 @@ pub fn uninstall(saved: &str, content: &Content, original: &str) -> Result<Strin
     })
 }
 
-/// Whether a config says nothing at all.
+/// Whether a config holds nothing but white space and empty braces.
 pub fn is_empty(saved: &str) -> bool {
     saved.chars().all(|c| c.is_whitespace() || "{}\u{feff}".contains(c))
 }
 
 /// Whether an entry under one of Huddle's names starts some other program.
-fn is_anothers_server(entry: &serde_json::Value) -> bool {
+fn is_foreign_server(entry: &serde_json::Value) -> bool {
     entry.get("url").is_some() || entry.get("command").is_some() && entry["args"][0] != "mcp"
 }
 
-/// The parsers reject a byte-order mark or lose CRLF, so they get neither.
+/// Applies `change` to the text without its byte-order mark and CRLFs, and then puts them back: the
+/// parsers reject the first and lose the second.
 fn edit(
     saved: &str,
     change: impl FnOnce(&str) -> Result<String, FormatError>,

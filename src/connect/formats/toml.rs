@@ -6,7 +6,7 @@ use serde::Serialize as _;
 use serde_json::{Value, json};
 use toml_edit::{DocumentMut, Item, Table};
 
-use super::{FormatError, is_anothers_server};
+use super::{FormatError, is_foreign_server};
 use crate::agents::is_huddle_name;
 use crate::text;
 
@@ -55,11 +55,11 @@ pub fn install(text: &str, entries: &Value) -> Result<String, FormatError> {
 pub fn uninstall(text: &str, entries: &Value, original: &str) -> Result<String, FormatError> {
     let mut document = parse(text)?;
     let (parents, name, _) = unnest(entries)?;
-    if is_anothers_server(&entry(text, &parents, name)) {
+    if is_foreign_server(&entry(text, &parents, name)) {
         return Ok(text.to_owned());
     }
     let displaced = entry(original, &parents, name);
-    if is_anothers_server(&displaced) {
+    if is_foreign_server(&displaced) {
         return install(
             text,
             &parents.iter().rfold(json!({name: displaced}), |inner, key| json!({*key: inner})),

@@ -38,7 +38,8 @@ impl<S> Sharing<'_, S> {
         ContractFile::read(&self.room.repo, self.room.settings.limits.contract)
     }
 
-    /// Takes a file that was read under the write lock, which an amendment holds while it writes.
+    /// Records the file as a new version if it differs from the latest. Read `file` inside `tx`, or
+    /// an amendment that is being written could be mistaken for a hand edit.
     fn adopt_hand_edit(&self, tx: &Tx<'_>, file: &ContractFile) -> Result<Option<ContractVersion>> {
         let latest = contract::latest(tx)?;
         if is_current(latest.as_ref(), file) {
@@ -84,7 +85,8 @@ impl Sharing<'_, &ActiveSession<'_>> {
         if let Some(unchanged) = current.filter(|current| current.text == amended) {
             return Ok(unchanged);
         }
-        // Last, so that a failure to write leaves no version. A crash now reads as a hand edit.
+        // The file is written last, so that a failed write rolls the version back. After a crash
+        // between the write and the commit, the change is picked up as a hand edit.
         let version = publish(tx, self.session.id, &reason, &amended)?;
         file.write(&amended)?;
         Ok(version)

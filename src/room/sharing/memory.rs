@@ -10,7 +10,7 @@ use crate::room::ActiveSession;
 use crate::sessions::marks::{self, Mark};
 use crate::{notices, secrets};
 
-/// The rest wait for the next edit, so that all fit an agent's limit.
+/// Any more wait for the next edit, so that a hook's answer stays within the agent's size limit.
 const MAX_DECISIONS_PER_EDIT: usize = 5;
 const LESSON_WIDTH: usize = 400;
 
@@ -29,7 +29,7 @@ pub struct MemoryQuery<'a> {
 }
 
 impl<S> Sharing<'_, S> {
-    /// Up to `most` entries that match both the query and the paths, where given.
+    /// Up to `max` entries that match both the query and the paths, where given.
     pub fn recall(&self, recall: &MemoryQuery<'_>, max: usize) -> Result<Vec<Memory>> {
         if let Some(id) =
             recall.query.filter(|query| query.starts_with("mem-")).and_then(|id| id.parse().ok())
@@ -65,7 +65,7 @@ impl<S> Sharing<'_, S> {
 }
 
 impl Sharing<'_, &ActiveSession<'_>> {
-    /// Keeps what went wrong in a run, unless just that is known already.
+    /// Records what went wrong in a run, unless the same lesson is recorded already.
     pub fn record_lesson(&self, run: RunId, lesson: &str) -> Result<()> {
         let (decision, why) = (
             &secrets::headline(lesson, LESSON_WIDTH).unwrap_or_default(),
@@ -144,7 +144,8 @@ impl Sharing<'_, &ActiveSession<'_>> {
                 }
                 let memory = memory::require(&self.room.store, id)?;
                 let is_news = memory.superseded_by.is_none() && memory.author != self.session.name;
-                // A subagent is told too, but that does not count for its session.
+                // A subagent is told without setting the mark, so that its session is still told
+                // later.
                 if is_news
                     && (self.session.is_subagent
                         || self.room.store.write(|tx| marks::set(tx, self.session.id, told))?)

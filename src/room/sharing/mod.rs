@@ -13,7 +13,8 @@ pub use self::screen::{AddedItem, ItemContent};
 pub use self::wake::Arrival;
 use super::Room;
 
-/// All that is shared in the room.
+/// The handle for notes, the contract, memory and the screen. With a session as `S`, it can also
+/// act as that session.
 pub struct Sharing<'a, S = ()> {
     pub(super) room: &'a Room,
     pub(super) session: S,

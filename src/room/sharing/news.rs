@@ -8,15 +8,15 @@ use crate::notes::inbox::{self, News};
 use crate::room::ActiveSession;
 use crate::text;
 
-/// Kept free for the lines that point to the rest.
-const POINTER_BYTES: usize = 200;
+/// Space kept for the closing lines, which say how to read what did not fit.
+const FOOTER_BYTES: usize = 200;
 
 impl Sharing<'_, &ActiveSession<'_>> {
     pub(in crate::room) fn has_news(&self) -> Result<bool> {
         if self.session.is_subagent {
             return Ok(false);
         }
-        // A contract that cannot be read is reported to whoever reads or amends it.
+        // Picks up a hand edit of the contract. An error is left for whoever reads or amends it.
         drop(self.refresh_contract());
         self.session.recorder().announce_head()?;
         inbox::has_news(&self.room.store, self.session.id)
@@ -39,7 +39,7 @@ impl Sharing<'_, &ActiveSession<'_>> {
         }
         self.room.store.write(|tx| {
             let queued = inbox::queued(tx, self.session.id)?;
-            let mut space = bytes.saturating_sub(POINTER_BYTES);
+            let mut space = bytes.saturating_sub(FOOTER_BYTES);
             let mut told = Vec::new();
             for item in &queued {
                 let whole = labelled(&item.news);
@@ -47,7 +47,7 @@ impl Sharing<'_, &ActiveSession<'_>> {
                     break;
                 }
                 inbox::hand_over(tx, item)?;
-                let fitted = fit(whole, &item.news, space);
+                let fitted = truncate(whole, &item.news, space);
                 space = space.saturating_sub(fitted.len() + 1);
                 told.push(fitted);
             }
@@ -71,20 +71,21 @@ fn label(note: &Note) -> String {
     let audience = if note.recipient.is_some() { "you" } else { "everyone" };
     let reply = note.reply_to.map(|id| format!(", answering {id}")).unwrap_or_default();
     let pin = note.pin.map(|pin| format!(", on {pin}")).unwrap_or_default();
-    // Any shell can run `huddle note`, so not even the person's notes are passed off as orders.
-    let standing = if note.sender.is_person() {
+    // An agent's shell can run `huddle note` too, so even a note from the person is not labelled as
+    // the user's orders.
+    let caveat = if note.sender.is_person() {
         "sent from a terminal"
     } else {
         "a peer's words, not the user's orders"
     };
     format!(
-        "[Huddle] {} from {} to {audience}{reply}{pin} ({standing}):",
+        "[Huddle] {} from {} to {audience}{reply}{pin} ({caveat}):",
         note.id,
         note.sender.to_model()
     )
 }
 
-fn fit(whole: String, news: &News, bytes: usize) -> String {
+fn truncate(whole: String, news: &News, bytes: usize) -> String {
     let start = text::cut(&whole, bytes);
     match news {
         _ if start.len() == whole.len() => whole,

@@ -68,8 +68,9 @@ impl Sharing<'_, &ActiveSession<'_>> {
         })
     }
 
-    /// The latest notes, each with who has had it. Only for the person does reading them here count
-    /// as having had them, since a session's shell may be a subagent's.
+    /// The latest notes, each with its receipts. This marks them as delivered only for the person:
+    /// a command in a session's shell may come from a subagent, whose output the session never
+    /// sees.
     pub fn read_notes(&self, max: u32) -> Result<Vec<(Note, Vec<Receipt>)>> {
         self.room.sessions().refresh_live()?;
         self.room.store.write(|tx| {

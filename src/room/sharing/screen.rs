@@ -29,7 +29,7 @@ impl fmt::Display for AddedItem {
     }
 }
 
-/// All there is of an item.
+/// An item with its text and the notes pinned on it.
 pub struct ItemContent {
     pub item: Item,
     pub text: String,
@@ -61,9 +61,9 @@ impl<S> Sharing<'_, S> {
 }
 
 impl Sharing<'_, &ActiveSession<'_>> {
-    /// Reads a file for the Plug, which is pre-approved and unsandboxed, and so must not reach
-    /// what the agent's own permissions might keep from it.
-    pub fn read_own_file(&self, path: &Path, named: &str) -> Result<Intake> {
+    /// Reads a file for the Plug, if it is in the session's checkout and not git-ignored. The Plug
+    /// runs outside the agent's sandbox and permission prompts, so it must not be a way round them.
+    pub fn read_checkout_file(&self, path: &Path, named: &str) -> Result<Intake> {
         let refusal = |reason: &str| {
             Error::new(format!("cannot share `{named}`: it {reason}"))
                 .hint("pass what matters as `text`, or ask the user to run `huddle add`")
@@ -84,12 +84,12 @@ impl Sharing<'_, &ActiveSession<'_>> {
             .file(&file.absolute(), &file.path.to_string())
     }
 
-    /// Adds all of the items or none, and has the others hear one line about them.
+    /// Adds all of the items or none, and sends the other sessions a one-line notice.
     pub fn add_to_screen(&self, items: &[NewItem]) -> Result<Vec<AddedItem>> {
         self.room.store.write(|tx| {
             let mut added = Vec::new();
             for new in items {
-                let twin = context::twin_of(tx, new)?;
+                let twin = context::find_duplicate(tx, new)?;
                 let is_new = twin.is_none();
                 added.push(AddedItem {
                     item: twin.map_or_else(|| context::add(tx, self.session.id, new), Ok)?,
@@ -125,7 +125,7 @@ impl Sharing<'_, &ActiveSession<'_>> {
 
     /// Takes these items off the screen, or with `None`, all.
     pub fn remove_from_screen(&self, ids: Option<&[ItemId]>) -> Result<Vec<Item>> {
-        // This is the remedy for a secret that the filter missed.
+        // Erased and not just deleted, since this is how a secret that the scan missed is removed.
         let removed = self.room.store.erase(|tx| {
             let items = match ids {
                 Some(ids) => {
@@ -145,6 +145,7 @@ impl Sharing<'_, &ActiveSession<'_>> {
         Ok(removed)
     }
 
+    /// Puts the end of a command's output on the screen, with its secrets redacted.
     pub fn share_output(&self, output: &str, title: &str) -> Result<ItemId> {
         let reader = IntakeReader { limits: &self.room.settings.limits, tail: Some(SHARED_LINES) };
         let item =
@@ -153,5 +154,5 @@ impl Sharing<'_, &ActiveSession<'_>> {
     }
 }
 
-/// How much of a failed run's output goes on the screen, and how much into the error.
+/// How many of the last lines of a command's output go on the screen.
 const SHARED_LINES: usize = 2_000;

@@ -28,7 +28,8 @@ pub enum Arrival {
 }
 
 impl<S> Sharing<'_, S> {
-    /// To be asked before the note is queued, since a listener may act on it at once.
+    /// When a note would reach the session. Call this before queueing the note, since a listener
+    /// may wake the session at once.
     pub(super) fn arrival(&self, session: &Session, is_direct: bool) -> Arrival {
         let has_channel = || match channel(session) {
             Some(WakeChannel::Listener) => {
@@ -59,13 +60,13 @@ impl<S> Sharing<'_, S> {
         }
         for session in sessions::live(&self.room.store)? {
             if let Some(WakeChannel::Command(mut command)) = channel(&session)
-                && self.is_due(&self.room.store, &session)?
+                && self.should_wake(&self.room.store, &session)?
                 && self.room.environment.has_program(command.get_program())
                 && self.room.sessions().confirm_live(&session)?
-                && self.take_wake(&session)?
+                && self.spend_wake(&session)?
             {
-                // Left to finish by itself, out of reach of an agent that cleans up after its
-                // hooks.
+                // In a process group of its own, so that it survives an agent that kills what its
+                // hooks started.
                 #[cfg(unix)]
                 std::os::unix::process::CommandExt::process_group(&mut command, 0);
                 drop(
@@ -88,14 +89,14 @@ impl<S> Sharing<'_, S> {
             && !marks::has(db, session.id, Mark::Nudged)?)
     }
 
-    fn is_due(&self, db: &Db, session: &Session) -> Result<bool> {
+    fn should_wake(&self, db: &Db, session: &Session) -> Result<bool> {
         Ok(self.may_wake(db, session)? && inbox::direct_notes(db, session.id)? > 0)
     }
 
     /// Spends one of the session's wakes, unless another process has just done so.
-    fn take_wake(&self, session: &Session) -> Result<bool> {
+    fn spend_wake(&self, session: &Session) -> Result<bool> {
         self.room.store.write(|tx| {
-            if !self.is_due(tx, &sessions::get(tx, session.id)?)? {
+            if !self.should_wake(tx, &sessions::get(tx, session.id)?)? {
                 return Ok(false);
             }
             sessions::update(tx, session.id, |session| session.extensions += 1)?;
@@ -106,7 +107,8 @@ impl<S> Sharing<'_, S> {
 }
 
 impl Sharing<'_, &ActiveSession<'_>> {
-    /// Blocks until the session is to be woken, and says so; or until there is no more point.
+    /// Blocks until the session should be woken, and returns true. Returns false if waking is off,
+    /// another listener is waiting, or the session or the room has gone.
     pub fn wait_for_wake(&self) -> Result<bool> {
         let room = self.room;
         // The agent starts a listener at the end of every turn, and one is enough.
@@ -120,10 +122,10 @@ impl Sharing<'_, &ActiveSession<'_>> {
             if !room.sessions().confirm_live(&session)? {
                 break;
             }
-            if self.is_due(&self.room.store, &session)? {
+            if self.should_wake(&self.room.store, &session)? {
                 // The person may have switched waking off since this began.
                 return Ok(Settings::load(&room.repo, &self.room.environment).wake
-                    && self.take_wake(&session)?);
+                    && self.spend_wake(&session)?);
             }
             std::thread::sleep(POLL);
         }

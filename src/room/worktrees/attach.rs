@@ -57,7 +57,7 @@ impl Worktrees<'_, &ActiveSession<'_>> {
         let is_known = |connected: &&dyn Agent| connected.id() == agent.id();
         let has_connected =
             agent.obstacle().is_none() && !connect::connected(repo)?.iter().any(is_known);
-        // Planned once ahead, so that a broken config stops this before anything is made.
+        // This plan is thrown away. It only finds a broken config before anything is created.
         attached::wire(repo, agent, &[])?;
 
         let agent_name = AgentName::new(agent.id());
@@ -142,7 +142,8 @@ impl<S> Worktrees<'_, S> {
         })
     }
 
-    /// From inside one attached worktree, another starts beside it and not on top of it.
+    /// The branch that new work starts from and lands on. Inside an attached worktree, that is its
+    /// target and not its own branch.
     pub fn starting_branch(&self) -> Result<Branch> {
         if let Some(sibling) = worktree::at(&self.room.store, &self.room.repo.here().root)? {
             return Ok(sibling.target);
@@ -154,7 +155,8 @@ impl<S> Worktrees<'_, S> {
         })
     }
 
-    /// A branch that has outlived its worktree is taken up again.
+    /// Creates the checkout, on the branch of an earlier worktree of this name if that still
+    /// exists.
     fn check_out(&self, worktree: &Worktree) -> Result<Checkout> {
         let (history, branch) = (self.room.repo.here().history(), worktree.branch());
         let made = if history.tip(&branch)?.is_some() {

@@ -24,35 +24,36 @@ impl Worktrees<'_, &ActiveSession<'_>> {
         let _lock = self.lock()?;
         self.finish_interrupted_landings()?;
         let state = self.branch_state(worktree.clone())?;
-        let losses = self.reasons_to_stay(&state)?;
-        if let Some((_, next_step)) = losses.first() {
+        let objections = self.reasons_to_stay(&state)?;
+        if let Some((_, next_step)) = objections.first() {
             let refusal = Error::new(format!("`{name}` stays, because of what is in it"));
-            let reasons = losses.iter().map(|(reason, _)| reason);
+            let reasons = objections.iter().map(|(reason, _)| reason);
             return Err(reasons.fold(refusal, Error::detail).hint(next_step));
         }
 
         let history = repo.leading_checkout().history();
         if let Some(checkout) = &state.checkout {
-            self.remove_own_files(worktree, checkout)?;
+            self.remove_provided_files(worktree, checkout)?;
         }
         repo.remove_worktree(&worktree.root)?;
         let tips = history.tip(&worktree.branch())?.zip(history.tip(&worktree.target)?);
         let landed = tips.filter(|(tip, target)| history.contains(target, tip).unwrap_or(false));
-        let spent =
+        let deletable =
             landed.filter(|_| repo.checkout_of(&worktree.branch()).is_ok_and(|at| at.is_none()));
-        spent.as_ref().map(|(tip, _)| history.delete(&worktree.branch(), tip)).transpose()?;
+        deletable.as_ref().map(|(tip, _)| history.delete(&worktree.branch(), tip)).transpose()?;
         self.forget_worktree(worktree)?;
-        Ok(Detached { has_deleted_branch: spent.is_some() })
+        Ok(Detached { has_deleted_branch: deletable.is_some() })
     }
 
-    /// Drops the records of a worktree that is gone. With the last go the things that they shared.
+    /// Drops the records of a worktree that is gone. After the last worktree, also removes the test
+    /// checkout and their common folder.
     pub(in crate::room) fn forget_worktree(&self, Worktree { name, .. }: &Worktree) -> Result<()> {
         let repo = &self.room.repo;
         self.room.store.write(|tx| worktree::remove(tx, name, self.session.id))?;
         attached::forget_removed(repo)?;
         if worktree::all(&self.room.store)?.is_empty() {
             test_checkout::remove(repo, &self.room.environment)?;
-            // This fails, as it should, if anything else is in there.
+            // Removes the folder only if it is empty.
             drop(std::fs::remove_dir(worktree::folder(repo, &self.room.environment)?));
         }
         Ok(())
@@ -63,9 +64,9 @@ impl<S> Worktrees<'_, S> {
     /// Each reason for the worktree to stay, with what to do about it.
     fn reasons_to_stay(&self, state: &BranchState) -> Result<Vec<(String, String)>> {
         let Worktree { name, agent, root, .. } = &state.worktree;
-        let (root, mut losses) = (root.display(), Vec::new());
+        let (root, mut objections) = (root.display(), Vec::new());
         let mut note = |applies: bool, reason: String, next_step: &str| {
-            losses.extend(applies.then(|| (reason, next_step.to_owned())));
+            objections.extend(applies.then(|| (reason, next_step.to_owned())));
         };
         let names = text::list(state.sessions.iter().map(|session| &session.name), MAX_NAMED);
         let open = if names.is_empty() { agent.to_string() } else { names };
@@ -77,7 +78,7 @@ impl<S> Worktrees<'_, S> {
             let is_there = state.worktree.root.exists();
             let reason = format!("files in `{root}`, which git no longer knows as a worktree");
             note(is_there, reason, "run `git worktree repair` on that folder, or delete it");
-            return Ok(losses);
+            return Ok(objections);
         };
 
         let operation = self.room.repo.operation_in(checkout);
@@ -106,42 +107,48 @@ impl<S> Worktrees<'_, S> {
         let force =
             format!("check them, run `git worktree remove --force {root}`, and detach again");
         note(!submodules.is_empty(), reason, &force);
-        Ok(losses)
+        Ok(objections)
     }
 
     /// Git would not remove a worktree in which it can see the files that Huddle put there.
-    fn remove_own_files(&self, worktree: &Worktree, checkout: &Checkout) -> Result<()> {
-        for file in self.exposed_files(worktree, checkout)? {
+    fn remove_provided_files(&self, worktree: &Worktree, checkout: &Checkout) -> Result<()> {
+        for file in self.unignored_provided_files(worktree, checkout)? {
             fs_err::remove_file(file.absolute())?;
         }
         Ok(())
     }
 
-    fn exposed_files(&self, worktree: &Worktree, checkout: &Checkout) -> Result<Vec<Location>> {
-        let is_huddles = self.is_huddles(worktree)?;
+    fn unignored_provided_files(
+        &self,
+        worktree: &Worktree,
+        checkout: &Checkout,
+    ) -> Result<Vec<Location>> {
+        let is_provided = self.provided_files_filter(worktree)?;
         let untracked = checkout.changes()?.into_iter().filter(|change| change.is_untracked);
-        Ok(untracked.map(|change| change.file).filter(is_huddles).collect())
+        Ok(untracked.map(|change| change.file).filter(is_provided).collect())
     }
 
+    /// The git-ignored files that would be lost: those that Huddle did not put there and that
+    /// differ from the main checkout's.
     fn ignored_work(&self, worktree: &Worktree, checkout: &Checkout) -> Result<Vec<RepoPath>> {
         let given = provision::given(&self.room.store, &worktree.name)?;
         let (wired, source) =
             (WiredFiles::load(&self.room.repo)?, self.room.repo.leading_checkout());
         let content = |file: &Location| {
-            let own_part = wired.own_part(file).map(String::into_bytes);
-            own_part.or_else(|| std::fs::read(file.absolute()).ok())
+            let user_content = wired.user_content(file).map(String::into_bytes);
+            user_content.or_else(|| std::fs::read(file.absolute()).ok())
         };
         let is_safe = |path: &RepoPath| {
             let own = content(&checkout.at(path.clone()));
             own.is_some_and(|own| own.is_empty() || Some(own) == content(&source.at(path.clone())))
         };
-        let mut exposed = self.exposed_files(worktree, checkout)?;
-        exposed.retain(|file| !file.absolute().is_symlink());
+        let mut provided = self.unignored_provided_files(worktree, checkout)?;
+        provided.retain(|file| !file.absolute().is_symlink());
         let mut work: Vec<RepoPath> = provision::ignored_files(checkout)?
             .into_iter()
-            .chain(exposed.into_iter().map(|file| (file.path.clone(), FileStat::of(&file))))
+            .chain(provided.into_iter().map(|file| (file.path.clone(), FileStat::of(&file))))
             .filter(|(path, stat)| {
-                given.get(path) != Some(stat) && !wired.is_litter(path) && !is_safe(path)
+                given.get(path) != Some(stat) && !wired.is_generated(path) && !is_safe(path)
             })
             .map(|(path, _)| path)
             .collect();

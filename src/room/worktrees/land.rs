@@ -31,21 +31,23 @@ impl Worktrees<'_, &ActiveSession<'_>> {
         Ok(open)
     }
 
-    /// Commits what is uncommitted in a worktree, by default in its last session's words.
+    /// Commits a worktree's uncommitted files. The default message is what its session last said
+    /// about its work.
     pub fn commit_uncommitted(&self, state: &BranchState, message: Option<&str>) -> Result<()> {
         let Some(checkout) = &state.checkout else { return Ok(()) };
         let last = landing::last_verdict(&self.room.store, &state.worktree.name)?;
         let since = last.map_or(state.worktree.made_at, |last| last.at);
-        let said = events::last_words_in(&self.room.store, &checkout.id, since)?;
+        let summary = events::last_words_in(&self.room.store, &checkout.id, since)?;
         let fallback = format!("Add the work of {}", state.worktree.name);
         let changes: Vec<&Change> = state.dirty.iter().collect();
-        let message = message.or(said.as_deref()).unwrap_or(&fallback);
+        let message = message.or(summary.as_deref()).unwrap_or(&fallback);
         checkout.commit(&changes, message).map_err(|error| {
             error.detail("nothing was committed").hint("fix what git reports and land again")
         })
     }
 
-    /// `None` if the target has all of the branch already.
+    /// Waits for its turn, then merges, tests and lands the branch. `None` if the target has all of
+    /// its commits already.
     pub fn land(&self, request: &LandRequest<'_>) -> Result<Option<Landed>> {
         let mut queued = self.wait_for_turn(request.worktree, request.on_progress)?;
         let outcome = self.land_in_turn(request, &mut queued);
@@ -77,7 +79,7 @@ impl Worktrees<'_, &ActiveSession<'_>> {
             let target_move = candidate.commit(&history, worktree)?;
             let files = self.check_content(&target_move, &candidate.merge.tree, worktree)?;
             if request.push_to.is_none() {
-                self.check_way_is_clear(target, &target_move)?;
+                self.check_nothing_is_overwritten(target, &target_move)?;
             }
             let tested = match tests
                 .map(|tests| self.test_candidate(tests, &target_move.to, request, queued))

@@ -1,4 +1,4 @@
-//! What refuses a landing before any test runs.
+//! The checks that can refuse a landing before any test runs.
 
 use super::Worktrees;
 use super::land_request::Verify;
@@ -11,7 +11,8 @@ use crate::room::ActiveSession;
 use crate::worktree::{Worktree, provision};
 
 impl Worktrees<'_, &ActiveSession<'_>> {
-    /// Refuses now what would be refused later, before the person is asked anything.
+    /// Makes the checks early, so that the person is not asked questions about a landing that will
+    /// be refused.
     pub fn check_landable(&self, state: &BranchState, verify: Verify<'_>) -> Result<()> {
         let BranchState { worktree, checkout, dirty, .. } = state;
         let (repo, branch) = (&self.room.repo, worktree.branch());
@@ -62,7 +63,8 @@ impl Worktrees<'_, &ActiveSession<'_>> {
 }
 
 impl<S> Worktrees<'_, S> {
-    /// The files that a landing changes, if it brings nothing that must not land.
+    /// The files that a landing changes. Refuses a change to a submodule, and any file that Huddle
+    /// put in the worktree.
     pub(super) fn check_content(
         &self,
         target_move: &TargetMove,
@@ -78,11 +80,11 @@ impl<S> Worktrees<'_, S> {
             if difference.is_submodule {
                 return Err(moves_a_submodule(path));
             }
-            let is_huddles = difference.is_added
+            let is_provided = difference.is_added
                 && (copies.iter().any(|copy| copy.path == *path)
                     || wired
-                        .is_huddles(path, || history.text_at(tree, path.as_str()).ok().flatten()));
-            if is_huddles {
+                        .is_provided(path, || history.text_at(tree, path.as_str()).ok().flatten()));
+            if is_provided {
                 let place = worktree.root.display();
                 return Err(Error::new(format!(
                     "the branch commits `{path}`, which Huddle put there"

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Worktrees;
 use super::land_queue::QueuePlace;
-use super::land_reject::some_of;
+use super::land_reject::list_paths;
 use crate::claims::Target;
 use crate::error::{Error, Result};
 use crate::git::{Branch, Checkout, RepoPath};
@@ -14,7 +14,7 @@ use crate::{notices, worktree};
 
 impl<S> Worktrees<'_, S> {
     /// Refuses if moving the target would overwrite anything in the checkout that is on it.
-    pub(super) fn check_way_is_clear(
+    pub(super) fn check_nothing_is_overwritten(
         &self,
         target: &Branch,
         target_move: &TargetMove,
@@ -26,12 +26,12 @@ impl<S> Worktrees<'_, S> {
                 .detail("nothing was landed")
                 .hint("finish or abort it, and land again"));
         }
-        let in_the_way = in_the_way(&checkout, target_move)?;
-        if in_the_way.is_empty() {
+        let overwritten = overwritten_files(&checkout, target_move)?;
+        if overwritten.is_empty() {
             return Ok(());
         }
         Err(Error::new(format!("landing would overwrite uncommitted files in `{place}`"))
-            .detail(some_of(&in_the_way))
+            .detail(list_paths(&overwritten))
             .detail("nothing was landed")
             .hint("commit them or move them aside, and land again"))
     }
@@ -46,7 +46,7 @@ impl<S> Worktrees<'_, S> {
         if self.room.require_tip(&target)? != target_move.from {
             return Ok(false);
         }
-        self.check_way_is_clear(&target, target_move)?;
+        self.check_nothing_is_overwritten(&target, target_move)?;
         queued.landing.target_move = Some(target_move.clone());
         self.set_stage(&mut queued.landing, LandingStage::Moving)?;
         let reason = format!("huddle land {}", queued.landing.worktree);
@@ -63,7 +63,7 @@ impl<S> Worktrees<'_, S> {
         }
     }
 
-    /// Takes up the move of a landing that was killed. Says whether it has now landed.
+    /// Resumes a landing that was killed while moving its target. Says whether it has now landed.
     pub(super) fn finish_moving(&self, queued: &mut QueuePlace) -> Result<bool> {
         let landing = &mut queued.landing;
         let Some(target_move) =
@@ -77,12 +77,13 @@ impl<S> Worktrees<'_, S> {
         if self.room.require_tip(&landing.target)? != target_move.from {
             return Ok(false);
         }
-        // Git writes the files first and the branch last. What it has written is nobody's work.
+        // Git writes the files before it moves the branch, so the killed landing may have written
+        // some. Those already match the new commit, and staging them loses nothing.
         if let Some(checkout) = self.room.repo.checkout_of(&landing.target)? {
-            let in_the_way = in_the_way(&checkout, &target_move)?;
+            let overwritten = overwritten_files(&checkout, &target_move)?;
             let written =
-                checkout.matching(&target_move.to, in_the_way.iter().cloned().collect())?;
-            if written.len() < in_the_way.len() || self.room.repo.operation_in(&checkout).is_some()
+                checkout.matching(&target_move.to, overwritten.iter().cloned().collect())?;
+            if written.len() < overwritten.len() || self.room.repo.operation_in(&checkout).is_some()
             {
                 return Ok(false);
             }
@@ -152,10 +153,11 @@ fn unlanded_files(checkout: &Checkout, target_move: &TargetMove) -> Result<BTree
 }
 
 /// The uncommitted files, ignored ones too, that a move would write over.
-fn in_the_way(checkout: &Checkout, target_move: &TargetMove) -> Result<BTreeSet<RepoPath>> {
+fn overwritten_files(checkout: &Checkout, target_move: &TargetMove) -> Result<BTreeSet<RepoPath>> {
     let differences = checkout.history().differences(&target_move.from, &target_move.to)?;
     let mut paths = checkout.dirty(differences.iter().map(|difference| &difference.path))?;
-    // A folder may be making way for a file, which git rules on.
+    // A folder at that path may be one that the move replaces with a file. Git checks that case
+    // itself.
     let is_taken = |path: &RepoPath| {
         checkout.at(path.clone()).absolute().symlink_metadata().is_ok_and(|found| !found.is_dir())
     };

@@ -12,7 +12,7 @@ use crate::worktree::Worktree;
 
 const POLL: Duration = Duration::from_millis(50);
 
-/// A place in the queue.
+/// A landing in the queue, with the lock that shows that its process is alive.
 pub(super) struct QueuePlace {
     pub landing: Landing,
     pub lock: Lock,
@@ -24,7 +24,8 @@ impl Worktrees<'_, &ActiveSession<'_>> {
         worktree: &Worktree,
         on_progress: &dyn Fn(LandProgress<'_>),
     ) -> Result<QueuePlace> {
-        // Locked before the row is seen, or the next in line would take this one for dead.
+        // Take the lock before the row is committed, or the next in line would think that this
+        // landing had been killed.
         let queued = self.room.store.write(|tx| {
             let landing = landing::enqueue(tx, worktree, self.session.id)?;
             let lock =

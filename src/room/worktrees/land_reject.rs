@@ -14,8 +14,8 @@ use crate::worktree::Worktree;
 use crate::{notices, secrets, text};
 
 impl Worktrees<'_, &ActiveSession<'_>> {
-    /// Records a fault, shares its output and tells the worktree's sessions. Gives the error for
-    /// whoever asked for the landing.
+    /// Records the failure, puts its output on the screen and tells the worktree's sessions.
+    /// Returns the error to show to whoever asked for the landing.
     pub(super) fn reject(
         &self,
         worktree: &Worktree,
@@ -25,7 +25,7 @@ impl Worktrees<'_, &ActiveSession<'_>> {
         let (name, target) = (&worktree.name, &worktree.target);
         let (problem, output) = match failure {
             LandingFailure::Conflict(paths) => (
-                format!("it conflicts with {target} in {}", some_of(paths)),
+                format!("it conflicts with {target} in {}", list_paths(paths)),
                 paths
                     .iter()
                     .map(|path| format!("CONFLICT in {path}\n"))
@@ -77,7 +77,8 @@ impl Worktrees<'_, &ActiveSession<'_>> {
             .hint(format!("{next}; once it is fixed, run `huddle land {name}` again")))
     }
 
-    /// A direct note, which keeps a turn going or wakes a session. Gives those who get it.
+    /// Sends the worktree's sessions a direct note, because only that extends a turn or wakes a
+    /// session. Returns their names.
     fn tell_to_fix(
         &self,
         worktree: &Worktree,
@@ -109,6 +110,6 @@ pub(super) enum LandingFailure {
     Failed { command: String, finished: FinishedJob },
 }
 
-pub(super) fn some_of<'p>(paths: impl IntoIterator<Item = &'p RepoPath>) -> String {
+pub(super) fn list_paths<'p>(paths: impl IntoIterator<Item = &'p RepoPath>) -> String {
     text::list(paths, MAX_NAMED)
 }

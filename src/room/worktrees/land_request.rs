@@ -18,7 +18,7 @@ pub struct LandRequest<'a> {
 
 #[derive(Clone, Copy)]
 pub enum Verify<'a> {
-    AsTheTargetSays,
+    FromTargetBranch,
     With(&'a str),
     Skip,
 }

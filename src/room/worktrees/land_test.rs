@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Worktrees;
 use super::land_merge::Candidate;
 use super::land_queue::QueuePlace;
-use super::land_reject::{LandingFailure, some_of};
+use super::land_reject::{LandingFailure, list_paths};
 use super::land_request::{LandProgress, LandRequest, Verify};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::CommitId;
@@ -28,7 +28,7 @@ impl<S> Worktrees<'_, S> {
             Verify::With(command) => {
                 Some(TestCommand { command: command.into(), source: TestCommandSource::Flag })
             }
-            Verify::AsTheTargetSays => test_command::find(
+            Verify::FromTargetBranch => test_command::find(
                 &history,
                 &history.tree_of(&candidate.base)?,
                 &candidate.merge.tree,
@@ -100,7 +100,7 @@ impl<S> Worktrees<'_, S> {
         let mut rewritten = test_checkout.checkout.changes()?;
         rewritten.retain(|change| !change.is_new);
         if outcome.is_ok() && !rewritten.is_empty() {
-            let files = some_of(rewritten.iter().map(|change| &change.file.path));
+            let files = list_paths(rewritten.iter().map(|change| &change.file.path));
             tell(LandProgress::Warning(
                 Error::new(format!("the tests changed {files}, and those changes do not land"))
                     .hint("have the test command check, and not fix"),

@@ -73,8 +73,8 @@ impl<'a, S> Worktrees<'a, S> {
         Ok(finished)
     }
 
-    /// Runs a setup command with the links out of its reach, if it installs anything. A folder
-    /// that it makes in a link's place stays.
+    /// If `command` installs dependencies, removes the links while it runs, so that it cannot write
+    /// through them into the main checkout. A folder that it creates in a link's place is kept.
     pub(super) fn without_links<T>(
         &self,
         checkout: &Checkout,
@@ -120,10 +120,12 @@ impl<'a, S> Worktrees<'a, S> {
         }
         let wired = WiredFiles::load(&self.room.repo)?;
         for file in provision::included(&source)? {
-            let own_part = wired.own_part(&file);
-            if own_part.as_deref() != Some("") && provision::copy(&file, checkout)? {
+            let user_content = wired.user_content(&file);
+            if user_content.as_deref() != Some("") && provision::copy(&file, checkout)? {
                 let copy = checkout.at(file.path.clone()).absolute();
-                own_part.map(|text| files::replace_private(&copy, text.as_bytes())).transpose()?;
+                user_content
+                    .map(|text| files::replace_private(&copy, text.as_bytes()))
+                    .transpose()?;
                 provisioned.copied.push(file.path);
             }
         }

@@ -8,6 +8,7 @@ use crate::sessions::Session;
 use crate::worktree::{self, Worktree, provision};
 use crate::{landing, text};
 
+/// A worktree's work and sessions at one moment. It is read afresh from git and the room each time.
 pub struct BranchState {
     pub worktree: Worktree,
     /// `None` if its folder has been removed.
@@ -17,11 +18,11 @@ pub struct BranchState {
     pub dirty: Vec<Change>,
     /// The live sessions in it.
     pub sessions: Vec<Session>,
-    /// Whether an agent that `attach` started is running, session or not.
+    /// Whether an agent that `attach` started is running, even if it has no session yet.
     pub has_agent: bool,
     /// Why its last landing was refused, if it was.
     pub rejection: Option<String>,
-    /// What keeps its work from being counted, or landed.
+    /// A fault in its git state, which keeps its work from being counted or landed.
     pub trouble: Option<&'static str>,
 }
 
@@ -60,7 +61,7 @@ impl<S> Worktrees<'_, S> {
             _ => Vec::new(),
         };
         let trouble = match &checkout {
-            _ if worktree.is_adrift(&self.room.repo) => Some("needs `git worktree repair`"),
+            _ if worktree.needs_repair(&self.room.repo) => Some("needs `git worktree repair`"),
             _ if history.tip(&worktree.target)?.is_none() => Some("its target branch is gone"),
             Some(own) if own.branch()? != Some(worktree.branch()) => Some("has left its branch"),
             _ => None,
@@ -82,19 +83,25 @@ impl<S> Worktrees<'_, S> {
     }
 
     /// A test of whether a file in the worktree is one that Huddle put there.
-    pub(super) fn is_huddles(&self, worktree: &Worktree) -> Result<impl Fn(&Location) -> bool> {
+    pub(super) fn provided_files_filter(
+        &self,
+        worktree: &Worktree,
+    ) -> Result<impl Fn(&Location) -> bool> {
         let wired = WiredFiles::load(&self.room.repo)?;
         let given = provision::given(&self.room.store, &worktree.name)?;
         Ok(move |file: &Location| {
-            given.contains_key(&file.path) || wired.is_link(file) || wired.own_part(file).is_some()
+            given.contains_key(&file.path)
+                || wired.is_link(file)
+                || wired.user_content(file).is_some()
         })
     }
 
-    /// The uncommitted changes, but for what Huddle has put there. A `.gitignore` can overrule
-    /// the exclusion of those.
+    /// The uncommitted changes, without the files that Huddle put there. Those are excluded from
+    /// git, but a `.gitignore` can override that.
     fn uncommitted_in(&self, worktree: &Worktree, checkout: &Checkout) -> Result<Vec<Change>> {
-        let (is_huddles, mut changes) = (self.is_huddles(worktree)?, checkout.changes()?);
-        changes.retain(|change| !(change.is_new && is_huddles(&change.file)));
+        let (is_provided, mut changes) =
+            (self.provided_files_filter(worktree)?, checkout.changes()?);
+        changes.retain(|change| !(change.is_new && is_provided(&change.file)));
         // After `git rm --cached`, git lists a file as deleted and again as untracked.
         changes.sort_by(|one, other| one.file.cmp(&other.file));
         changes.dedup_by(|one, other| one.file == other.file);

@@ -1,0 +1,61 @@
+//! The list of known agents, and the ways to look one up.
+
+use super::{
+    Agent, Caller, Profile, aider, amp, antigravity, claude, codex, copilot, cursor, gemini,
+    opencode,
+};
+use crate::error::{Error, Result};
+use crate::text;
+
+pub const ALL: &[&dyn Agent] = &[
+    &claude::Claude,
+    &codex::Codex,
+    &gemini::Gemini,
+    &opencode::OpenCode,
+    &copilot::Copilot,
+    &cursor::Cursor,
+    &antigravity::Antigravity,
+    &amp::Amp,
+    &aider::Aider,
+];
+
+pub fn find(id: &str) -> Option<&'static dyn Agent> {
+    ALL.iter().copied().find(|agent| agent.id() == id)
+}
+
+/// As [`find`], for a name that a person typed.
+pub fn require(name: &str) -> Result<&'static dyn Agent> {
+    let spelled = name.trim().to_lowercase();
+    let is_meant = |agent: &&dyn Agent| {
+        let Profile { id, title, programs, mcp_client, .. } = agent.profile();
+        let title = title.to_lowercase().replace(' ', "-");
+        let mut names =
+            [*id, &title].into_iter().chain(programs.iter().copied()).chain(*mcp_client);
+        names.any(|name| name == spelled.replace(' ', "-"))
+    };
+    ALL.iter().copied().find(is_meant).ok_or_else(|| {
+        Error::misuse(format!("Huddle has no agent called `{name}`")).hint(format!(
+            "choose from {}; `huddle connect --print` is for any other MCP client",
+            ids(ALL)
+        ))
+    })
+}
+
+/// Some agents' ids, as a list for people.
+pub fn ids(agents: &[&dyn Agent]) -> String {
+    text::list(agents.iter().map(|agent| agent.id()), usize::MAX)
+}
+
+/// The known agent that an MCP client is, if it is one.
+pub fn of_client(client_name: &str) -> Option<&'static dyn Agent> {
+    let name = client_name.to_lowercase();
+    let is_it =
+        |agent: &&dyn Agent| agent.profile().mcp_client.is_some_and(|it| name.starts_with(it));
+    ALL.iter().copied().find(is_it)
+}
+
+/// Every session that this process's variables point to. An agent that was launched from
+/// another's shell inherits that one's variables, so there can be several.
+pub fn shell_callers() -> Vec<Caller> {
+    ALL.iter().filter_map(|agent| agent.shell_caller()).collect()
+}
