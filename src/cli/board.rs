@@ -1,7 +1,8 @@
-//! `huddle board`
+//! `huddle board`: lists, adds and settles tasks.
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
+use super::json::TaskJson;
 use super::terminal::{CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
 use crate::board::pattern;
 use crate::board::task::{Settlement, Task, TaskSpec, TaskStatus};
@@ -26,7 +27,7 @@ enum Action {
         /// What is to be done
         goal: String,
         #[command(flatten)]
-        links: Links,
+        links: TaskLinks,
     },
     /// Turn a goal into tasks with roles
     Plan {
@@ -39,33 +40,33 @@ enum Action {
     /// List the patterns
     Patterns,
     /// Show a task with its notes and its changes
-    Show(Named),
+    Show(TaskArg),
     /// Replace parts of a task that nobody has taken
     Edit {
         #[command(flatten)]
-        task: Named,
+        task: TaskArg,
         /// Its new goal
         #[arg(long, value_name = "TEXT")]
         goal: Option<String>,
         #[command(flatten)]
-        links: Links,
+        links: TaskLinks,
     },
     /// Count a task as done, whatever its review says
-    Accept(Named),
+    Accept(TaskArg),
     /// Put a task back for anyone to take
-    Reopen(Named),
+    Reopen(TaskArg),
     /// Give a task up; those that wait for it go ahead
-    Drop(Named),
+    Drop(TaskArg),
 }
 
 #[derive(clap::Args)]
-struct Named {
+struct TaskArg {
     /// Such as `task-1`
     id: String,
 }
 
 #[derive(clap::Args)]
-struct Links {
+struct TaskLinks {
     /// A file, folder or glob to claim for whoever takes it
     #[arg(long = "file", alias = "files", value_name = "PATH")]
     files: Vec<String>,
@@ -81,7 +82,7 @@ impl BoardArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
         let session = super::caller(&room)?;
-        let settle = |task: Named, state| session.board().settle_task(task.id.parse()?, state);
+        let settle = |task: TaskArg, state| session.board().settle_task(task.id.parse()?, state);
         let changed =
             match self.action {
                 None => return list(&room, None, terminal),
@@ -92,19 +93,19 @@ impl BoardArgs {
                 Some(Action::Show(task)) => {
                     let dossier = room.board().task_details(task.id.parse()?)?;
                     let lines = [board::dossier(&dossier, &session.to_ref())];
-                    terminal.report(&json!({"tasks": [facts(&dossier.task)]}), lines);
+                    terminal.report(&TasksJson { tasks: vec![(&dossier.task).into()] }, lines);
                     return Ok(());
                 }
                 Some(Action::Plan { goal, pattern }) => {
                     session.board().plan(&pattern, &room.sanitize(&goal)?)?
                 }
                 Some(Action::Add { goal, links }) => {
-                    vec![session.board().add_task(links.brief(&goal, &room)?)?]
+                    vec![session.board().add_task(links.spec(&goal, &room)?)?]
                 }
                 Some(Action::Edit { task, goal, links }) => {
                     vec![session.board().edit_task(
                         task.id.parse()?,
-                        &links.brief(&goal.unwrap_or_default(), &room)?,
+                        &links.spec(&goal.unwrap_or_default(), &room)?,
                     )?]
                 }
                 Some(Action::Accept(task)) => vec![settle(task, Settlement::Accept)?],
@@ -115,8 +116,8 @@ impl BoardArgs {
     }
 }
 
-impl Links {
-    fn brief(&self, goal: &str, room: &Room) -> Result<TaskSpec> {
+impl TaskLinks {
+    fn spec(&self, goal: &str, room: &Room) -> Result<TaskSpec> {
         Ok(TaskSpec {
             goal: room.sanitize(goal)?,
             files: room.board().task_files(&self.files, &super::cwd()?)?,
@@ -145,8 +146,8 @@ pub(super) fn list(room: &Room, only: Option<Vec<Task>>, terminal: &Terminal) ->
         format!("{id} {}\n{:8} {}", board::title(task), "", paint(style, about.join("; ")))
     };
     let empty = tasks.is_empty().then(|| "The board is empty".to_owned());
-    let listed: Vec<_> = tasks.iter().map(facts).collect();
-    terminal.report(&json!({"tasks": listed}), shown.map(describe).chain(empty));
+    let json = TasksJson { tasks: tasks.iter().map(Into::into).collect() };
+    terminal.report(&json, shown.map(describe).chain(empty));
     if tasks.is_empty() {
         terminal.hint("add to it with `huddle board add GOAL`, or `huddle board plan GOAL`");
     } else if only.is_some_and(|it| it.iter().any(|task| task.status() == TaskStatus::Open)) {
@@ -156,42 +157,32 @@ pub(super) fn list(room: &Room, only: Option<Vec<Task>>, terminal: &Terminal) ->
 }
 
 fn patterns(room: &Room, terminal: &Terminal) {
-    let (mut lines, mut facts) = (Vec::new(), Vec::new());
+    let (mut lines, mut patterns) = (Vec::new(), Vec::new());
     for (name, pattern) in pattern::all(Some(&room.repo), &room.environment) {
         match pattern {
             Ok(pattern) => {
                 let about = text::headline(&pattern.about, 100).unwrap_or_default();
                 lines.push(format!("{}  {about}", paint(STRONG, format!("{name:12}"))));
-                facts.push(json!({"name": name, "about": about}));
+                patterns.push(PatternJson { name, about });
             }
             Err(error) => terminal.warn(&[error]),
         }
     }
-    terminal.report(&json!({"patterns": facts}), lines);
+    terminal.report(&PatternsJson { patterns }, lines);
 }
 
-pub(super) fn facts(task: &Task) -> Value {
-    let wanted = &task.spec;
-    let name = |mate: Option<&crate::board::SessionRef>| mate.map(|mate| mate.name.clone());
-    json!({
-        "id": task.id.to_string(),
-        "goal": wanted.goal,
-        "state": task.status(),
-        "ready": task.is_ready(),
-        "owner": name(task.owner()),
-        "progress": task.progress,
-        "role": wanted.role,
-        "idea": name(wanted.idea.as_ref()),
-        "files": wanted.files,
-        "after": wanted.after.iter().map(ToString::to_string).collect::<Vec<_>>(),
-        "items": wanted.items.iter().map(ToString::to_string).collect::<Vec<_>>(),
-        "run": task.spec.run.map(|id| id.to_string()),
-    "attempts_failed": task.delivery.failed_attempts,
-    "commit": task.delivery.commit,
-    "rounds": task.rounds,
-        "reviewer": name(task.request().map(|request| &request.reviewer)),
-        "approved_by": name(task.approval.as_ref().map(|approval| &approval.by)),
-        "shallow": task.approval.as_ref().is_some_and(|approval| approval.is_shallow),
-        "notes": task.notes.iter().map(|(by, text)| json!({"by": by.name, "text": text})).collect::<Vec<_>>(),
-    })
+#[derive(Serialize)]
+struct TasksJson<'a> {
+    tasks: Vec<TaskJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct PatternsJson {
+    patterns: Vec<PatternJson>,
+}
+
+#[derive(Serialize)]
+struct PatternJson {
+    name: String,
+    about: String,
 }

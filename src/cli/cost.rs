@@ -1,13 +1,16 @@
-//! `huddle cost`
+//! `huddle cost`: totals the tokens, time and cost of the agents' launches.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
+use super::json::{CostJson, TokensJson, launch_outcome};
 use super::terminal::{FAINT, STRONG, Terminal, paint};
 use crate::error::Result;
-use crate::sys::time;
+use crate::ids::AgentName;
+use crate::settings::TaskKind;
+use crate::sys::time::{self, Timestamp};
 use crate::text;
 use crate::usage::{CostSummary, Launch, prices};
 
@@ -48,13 +51,13 @@ impl CostArgs {
 
         let heads = ["", "launches", "tokens", "time", "cost"];
         let mut lines = vec![paint(FAINT, row(heads.map(str::to_owned)))];
-        for (name, bill) in &groups {
+        for (name, summary) in &groups {
             let goal = runs
                 .iter()
                 .find(|run| run.id.to_string() == *name)
                 .and_then(|run| text::headline(&run.options.goal, 30));
             lines.push(
-                row(cells(name, bill))
+                row(cells(name, summary))
                     + &goal.map(|goal| format!("  {}", text::in_quotes(&goal))).unwrap_or_default(),
             );
         }
@@ -62,18 +65,14 @@ impl CostArgs {
         if all.is_empty() {
             lines = vec!["No agent was launched in this time. Only `huddle join` and `huddle race` are counted".to_owned()];
         }
-        let group_facts = groups.iter().map(|(name, bill)| {
-            let mut facts = json!(bill);
-            facts["name"] = name.as_str().into();
-            facts
-        });
-        let facts = json!({
-            "groups": group_facts.collect::<Vec<_>>(),
-            "total": total,
-            "launches": all.iter().map(facts).collect::<Vec<_>>(),
-            "prices_of": prices::TABLE.date,
-        });
-        terminal.report(&facts, lines);
+        let groups = groups.iter().map(|(name, summary)| GroupJson { cost: summary.into(), name });
+        let json = UsageJson {
+            groups: groups.collect(),
+            total: (&total).into(),
+            launches: all.iter().map(Into::into).collect(),
+            prices_of: &prices::TABLE.date,
+        };
+        terminal.report(&json, lines);
         if total.estimated > 0 {
             terminal.hint(&format!(
                 "\"about\" is tokens times your `prices`, or those of {}",
@@ -94,20 +93,20 @@ impl CostArgs {
 }
 
 /// `1 launch`, `2 launches`.
-pub(super) fn launches(bill: &CostSummary) -> String {
-    format!("{} launch{}", bill.launches, if bill.launches == 1 { "" } else { "es" })
+pub(super) fn launches(summary: &CostSummary) -> String {
+    format!("{} launch{}", summary.launches, if summary.launches == 1 { "" } else { "es" })
 }
 
-fn cells(name: &str, bill: &CostSummary) -> [String; 5] {
-    let time = format!("{}:{:02}", bill.seconds / 60, bill.seconds % 60);
+fn cells(name: &str, summary: &CostSummary) -> [String; 5] {
+    let time = format!("{}:{:02}", summary.seconds / 60, summary.seconds % 60);
     [
         name.to_owned(),
-        bill.launches.to_string(),
-        Some(bill.tokens.total())
+        summary.launches.to_string(),
+        Some(summary.tokens.total())
             .filter(|&it| it > 0)
             .map_or("unknown".into(), |it| it.to_string()),
         time,
-        bill.to_string(),
+        summary.to_string(),
     ]
 }
 
@@ -115,18 +114,60 @@ fn row([name, launches, tokens, time, cost]: [String; 5]) -> String {
     format!("{name:10} {launches:>8} {tokens:>11} {time:>7}  {cost}")
 }
 
-fn facts(launch: &Launch) -> Value {
-    json!({
-        "run": launch.run.to_string(),
-        "task": launch.task.map(|id| id.to_string()),
-        "agent": launch.agent,
-        "model": launch.model,
-        "kind": launch.kind,
-        "tokens": launch.tokens,
-        "seconds": launch.seen_at.since(launch.started_at).as_secs_f64(),
-        "outcome": launch.outcome,
-        "cost": launch.cost,
-        "estimated": launch.is_estimate,
-        "at": launch.started_at,
-    })
+#[derive(Serialize)]
+struct UsageJson<'a> {
+    groups: Vec<GroupJson<'a>>,
+    total: CostJson,
+    launches: Vec<LaunchJson<'a>>,
+    prices_of: &'a str,
+}
+
+#[derive(Serialize)]
+struct GroupJson<'a> {
+    #[serde(flatten)]
+    cost: CostJson,
+    name: &'a str,
+}
+
+#[derive(Serialize)]
+struct LaunchJson<'a> {
+    run: String,
+    task: Option<String>,
+    agent: &'a AgentName,
+    model: Option<&'a str>,
+    kind: &'static str,
+    tokens: TokensJson,
+    seconds: f64,
+    outcome: &'static str,
+    cost: Option<f64>,
+    estimated: bool,
+    at: Timestamp,
+}
+
+impl<'a> From<&'a Launch> for LaunchJson<'a> {
+    fn from(launch: &'a Launch) -> Self {
+        let kind = match launch.kind {
+            TaskKind::Code => "code",
+            TaskKind::Frontend => "frontend",
+            TaskKind::Tests => "tests",
+            TaskKind::Docs => "docs",
+            TaskKind::Research => "research",
+            TaskKind::Planning => "planning",
+            TaskKind::Review => "review",
+            TaskKind::Qa => "qa",
+        };
+        Self {
+            run: launch.run.to_string(),
+            task: launch.task.map(|id| id.to_string()),
+            agent: &launch.agent,
+            model: launch.model.as_deref(),
+            kind,
+            tokens: launch.tokens.into(),
+            seconds: launch.seen_at.since(launch.started_at).as_secs_f64(),
+            outcome: launch_outcome(launch.outcome),
+            cost: launch.cost.map(|dollars| dollars.0),
+            estimated: launch.is_estimate,
+            at: launch.started_at,
+        }
+    }
 }

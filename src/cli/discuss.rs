@@ -1,13 +1,15 @@
-//! `huddle discuss`
+//! `huddle discuss`: lists discussions, answers their questions and uses their outcomes.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::terminal::{CAUTION, STRONG, Terminal, paint, short_path};
 use crate::board::discussion::{Discussion, DiscussionMove};
 use crate::board::{excerpt, openspec};
 use crate::error::{Error, Result};
+use crate::ids::SessionName;
 use crate::render::board;
 use crate::sys::files;
 
@@ -23,23 +25,23 @@ pub struct DiscussArgs {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Print a discussion's turns
-    Show(Named),
+    Show(DiscussionArg),
     /// Answer the question that it has put to you
     Answer {
         #[command(flatten)]
-        talk: Named,
+        talk: DiscussionArg,
         /// Your answer
         #[arg(value_name = "TEXT", required = true)]
         words: Vec<String>,
     },
     /// End it with no outcome
-    Abort(Named),
+    Abort(DiscussionArg),
     /// Put its decisions on the board
-    Tasks(Named),
+    Tasks(DiscussionArg),
     /// Write its outcome as an OpenSpec change
     Export {
         #[command(flatten)]
-        talk: Named,
+        talk: DiscussionArg,
         /// A new folder [default: in openspec/changes, named after the topic]
         #[arg(long, value_name = "FOLDER")]
         to: Option<PathBuf>,
@@ -47,7 +49,7 @@ enum Action {
 }
 
 #[derive(clap::Args)]
-struct Named {
+struct DiscussionArg {
     /// Such as `talk-1`
     id: String,
 }
@@ -74,11 +76,14 @@ impl DiscussArgs {
             Some(Action::Show(talk)) => {
                 let (discussion, me) =
                     (session.board().discussion(Some(talk.id.parse()?))?, session.to_ref());
-                let turns = discussion.turns_for(&me).map(|(number, turn)| {
-                    json!({"number": number, "by": turn.by.name, "kind": turn.verb, "text": turn.text})
+                let turns = discussion.turns_for(&me).map(|(number, turn)| TurnJson {
+                    number,
+                    by: &turn.by.name,
+                    kind: &turn.verb,
+                    text: &turn.text,
                 });
-                let facts = json!({"discussions": [facts(&discussion)], "turns": turns.collect::<Vec<_>>()});
-                terminal.report(&facts, [board::transcript(&discussion, &me)]);
+                let json = ShowJson { discussions: [(&discussion).into()], turns: turns.collect() };
+                terminal.report(&json, [board::transcript(&discussion, &me)]);
                 return Ok(());
             }
             Some(Action::Export { talk, to }) => {
@@ -94,8 +99,7 @@ impl DiscussArgs {
             .iter()
             .map(describe)
             .chain(shown.is_empty().then(|| "No discussions yet".into()));
-        terminal
-            .report(&json!({"discussions": shown.iter().map(facts).collect::<Vec<_>>()}), lines);
+        terminal.report(&ListJson { discussions: shown.iter().map(Into::into).collect() }, lines);
         if session.is_person() { room.sharing().wake_by_command() } else { Ok(()) }
     }
 }
@@ -116,7 +120,7 @@ fn export(
         .iter()
         .try_for_each(|(path, text)| files::replace(&folder.join(path), text.as_bytes()))?;
     terminal.report(
-        &json!({"path": folder.to_string_lossy()}),
+        &ExportJson { path: folder.to_string_lossy() },
         [format!("Wrote `{}`", short_path(folder))],
     );
     Ok(())
@@ -138,19 +142,68 @@ fn describe(discussion: &Discussion) -> String {
     )
 }
 
-fn facts(discussion: &Discussion) -> Value {
-    let state = &discussion.state;
-    let outcome = discussion.outcome().ok().map(|it| {
-        json!({"problem": it.problem, "approach": it.approach, "decisions": it.decisions, "questions": it.questions})
-    });
-    json!({
-        "id": discussion.id().to_string(),
-        "kind": discussion.kind.name(),
-        "topic": state.topic,
-        "members": state.members.iter().map(|mate| &mate.name).collect::<Vec<_>>(),
-        "state": state.ending.as_ref().map_or("open", |ending| ending.word()),
-        "question": state.question.as_ref().map(|(_, question)| question),
-        "outcome": outcome,
-        "tasks": state.tasks.iter().map(ToString::to_string).collect::<Vec<_>>(),
-    })
+#[derive(Serialize)]
+struct ListJson<'a> {
+    discussions: Vec<DiscussionJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct ShowJson<'a> {
+    discussions: [DiscussionJson<'a>; 1],
+    turns: Vec<TurnJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct ExportJson<'a> {
+    path: Cow<'a, str>,
+}
+
+#[derive(Serialize)]
+struct TurnJson<'a> {
+    number: usize,
+    by: &'a SessionName,
+    kind: &'a str,
+    text: &'a str,
+}
+
+#[derive(Serialize)]
+struct DiscussionJson<'a> {
+    id: String,
+    kind: &'static str,
+    topic: &'a str,
+    members: Vec<&'a SessionName>,
+    state: &'static str,
+    question: Option<&'a str>,
+    outcome: Option<OutcomeJson<'a>>,
+    tasks: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct OutcomeJson<'a> {
+    problem: &'a str,
+    approach: &'a str,
+    decisions: &'a [String],
+    questions: &'a [String],
+}
+
+impl<'a> From<&'a Discussion> for DiscussionJson<'a> {
+    fn from(discussion: &'a Discussion) -> Self {
+        let state = &discussion.state;
+        let outcome = discussion.outcome().ok().map(|outcome| OutcomeJson {
+            problem: &outcome.problem,
+            approach: &outcome.approach,
+            decisions: &outcome.decisions,
+            questions: &outcome.questions,
+        });
+        Self {
+            id: discussion.id().to_string(),
+            kind: discussion.kind.name(),
+            topic: &state.topic,
+            members: state.members.iter().map(|member| &member.name).collect(),
+            state: state.ending.as_ref().map_or("open", |ending| ending.word()),
+            question: state.question.as_ref().map(|(_, question)| question.as_str()),
+            outcome,
+            tasks: state.tasks.iter().map(ToString::to_string).collect(),
+        }
+    }
 }

@@ -195,7 +195,7 @@ fn facts(Summary { run, ending, tasks, verdicts, kept, bill, .. }: &Summary) -> 
         "goal": run.options.goal,
         "state": state,
         "problem": problem,
-        "tasks": tasks.iter().map(super::board::facts).collect::<Vec<_>>(),
+        "tasks": tasks.iter().map(super::json::TaskJson::from).collect::<Vec<_>>(),
         "qa": verdicts,
         "kept": kept.collect::<Vec<_>>(),
         "total": bill,

@@ -7,14 +7,17 @@ use std::borrow::Cow;
 
 use serde::Serialize;
 
+use crate::agents::headless::Tokens;
+use crate::board::task::{Task, TaskStatus};
 use crate::connect::PlannedChange;
 use crate::context::{Format, Item};
-use crate::git::{Change, RepoPath};
+use crate::git::{Change, CommitId, RepoPath};
 use crate::ids::SessionName;
 use crate::memory::Memory;
 use crate::room::recovery::{OwnedChange, Rewrite};
 use crate::sys::time::Timestamp;
 use crate::text;
+use crate::usage::{CostSummary, LaunchOutcome};
 
 /// An item on the screen.
 #[derive(Serialize)]
@@ -132,5 +135,121 @@ impl<'a> From<&'a PlannedChange> for ConfigChangeJson<'a> {
             _ => "edit",
         };
         Self { path: change.path.to_string_lossy(), action, diff: change.diff() }
+    }
+}
+
+/// A task on the board.
+#[derive(Serialize)]
+pub struct TaskJson<'a> {
+    id: String,
+    goal: &'a str,
+    state: &'static str,
+    ready: bool,
+    owner: Option<&'a SessionName>,
+    progress: u8,
+    role: Option<&'a str>,
+    idea: Option<&'a SessionName>,
+    files: &'a [String],
+    after: Vec<String>,
+    items: Vec<String>,
+    run: Option<String>,
+    attempts_failed: u8,
+    commit: Option<&'a CommitId>,
+    rounds: u8,
+    reviewer: Option<&'a SessionName>,
+    approved_by: Option<&'a SessionName>,
+    shallow: bool,
+    notes: Vec<TaskNoteJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct TaskNoteJson<'a> {
+    by: &'a SessionName,
+    text: &'a str,
+}
+
+impl<'a> From<&'a Task> for TaskJson<'a> {
+    fn from(task: &'a Task) -> Self {
+        let spec = &task.spec;
+        let state = match task.status() {
+            TaskStatus::Open => "open",
+            TaskStatus::Taken => "taken",
+            TaskStatus::InReview => "in_review",
+            TaskStatus::Landing => "landing",
+            TaskStatus::Done => "done",
+            TaskStatus::Stuck => "stuck",
+            TaskStatus::Dropped => "dropped",
+        };
+        let notes = task.notes.iter().map(|(by, text)| TaskNoteJson { by: &by.name, text });
+        Self {
+            id: task.id.to_string(),
+            goal: &spec.goal,
+            state,
+            ready: task.is_ready(),
+            owner: task.owner().map(|owner| &owner.name),
+            progress: task.progress,
+            role: spec.role.as_deref(),
+            idea: spec.idea.as_ref().map(|author| &author.name),
+            files: &spec.files,
+            after: spec.after.iter().map(ToString::to_string).collect(),
+            items: spec.items.iter().map(ToString::to_string).collect(),
+            run: spec.run.map(|id| id.to_string()),
+            attempts_failed: task.delivery.failed_attempts,
+            commit: task.delivery.commit.as_ref(),
+            rounds: task.rounds,
+            reviewer: task.request().map(|request| &request.reviewer.name),
+            approved_by: task.approval.as_ref().map(|approval| &approval.by.name),
+            shallow: task.approval.as_ref().is_some_and(|approval| approval.is_shallow),
+            notes: notes.collect(),
+        }
+    }
+}
+
+/// The totals of some launches. `cost` is in US dollars.
+#[derive(Serialize)]
+pub struct CostJson {
+    launches: usize,
+    tokens: TokensJson,
+    seconds: u64,
+    cost: Option<f64>,
+    estimated: usize,
+    unknown: usize,
+}
+
+impl From<&CostSummary> for CostJson {
+    fn from(summary: &CostSummary) -> Self {
+        let CostSummary { launches, tokens, seconds, cost, estimated, unknown } = *summary;
+        let cost = cost.map(|dollars| dollars.0);
+        Self { launches, tokens: tokens.into(), seconds, cost, estimated, unknown }
+    }
+}
+
+#[derive(Serialize)]
+pub struct TokensJson {
+    input: i64,
+    cache_read: i64,
+    cache_write: i64,
+    output: i64,
+}
+
+impl From<Tokens> for TokensJson {
+    fn from(Tokens { input, cache_read, cache_write, output }: Tokens) -> Self {
+        Self { input, cache_read, cache_write, output }
+    }
+}
+
+/// The value of a launch's `outcome` field.
+pub fn launch_outcome(outcome: LaunchOutcome) -> &'static str {
+    match outcome {
+        LaunchOutcome::Running => "running",
+        LaunchOutcome::Finished => "finished",
+        LaunchOutcome::Passed => "passed",
+        LaunchOutcome::Failed => "failed",
+        LaunchOutcome::Crashed => "crashed",
+        LaunchOutcome::Hung => "hung",
+        LaunchOutcome::SignedOut => "signed_out",
+        LaunchOutcome::RateLimited => "rate_limited",
+        LaunchOutcome::OverBudget => "over_budget",
+        LaunchOutcome::Stopped => "stopped",
     }
 }

@@ -1,15 +1,18 @@
-//! `huddle story`
+//! `huddle story`: prints what happened in a stretch of time, or writes it as a page.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde_json::json;
+use serde::Serialize;
 
 use super::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG, Terminal, paint, short_path};
 use crate::error::Result;
+use crate::ids::SessionName;
 use crate::render;
 use crate::render::story::{self, Moment, Theme};
-use crate::sys::{files, time};
+use crate::sys::files;
+use crate::sys::time::{self, Timestamp};
 use crate::text;
 
 /// Retell a stretch of work: who did what, and what came of it
@@ -28,7 +31,11 @@ impl StoryArgs {
         let room = super::open_room(terminal)?;
         let moments = room.story(room.now() - self.since)?;
         let totals = story::totals(&moments);
-        let mut facts = json!({"totals": totals, "moments": moments});
+        let json = StoryJson {
+            totals: &totals,
+            moments: moments.iter().map(Into::into).collect(),
+            path: None,
+        };
         if let Some(file) = self.html {
             let (file, main) = (super::cwd()?.join(file), room.repo.leading_checkout().root);
             let page = story::page::render(
@@ -36,12 +43,12 @@ impl StoryArgs {
                 &moments,
             )?;
             files::replace(&file, page.as_bytes())?;
-            facts["path"] = file.to_string_lossy().into();
-            terminal.report(&facts, [format!("Wrote `{}`", short_path(&file))]);
+            let json = StoryJson { path: Some(file.to_string_lossy()), ..json };
+            terminal.report(&json, [format!("Wrote `{}`", short_path(&file))]);
             return Ok(());
         }
         let Some(first) = moments.first() else {
-            terminal.report(&facts, ["Nothing happened in this stretch".to_owned()]);
+            terminal.report(&json, ["Nothing happened in this stretch".to_owned()]);
             terminal.hint("go further back with `--since 7d`");
             return Ok(());
         };
@@ -61,7 +68,45 @@ impl StoryArgs {
         let closing =
             (!totals.is_empty()).then(|| format!("\n{}", text::list(&totals, usize::MAX)));
         terminal
-            .report(&facts, [opening].into_iter().chain(moments.iter().map(line)).chain(closing));
+            .report(&json, [opening].into_iter().chain(moments.iter().map(line)).chain(closing));
         Ok(())
+    }
+}
+
+#[derive(Serialize)]
+struct StoryJson<'a> {
+    totals: &'a [String],
+    moments: Vec<MomentJson<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path: Option<Cow<'a, str>>,
+}
+
+#[derive(Serialize)]
+struct MomentJson<'a> {
+    at: Timestamp,
+    who: &'a SessionName,
+    kind: &'static str,
+    text: &'a str,
+}
+
+impl<'a> From<&'a Moment> for MomentJson<'a> {
+    fn from(moment: &'a Moment) -> Self {
+        let kind = match moment.kind {
+            Theme::Presence => "presence",
+            Theme::Edit => "edit",
+            Theme::Task => "task",
+            Theme::Talk => "talk",
+            Theme::Collision => "collision",
+            Theme::Idea => "idea",
+            Theme::Contract => "contract",
+            Theme::Review => "review",
+            Theme::SentBack => "sent_back",
+            Theme::Finding => "finding",
+            Theme::Answered => "answered",
+            Theme::Ignored => "ignored",
+            Theme::Landing => "landing",
+            Theme::Skipped => "skipped",
+        };
+        Self { at: moment.at, who: &moment.who, kind, text: &moment.text }
     }
 }
