@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::Plug;
 use super::dispatch::{ToolCall, ToolRequest};
-use super::schema::{self, given};
+use super::lenient::{self, given};
 use crate::board::SessionRef;
 use crate::board::discussion::{DiscussionMove, DiscussionOutcome};
 use crate::board::task::{Task, TaskSpec};
@@ -20,22 +20,22 @@ use crate::text;
 #[derive(Deserialize, JsonSchema)]
 struct TaskArguments {
     action: TaskAction,
-    #[serde(default, deserialize_with = "schema::text_or_number")]
+    #[serde(default, deserialize_with = "lenient::text_or_number")]
     id: Option<String>,
     /// The goal, a note, a summary, or what a review verified
     #[serde(alias = "goal")]
     text: Option<String>,
-    #[serde(default, deserialize_with = "schema::list")]
+    #[serde(default, deserialize_with = "lenient::list")]
     files: Vec<String>,
     /// Earlier tasks
-    #[serde(default, deserialize_with = "schema::ids")]
+    #[serde(default, deserialize_with = "lenient::ids")]
     after: Vec<String>,
-    #[serde(default, deserialize_with = "schema::ids")]
+    #[serde(default, deserialize_with = "lenient::ids")]
     items: Vec<String>,
     /// Percent
-    #[serde(default, deserialize_with = "schema::text_or_number")]
+    #[serde(default, deserialize_with = "lenient::text_or_number")]
     progress: Option<String>,
-    #[serde(default, deserialize_with = "schema::list")]
+    #[serde(default, deserialize_with = "lenient::list")]
     findings: Vec<String>,
     pattern: Option<String>,
 }
@@ -63,9 +63,9 @@ enum TaskAction {
 #[derive(Deserialize, JsonSchema)]
 struct DiscussArguments {
     action: DiscussAction,
-    #[serde(default, deserialize_with = "schema::text_or_number")]
+    #[serde(default, deserialize_with = "lenient::text_or_number")]
     id: Option<String>,
-    #[serde(default, deserialize_with = "schema::list")]
+    #[serde(default, deserialize_with = "lenient::list")]
     with: Vec<String>,
     /// The topic, your turn, or the approach
     #[serde(alias = "topic", alias = "approach")]
@@ -73,16 +73,16 @@ struct DiscussArguments {
     /// The last turn read
     after: Option<usize>,
     problem: Option<String>,
-    #[serde(default, deserialize_with = "schema::list")]
+    #[serde(default, deserialize_with = "lenient::list")]
     decisions: Vec<String>,
-    #[serde(default, deserialize_with = "schema::list")]
+    #[serde(default, deserialize_with = "lenient::list")]
     questions: Vec<String>,
-    #[serde(default, deserialize_with = "schema::list")]
+    #[serde(default, deserialize_with = "lenient::list")]
     adopt: Vec<String>,
-    #[serde(default, deserialize_with = "schema::list")]
+    #[serde(default, deserialize_with = "lenient::list")]
     flaws: Vec<String>,
     /// goal | files: a, b | after: 1
-    #[serde(default, deserialize_with = "schema::list")]
+    #[serde(default, deserialize_with = "lenient::list")]
     tasks: Vec<String>,
     contract: Option<String>,
 }

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::dispatch::ToolRequest;
-use super::{Plug, schema};
+use super::{Plug, lenient};
 use crate::claims::{Claim, Target};
 use crate::error::{Error, Result};
 use crate::render::{briefing, stops};
@@ -27,17 +27,17 @@ struct CheckIn {
     /// One line on what you are doing
     task: Option<String>,
     /// How far along, such as 40%
-    #[serde(default, deserialize_with = "schema::text_or_number")]
+    #[serde(default, deserialize_with = "lenient::text_or_number")]
     progress: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct ClaimArguments {
     /// Files, folders or globs
-    #[serde(default, deserialize_with = "schema::list")]
+    #[serde(default, deserialize_with = "lenient::list")]
     paths: Vec<String>,
     /// Such as port:3000
-    #[serde(default, deserialize_with = "schema::list")]
+    #[serde(default, deserialize_with = "lenient::list")]
     resources: Vec<String>,
     reason: Option<String>,
     /// Take it from an idle session
@@ -46,17 +46,17 @@ struct ClaimArguments {
 
 #[derive(Deserialize, JsonSchema)]
 struct Release {
-    #[serde(default, deserialize_with = "schema::list")]
+    #[serde(default, deserialize_with = "lenient::list")]
     paths: Vec<String>,
-    #[serde(default, deserialize_with = "schema::list")]
+    #[serde(default, deserialize_with = "lenient::list")]
     resources: Vec<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct Wait {
-    #[serde(default, deserialize_with = "schema::list")]
+    #[serde(default, deserialize_with = "lenient::list")]
     paths: Vec<String>,
-    #[serde(default, deserialize_with = "schema::list")]
+    #[serde(default, deserialize_with = "lenient::list")]
     resources: Vec<String>,
     /// At most 25, the default
     seconds: Option<f64>,

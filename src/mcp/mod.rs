@@ -3,6 +3,7 @@
 mod board_tools;
 mod claim_tools;
 mod dispatch;
+mod lenient;
 mod prompts;
 mod schema;
 mod screen_tools;

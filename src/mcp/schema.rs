@@ -1,9 +1,8 @@
-//! Keeps tool schemas flat and small, and tool arguments forgiving.
+//! Keeps tool schemas flat and small.
 
 use std::sync::Arc;
 
 use rmcp::model::Tool;
-use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 /// Removes the parts of a generated schema that some clients reject, and that only cost tokens.
@@ -21,37 +20,4 @@ pub(super) fn simplify(tool: &mut Tool) {
             property.insert("type".to_owned(), only);
         }
     }
-}
-
-/// Takes a number where text is meant, as models write `progress: 40` and `reply_to: 12`.
-pub(super) fn text_or_number<'de, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Option<String>, D::Error> {
-    match Value::deserialize(deserializer)? {
-        Value::Number(number) => Ok(Some(number.to_string())),
-        other => Option::deserialize(other).map_err(serde::de::Error::custom),
-    }
-}
-
-/// Takes null for an empty list, and one item for a list of one.
-pub(super) fn list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    match Value::deserialize(deserializer)? {
-        Value::Null => Ok(Vec::new()),
-        Value::String(only) => Ok(vec![only]),
-        other => Vec::deserialize(other).map_err(serde::de::Error::custom),
-    }
-}
-
-/// As [`list`], where an item may be a bare number.
-pub(super) fn ids<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    let word = |value: Value| text_or_number(value).map_err(serde::de::Error::custom);
-    match Value::deserialize(deserializer)? {
-        Value::Array(items) => items.into_iter().filter_map(|it| word(it).transpose()).collect(),
-        only => word(only).map(Vec::from_iter),
-    }
-}
-
-/// Models often send `""` for an argument that they mean to leave out.
-pub(super) fn given(argument: Option<&String>) -> Option<&str> {
-    argument.map(|text| text.trim()).filter(|text| !text.is_empty())
 }

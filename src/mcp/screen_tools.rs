@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::Plug;
 use super::dispatch::{ToolCall, ToolRequest};
-use super::schema::{self, given};
+use super::lenient::{self, given};
 use crate::context::{Format, IntakeReader};
 use crate::error::{Error, Result};
 use crate::render::reading;
@@ -22,7 +22,7 @@ const MAX_IMAGE_BYTES: u32 = 3_750_000;
 #[derive(Deserialize, JsonSchema)]
 struct Read {
     /// Such as ctx-1, note-3 or contract
-    #[serde(default, deserialize_with = "schema::text_or_number")]
+    #[serde(default, deserialize_with = "lenient::text_or_number")]
     id: Option<String>,
     /// The first line to read
     offset: Option<usize>,

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::Plug;
 use super::dispatch::{ToolCall, ToolRequest};
-use super::schema::{self, given};
+use super::lenient::{self, given};
 use crate::contract::Amendment;
 use crate::error::{Error, Result};
 use crate::notes::Pin;
@@ -24,7 +24,7 @@ struct NoteArguments {
     /// A session's name, or "you" for the user. Default: everyone
     to: Option<String>,
     /// A note's or a finding's id
-    #[serde(default, deserialize_with = "schema::text_or_number")]
+    #[serde(default, deserialize_with = "lenient::text_or_number")]
     reply_to: Option<String>,
     /// A screen item to pin it on
     on: Option<String>,
@@ -47,13 +47,13 @@ struct MemoryArguments {
     remember: Option<String>,
     why: Option<String>,
     /// What it concerns
-    #[serde(default, deserialize_with = "schema::list")]
+    #[serde(default, deserialize_with = "lenient::list")]
     paths: Vec<String>,
     /// The id that it supersedes
-    #[serde(default, deserialize_with = "schema::text_or_number")]
+    #[serde(default, deserialize_with = "lenient::text_or_number")]
     replaces: Option<String>,
     /// An id to remove
-    #[serde(default, deserialize_with = "schema::text_or_number")]
+    #[serde(default, deserialize_with = "lenient::text_or_number")]
     forget: Option<String>,
 }
 
