@@ -1,5 +1,7 @@
 //! The board: tasks, pairing, reviews and patterns.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use crate::fixture::{Project, Reply, Session, assert_mentions};
@@ -13,16 +15,6 @@ pub fn task(session: &mut Session<'_>, action: &str, mut arguments: Value) -> Re
 
 fn on_board(project: &Project, number: usize) -> Value {
     project.json(&["board"])["tasks"][number - 1].clone()
-}
-
-/// Moves every wait in the room this far into the past.
-pub fn let_time_pass(project: &Project, seconds: i64) {
-    let sql = "UPDATE tasks SET body = json_replace(body,
-                   '$.request.at', body ->> '$.request.at' - ?1, '$.offer.at', body ->> '$.offer.at' - ?1,
-                   '$.taken_at', body ->> '$.taken_at' - ?1);
-               UPDATE sessions SET seen_at = seen_at - ?1;
-               UPDATE discussions SET body = json_replace(body, '$.floor.since', body ->> '$.floor.since' - ?1)";
-    project.database().execute_batch(&sql.replace("?1", &(seconds * 1000).to_string())).unwrap();
 }
 
 fn start<'a>(project: &'a Project, goal: &str) -> Session<'a> {
@@ -108,9 +100,9 @@ fn a_free_session_takes_a_part_unless_the_owner_says_no_in_time() {
     assert_mentions(&helper.news(), &["not needed"]);
 
     task(&mut helper, "pair", offer).passed();
-    let_time_pass(&project, 50);
+    project.advance_clock(Duration::from_secs(50));
     assert_eq!(on_board(&project, 2), Value::Null);
-    let_time_pass(&project, 10);
+    project.advance_clock(Duration::from_secs(10));
     assert_mentions(&helper.call("huddle_wait", json!({})).passed(), &["is now task-2"]);
     helper.edit("src/tests.rs", "").passed();
     owner.try_edit("src/tests.rs").stopped(&["codex-1"]);
@@ -238,7 +230,7 @@ fn a_reviewer_that_is_silent_gone_or_off_format_is_skipped_and_that_is_recorded(
     let mut owner = start(&project, "count higher");
     let (_silent, gone, mut confused) = (project.codex(), project.codex(), project.codex());
     task(&mut owner, "done", json!({})).passed();
-    let_time_pass(&project, 600);
+    project.advance_clock(Duration::from_mins(10));
     assert_eq!(on_board(&project, 1)["reviewer"], "codex-2");
     gone.exit();
     task(&mut confused, "review", json!({"findings": ["bad"]})).stopped(&["once more"]);
@@ -345,7 +337,7 @@ fn an_idle_owner_keeps_its_task_only_while_nobody_else_is_there() {
     let project = Project::new();
     let owner = start(&project, "count higher");
     owner.end_turn().passed();
-    let_time_pass(&project, 600);
+    project.advance_clock(Duration::from_mins(10));
     assert_eq!(on_board(&project, 1)["state"], "taken");
     assert_mentions(
         &task(&mut project.codex(), "next", json!({})).passed(),

@@ -1,6 +1,7 @@
 //! Who may edit what.
 
 use std::os::unix::fs::symlink;
+use std::time::Duration;
 
 use serde_json::json;
 
@@ -191,7 +192,7 @@ fn an_idle_sessions_five_files_cost_one_stop_and_it_is_told() {
         a.edit(file, "by a\n").silent();
     }
     a.end_turn().silent();
-    project.database().execute("UPDATE sessions SET seen_at = seen_at - 36000000", []).unwrap();
+    project.advance_clock(Duration::from_hours(10));
 
     b.edit("1.rs", "by b\n").stopped(&["claude-1", "idle", "repeat"]);
     for file in files {

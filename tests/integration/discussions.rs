@@ -1,8 +1,10 @@
 //! Brainstorms, councils and the story.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
-use crate::board::{let_time_pass, task};
+use crate::board::task;
 use crate::fixture::{HUDDLE, Project, Reply, Screen, Session, assert_mentions};
 
 fn talk(session: &mut Session<'_>, action: &str, mut arguments: Value) -> Reply {
@@ -74,7 +76,7 @@ fn otherwise_it_ends_as_aborted_exhausted_or_abandoned() {
     ends_as("exhausted", &|both| {
         (1..20).for_each(|turn| drop(say(&mut both[turn % 2], "say", "no").passed()));
     });
-    ends_as("abandoned", &|_| let_time_pass(&project, 600));
+    ends_as("abandoned", &|_| project.advance_clock(Duration::from_mins(10)));
     ends_as("abandoned", &|[_, b]| {
         (0..2).for_each(|_| drop(say(b, "conclude", "no problem given").stopped(&[])));
     });
@@ -89,7 +91,7 @@ fn the_person_answers_a_question_from_the_command_line_or_the_view() {
     let (mut a, mut b) = (project.claude(), project.codex());
     say(&mut a, "brainstorm", "How to round?").passed();
     say(&mut b, "ask", "Which country?").passed();
-    let_time_pass(&project, 700);
+    project.advance_clock(Duration::from_secs(700));
     assert_mentions(&project.huddle(&["discuss"]).ok(), &["codex-1 asks", "Which country?"]);
     a.huddle(&["discuss", "answer", "1", "Mine"]).refused();
     project.huddle(&["discuss", "answer", "talk-1", "Denmark"]).ok();
@@ -105,7 +107,7 @@ fn the_person_answers_a_question_from_the_command_line_or_the_view() {
         .shows("Answered");
     assert_mentions(&b.news(), &["> This one"]);
     say(&mut a, "ask", "Still there?").passed();
-    let_time_pass(&project, 1_800);
+    project.advance_clock(Duration::from_mins(30));
     assert_mentions(&a.call("huddle_wait", json!({})).passed(), &["has not answered"]);
 }
 
@@ -119,7 +121,7 @@ fn a_councils_most_adopted_member_writes_the_plan_which_is_revised_once() {
     assert!(!talk(&mut b, "read", json!({})).passed().contains("use files"), "proposals are blind");
     say(&mut b, "say", "use SQLite").passed();
     say(&mut c, "say", "use memory").passed();
-    let_time_pass(&project, 600);
+    project.advance_clock(Duration::from_mins(10));
     assert_mentions(&talk(&mut b, "read", json!({})).passed(), &["use files", "\"critique\""]);
 
     talk(&mut a, "critique", json!({"adopt": "codex-1: SQLite"})).stopped(&["nothing of codex-2"]);
@@ -143,10 +145,10 @@ fn a_councils_most_adopted_member_writes_the_plan_which_is_revised_once() {
         [&board[0]["idea"], &board[1]["idea"], &board[1]["after"][0]],
         ["codex-1", "claude-1", "task-1"]
     );
-    let clocks = regex::Regex::new(r"\d+:\d\d").unwrap();
-    insta::assert_snapshot!(
-        clocks.replace_all(&project.transcript(&project.huddle(&["story"])), "0:00")
-    );
+    let story = project.transcript(&project.huddle(&["story"]));
+    assert_mentions(&story, &["From 10m ago"]);
+    let clocks = regex::Regex::new(r" +\d+:\d\d").unwrap();
+    insta::assert_snapshot!(clocks.replace_all(&story.replace("10m ago", "Ns ago"), "   0:00"));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Each limit refuses in bounded memory, and a room stays bounded over a year.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use crate::fixture::{HUDDLE, Project, Run, assert_mentions, run, samples};
@@ -55,14 +57,6 @@ fn a_hook_survives_an_endless_payload_and_a_huge_file() {
 
 #[test]
 fn a_room_in_use_for_a_year_stops_growing_and_keeps_what_is_still_needed() {
-    const TIMES: &[(&str, &str)] = &[
-        ("events", "at"),
-        ("edits", "at"),
-        ("notes", "sent_at"),
-        ("sessions", "seen_at"),
-        ("upkeep", "at"),
-        ("memories", "at"),
-    ];
     let project = Project::new();
     project.codex().call("huddle_memory", json!({"remember": "an old decision"})).passed();
     let mut sizes = Vec::new();
@@ -77,10 +71,7 @@ fn a_room_in_use_for_a_year_stops_growing_and_keeps_what_is_still_needed() {
                           INSERT INTO events (at, session, detail)
                           SELECT at, session, detail FROM n, (SELECT * FROM events ORDER BY id DESC LIMIT 1)";
         room.execute_batch(busy_month).unwrap();
-        for (table, time) in TIMES {
-            room.execute_batch(&format!("UPDATE {table} SET {time} = {time} - 31 * 86400000"))
-                .unwrap();
-        }
+        project.advance_clock(Duration::from_hours(31 * 24));
         a.end_turn();
         a.exit();
         let count = |sql: &str| room.query_row(sql, [], |row| row.get::<_, u32>(0)).unwrap();

@@ -1,5 +1,7 @@
 //! Notes, and how they reach a model.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use crate::fixture::{Project, assert_mentions};
@@ -50,7 +52,7 @@ fn a_note_to_everyone_reaches_a_session_that_joins_soon_after() {
     let late = project.unstarted("codex", &project.root);
     assert_mentions(&late.hook("SessionStart", json!({})).text, &["leave the migrations alone"]);
 
-    project.database().execute("UPDATE notes SET sent_at = sent_at - 7200000", []).unwrap();
+    project.advance_clock(Duration::from_hours(2));
     let much_later = project.unstarted("codex", &project.root);
     assert!(!much_later.hook("SessionStart", json!({})).text.contains("migrations"));
 }

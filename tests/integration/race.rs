@@ -1,5 +1,7 @@
 //! `huddle race`, and what launches cost.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use crate::fixture::{Crew, Project, assert_mentions, processes_in, run};
@@ -146,6 +148,7 @@ fn cost_is_the_vendors_figure_or_else_by_the_prices_or_else_unknown() {
     let crew = Crew::new(&project, "");
     assert_mentions(&project.huddle(&["cost"]).ok(), &["No agent was launched"]);
     race(&crew, &[]);
+    project.advance_clock(Duration::from_hours(2 * 24));
     project.write("huddle.toml", "prices.gpt-5 = { input = 10, output = 100 }");
     race(&crew, &["--agents", "codex"]);
     let unpriced =
@@ -164,10 +167,6 @@ fn cost_is_the_vendors_figure_or_else_by_the_prices_or_else_unknown() {
     hint: there is no price for new; add it under `prices` in the settings
     "#);
 
-    project
-        .database()
-        .execute("UPDATE usage SET started_at = started_at - 2 * 86400000 WHERE run = 1", [])
-        .unwrap();
     assert_eq!(project.json(&["cost", "--since", "24h"])["total"]["launches"], 2);
     assert_eq!(project.json(&["cost", "--by", "day"])["groups"].as_array().unwrap().len(), 2);
 }
@@ -191,14 +190,8 @@ fn a_budget_is_checked_before_each_launch_and_as_usage_arrives() {
     project.write("../home/huddle/config.toml", "budget.week = 1.5");
     project.write("huddle.toml", "budget = { week = 100, day = 1 }");
     let race = ["race", "Count on", "--verify", "true"];
-    project
-        .database()
-        .execute("UPDATE usage SET started_at = started_at - 2 * 86400000", [])
-        .unwrap();
+    project.advance_clock(Duration::from_hours(2 * 24));
     assert_mentions(&crew.run(&race).refused(), &["week's budget of $1.50"]);
-    project
-        .database()
-        .execute("UPDATE usage SET started_at = started_at - 6 * 86400000", [])
-        .unwrap();
+    project.advance_clock(Duration::from_hours(6 * 24));
     assert_mentions(&crew.run(&race).refused(), &["no agent made a change"]);
 }

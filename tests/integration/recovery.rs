@@ -1,6 +1,7 @@
 //! `huddle changes`, `commit`, `undo` and `restore`.
 
 use std::os::unix::fs::symlink;
+use std::time::Duration;
 
 use serde_json::json;
 
@@ -267,7 +268,7 @@ fn an_agents_shell_cannot_use_these_to_get_round_the_guard() {
 
 #[test]
 fn the_journal_stores_content_once_and_drops_the_oldest_but_spares_uncommitted_work() {
-    for (limit, ageing) in [("HUDDLE_JOURNAL_MAX_TOTAL_MB", 0), ("UNUSED", 15 * 86_400_000_i64)] {
+    for (limit, days) in [("HUDDLE_JOURNAL_MAX_TOTAL_MB", 0), ("UNUSED", 15)] {
         let project = Project::new();
         let mut a = project.codex();
         a.inherited.push((limit, "0".to_owned()));
@@ -284,7 +285,7 @@ fn the_journal_stores_content_once_and_drops_the_oldest_but_spares_uncommitted_w
         };
         assert_eq!(blobs(), 3);
 
-        database.execute("UPDATE edits SET at = at - ?", [ageing]).unwrap();
+        project.advance_clock(Duration::from_hours(days * 24));
         a.end_turn();
         assert_eq!(blobs(), 2);
         project.huddle(&["undo", "codex-1", "--yes"]).ok();
