@@ -19,7 +19,7 @@ use crate::git::{Branch, Checkout, CommitId, RepoPath, TempObjectStore, TreeId};
 use crate::ids::SessionId;
 use crate::sessions::Session;
 
-/// More than this between two sides would only bury the first ones.
+/// More findings than this between two sides would only bury the first ones.
 const MAX_PER_PAIR: usize = 20;
 
 /// A checkout, and who has done what in it.
@@ -31,7 +31,7 @@ pub struct CheckoutState {
     pub target_branch: Option<TargetBranch>,
     pub dirty: BTreeSet<RepoPath>,
     pub authors: Vec<Author>,
-    /// Answers for the files that have no author.
+    /// Who is named and told when a file with no author is at fault.
     pub resident: Side,
     pub is_mid_operation: bool,
 }
@@ -64,7 +64,8 @@ pub struct Detection {
 
 /// A body of work: what it started from, what it is now, and the files that it has changed.
 struct Work<'a> {
-    /// Names it in a finding's key, and outlasts its sessions where it can.
+    /// Part of a finding's key. For a checkout this is its id, so that the finding stays the same
+    /// while sessions come and go.
     label: String,
     base: TreeId,
     tip: CommitId,
@@ -101,7 +102,7 @@ pub fn sweep(
             &checkout_state.authors,
             checkout_state.resident.clone(),
         )?;
-        sweep.within(checkout_state, &work)?;
+        sweep.compare_sessions(checkout_state, &work)?;
         if work.changed.is_empty() {
             continue;
         }
@@ -110,9 +111,9 @@ pub fn sweep(
         {
             let side = Side { name: branch.to_string(), sessions: Vec::new() };
             let landed = Work::between(objects, branch.to_string(), [&fork, tip], &[], side)?;
-            sweep.across(&work, &landed)?;
+            sweep.compare_checkouts(&work, &landed)?;
         }
-        unfinished.iter().try_for_each(|earlier| sweep.across(earlier, &work))?;
+        unfinished.iter().try_for_each(|earlier| sweep.compare_checkouts(earlier, &work))?;
         unfinished.push(work);
     }
     Ok(sweep.detections)
@@ -126,12 +127,13 @@ struct Sweep<'a> {
 
 impl Sweep<'_> {
     /// Compares the work in two checkouts, or in a checkout and on its trunk.
-    fn across(&mut self, one: &Work<'_>, other: &Work<'_>) -> Result<()> {
+    fn compare_checkouts(&mut self, one: &Work<'_>, other: &Work<'_>) -> Result<()> {
         if self.objects.fork_point(&one.tip, &other.tip)?.is_none() {
             return Ok(());
         }
         let merge = self.objects.merge(&one.tip, &other.tip)?;
-        // Any other conflict is between one of them and what has landed, and is found there.
+        // Only files that both have changed count. Any other conflict is between one side and the
+        // target branch, and that comparison reports it.
         // A file that one has moved conflicts under its new name, which the other does not have.
         let share_a_file = !one.changed.is_disjoint(&other.changed);
         let is_theirs = |path: &&RepoPath| {
@@ -165,12 +167,12 @@ impl Sweep<'_> {
                 self.add(key(&path), FindingKind::Overlap, &path, parties, detail);
             }
         }
-        self.names(one, other, &merge.tree)?;
-        self.names(other, one, &merge.tree)
+        self.compare_names(one, other, &merge.tree)?;
+        self.compare_names(other, one, &merge.tree)
     }
 
     /// Compares the sessions that share a checkout, whose files are merged already.
-    fn within(&mut self, checkout_state: &CheckoutState, whole: &Work<'_>) -> Result<()> {
+    fn compare_sessions(&mut self, checkout_state: &CheckoutState, whole: &Work<'_>) -> Result<()> {
         let share = |side: &Side, base: TreeId, changed| Work {
             label: side.name.clone(),
             base,
@@ -197,13 +199,18 @@ impl Sweep<'_> {
         }
         for user in &shares {
             for provider in shares.iter().filter(|provider| provider.label != user.label) {
-                self.names(user, provider, &whole.tree)?;
+                self.compare_names(user, provider, &whole.tree)?;
             }
         }
         Ok(())
     }
 
-    fn names(&mut self, user: &Work<'_>, provider: &Work<'_>, merged: &TreeId) -> Result<()> {
+    fn compare_names(
+        &mut self,
+        user: &Work<'_>,
+        provider: &Work<'_>,
+        merged: &TreeId,
+    ) -> Result<()> {
         let mismatches = names::mismatches(&self.cache, user, provider, merged)?;
         for mismatch in mismatches.iter().take(MAX_PER_PAIR) {
             let Mismatch { file, name, module, .. } = mismatch;

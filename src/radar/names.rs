@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::languages::{self, ProjectFiles as _};
-use super::outline::{Outline, Reference, extended};
+use super::outline::{Outline, Reference, with_name};
 use super::sources::{SourceCache, SourceTree};
 use super::{Side, Work};
 use crate::error::Result;
@@ -151,7 +151,7 @@ impl Comparison<'_> {
                 name: name.clone(),
                 module: file.clone(),
                 was_removed: true,
-                instead: closest(name, merged.bound.difference(&own.bound)),
+                instead: most_similar(name, merged.bound.difference(&own.bound)),
             })
         };
         removed
@@ -166,7 +166,7 @@ impl Comparison<'_> {
     fn likeness(&self, name: &str, module: &RepoPath) -> Option<String> {
         let (old, new) =
             (self.before.outline(module).unwrap_or_default(), self.merged.outline(module)?);
-        closest(name, new.exports.keys().filter(|added| !old.exports.contains_key(*added)))
+        most_similar(name, new.exports.keys().filter(|added| !old.exports.contains_key(*added)))
     }
 }
 
@@ -200,7 +200,8 @@ fn follow(project: &SourceTree<'_>, file: &RepoPath, reference: &Reference) -> T
                 Some((_, Some(Some(origin)))) => pending.push((module, origin.clone())),
                 Some((outline, None)) if !outline.is_open => {
                     let sources = outline.wildcards.iter();
-                    pending.extend(sources.map(|source| (module.clone(), extended(source, &name))));
+                    pending
+                        .extend(sources.map(|source| (module.clone(), with_name(source, &name))));
                 }
                 _ => return Trail { outcome: Outcome::Found, ..trail },
             }

@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tree_sitter::Node;
 
-/// A name as the code spells its way to it, such as `["./api", "getItems"]` or
+/// The path by which code refers to a name, such as `["./api", "getItems"]` or
 /// `["crate", "api", "get_items"]`. Only its language knows how much of that is the module.
 pub type Reference = Vec<String>;
 
 #[derive(Debug, Default)]
 pub struct Outline {
-    /// With where each comes from, if the file only passes it on.
+    /// The names that other files can use. A re-export has the reference to its origin.
     pub exports: BTreeMap<String, Option<Reference>>,
-    /// The modules whose names it passes on wholesale.
+    /// The modules whose names it re-exports in full, as with `export * from`.
     pub wildcards: Vec<Reference>,
     /// Whether it may offer names that cannot be seen, as by a macro.
     pub is_open: bool,
@@ -69,7 +69,7 @@ impl<'a> ParsedFile<'a> {
 
     /// The identifiers that are written anywhere but in an import or before a dot. One of these
     /// may be a variable, and so cannot be trusted to mean a module.
-    pub fn loose_identifiers(
+    pub fn possible_variables(
         &self,
         is_import: impl Fn(Node<'_>) -> bool,
         is_qualifier: impl Fn(Node<'_>) -> bool,
@@ -78,8 +78,8 @@ impl<'a> ParsedFile<'a> {
         let is_identifier = |node: &Node<'_>| {
             matches!(node.kind(), "identifier" | "shorthand_property_identifier_pattern")
         };
-        let loose = outside_imports.filter(is_identifier).filter(|node| !is_qualifier(*node));
-        loose.map(|node| self.text_of(node)).collect()
+        let variables = outside_imports.filter(is_identifier).filter(|node| !is_qualifier(*node));
+        variables.map(|node| self.text_of(node)).collect()
     }
 }
 
@@ -107,7 +107,7 @@ pub fn is_field(node: Node<'_>, field: &str) -> bool {
     node.parent().and_then(|parent| parent.child_by_field_name(field)) == Some(node)
 }
 
-pub fn extended(reference: &[String], name: &str) -> Reference {
+pub fn with_name(reference: &[String], name: &str) -> Reference {
     reference.iter().cloned().chain([name.to_owned()]).collect()
 }
 

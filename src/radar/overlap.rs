@@ -22,8 +22,8 @@ pub(super) fn describe(
     let read = |tree| history.text_at(tree, path.as_str());
     let [one, other] = parties.map(Side::title);
     let marked = read(merged)?.unwrap_or_default();
-    let [first, second] = sections(&marked);
-    let place = |text: &str, sections: &[Range<usize>]| lines_in(text, &marked, sections);
+    let [first, second] = conflict_sections(&marked);
+    let place = |text: &str, sections: &[Range<usize>]| describe_lines(text, &marked, sections);
     let how = match (read(trees[0])?, read(trees[1])?) {
         (Some(ours), Some(theirs)) if !first.is_empty() => format!(
             "{one} changed {} and {other} changed {}",
@@ -44,7 +44,7 @@ fn moved(mover: &str, editor: &str) -> String {
 }
 
 /// Each side's lines between the conflict markers, counted from 0.
-fn sections(marked: &str) -> [Vec<Range<usize>>; 2] {
+fn conflict_sections(marked: &str) -> [Vec<Range<usize>>; 2] {
     let mut sections = [Vec::new(), Vec::new()];
     let mut open = None;
     for (number, line) in marked.split_inclusive('\n').enumerate() {
@@ -70,7 +70,7 @@ fn sections(marked: &str) -> [Vec<Range<usize>>; 2] {
 }
 
 /// `line 3`, or `lines 3-5, 20`: where the `sections` of the `marked` file are in one side's.
-fn lines_in(own: &str, marked: &str, sections: &[Range<usize>]) -> String {
+fn describe_lines(own: &str, marked: &str, sections: &[Range<usize>]) -> String {
     let diff = TextDiff::configure().timeout(Duration::from_millis(300)).diff_lines(own, marked);
     let own_line = |line: usize| {
         let nearest = diff.ops().iter().rev().find_map(|op| match *op {

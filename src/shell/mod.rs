@@ -17,7 +17,9 @@ use crate::sys::files::TouchedPath;
 
 /// Enough for the deepest command that is followed.
 const STACK_BYTES: usize = 16 << 20;
-const SHALLOW: usize = 20;
+/// A command with fewer brackets and separators than this, and fewer bytes, fits any stack.
+const SHALLOW_NESTING: usize = 20;
+const SHALLOW_BYTES: usize = 320;
 
 /// What a command will do, as far as can be seen. All paths are absolute.
 #[derive(Debug, Default)]
@@ -45,9 +47,9 @@ pub struct FolderChange {
 
 impl Script {
     pub fn read(command: &str, cwd: &Path) -> Self {
-        // A thread costs a tenth of a hook, so only a command that may nest deeply gets one.
-        if command.matches(['(', '{', '`', ';', '&', '|', '\n']).count() < SHALLOW
-            && command.len() < 16 * SHALLOW
+        // Starting a thread adds a tenth to a hook's time, so only a command that may nest deeply gets one.
+        if command.matches(['(', '{', '`', ';', '&', '|', '\n']).count() < SHALLOW_NESTING
+            && command.len() < SHALLOW_BYTES
         {
             return walk::read(command, cwd);
         }

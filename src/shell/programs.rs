@@ -16,7 +16,7 @@ const READERS: &str = ": [ [[ ag alias b2sum base64 basename bat break cat cksum
 
 /// Builds and tests leave source alone, and run for long enough that watching them would blame
 /// them for the person's own edits.
-const CHECKS: &[&str] = &[
+const BUILDS_AND_TESTS: &[&str] = &[
     "cargo bench",
     "cargo build",
     "cargo check",
@@ -62,14 +62,14 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
     ("timeout", "-s --signal -k --kill-after", 1),
 ];
 
-/// An agent that has `apply_patch` reports it again as an edit, so it counts as a reader here.
+/// `apply_patch` counts as a reader: an agent that has it also reports the patch to the edit hook.
 pub fn only_reads(program: &str) -> bool {
     READERS.split_whitespace().any(|reader| reader == program)
 }
 
 impl Walker {
     /// Follows one simple command. `input` is the here-document that it is fed.
-    pub fn run(&mut self, words: &[Word], input: Option<&str>) {
+    pub fn follow_command(&mut self, words: &[Word], input: Option<&str>) {
         let assignments: Vec<&str> =
             words.iter().map_while(|word| assigned_name(word.as_deref()?)).collect();
         let words = &words[assignments.len()..];
@@ -81,16 +81,16 @@ impl Walker {
             return;
         };
         if let Some(body) = self.functions.get(program).cloned() {
-            return self.with_parameters(arguments, |walker| walker.source(&body));
+            return self.with_parameters(arguments, |walker| walker.follow_source(&body));
         }
         match program {
             "cd" | "pushd" | "popd" => {
                 self.change_folder(program, &Arguments::parse(arguments, ""));
             }
             "read" | "unset" => {
-                arguments.iter().flatten().for_each(|variable| self.set(variable, None));
+                arguments.iter().flatten().for_each(|variable| self.set_variable(variable, None));
             }
-            "eval" => self.source_if_known(
+            "eval" => self.follow_source_if_known(
                 arguments
                     .iter()
                     .cloned()
@@ -98,43 +98,47 @@ impl Walker {
                     .map(|words| words.join(" "))
                     .as_deref(),
             ),
-            "sh" | "bash" | "zsh" | "dash" | "ksh" => self.shell(arguments, input),
-            "xargs" => self.xargs(arguments),
-            "find" => self.find(arguments),
+            "sh" | "bash" | "zsh" | "dash" | "ksh" => self.follow_shell(arguments, input),
+            "xargs" => self.follow_xargs(arguments),
+            "find" => self.follow_find(arguments),
             // With an index or a repository of its own choosing, git leaves the checkout's alone.
             "git"
                 if assignments.iter().any(|name| matches!(*name, "GIT_INDEX_FILE" | "GIT_DIR")) =>
             {
                 self.script.is_opaque = true;
             }
-            "git" => self.git(arguments),
-            "gh" => self.gh(arguments),
+            "git" => self.follow_git(arguments),
+            "gh" => self.follow_gh(arguments),
             "huddle" => {
                 self.script.may_move_head |= arguments
                     .first()
                     .is_some_and(|word| matches!(word.as_deref(), Some("commit" | "land")));
             }
-            _ if only_reads(program) || is_check(program, arguments) => {}
+            _ if only_reads(program) || is_build_or_test(program, arguments) => {}
             _ => match WRAPPERS.iter().find(|(wrapper, ..)| *wrapper == program) {
                 Some(&(_, valued, own_operands)) => {
-                    self.wrapper(&Arguments::parse_leading(arguments, valued), own_operands, input);
+                    self.follow_wrapper(
+                        &Arguments::parse_leading(arguments, valued),
+                        own_operands,
+                        input,
+                    );
                 }
-                None => self.writer(program, arguments),
+                None => self.follow_writer(program, arguments),
             },
         }
     }
 
-    fn wrapper(&mut self, arguments: &Arguments, own_operands: usize, input: Option<&str>) {
+    fn follow_wrapper(&mut self, arguments: &Arguments, own_operands: usize, input: Option<&str>) {
         let wrapped = arguments.operands.get(own_operands..).unwrap_or_default();
         if arguments.has("-C -D --chdir") {
             self.in_subshell(|walker| {
                 walker.scope.cwd =
                     arguments.value("-C -D --chdir").and_then(|folder| walker.scope.path(folder));
-                walker.run(wrapped, input);
+                walker.follow_command(wrapped, input);
             });
         } else if !(arguments.has("-v -V") && wrapped.len() == 1) {
             // `command -v rm` only asks where it is.
-            self.run(wrapped, input);
+            self.follow_command(wrapped, input);
         }
     }
 
@@ -151,7 +155,7 @@ impl Walker {
         }
     }
 
-    fn shell(&mut self, arguments: &[Word], input: Option<&str>) {
+    fn follow_shell(&mut self, arguments: &[Word], input: Option<&str>) {
         let arguments = Arguments::parse_leading(arguments, "-o -O");
         let source = if arguments.has("-c") {
             arguments.operand(0)
@@ -161,41 +165,41 @@ impl Walker {
         if !arguments.has("-n") {
             let parameters = arguments.operands.get(2..).unwrap_or_default();
             self.in_subshell(|walker| {
-                walker.with_parameters(parameters, |walker| walker.source_if_known(source));
+                walker.with_parameters(parameters, |walker| walker.follow_source_if_known(source));
             });
         }
     }
 
-    /// Its input becomes arguments, which cannot be known.
-    fn xargs(&mut self, arguments: &[Word]) {
+    /// `xargs` turns its input into arguments, which are therefore unknown.
+    fn follow_xargs(&mut self, arguments: &[Word]) {
         let arguments = Arguments::parse_leading(arguments, "-I -n -P -d -L -s -a -E");
         if !arguments.operands.is_empty() {
-            self.run_with_unknown(&arguments.operands, arguments.value("-I"));
+            self.follow_with_unknown_words(&arguments.operands, arguments.value("-I"));
         }
     }
 
-    fn find(&mut self, arguments: &[Word]) {
+    fn follow_find(&mut self, arguments: &[Word]) {
         let is =
             |word: &Word, names: &[&str]| word.as_deref().is_some_and(|word| names.contains(&word));
         self.script.is_opaque |=
             arguments.iter().any(|word| is(word, &["-delete", "-fprint", "-execdir"]));
         for action in arguments.split(|word| is(word, &["-exec", "-ok"])).skip(1) {
             let command = action.split(|word| is(word, &[";", "+"])).next().unwrap_or_default();
-            self.run_with_unknown(command, Some("{}"));
+            self.follow_with_unknown_words(command, Some("{}"));
         }
     }
 
     /// Runs a command with unknown words where `placeholder` stands, or else at its end.
-    fn run_with_unknown(&mut self, command: &[Word], placeholder: Option<&str>) {
+    fn follow_with_unknown_words(&mut self, command: &[Word], placeholder: Option<&str>) {
         let is_known =
             |word: &String| placeholder.is_none_or(|placeholder| !word.contains(placeholder));
         let mut words: Vec<Word> =
             command.iter().map(|word| word.clone().filter(is_known)).collect();
         words.extend(placeholder.is_none().then_some(None));
-        self.in_subshell(|walker| walker.run(&words, None));
+        self.in_subshell(|walker| walker.follow_command(&words, None));
     }
 
-    fn gh(&mut self, arguments: &[Word]) {
+    fn follow_gh(&mut self, arguments: &[Word]) {
         let arguments = Arguments::parse(arguments, "-R --repo");
         if (arguments.operand(0), arguments.operand(1)) == (Some("pr"), Some("checkout")) {
             self.script.may_move_head = true;
@@ -210,15 +214,18 @@ impl Walker {
 
     fn with_parameters(&mut self, parameters: &[Word], body: impl FnOnce(&mut Self)) {
         for position in 1..=9 {
-            self.set(&position.to_string(), parameters.get(position - 1).cloned().flatten());
+            self.set_variable(
+                &position.to_string(),
+                parameters.get(position - 1).cloned().flatten(),
+            );
         }
         body(self);
-        (1..=9).for_each(|position| self.set(&position.to_string(), None));
+        (1..=9).for_each(|position| self.set_variable(&position.to_string(), None));
     }
 
-    fn source_if_known(&mut self, source: Option<&str>) {
+    fn follow_source_if_known(&mut self, source: Option<&str>) {
         match source {
-            Some(source) => self.source(source),
+            Some(source) => self.follow_source(source),
             None => self.script.is_opaque = true,
         }
     }
@@ -231,9 +238,10 @@ fn assigned_name(word: &str) -> Option<&str> {
         .then_some(name)
 }
 
-fn is_check(program: &str, arguments: &[Word]) -> bool {
+fn is_build_or_test(program: &str, arguments: &[Word]) -> bool {
     let words = || [Some(program)].into_iter().chain(arguments.iter().map(Option::as_deref));
     let is_start =
         |check: &&str| check.split(' ').map(Some).eq(words().take(check.split(' ').count()));
-    CHECKS.iter().any(is_start) && !words().flatten().any(|word| FIXING_OPTIONS.contains(&word))
+    BUILDS_AND_TESTS.iter().any(is_start)
+        && !words().flatten().any(|word| FIXING_OPTIONS.contains(&word))
 }

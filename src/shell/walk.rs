@@ -9,7 +9,7 @@ use super::words::ShellState;
 use super::{Script, Word, programs};
 
 /// Beyond either of these, the rest of a command counts as opaque.
-const DEEPEST: usize = 200;
+const MAX_DEPTH: usize = 200;
 const MAX_STEPS: usize = 50_000;
 
 pub struct Walker {
@@ -41,13 +41,13 @@ pub fn read(command: &str, cwd: &Path) -> Script {
         depth: 0,
         steps: 0,
     };
-    walker.source(command);
+    walker.follow_source(command);
     walker.script
 }
 
 impl Walker {
     /// Follows shell source, as `eval` would run it.
-    pub fn source(&mut self, source: &str) {
+    pub fn follow_source(&mut self, source: &str) {
         let mut parser = Parser::new();
         match parser
             .set_language(&tree_sitter_bash::LANGUAGE.into())
@@ -71,17 +71,17 @@ impl Walker {
 
     fn visit(&mut self, node: Node<'_>, source: &str) {
         self.steps += 1;
-        if self.depth == DEEPEST || self.steps > MAX_STEPS {
+        if self.depth == MAX_DEPTH || self.steps > MAX_STEPS {
             self.script.is_opaque = true;
             return;
         }
         self.depth += 1;
         match node.kind() {
-            "command" => self.command(node, source),
-            "file_redirect" => self.redirect(node, source),
-            "redirected_statement" => self.redirected(node, source),
-            "variable_assignment" => self.assignment(node, source),
-            "for_statement" => self.for_loop(node, source),
+            "command" => self.visit_command(node, source),
+            "file_redirect" => self.visit_redirect(node, source),
+            "redirected_statement" => self.visit_redirected_statement(node, source),
+            "variable_assignment" => self.visit_assignment(node, source),
+            "for_statement" => self.visit_for_loop(node, source),
             "function_definition" => {
                 let text = |field| {
                     node.child_by_field_name(field).map(|part| source[part.byte_range()].to_owned())
@@ -113,7 +113,7 @@ impl Walker {
         }
     }
 
-    fn command(&mut self, node: Node<'_>, source: &str) {
+    fn visit_command(&mut self, node: Node<'_>, source: &str) {
         // Its substitutions and redirections run first, and its assignments are for it alone.
         self.in_subshell(|walker| walker.visit_children(node, source));
         let Some(name) = node.child_by_field_name("name") else { return };
@@ -126,7 +126,7 @@ impl Walker {
         }
         let redirects = redirects_of(node);
         // The parser takes the words after a redirection's target for more targets.
-        let strays = redirects.iter().flat_map(|redirect| {
+        let trailing_words = redirects.iter().flat_map(|redirect| {
             fields(*redirect, "destination")
                 .into_iter()
                 .skip(1)
@@ -134,7 +134,7 @@ impl Walker {
         });
         let arguments = fields(node, "argument")
             .into_iter()
-            .chain(strays)
+            .chain(trailing_words)
             .flat_map(|word| self.scope.expand(word, source));
         let assignments = node
             .named_children(&mut node.walk())
@@ -143,7 +143,7 @@ impl Walker {
             .collect::<Vec<Word>>();
         let words: Vec<Word> = assignments.into_iter().chain(name).chain(arguments).collect();
         let input = redirects.iter().find_map(|redirect| self.input_of(*redirect, source));
-        self.run(&words, input.as_deref());
+        self.follow_command(&words, input.as_deref());
     }
 
     /// The text of a here-document or a here-string.
@@ -159,7 +159,7 @@ impl Walker {
         }
     }
 
-    fn redirected(&mut self, node: Node<'_>, source: &str) {
+    fn visit_redirected_statement(&mut self, node: Node<'_>, source: &str) {
         let mut parts: Vec<Node<'_>> = node.named_children(&mut node.walk()).collect();
         // `{ cd sub; ...; } > log` opens its file first, while `cd sub && ... > log` does so last.
         if node.child_by_field_name("body").is_some_and(|body| body.kind() == "compound_statement")
@@ -171,7 +171,7 @@ impl Walker {
         }
     }
 
-    fn redirect(&mut self, node: Node<'_>, source: &str) {
+    fn visit_redirect(&mut self, node: Node<'_>, source: &str) {
         self.visit_children(node, source);
         let operator = node
             .children(&mut node.walk())
@@ -188,7 +188,7 @@ impl Walker {
         }
     }
 
-    fn assignment(&mut self, node: Node<'_>, source: &str) {
+    fn visit_assignment(&mut self, node: Node<'_>, source: &str) {
         self.visit_children(node, source);
         let Some(name) = node.child_by_field_name("name") else { return };
         if let Some(array) =
@@ -204,10 +204,10 @@ impl Walker {
         let value = node
             .child_by_field_name("value")
             .map_or(Some(String::new()), |value| self.scope.value(value, source));
-        self.set(&source[name.byte_range()], value.filter(|_| is_plain));
+        self.set_variable(&source[name.byte_range()], value.filter(|_| is_plain));
     }
 
-    fn for_loop(&mut self, node: Node<'_>, source: &str) {
+    fn visit_for_loop(&mut self, node: Node<'_>, source: &str) {
         let (Some(variable), Some(body)) =
             (node.child_by_field_name("variable"), node.child_by_field_name("body"))
         else {
@@ -220,12 +220,12 @@ impl Walker {
         }
         values.extend(values.is_empty().then_some(None));
         for value in values {
-            self.set(&source[variable.byte_range()], value);
+            self.set_variable(&source[variable.byte_range()], value);
             self.visit(body, source);
         }
     }
 
-    pub fn set(&mut self, variable: &str, value: Word) {
+    pub fn set_variable(&mut self, variable: &str, value: Word) {
         match value {
             Some(value) => self.scope.variables.insert(variable.to_owned(), value),
             None => self.scope.variables.remove(variable),

@@ -1,6 +1,6 @@
 //! Expands a word as the shell would: quotes, known variables, `~`, braces and globs.
 //!
-//! On the way, a word is a pattern: a string in which a backslash marks each character that was
+//! During expansion a word is held as a pattern: a string in which a backslash marks each character that was
 //! quoted and so has no special meaning.
 
 use std::collections::HashMap;
@@ -49,7 +49,7 @@ impl ShellState {
         };
         let fields =
             patterns.iter().flat_map(|pattern| split_unquoted(pattern, char::is_whitespace));
-        // Quotes make a word even of nothing, and an unquoted empty variable does not.
+        // `""` is an empty argument, whereas an unquoted empty variable is no argument.
         let is_quoted = text.contains(['"', '\'']);
         fields
             .filter(|field| is_quoted || !field.is_empty())
@@ -78,7 +78,7 @@ impl ShellState {
                 .variable(text.trim_start().trim_start_matches(['$', '{']).trim_end_matches('}'))
                 .as_deref()
                 .map(substituted),
-            "command_substitution" => self.output_of(text).as_deref().map(quote),
+            "command_substitution" => self.known_output(text).as_deref().map(quote),
             "command_name" | "concatenation" => node
                 .children(&mut node.walk())
                 .map(|part| self.pattern(part, source, false))
@@ -110,8 +110,8 @@ impl ShellState {
         }
     }
 
-    /// The two substitutions with which agents find their way.
-    fn output_of(&self, substitution: &str) -> Word {
+    /// What `$(pwd)` or `$(git rev-parse --show-toplevel)` prints. Any other output is unknown.
+    fn known_output(&self, substitution: &str) -> Word {
         let command =
             substitution.trim().trim_start_matches(['$', '(', '`']).trim_end_matches([')', '`']);
         let cwd = self.cwd.as_deref()?;
@@ -127,7 +127,8 @@ impl ShellState {
 
     /// The files that a pattern matches, or the pattern itself if none does.
     fn expand_globs(&self, pattern: &str) -> Vec<String> {
-        let is_glob = |pattern: &str| unquoted(pattern).any(|(_, c)| matches!(c, '*' | '?' | '['));
+        let is_glob =
+            |pattern: &str| unquoted_chars(pattern).any(|(_, c)| matches!(c, '*' | '?' | '['));
         if !is_glob(pattern) {
             return vec![unquote(pattern)];
         }
@@ -191,7 +192,7 @@ fn unescape_in_quotes(text: &str) -> String {
 }
 
 /// The characters of a pattern that were not quoted, with their offsets.
-fn unquoted(pattern: &str) -> impl Iterator<Item = (usize, char)> {
+fn unquoted_chars(pattern: &str) -> impl Iterator<Item = (usize, char)> {
     let mut is_quoted = false;
     pattern.char_indices().filter(move |&(_, c)| {
         let was_quoted = std::mem::replace(&mut is_quoted, false);
@@ -203,7 +204,7 @@ fn unquoted(pattern: &str) -> impl Iterator<Item = (usize, char)> {
 fn split_unquoted(pattern: &str, is_separator: impl Fn(char) -> bool) -> Vec<&str> {
     let mut start = 0;
     let separators =
-        unquoted(pattern).filter(|&(_, c)| is_separator(c)).map(|(at, c)| (at, c.len_utf8()));
+        unquoted_chars(pattern).filter(|&(_, c)| is_separator(c)).map(|(at, c)| (at, c.len_utf8()));
     separators
         .chain([(pattern.len(), 0)])
         .map(|(at, width)| &pattern[std::mem::replace(&mut start, at + width)..at])
@@ -214,7 +215,7 @@ fn split_unquoted(pattern: &str, is_separator: impl Fn(char) -> bool) -> Vec<&st
 fn expand_braces(pattern: &str) -> Option<Vec<String>> {
     let (mut pending, mut expanded) = (vec![pattern.to_owned()], Vec::new());
     while let Some(pattern) = pending.pop() {
-        match first_choice(&pattern) {
+        match innermost_braces(&pattern) {
             Some((open, close)) => {
                 let choices = split_unquoted(&pattern[open + 1..close], |c| c == ',');
                 pending.extend(
@@ -235,9 +236,9 @@ fn expand_braces(pattern: &str) -> Option<Vec<String>> {
 }
 
 /// Where the first innermost braces with a comma in them open and close.
-fn first_choice(pattern: &str) -> Option<(usize, usize)> {
+fn innermost_braces(pattern: &str) -> Option<(usize, usize)> {
     let (mut open, mut has_comma) = (None, false);
-    unquoted(pattern).find_map(|(at, c)| {
+    unquoted_chars(pattern).find_map(|(at, c)| {
         match c {
             '{' => (open, has_comma) = (Some(at), false),
             ',' => has_comma = true,

@@ -16,7 +16,7 @@ pub enum Transfer {
 
 impl Walker {
     /// Follows any other program. One that is not known here is opaque.
-    pub fn writer(&mut self, program: &str, words: &[Word]) {
+    pub fn follow_writer(&mut self, program: &str, words: &[Word]) {
         let parse = |valued| Arguments::parse(words, valued);
         match program {
             "rm" | "unlink" | "shred" | "trash" => {
@@ -36,7 +36,7 @@ impl Walker {
             "truncate" => self.write(&parse("-s --size -r --reference").operands),
             "touch" => self.touch(&parse("-d --date -t -r --reference")),
             "mkdir" => {
-                let folders = self.paths(&parse("-m --mode").operands);
+                let folders = self.known_paths(&parse("-m --mode").operands);
                 self.made_folders.extend(folders);
             }
             "chmod" => {
@@ -55,14 +55,14 @@ impl Walker {
                 });
                 self.write(&output.collect::<Vec<_>>());
             }
-            "sed" | "gsed" => self.filter(
+            "sed" | "gsed" => self.write_if_in_place(
                 &parse("-e --expression -f --file -l -i?"),
                 "-i --in-place",
                 "-e --expression -f --file",
             ),
             "awk" | "gawk" => {
                 let arguments = parse("-f --file -v -F -i --include -e");
-                self.filter(
+                self.write_if_in_place(
                     &arguments,
                     if arguments.value("-i --include") == Some("inplace") {
                         "-i --include"
@@ -72,20 +72,25 @@ impl Walker {
                     "-f --file -e",
                 );
             }
-            "yq" => self.filter(&parse(""), "-i --inplace --in-place", ""),
+            "yq" => self.write_if_in_place(&parse(""), "-i --inplace --in-place", ""),
             "perl" | "ruby" => {
                 self.script.is_opaque = true;
-                self.filter(
+                self.write_if_in_place(
                     &Arguments::parse_leading(words, "-e -E -I -r -i? -M? -m? -F?"),
                     "-i",
                     "-e -E",
                 );
             }
-            "sort" => self.write_option(&parse("-o --output -k -t -S -T"), "-o --output"),
+            "sort" => self.write_named_by_option(&parse("-o --output -k -t -S -T"), "-o --output"),
             "curl" => {
-                self.write_option(&parse("-o --output -H -d -X -u -A -w -F -m"), "-o --output");
+                self.write_named_by_option(
+                    &parse("-o --output -H -d -X -u -A -w -F -m"),
+                    "-o --output",
+                );
             }
-            "wget" => self.write_option(&parse("-O --output-document"), "-O --output-document"),
+            "wget" => {
+                self.write_named_by_option(&parse("-O --output-document"), "-O --output-document")
+            }
             "patch" => {
                 self.script.is_opaque = true;
                 let arguments = parse("-p -i --input -d -o -r");
@@ -98,12 +103,12 @@ impl Walker {
     }
 
     pub fn write(&mut self, files: &[Word]) {
-        let files = self.paths(files).into_iter().filter(|file| !file.starts_with("/dev"));
+        let files = self.known_paths(files).into_iter().filter(|file| !file.starts_with("/dev"));
         self.script.touches.extend(files.map(TouchedPath::Write));
     }
 
     pub fn remove(&mut self, entries: &[Word], is_recursive: bool) {
-        for entry in self.paths(entries) {
+        for entry in self.known_paths(entries) {
             if !files::is_folder(&entry) {
                 self.script.removed.push(entry.clone());
                 self.script.touches.push(TouchedPath::Unlink(entry));
@@ -126,7 +131,7 @@ impl Walker {
             (None, Some((last, sources))) if !sources.is_empty() => (last, sources),
             _ => return,
         };
-        let destination = self.paths(std::slice::from_ref(destination)).pop();
+        let destination = self.known_paths(std::slice::from_ref(destination)).pop();
         let goes_inside = destination.as_ref().is_some_and(|path| {
             let is_folder = path.is_dir()
                 || self.made_folders.contains(path)
@@ -137,7 +142,7 @@ impl Walker {
             // `cp -r from/. to` copies what is in the folder, and not the folder.
             let is_contents =
                 source.as_deref().is_some_and(|source| source == "." || source.ends_with("/."));
-            let source = self.paths(std::slice::from_ref(source)).pop();
+            let source = self.known_paths(std::slice::from_ref(source)).pop();
             let target = match (&destination, &source) {
                 (Some(folder), source) if goes_inside && !is_contents => {
                     source.as_ref().and_then(|source| Some(folder.join(source.file_name()?)))
@@ -177,7 +182,12 @@ impl Walker {
     }
 
     /// A program like `sed`, whose first operand is its script unless an option gives that.
-    fn filter(&mut self, arguments: &Arguments, in_place_options: &str, script_options: &str) {
+    fn write_if_in_place(
+        &mut self,
+        arguments: &Arguments,
+        in_place_options: &str,
+        script_options: &str,
+    ) {
         if arguments.has(in_place_options) {
             // BSD sed's `-i ''` leaves an empty operand.
             let operands = arguments.operands.iter().filter(|word| word.as_deref() != Some(""));
@@ -192,17 +202,17 @@ impl Walker {
 
     /// Touching a file that exists changes nothing in it.
     fn touch(&mut self, arguments: &Arguments) {
-        let new = self.paths(&arguments.operands).into_iter().filter(|file| !file.exists());
+        let new = self.known_paths(&arguments.operands).into_iter().filter(|file| !file.exists());
         self.script.touches.extend(new.map(TouchedPath::Write));
     }
 
-    fn write_option(&mut self, arguments: &Arguments, names: &str) {
+    fn write_named_by_option(&mut self, arguments: &Arguments, names: &str) {
         let files = arguments.values(names).filter(|file| *file != Some("-"));
         self.write(&files.map(|file| file.map(str::to_owned)).collect::<Vec<_>>());
     }
 
     /// The paths that are known. Any other makes the command opaque.
-    fn paths(&mut self, words: &[Word]) -> Vec<PathBuf> {
+    fn known_paths(&mut self, words: &[Word]) -> Vec<PathBuf> {
         let paths: Vec<PathBuf> = words
             .iter()
             .flatten()

@@ -46,9 +46,9 @@ impl Language for Go {
 
         let is_callee = |node: Node<'_>| is_field(node, "function");
         let is_import = |node: Node<'_>| node.kind() == "import_declaration";
-        let loose = source.loose_identifiers(is_import, |node| is_field(node, "operand"));
+        let variables = source.possible_variables(is_import, |node| is_field(node, "operand"));
         // A name that is written other than to call it may be a variable that holds a function.
-        let declared: BTreeSet<_> = source.loose_identifiers(is_import, is_callee);
+        let declared: BTreeSet<_> = source.possible_variables(is_import, is_callee);
         for node in source.nodes() {
             let part = |field| source.field(node, field).unwrap_or_default();
             let (package, name) = match node.kind() {
@@ -66,7 +66,7 @@ impl Language for Go {
                 }
                 _ => continue,
             };
-            if let Some(path) = packages.get(package).filter(|_| !loose.contains(package)) {
+            if let Some(path) = packages.get(package).filter(|_| !variables.contains(package)) {
                 outline.add_use(vec![(*path).to_owned(), name.to_owned()], node);
             }
         }

@@ -79,7 +79,7 @@ impl<'a> Reader<'a> {
                 }
                 _ => {
                     for specifier in children(part) {
-                        let Some((name, alias)) = self.renaming(specifier) else { continue };
+                        let Some((name, alias)) = self.name_and_alias(specifier) else { continue };
                         self.bind(alias, module, name, specifier);
                     }
                 }
@@ -106,7 +106,7 @@ impl<'a> Reader<'a> {
                 self.outline.exports.extend(name.map(|name| (name, None)));
             }
             for specifier in children(part).into_iter().filter(|_| part.kind() == "export_clause") {
-                let Some((name, alias)) = self.renaming(specifier) else { continue };
+                let Some((name, alias)) = self.name_and_alias(specifier) else { continue };
                 let origin = module.map(|module| vec![module.to_owned(), name.to_owned()]);
                 if let Some(origin) = &origin {
                     self.outline.add_use(origin.clone(), specifier);
@@ -165,7 +165,7 @@ impl<'a> Reader<'a> {
         let source = self.source;
         let is_import =
             |node: Node<'_>| node.kind() == "import_statement" || self.required_by(node).is_some();
-        let loose = source.loose_identifiers(is_import, |node| is_field(node, "object"));
+        let variables = source.possible_variables(is_import, |node| is_field(node, "object"));
         for node in source.nodes() {
             let part = |field| source.field(node, field).unwrap_or_default();
             match (node.kind(), source.text_of(node)) {
@@ -173,7 +173,7 @@ impl<'a> Reader<'a> {
                     self.outline.exports.insert(DEFAULT.to_owned(), None);
                     self.outline.is_open |= self.assign_exports(node).is_none();
                 }
-                ("member_expression", _) if !loose.contains(part("object")) => {
+                ("member_expression", _) if !variables.contains(part("object")) => {
                     let is_set = is_field(node, "left");
                     if let Some(module) = self.namespaces.get(part("object")).filter(|_| !is_set) {
                         let reference = vec![(*module).to_owned(), part("property").to_owned()];
@@ -224,7 +224,7 @@ impl<'a> Reader<'a> {
     }
 
     /// `name as alias`, where the alias is the name unless it is given.
-    fn renaming(&self, specifier: Node<'_>) -> Option<(&'a str, &'a str)> {
+    fn name_and_alias(&self, specifier: Node<'_>) -> Option<(&'a str, &'a str)> {
         let name = self.source.field(specifier, "name")?;
         Some((name, self.source.field(specifier, "alias").unwrap_or(name)))
     }

@@ -7,12 +7,12 @@ use tree_sitter::Node;
 use super::{Language, ProjectFiles, Resolution};
 use crate::git::RepoPath;
 use crate::radar::outline::{
-    Outline, ParsedFile, Reference, children, descendants, extended, is_field,
+    Outline, ParsedFile, Reference, children, descendants, is_field, with_name,
 };
 
 const PACKAGE_FILE: &str = "__init__.py";
 /// A module that mentions one of these may make names as it runs.
-const CONJURERS: &[&str] = &["globals", "exec", "__path__", "modules"];
+const DYNAMIC_NAME_MAKERS: &[&str] = &["globals", "exec", "__path__", "modules"];
 
 pub struct Python;
 
@@ -48,11 +48,11 @@ impl Language for Python {
         }
         outline.is_open = outline.exports.contains_key("__getattr__");
 
-        let loose = source.loose_identifiers(is_import, |node| is_field(node, "object"));
+        let variables = source.possible_variables(is_import, |node| is_field(node, "object"));
         for node in source.nodes() {
             let text = source.text_of(node);
             match node.kind() {
-                "identifier" => outline.is_open |= CONJURERS.contains(&text),
+                "identifier" => outline.is_open |= DYNAMIC_NAME_MAKERS.contains(&text),
                 "global_statement" => {
                     for name in children(node) {
                         outline.define(source.text_of(name));
@@ -64,7 +64,8 @@ impl Language for Python {
                 }
                 "attribute" if !is_field(node, "object") && !is_field(node, "left") => {
                     let (first, rest) = text.split_once('.').unwrap_or_default();
-                    if let Some(module) = imported.get(first).filter(|_| !loose.contains(first)) {
+                    if let Some(module) = imported.get(first).filter(|_| !variables.contains(first))
+                    {
                         let is_name =
                             |part: &&str| part.chars().all(|c| c == '_' || c.is_alphanumeric());
                         let rest = rest.split('.').take_while(is_name).map(str::to_owned);
@@ -90,17 +91,17 @@ impl Language for Python {
         if dots > 0 {
             let package = above.get(dots - 1)?;
             let own = Some(package.join(PACKAGE_FILE)).filter(|file| project.has(file));
-            return walk(project, package, own, names);
+            return find_module(project, package, own, names);
         }
         // Imports start from a folder that is not itself a package.
         above.retain(|folder| !project.has(&folder.join(PACKAGE_FILE)));
         let mut roots = above.into_iter().flat_map(|folder| [folder.clone(), folder.join("src")]);
-        roots.find_map(|root| walk(project, &root, None, names))
+        roots.find_map(|root| find_module(project, &root, None, names))
     }
 }
 
 /// Goes down through packages for as long as `names` lead to modules.
-fn walk(
+fn find_module(
     project: &dyn ProjectFiles,
     start: &RepoPath,
     mut module: Option<RepoPath>,
@@ -146,7 +147,7 @@ fn import(
         let name = source.field(item, "name").unwrap_or(source.text_of(item));
         let alias = source.field(item, "alias");
         let (local, reference) = match (&from, alias) {
-            (Some(module), _) => (alias.unwrap_or(name), extended(module, name)),
+            (Some(module), _) => (alias.unwrap_or(name), with_name(module, name)),
             (None, Some(alias)) => (alias, dotted(name)),
             (None, None) => {
                 let first = name.split('.').next().unwrap_or(name);

@@ -6,7 +6,7 @@ use tree_sitter::Node;
 
 use super::{Language, ProjectFiles, Resolution, nearest_with};
 use crate::git::RepoPath;
-use crate::radar::outline::{Outline, ParsedFile, Reference, children, descendants, extended};
+use crate::radar::outline::{Outline, ParsedFile, Reference, children, descendants, with_name};
 
 const MANIFEST: &str = "Cargo.toml";
 const ROOT_FILES: [&str; 2] = ["lib.rs", "main.rs"];
@@ -47,12 +47,12 @@ impl Language for Rust {
             }
         }
 
-        // Paths mean something else in an inline module.
-        let is_apart = |node: Node<'_>| {
+        // In an inline module, `self` and `super` start from there and not from the file.
+        let is_skipped = |node: Node<'_>| {
             is_path(node)
                 || matches!(node.kind(), "mod_item" | "use_declaration" | "visibility_modifier")
         };
-        for node in descendants(source.root, |node| !is_apart(node)) {
+        for node in descendants(source.root, |node| !is_skipped(node)) {
             if is_path(node) {
                 let path = segments(source, node);
                 let start = path.first().and_then(|first| imported.get(first));
@@ -152,7 +152,7 @@ fn use_tree<'t>(
         let path_to = |part: Option<Node<'_>>| {
             let parts = part.map(|part| segments(source, part)).unwrap_or_default();
             let parts = parts.iter().filter(|part| *part != "self" || prefix.is_empty());
-            parts.fold(prefix.clone(), |path, part| extended(&path, part))
+            parts.fold(prefix.clone(), |path, part| with_name(&path, part))
         };
         match node.kind() {
             "use_list" => pending.extend(children(node).into_iter().map(|n| (prefix.clone(), n))),

@@ -32,7 +32,7 @@ pub enum Effect {
     Unstage {
         pathspecs: Vec<String>,
     },
-    /// Something destructive, in a folder that is not known. It may well be this one.
+    /// Something destructive in an unknown folder, which may be in the session's own checkout.
     Unplaced,
     /// Checks out another commit.
     Switch {
@@ -52,8 +52,8 @@ pub struct Selection {
     pub reach: Reach,
     /// Empty for the whole checkout, which is also what unknown paths are taken for.
     pub pathspecs: Vec<String>,
-    /// The arguments to git that do the same to files that are then named after `--`. Empty if
-    /// the command is about more than files.
+    /// The start of a command to suggest instead, `git NARROWED -- FILES`, which does the same to
+    /// only some files. Empty if there is none, as for a command that also moves `HEAD`.
     pub narrowed: Vec<String>,
 }
 
@@ -126,7 +126,7 @@ impl Effect {
 }
 
 impl Walker {
-    pub fn git(&mut self, words: &[Word]) {
+    pub fn follow_git(&mut self, words: &[Word]) {
         let own =
             Arguments::parse_leading(words, "-C -c --git-dir --work-tree --namespace --config-env");
         let Some((subcommand, words)) = own.operands.split_first() else { return };
@@ -146,8 +146,8 @@ impl Walker {
                 (Some(name), Some(folder)) if !own.has("--git-dir") || own.has("--work-tree") => {
                     let known = walker.script.git.len();
                     let has_moved_head = std::mem::take(&mut walker.script.may_move_head);
-                    if !walker.git_subcommand(name, words, &folder) {
-                        walker.git_alias(name, words, &folder);
+                    if !walker.follow_git_subcommand(name, words, &folder) {
+                        walker.follow_git_alias(name, words, &folder);
                     }
                     let script = &mut walker.script;
                     script.git_folders.extend(
@@ -157,7 +157,7 @@ impl Walker {
                 }
                 (Some(name), None) if !walker.has_new_repository => {
                     let (known, folder) = (walker.script.git.len(), walker.start.clone());
-                    walker.git_subcommand(name, words, &folder);
+                    walker.follow_git_subcommand(name, words, &folder);
                     let is_destructive = walker
                         .script
                         .git
@@ -173,9 +173,9 @@ impl Walker {
         });
     }
 
-    /// Where an effect applies. In a folder that is about to be made, pathspecs find nothing, but
-    /// the whole checkout is still the whole checkout.
-    fn place(&self, folder: &std::path::Path, effect: Effect) -> GitAction {
+    /// Pairs an effect with the folder to ask git in. Git cannot run in a folder that the command
+    /// has yet to make, so an effect on the whole checkout takes the nearest one that exists.
+    fn locate_effect(&self, folder: &std::path::Path, effect: Effect) -> GitAction {
         let is_for_all = matches!(&effect, Effect::Switch { .. } | Effect::UseStash { .. })
             || matches!(&effect, Effect::Files(selection) if selection.pathspecs.is_empty());
         let is_new = !self.has_new_repository
@@ -185,7 +185,7 @@ impl Walker {
         GitAction { folder: existing.unwrap_or(folder).to_owned(), effect }
     }
 
-    fn git_alias(&mut self, name: &str, words: &[Word], folder: &std::path::Path) {
+    fn follow_git_alias(&mut self, name: &str, words: &[Word], folder: &std::path::Path) {
         let defined = Git::new(folder, "config").args(["--get", &format!("alias.{name}")]).ask();
         let definition = text::decode(&defined.ok().flatten().unwrap_or_default());
         let expansion = match definition.trim().strip_prefix('!') {
@@ -200,7 +200,7 @@ impl Walker {
             .iter()
             .map(|word| quoted(word).unwrap_or_else(|| "$unknown".to_owned()))
             .collect();
-        self.source(&format!("{expansion} {}", arguments.join(" ")));
+        self.follow_source(&format!("{expansion} {}", arguments.join(" ")));
     }
 }
 

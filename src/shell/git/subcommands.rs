@@ -15,7 +15,12 @@ const MAX_VALUE_LENGTH: usize = 200;
 
 impl Walker {
     /// Follows a subcommand, and says whether it is one of those known here.
-    pub(super) fn git_subcommand(&mut self, name: &str, words: &[Word], folder: &Path) -> bool {
+    pub(super) fn follow_git_subcommand(
+        &mut self,
+        name: &str,
+        words: &[Word],
+        folder: &Path,
+    ) -> bool {
         let arguments = &Arguments::parse(words, valued_options(name));
         let is_dry_run = arguments.has("--dry-run")
             || arguments.has("-n") && matches!(name, "add" | "clean" | "rm" | "mv");
@@ -32,7 +37,12 @@ impl Walker {
             "clean" => vec![Effect::Clean(clean(arguments))],
             "stash" => stash(arguments),
             "rm" if arguments.has("--cached") => {
-                vec![files(Harm::Stage, Reach::TRACKED, pathspecs(arguments, 0), "rm --cached")]
+                vec![select_files(
+                    Harm::Stage,
+                    Reach::TRACKED,
+                    pathspecs(arguments, 0),
+                    "rm --cached",
+                )]
             }
             "rm" => {
                 self.remove(&arguments.operands, arguments.has("-r"));
@@ -43,7 +53,7 @@ impl Walker {
                 Vec::new()
             }
             "merge" | "rebase" | "pull" | "cherry-pick" | "revert" | "am" => {
-                integrate(name, arguments, folder)
+                merge_or_rebase(name, arguments, folder)
             }
             "read-tree" if arguments.has("-u") && arguments.has("--reset") => vec![discard_all()],
             "checkout-index" if arguments.has("-f --force") && !arguments.has("--prefix") => {
@@ -71,10 +81,10 @@ impl Walker {
             name,
             "add" | "stage" | "restore" | "clean" | "stash" | "rm" | "mv" | "apply"
         );
-        // These also change clean files, and a commit runs the user's hooks, which often format.
+        // The others may change clean files too, and a commit runs the user's hooks, which often format.
         self.script.is_opaque |= !matches!(name, "add" | "stage" | "clean" | "mv" | "stash");
         for effect in effects {
-            self.script.git.push(self.place(folder, effect));
+            self.script.git.push(self.locate_effect(folder, effect));
         }
         true
     }
@@ -104,7 +114,7 @@ fn add(arguments: &Arguments) -> Vec<Effect> {
         return Vec::new();
     }
     let reach = Reach { untracked: !arguments.has("-u --update -p --patch"), ..Reach::UNSTAGED };
-    vec![files(Harm::Stage, reach, pathspecs(arguments, 0), "add")]
+    vec![select_files(Harm::Stage, reach, pathspecs(arguments, 0), "add")]
 }
 
 fn commit(arguments: &Arguments) -> Vec<Effect> {
@@ -233,9 +243,9 @@ fn stash(arguments: &Arguments) -> Vec<Effect> {
         })
     });
     let stashed = if arguments.has("-u --include-untracked -a --all") {
-        files(Harm::Stash, Reach::EVERYTHING, pathspecs, "stash push -u")
+        select_files(Harm::Stash, Reach::EVERYTHING, pathspecs, "stash push -u")
     } else {
-        files(
+        select_files(
             Harm::Stash,
             if arguments.has("-S --staged") { Reach::STAGED } else { Reach::TRACKED },
             pathspecs,
@@ -246,7 +256,7 @@ fn stash(arguments: &Arguments) -> Vec<Effect> {
 }
 
 /// These refuse to overwrite uncommitted work, unless they are told to stash it or to give up.
-fn integrate(name: &str, arguments: &Arguments, folder: &Path) -> Vec<Effect> {
+fn merge_or_rebase(name: &str, arguments: &Arguments, folder: &Path) -> Vec<Effect> {
     let is_rebase = name == "rebase" || name == "pull" && arguments.has("-r --rebase");
     if arguments.has("--abort --skip") {
         return vec![discard(
@@ -268,13 +278,14 @@ fn integrate(name: &str, arguments: &Arguments, folder: &Path) -> Vec<Effect> {
     let switch = (name == "rebase" && arguments.operands.len() > 1)
         .then(|| Effect::Switch { to: arguments.operand(1).map(str::to_owned) });
     stashes
-        .then(|| files(Harm::Stash, Reach::TRACKED, Vec::new(), ""))
+        .then(|| select_files(Harm::Stash, Reach::TRACKED, Vec::new(), ""))
         .into_iter()
         .chain(switch)
         .collect()
 }
 
-/// 1 if the first operand names a commit or a branch to guess, and 0 if it names files.
+/// How many operands come before the paths: 0 if the first names tracked files and no commit,
+/// and otherwise 1, since git also takes the name of a remote's branch.
 fn leading_revisions(arguments: &Arguments, folder: &Path) -> usize {
     let answers =
         |git: Git| git.ask().is_ok_and(|output| output.is_some_and(|output| !output.is_empty()));
@@ -290,7 +301,8 @@ fn leading_revisions(arguments: &Arguments, folder: &Path) -> usize {
     usize::from(!arguments.operands.is_empty() && !names_files)
 }
 
-/// The operands from `first` on. If any is unknown it could be anything, so there are none.
+/// The operands from `first` on. An unknown one could name any file, so it makes the list empty,
+/// which stands for the whole checkout.
 fn pathspecs(arguments: &Arguments, first: usize) -> Vec<String> {
     arguments.operands.iter().skip(first).cloned().collect::<Option<_>>().unwrap_or_default()
 }
@@ -300,10 +312,10 @@ fn discard_all() -> Effect {
 }
 
 fn discard(reach: Reach, pathspecs: Vec<String>, narrowed: &str) -> Effect {
-    files(Harm::Discard, reach, pathspecs, narrowed)
+    select_files(Harm::Discard, reach, pathspecs, narrowed)
 }
 
-fn files(harm: Harm, reach: Reach, pathspecs: Vec<String>, narrowed: &str) -> Effect {
+fn select_files(harm: Harm, reach: Reach, pathspecs: Vec<String>, narrowed: &str) -> Effect {
     Effect::Files(Selection {
         harm,
         reach,
