@@ -49,8 +49,9 @@ pub fn keep_committed(
         .map(|head| file.committed_at(Some(head), ContentForm::CheckedOut))
         .transpose()?
         .flatten();
-    let like = if undone.version.is_some() { &undone } else { now };
-    let (then, committed) = (like.with_content(then), like.with_content(file.committed()?));
+    let mode_source = if undone.version.is_some() { &undone } else { now };
+    let (then, committed) =
+        (mode_source.with_content(then), mode_source.with_content(file.committed()?));
     Ok(if then.version == committed.version || undone.version == committed.version {
         Ok(undone)
     } else if undone.version == then.version {

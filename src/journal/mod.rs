@@ -1,5 +1,6 @@
 //! The journal: who changed which file, with its content before and after.
 
+mod authorship;
 pub mod commands;
 mod file_stat;
 mod merge;

@@ -94,14 +94,14 @@ impl PendingEdit {
         if !self.cancel(tx)? {
             return Ok(());
         }
-        let overtaker = super::latest(tx, file)?.filter(|edit| edit.id > self.last_edit);
+        let intervening = super::latest(tx, file)?.filter(|edit| edit.id > self.last_edit);
         // Unless the agent says that the tool ran, a change may be the other session's doing.
         if outcome == ToolOutcome::Unknown
-            && (self.approval == EditApproval::Asked || overtaker.is_some())
+            && (self.approval == EditApproval::Asked || intervening.is_some())
         {
             return Ok(());
         }
-        let before = overtaker.map_or(self.before, |edit| edit.after);
+        let before = intervening.map_or(self.before, |edit| edit.after);
         if before == now.version {
             return Ok(());
         }

@@ -8,6 +8,8 @@ mod names;
 mod outline;
 mod overlap;
 mod sources;
+#[cfg(test)]
+mod testing;
 
 use std::collections::BTreeSet;
 

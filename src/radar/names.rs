@@ -3,9 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use super::languages::{self, ProjectFiles as _};
+use super::languages::{self, ProjectFiles};
 use super::outline::{Outline, Reference, with_name};
-use super::sources::{SourceCache, SourceTree};
+use super::sources::SourceCache;
 use super::{Side, Work};
 use crate::error::Result;
 use crate::git::{RepoPath, TreeId};
@@ -14,7 +14,7 @@ use crate::text;
 /// How many modules a name is followed through, as from one index file to the next.
 const MAX_HOPS: usize = 200;
 /// How alike, from 0 to 1, two names must be for one to be taken as meant for the other.
-const LIKENESS: f32 = 0.55;
+const MIN_SIMILARITY: f32 = 0.55;
 
 pub(super) struct Mismatch {
     /// Where the name is used.
@@ -30,7 +30,7 @@ pub(super) struct Mismatch {
 
 /// Where the search for a name led.
 #[derive(Default)]
-struct Trail {
+struct Lookup {
     outcome: Outcome,
     /// The name, as the module that the reference leads to should have it.
     name: String,
@@ -47,12 +47,16 @@ enum Outcome {
     Found,
 }
 
+/// Two sides' work: the user's, which refers to names, and the provider's, which should have them.
 struct Comparison<'a> {
-    user: &'a Work<'a>,
-    provider: &'a Work<'a>,
+    changed_by_user: &'a BTreeSet<RepoPath>,
+    changed_by_provider: &'a BTreeSet<RepoPath>,
+    /// The project before and after the user's work.
+    users_base: &'a dyn ProjectFiles,
+    users_tip: &'a dyn ProjectFiles,
     /// The project before the provider's work, and with both sides' work.
-    before: SourceTree<'a>,
-    merged: SourceTree<'a>,
+    before: &'a dyn ProjectFiles,
+    merged: &'a dyn ProjectFiles,
 }
 
 pub(super) fn mismatches(
@@ -65,27 +69,41 @@ pub(super) fn mismatches(
     if !has_code(user) || !has_code(provider) {
         return Ok(Vec::new());
     }
-    let (users_base, users_tip) = (cache.tree(&user.base)?, cache.tree(&user.tree)?);
-    let (before, merged) = (cache.tree(&provider.base)?, cache.tree(merged)?);
-    let comparison = Comparison { user, provider, before, merged };
-    let mut found: Vec<Mismatch> = Vec::new();
-    for file in &user.changed {
-        let Some((own, result)) = users_tip.outline(file).zip(comparison.merged.outline(file))
-        else {
-            continue;
-        };
-        let old = users_base.outline(file).unwrap_or_default();
-        found.extend(comparison.imports(file, [&old, &own, &result]));
-        found.extend(comparison.calls(file, [&old, &own, &result]));
-    }
-    let mut seen = BTreeSet::new();
-    found.retain(|mismatch| seen.insert((mismatch.file.clone(), mismatch.name.clone())));
-    Ok(found)
+    let comparison = Comparison {
+        changed_by_user: &user.changed,
+        changed_by_provider: &provider.changed,
+        users_base: &cache.tree(&user.base)?,
+        users_tip: &cache.tree(&user.tree)?,
+        before: &cache.tree(&provider.base)?,
+        merged: &cache.tree(merged)?,
+    };
+    Ok(comparison.mismatches())
 }
 
 impl Comparison<'_> {
-    /// Takes the file as it was, as the user has it, and as it is once merged.
-    fn imports(&self, file: &RepoPath, [old, own, merged]: [&Outline; 3]) -> Vec<Mismatch> {
+    fn mismatches(&self) -> Vec<Mismatch> {
+        let mut found: Vec<Mismatch> = Vec::new();
+        for file in self.changed_by_user {
+            let Some((own, merged)) = self.users_tip.outline(file).zip(self.merged.outline(file))
+            else {
+                continue;
+            };
+            let old = self.users_base.outline(file).unwrap_or_default();
+            found.extend(self.broken_references(file, [&old, &own, &merged]));
+            found.extend(self.broken_calls(file, [&old, &own, &merged]));
+        }
+        let mut seen = BTreeSet::new();
+        found.retain(|mismatch| seen.insert((mismatch.file.clone(), mismatch.name.clone())));
+        found
+    }
+
+    /// The references that the user has added to a file and that lead to no name. The outlines
+    /// are of the file as it was, as the user has it, and as it is once merged.
+    fn broken_references(
+        &self,
+        file: &RepoPath,
+        [old, own, merged]: [&Outline; 3],
+    ) -> Vec<Mismatch> {
         let times = |outline: &Outline, reference: &Reference| {
             outline.uses.iter().filter(|used| used.reference == *reference).count()
         };
@@ -94,29 +112,35 @@ impl Comparison<'_> {
         distinct
             .filter(|used| times(own, &used.reference) > times(old, &used.reference))
             .filter(|used| times(merged, &used.reference) > 0)
-            .filter_map(|used| self.check(file, &used.reference, used.line))
+            .filter_map(|used| self.check_reference(file, &used.reference, used.line))
             .collect()
     }
 
-    fn check(&self, file: &RepoPath, reference: &Reference, line: usize) -> Option<Mismatch> {
-        let now = follow(&self.merged, file, reference);
+    fn check_reference(
+        &self,
+        file: &RepoPath,
+        reference: &Reference,
+        line: usize,
+    ) -> Option<Mismatch> {
+        let now = follow(self.merged, file, reference);
         if now.outcome == Outcome::Found {
             return None;
         }
-        let was = follow(&self.before, file, reference);
-        let was_removed = was.outcome == Outcome::Found && self.before_had(&was);
+        let was = follow(self.before, file, reference);
+        let was_removed = was.outcome == Outcome::Found && self.was_exported(&was);
         if now.outcome == Outcome::Nowhere && !was_removed {
             return None;
         }
         let name = if was_removed { was.name } else { now.name };
         let searched = || was.files.iter().rev().filter(|_| was_removed).chain(&now.files);
         let theirs: Vec<_> =
-            searched().filter(|path| self.provider.changed.contains(path)).collect();
-        let likeliest =
-            theirs.iter().find_map(|module| Some((module, self.likeness(&name, module)?)));
+            searched().filter(|path| self.changed_by_provider.contains(path)).collect();
+        let likeliest = theirs
+            .iter()
+            .find_map(|module| Some((module, self.most_similar_new_name(&name, module)?)));
         let (module, instead) = likeliest.unzip();
         // In a module that both are writing, it may be the user who has yet to add the name.
-        let is_users_too = now.files.iter().any(|path| self.user.changed.contains(path));
+        let is_users_too = now.files.iter().any(|path| self.changed_by_user.contains(path));
         let module = (*module.or(theirs.first())?).clone();
         (was_removed || instead.is_some() || !is_users_too).then(|| Mismatch {
             file: file.clone(),
@@ -128,15 +152,18 @@ impl Comparison<'_> {
         })
     }
 
-    /// Whether the name was really seen, and not just possible.
-    fn before_had(&self, trail: &Trail) -> bool {
-        let mut outlines = trail.files.iter().filter_map(|path| self.before.outline(path));
-        outlines.any(|outline| outline.exports.contains_key(&trail.name))
+    /// Whether a module listed the name before. An open module counts as `Found` without that.
+    fn was_exported(&self, lookup: &Lookup) -> bool {
+        let mut outlines = lookup.files.iter().filter_map(|path| self.before.outline(path));
+        outlines.any(|outline| outline.exports.contains_key(&lookup.name))
     }
 
     /// New calls, within one file, of something that the provider has taken out of that file.
-    fn calls(&self, file: &RepoPath, [old, own, merged]: [&Outline; 3]) -> Vec<Mismatch> {
-        if !self.provider.changed.contains(file) || merged.is_open || !merged.wildcards.is_empty() {
+    fn broken_calls(&self, file: &RepoPath, [old, own, merged]: [&Outline; 3]) -> Vec<Mismatch> {
+        if !self.changed_by_provider.contains(file)
+            || merged.is_open
+            || !merged.wildcards.is_empty()
+        {
             return Vec::new();
         }
         let times = |outline: &Outline, name: &String| {
@@ -163,38 +190,38 @@ impl Comparison<'_> {
     }
 
     /// The name that the provider has added to a module that is most like this one.
-    fn likeness(&self, name: &str, module: &RepoPath) -> Option<String> {
+    fn most_similar_new_name(&self, name: &str, module: &RepoPath) -> Option<String> {
         let (old, new) =
             (self.before.outline(module).unwrap_or_default(), self.merged.outline(module)?);
         most_similar(name, new.exports.keys().filter(|added| !old.exports.contains_key(*added)))
     }
 }
 
-fn closest<'n>(name: &str, candidates: impl Iterator<Item = &'n String>) -> Option<String> {
+fn most_similar<'n>(name: &str, candidates: impl Iterator<Item = &'n String>) -> Option<String> {
     let candidates: Vec<&str> = candidates.map(String::as_str).collect();
-    similar::get_close_matches(name, &candidates, 1, LIKENESS).pop().map(str::to_owned)
+    similar::get_close_matches(name, &candidates, 1, MIN_SIMILARITY).pop().map(str::to_owned)
 }
 
-/// Looks for a name in its module, and on through whatever that passes on from others.
-fn follow(project: &SourceTree<'_>, file: &RepoPath, reference: &Reference) -> Trail {
-    let mut trail = Trail::default();
+/// Looks for a name in its module, and from there through re-exports and wildcards.
+fn follow(project: &dyn ProjectFiles, file: &RepoPath, reference: &Reference) -> Lookup {
+    let mut lookup = Lookup::default();
     let mut visited = BTreeSet::new();
     let mut pending = vec![(file.clone(), reference.clone())];
     while let Some((from, reference)) = pending.pop() {
         let target = languages::of(&from).and_then(|it| it.resolve(project, &from, &reference));
         let Some(target) = target.filter(|_| visited.len() < MAX_HOPS) else {
             let outcome = if visited.is_empty() { Outcome::Nowhere } else { Outcome::Found };
-            return Trail { outcome, ..trail };
+            return Lookup { outcome, ..lookup };
         };
-        let Some(name) = target.name else { return Trail { outcome: Outcome::Found, ..trail } };
+        let Some(name) = target.name else { return Lookup { outcome: Outcome::Found, ..lookup } };
         if visited.is_empty() {
-            trail.name.clone_from(&name);
+            lookup.name.clone_from(&name);
         }
         for module in target.files {
             if !visited.insert((module.clone(), name.clone())) {
                 continue;
             }
-            trail.files.push(module.clone());
+            lookup.files.push(module.clone());
             let outline = project.outline(&module);
             match outline.as_deref().map(|outline| (outline, outline.exports.get(&name))) {
                 Some((_, Some(Some(origin)))) => pending.push((module, origin.clone())),
@@ -203,11 +230,14 @@ fn follow(project: &SourceTree<'_>, file: &RepoPath, reference: &Reference) -> T
                     pending
                         .extend(sources.map(|source| (module.clone(), with_name(source, &name))));
                 }
-                _ => return Trail { outcome: Outcome::Found, ..trail },
+                _ => return Lookup { outcome: Outcome::Found, ..lookup },
             }
         }
     }
-    Trail { outcome: if visited.is_empty() { Outcome::Nowhere } else { Outcome::Missing }, ..trail }
+    Lookup {
+        outcome: if visited.is_empty() { Outcome::Nowhere } else { Outcome::Missing },
+        ..lookup
+    }
 }
 
 impl Mismatch {
@@ -222,5 +252,119 @@ impl Mismatch {
             (false, None) => format!("has no such name in {module}"),
         };
         format!("{user} uses {} at {file}:{line}, but {provider} {lack}.", quote(&self.name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::radar::testing::{Files, SampleProject};
+
+    /// The files that the user writes, those that the provider writes, and what is found.
+    type Row<'a> = (Files<'a>, Files<'a>, &'a str);
+
+    const BASE: Files<'_> = &[
+        ("api.ts", "export function getItems() {}"),
+        ("index.ts", "export * from './api';"),
+        ("renamed.ts", "export { getItems as list } from './api';"),
+        ("old.ts", "import { getItems } from './api';"),
+    ];
+    const GETS: (&str, &str) = ("ui.ts", "\nimport { getItems } from './api';");
+    const SAVES: (&str, &str) = ("ui.ts", "import { saveItem } from './api';");
+    const EMPTIES: (&str, &str) = ("api.ts", "");
+
+    /// Where both sides write a file, the provider's stands for the merged one.
+    #[track_caller]
+    fn check(base: Files<'_>, rows: &[Row<'_>]) {
+        let paths =
+            |files: Files<'_>| files.iter().map(|file| RepoPath::from_git(file.0)).collect();
+        for &(user, provider, expected) in rows {
+            let before = &SampleProject::new(&[base]);
+            let comparison = Comparison {
+                changed_by_user: &paths(user),
+                changed_by_provider: &paths(provider),
+                users_base: before,
+                users_tip: &SampleProject::new(&[base, user]),
+                before,
+                merged: &SampleProject::new(&[base, user, provider]),
+            };
+            let found: Vec<_> = comparison.mismatches().iter().map(describe).collect();
+            assert_eq!(found.join("; "), expected, "{user:?} against {provider:?}");
+        }
+    }
+
+    fn describe(Mismatch { file, line, name, module, was_removed, instead }: &Mismatch) -> String {
+        let lack = if *was_removed { "left" } else { "is not in" };
+        let instead = instead.as_ref().map(|it| format!(", see {it}")).unwrap_or_default();
+        format!("{file}:{line} {name} {lack} {module}{instead}")
+    }
+
+    #[test]
+    fn a_new_use_of_a_name_that_the_other_side_lacks_is_found() {
+        let renames = ("api.ts", "export function fetchItems() {}");
+        let misspells = ("api.ts", "export function saveItems() {}");
+        let calls_again = ("old.ts", "import { getItems } from './api'; getItems();");
+        check(
+            BASE,
+            &[
+                (&[GETS], &[EMPTIES], "ui.ts:2 getItems left api.ts"),
+                (&[GETS], &[renames], "ui.ts:2 getItems left api.ts, see fetchItems"),
+                (&[GETS], &[("api.ts", "export let zoo;")], "ui.ts:2 getItems left api.ts"),
+                (&[calls_again], &[EMPTIES], "old.ts:1 getItems left api.ts"),
+                (&[SAVES], &[EMPTIES], "ui.ts:1 saveItem is not in api.ts"),
+                (&[SAVES], &[misspells], "ui.ts:1 saveItem is not in api.ts, see saveItems"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_name_is_followed_through_re_exports() {
+        let by_index = ("ui.ts", "import { getItems } from './index';");
+        let by_alias = ("ui.ts", "import { list } from './renamed';");
+        let moves = [("api.ts", "export * from './new';"), ("new.ts", "export let getItems;")];
+        let loops = ("api.ts", "export * from './index';");
+        check(
+            BASE,
+            &[
+                (&[by_index], &[EMPTIES], "ui.ts:1 getItems left api.ts"),
+                (&[by_alias], &[EMPTIES], "ui.ts:1 list left api.ts"),
+                (&[by_index], &moves, ""),
+                (&[by_index], &[loops], "ui.ts:1 getItems left api.ts"),
+            ],
+        );
+    }
+
+    #[test]
+    fn nothing_is_said_where_the_name_may_be_there_or_the_other_side_is_not_the_cause() {
+        let keeps_old_use = ("old.ts", "import { getItems } from './api'; let more;");
+        check(
+            BASE,
+            &[
+                (&[SAVES], &[("api.ts", "export function saveItem() {}")], ""),
+                (&[GETS], &[("api.ts", "export = anything;")], ""),
+                (&[GETS], &[("api.ts", "export * from 'a-package';")], ""),
+                (&[GETS], &[("api.ts", "export function half(")], ""),
+                (&[("ui.ts", "import { getItems } from 'api';")], &[EMPTIES], ""),
+                (&[SAVES], &[("other.ts", "")], ""),
+                (&[keeps_old_use], &[EMPTIES], ""),
+                // The user is writing the module too, and may yet add the name.
+                (&[SAVES, EMPTIES], &[EMPTIES], ""),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_new_call_of_what_the_other_side_took_out_of_the_same_file_is_found() {
+        let base = [("a.py", "def load(): pass")];
+        let calls = [("a.py", "def load(): pass\nload()")];
+        let renames = ("a.py", "def load_all(): pass\nload()");
+        check(
+            &base,
+            &[
+                (&calls, &[renames], "a.py:2 load left a.py, see load_all"),
+                (&calls, &[("a.py", "def load_all(): pass\nload_all()")], ""),
+                (&calls, &[("a.py", "from other import *\nload()")], ""),
+            ],
+        );
     }
 }

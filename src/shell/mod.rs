@@ -6,6 +6,9 @@
 mod arguments;
 mod git;
 mod programs;
+#[cfg(test)]
+#[cfg(unix)]
+mod testing;
 mod walk;
 mod words;
 mod writers;

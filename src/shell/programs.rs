@@ -245,3 +245,78 @@ fn is_build_or_test(program: &str, arguments: &[Word]) -> bool {
     BUILDS_AND_TESTS.iter().any(is_start)
         && !words().flatten().any(|word| FIXING_OPTIONS.contains(&word))
 }
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use crate::shell::testing::check;
+
+    #[test]
+    fn readers_and_checks_are_harmless_and_other_programs_are_opaque() {
+        check(&[
+            ("cat a.rs | /usr/bin/grep rm", ""),
+            ("cargo test --lib; python -m pytest", ""),
+            ("cargo clippy --fix", "opaque"),
+            ("cargo fmt", "opaque"),
+            ("./build.sh", "opaque"),
+            ("$UNSET a.rs", "opaque"),
+            ("huddle peers", ""),
+            ("huddle land", "HEAD"),
+            ("gh pr view 1", ""),
+            ("gh -R a/b pr checkout 1", "switch to ?; HEAD"),
+            ("GIT_INDEX_FILE=other git reset --hard", "opaque"),
+        ]);
+    }
+
+    #[test]
+    fn a_wrapper_runs_the_rest_of_its_arguments() {
+        check(&[
+            ("LANG=C /bin/rm a.rs", "remove a.rs"),
+            ("sudo -u me nice -n 5 rm a.rs", "remove a.rs"),
+            ("timeout -s KILL 5 rm a.rs", "remove a.rs"),
+            ("env LANG=C rm a.rs", "remove a.rs"),
+            ("env -C src rm app.rs; rm a.rs", "remove src/app.rs; remove a.rs"),
+            ("command -v ./build.sh", ""),
+        ]);
+    }
+
+    #[test]
+    fn a_change_of_folder_moves_later_paths() {
+        check(&[
+            ("cd src; rm app.rs", "remove src/app.rs"),
+            ("cd src; cd -; rm a.rs", "remove a.rs"),
+            (
+                "pushd src; pushd sub; popd; rm app.rs; popd; rm a.rs",
+                "remove src/app.rs; remove a.rs",
+            ),
+            ("cd $UNSET; rm a.rs /elsewhere", "remove /elsewhere; opaque"),
+        ]);
+    }
+
+    #[test]
+    fn source_that_a_shell_is_given_is_followed() {
+        check(&[
+            ("bash -lc 'cd src; rm app.rs'; rm a.rs", "remove src/app.rs; remove a.rs"),
+            (r#"sh -c 'rm "$1"' sh a.rs"#, "remove a.rs"),
+            ("sh <<END\nrm a.rs\nEND", "remove a.rs"),
+            ("bash <<< 'rm a.rs'", "remove a.rs"),
+            ("sh -n -c 'rm a.rs'", ""),
+            ("sh build.sh", "opaque"),
+            ("eval cd src; rm app.rs", "remove src/app.rs"),
+            (r#"eval "$UNSET""#, "opaque"),
+            ("F=a.rs; read F; rm $F", "opaque"),
+        ]);
+    }
+
+    #[test]
+    fn the_files_that_xargs_and_find_supply_are_unknown() {
+        check(&[
+            ("ls | xargs wc -l", ""),
+            ("ls | xargs rm a.rs", "remove a.rs; opaque"),
+            ("ls | xargs -I % cp % b.rs", "write b.rs; opaque"),
+            ("find . -name '*.rs' -exec grep one {} +", ""),
+            (r"find . -exec rm a.rs {} \;", "remove a.rs; opaque"),
+            ("find . -delete", "opaque"),
+        ]);
+    }
+}

@@ -259,3 +259,63 @@ fn redirects_of(command: Node<'_>) -> Vec<Node<'_>> {
 fn fields<'tree>(node: Node<'tree>, name: &str) -> Vec<Node<'tree>> {
     node.children_by_field_name(name, &mut node.walk()).collect()
 }
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use crate::shell::testing::check;
+
+    #[test]
+    fn every_command_is_followed_and_text_is_not() {
+        check(&[
+            ("rm a.rs; rm b.rs", "remove a.rs; remove b.rs"),
+            ("true && rm a.rs || rm b.rs", "remove a.rs; remove b.rs"),
+            ("if true; then rm a.rs; else rm b.rs; fi", "remove a.rs; remove b.rs"),
+            (r#"echo "$(rm a.rs)" <(rm b.rs)"#, "remove a.rs; remove b.rs"),
+            ("echo 'rm a.rs' # rm b.rs", ""),
+            ("cat <<END\nrm a.rs\nEND", ""),
+            ("echo 'unclosed", "opaque"),
+        ]);
+    }
+
+    #[test]
+    fn output_that_is_redirected_writes_its_file() {
+        check(&[
+            ("echo > a.rs 2>> b.rs", "write a.rs; write b.rs"),
+            ("echo &> a.rs; echo >| b.rs", "write a.rs; write b.rs"),
+            ("cat < a.rs 2>&1 > /dev/null", ""),
+            ("echo > >(cat)", ""),
+            ("echo > $UNSET", "opaque"),
+            ("rm 2> /dev/null a.rs", "remove a.rs"),
+            ("cd src && echo > log", "write src/log"),
+            ("{ cd src; echo; } > log", "write log"),
+        ]);
+    }
+
+    #[test]
+    fn a_subshell_keeps_its_folder_and_variables_to_itself() {
+        check(&[
+            ("(cd src; rm app.rs); rm a.rs", "remove src/app.rs; remove a.rs"),
+            ("cd src | cat; rm a.rs", "remove a.rs"),
+            ("cd src && ls 2>&1 | head; rm app.rs", "remove src/app.rs"),
+            ("F=a.rs; (F=b.rs); rm $F", "remove a.rs"),
+            ("F=a.rs; F=b.rs true; rm $F", "remove a.rs"),
+        ]);
+    }
+
+    #[test]
+    fn variables_loops_and_functions_are_followed_while_they_are_known() {
+        check(&[
+            ("F=a; export G=$F.rs; rm $G", "remove a.rs"),
+            ("F=a.rs; F=$(date); rm $F", "opaque"),
+            ("F=a; F+=.rs; rm $F", "opaque"),
+            (r#"F=(a.rs b.rs); rm "${F[@]}""#, "remove a.rs; remove b.rs"),
+            ("for f in *.rs; do rm $f; done", "remove a.rs; remove b.rs"),
+            ("f=a.rs; for f; do rm $f; done", "opaque"),
+            (r#"wipe() { rm "$1"; }"#, ""),
+            (r#"wipe() { rm "$1"; }; wipe a.rs"#, "remove a.rs"),
+            ("ls() { rm a.rs; }; ls", "remove a.rs"),
+            ("again() { again; again; }; again", "opaque"),
+        ]);
+    }
+}

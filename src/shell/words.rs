@@ -248,3 +248,100 @@ fn innermost_braces(pattern: &str) -> Option<(usize, usize)> {
         None
     })
 }
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use super::*;
+    use crate::shell::testing::Sample;
+
+    /// Expands each row's words. `?` stands for an unknown word, and `ROOT` for the folder.
+    #[track_caller]
+    fn check(rows: &[(&str, &[&str])]) {
+        let sample = Sample::new();
+        let variables =
+            [("ONE", "one"), ("TWO", "a b"), ("EMPTY", ""), ("GLOB", "*.rs"), ("HOME", "/home/me")];
+        let scope = ShellState {
+            cwd: Some(sample.root.clone()),
+            variables: variables.map(|(name, value)| (name.into(), value.into())).into(),
+            arrays: [("LIST".into(), vec![Some("x".into()), Some("y z".into())])].into(),
+        };
+        let mut parser = tree_sitter::Parser::new();
+        parser.set_language(&tree_sitter_bash::LANGUAGE.into()).unwrap();
+        for (words, expected) in rows {
+            let source = format!("echo {words}");
+            let tree = parser.parse(&source, None).unwrap();
+            let command = tree.root_node().child(0).unwrap();
+            let expanded: Vec<_> = command
+                .children_by_field_name("argument", &mut command.walk())
+                .flat_map(|word| scope.expand(word, &source))
+                .map(|word| {
+                    word.unwrap_or("?".into()).replace(sample.root.to_str().unwrap(), "ROOT")
+                })
+                .collect();
+            assert_eq!(expanded, *expected, "{words}");
+        }
+    }
+
+    #[test]
+    fn quotes_and_backslashes_keep_a_word_whole() {
+        check(&[
+            ("a b", &["a", "b"]),
+            (r#"'a b' "c d" e\ f"#, &["a b", "c d", "e f"]),
+            (r#"a"b"'c' $'d'"#, &["abc", "d"]),
+            (r#"'$ONE' "\$ONE" "a\b""#, &["$ONE", "$ONE", r"a\b"]),
+            ("'' a", &["", "a"]),
+        ]);
+    }
+
+    #[test]
+    fn a_known_variable_is_split_unless_it_is_quoted() {
+        check(&[
+            ("$ONE ${ONE}.rs", &["one", "one.rs"]),
+            ("$TWO", &["a", "b"]),
+            (r#""$TWO" "x $ONE""#, &["a b", "x one"]),
+            (r#"$EMPTY a "$EMPTY""#, &["a", ""]),
+            (r#""${LIST[@]}""#, &["x", "y z"]),
+            ("~/a '~/a'", &["/home/me/a", "~/a"]),
+            (r#"$PWD/a "$(pwd)" `git rev-parse --show-toplevel`"#, &["ROOT/a", "ROOT", "ROOT"]),
+        ]);
+    }
+
+    #[test]
+    fn what_only_running_would_tell_is_unknown() {
+        check(&[
+            ("$UNSET a", &["?", "a"]),
+            (r#""a$UNSET""#, &["?"]),
+            ("$(date) $((1 + 1)) ${ONE:-x}", &["?", "?", "?"]),
+            (r"$'a\n'", &["?"]),
+            ("--message=$(date)", &["--message="]),
+        ]);
+    }
+
+    #[test]
+    fn braces_multiply_a_word() {
+        check(&[
+            ("a.{rs,md}", &["a.rs", "a.md"]),
+            ("{a,b}{1,2}", &["a1", "a2", "b1", "b2"]),
+            ("x{a,{b,c}}", &["xa", "xb", "xc"]),
+            ("'{a,b}' x{a}", &["{a,b}", "x{a}"]),
+        ]);
+    }
+
+    #[test]
+    fn a_glob_gives_the_files_that_it_matches_or_else_itself() {
+        check(&[
+            ("*.rs", &["a.rs", "b.rs"]),
+            (".*.rs", &[".hidden.rs"]),
+            ("*/*.rs s?c/app.rs", &["src/app.rs", "src/app.rs"]),
+            ("x[ab].rs *.md */none.rs", &["x[ab].rs", "*.md", "*/none.rs"]),
+            (r"'*.rs' \*.rs", &["*.rs", "*.rs"]),
+            (r#"$GLOB "$GLOB""#, &["a.rs", "b.rs", "*.rs"]),
+        ]);
+    }
+
+    #[test]
+    fn a_word_that_multiplies_too_far_is_unknown() {
+        check(&[(&"x{a,b}".repeat(13), &["?"])]);
+    }
+}

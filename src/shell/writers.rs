@@ -89,7 +89,7 @@ impl Walker {
                 );
             }
             "wget" => {
-                self.write_named_by_option(&parse("-O --output-document"), "-O --output-document")
+                self.write_named_by_option(&parse("-O --output-document"), "-O --output-document");
             }
             "patch" => {
                 self.script.is_opaque = true;
@@ -221,5 +221,81 @@ impl Walker {
             .collect();
         self.script.is_opaque |= paths.len() < words.len();
         paths
+    }
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use crate::shell::testing::check;
+
+    #[test]
+    fn a_folder_is_removed_only_by_a_recursive_command() {
+        check(&[
+            ("rm -f a.rs -- -b", "remove a.rs; remove -b"),
+            ("rm src", ""),
+            ("rm -rf src a.rs", "remove a.rs; remove src/"),
+            ("trash src", "remove src/"),
+        ]);
+    }
+
+    #[test]
+    fn a_copy_writes_its_target_and_a_move_or_a_link_replaces_it() {
+        check(&[
+            ("cp a.rs b.rs", "write b.rs"),
+            ("mv a.rs b.rs", "unlink a.rs; unlink b.rs"),
+            ("install -m 755 a.rs b.rs", "write b.rs"),
+            ("ln -s a.rs new", "unlink new"),
+            ("ln -s a.rs b.rs", ""),
+            ("ln -sf a.rs b.rs", "unlink b.rs"),
+            ("cp -n a.rs b.rs", ""),
+            ("cp -n a.rs new", "write new"),
+            ("mv $UNSET b.rs", "unlink b.rs; opaque"),
+        ]);
+    }
+
+    #[test]
+    fn a_file_goes_inside_a_destination_that_is_a_folder() {
+        check(&[
+            ("cp a.rs src", "write src/a.rs"),
+            ("cp a.rs new/", "write new/a.rs"),
+            ("cp a.rs b.rs new", "write new/a.rs; write new/b.rs"),
+            ("cp -t src a.rs", "write src/a.rs"),
+            ("mkdir new && cp a.rs new", "write new/a.rs"),
+            ("mv src lib", "move src/ to lib; opaque"),
+            ("mkdir new && cp -r src new", "copy src/ to new/src; opaque"),
+            ("mkdir new && cp -r src/. new", "copy src/ to new; opaque"),
+            ("mkdir new && cp -rT src new", "copy src/ to new; opaque"),
+        ]);
+    }
+
+    #[test]
+    fn a_filter_writes_only_in_place_and_never_its_script() {
+        check(&[
+            ("sed s/a/b/ a.rs", ""),
+            ("sed -i s/a/b/ a.rs b.rs", "write a.rs; write b.rs"),
+            ("sed -i.bak -e s/a/b/ a.rs", "write a.rs"),
+            ("sed -i '' s/a/b/ a.rs", "write a.rs"),
+            ("sed -e -i a.rs", ""),
+            ("awk -i inplace 1 a.rs", "write a.rs"),
+            ("awk -i library 1 a.rs", ""),
+            ("yq -i .a=1 a.rs", "write a.rs"),
+            ("perl -pi -e s/a/b/ a.rs", "write a.rs; opaque"),
+        ]);
+    }
+
+    #[test]
+    fn other_writers_name_their_files_in_their_own_ways() {
+        check(&[
+            ("tee -a a.rs b.rs", "write a.rs; write b.rs"),
+            ("truncate -s 0 a.rs", "write a.rs"),
+            ("touch a.rs new", "write new"),
+            ("chmod -R -x a.rs", "write a.rs"),
+            ("dd if=a.rs of=b.rs", "write b.rs"),
+            ("sort -k 2 -o b.rs a.rs", "write b.rs"),
+            ("curl -o a.rs URL; wget -O - URL", "write a.rs"),
+            ("patch -p 1 a.rs fix.diff", "write a.rs; opaque"),
+            ("patch --dry-run a.rs fix.diff", "opaque"),
+        ]);
     }
 }

@@ -94,3 +94,59 @@ impl Language for Go {
         (!files.is_empty()).then(|| Resolution { files, name: Some(name.clone()) })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::radar::testing::{check_outlines, check_resolutions};
+
+    #[test]
+    fn declarations_but_not_methods_are_exported() {
+        check_outlines(
+            "a.go",
+            &[
+                ("package p; func F() {}; type T int; func (T) M() {}", "exports F T"),
+                ("package p\nvar a, b int\nconst (\nC = 1\nD = 2\n)\n", "exports C D a b"),
+                ("package p; func F( {", "no outline"),
+            ],
+        );
+    }
+
+    #[test]
+    fn members_of_packages_and_undeclared_calls_are_uses() {
+        check_outlines(
+            "a.go",
+            &[
+                (
+                    r#"package p; import "x/api"; var v api.T = api.V"#,
+                    "exports v; uses x/api.T x/api.V",
+                ),
+                (r#"package p; import a "x/api"; var v = a.V"#, "exports v; uses x/api.V"),
+                (r#"package p; import "x/api"; func f(api T) { _ = api.V }"#, "exports f"),
+                ("package p; func f() { g(len(s)) }", "exports f; uses .g; calls g len"),
+                ("package p; func f(g func()) { g() }", "exports f; calls g"),
+                (r#"package p; import . "x/api"; func f() { g() }"#, "exports f; calls g"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_package_is_all_the_go_files_of_a_folder() {
+        let files = [
+            ("go.mod", "module example.com/app"),
+            ("main.go", ""),
+            ("api/a.go", ""),
+            ("api/b.go", ""),
+            ("api/README.md", ""),
+        ];
+        check_resolutions(
+            &files,
+            &[
+                ("main.go", &["example.com/app/api", "Get"], "Get in api/a.go api/b.go"),
+                ("api/a.go", &["", "get"], "get in api/a.go api/b.go"),
+                ("main.go", &["example.com/app/missing", "Get"], ""),
+                ("main.go", &["example.com/application/api", "Get"], ""),
+                ("main.go", &["fmt", "Println"], ""),
+            ],
+        );
+    }
+}

@@ -233,3 +233,73 @@ impl<'a> Reader<'a> {
         (node.kind() == "string").then(|| self.source.text_of(node).trim_matches(['"', '\'']))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::radar::testing::{check_outlines, check_resolutions};
+
+    #[test]
+    fn es_modules_export_only_what_they_say() {
+        check_outlines(
+            "a.ts",
+            &[
+                ("export const a = 1, { b } = c; function f() {}", "exports a b; keeps f"),
+                ("export interface I {} export type T = I;", "exports I T"),
+                ("export default function f() {}", "exports default; keeps f"),
+                ("const a = 1; export { a as b };", "exports b; keeps a"),
+                ("export { a as b } from './m';", "exports b=./m.a; uses ./m.a"),
+                ("export * from './m'; export * as n from './n';", "exports n ./m.*"),
+                ("export = value;", "exports anything"),
+                ("export const = ;", "no outline"),
+            ],
+        );
+    }
+
+    #[test]
+    fn imports_and_members_of_namespaces_are_uses() {
+        check_outlines(
+            "a.ts",
+            &[
+                ("import d, { a as b } from './m';", "keeps b d; uses ./m.default ./m.a"),
+                ("import { C } from './m'; new C();", "keeps C; uses ./m.C ./m.C; calls C"),
+                ("import * as m from './m'; m.a; m.b = 1;", "uses ./m.a"),
+                ("import * as m from './m'; (m) => m.a;", ""),
+            ],
+        );
+    }
+
+    #[test]
+    fn commonjs_is_read_while_it_is_plain() {
+        check_outlines(
+            "a.js",
+            &[
+                ("exports.a = 1; module.exports.b = 2;", "exports a b default"),
+                ("module.exports = { a, b: 1, c() {} };", "exports a b c default"),
+                ("module.exports = { ...rest };", "exports default anything"),
+                ("const m = require('./m'); m.a;", "keeps m; uses ./m.a; calls require"),
+            ],
+        );
+    }
+
+    #[test]
+    fn only_a_relative_specifier_is_followed() {
+        let files = [
+            ("src/api.ts", ""),
+            ("src/ui/index.jsx", ""),
+            ("src/ui/list.js", ""),
+            ("src/types.d.ts", ""),
+        ];
+        check_resolutions(
+            &files,
+            &[
+                ("src/main.ts", &["./api", "get"], "get in src/api.ts"),
+                ("src/main.ts", &["./api.js", "get"], "get in src/api.ts"),
+                ("src/main.ts", &["./ui", "App"], "App in src/ui/index.jsx"),
+                ("src/main.ts", &["./types", "Id"], "Id in src/types.d.ts"),
+                ("src/ui/list.js", &["../api", "get"], "get in src/api.ts"),
+                ("src/main.ts", &["./missing", "get"], ""),
+                ("src/main.ts", &["api", "get"], ""),
+            ],
+        );
+    }
+}

@@ -168,3 +168,65 @@ fn dotted(name: &str) -> Reference {
     let dots = std::iter::repeat_n("", name.len() - rest.len());
     dots.chain(rest.split_terminator('.')).map(|part| part.trim().to_owned()).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::radar::testing::{check_outlines, check_resolutions};
+
+    #[test]
+    fn top_level_names_are_exported() {
+        check_outlines(
+            "a.py",
+            &[
+                ("def f():\n  local = 1\nclass C:\n  member = 1", "exports C f"),
+                ("a, b = 1, 2\nif a:\n  c = 3", "exports a b c"),
+                ("def f():\n  global g", "exports f g"),
+                ("from .m import a as b", "exports b=.m.a; uses .m.a"),
+                ("from m import *", "exports m.*"),
+                ("try:\n  from m import a\nexcept: pass", "exports a"),
+                ("def __getattr__(name): pass", "exports __getattr__ anything"),
+                ("globals()", "exports anything; calls globals"),
+                ("def f(:", "no outline"),
+            ],
+        );
+    }
+
+    #[test]
+    fn attributes_of_modules_and_calls_are_uses() {
+        check_outlines(
+            "a.py",
+            &[
+                ("import m\nm.a.b", "exports m=m; uses m m.a.b"),
+                ("import m.n as o\no.a", "exports o=m.n; uses m.n m.n.a"),
+                ("from m import f\nf()", "exports f=m.f; uses m.f m.f; calls f"),
+                ("import m\nm.a = 1", "exports a m; uses m"),
+                ("import m\ndef f(m): m.a", "exports f m=m; uses m"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_dotted_name_is_followed_through_packages() {
+        let files = [
+            ("main.py", ""),
+            ("src/app/__init__.py", ""),
+            ("src/app/api.py", ""),
+            ("src/app/sub/__init__.py", ""),
+            ("src/app/sub/job.py", ""),
+            ("tools/run.py", ""),
+        ];
+        check_resolutions(
+            &files,
+            &[
+                ("main.py", &["app", "api", "get"], "get in src/app/api.py"),
+                ("main.py", &["app", "version"], "version in src/app/__init__.py"),
+                ("main.py", &["app", "api", "__name__"], "src/app/api.py"),
+                ("main.py", &["tools", "run", "go"], "go in tools/run.py"),
+                ("main.py", &["os", "path"], ""),
+                ("src/app/api.py", &["", "sub", "job"], "src/app/sub/job.py"),
+                ("src/app/sub/job.py", &["", "", "api", "get"], "get in src/app/api.py"),
+                ("src/app/sub/job.py", &["api", "get"], ""),
+            ],
+        );
+    }
+}

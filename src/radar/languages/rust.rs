@@ -174,3 +174,65 @@ fn use_tree<'t>(
     }
     leaves
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::radar::testing::{check_outlines, check_resolutions};
+
+    #[test]
+    fn items_and_imports_are_exported() {
+        check_outlines(
+            "a.rs",
+            &[
+                ("fn f() {} pub struct S; mod m { fn inner() {} }", "exports S f m"),
+                ("impl S { fn method() {} }", ""),
+                (r#"extern "C" { fn foreign(); }"#, "exports foreign"),
+                ("use a::b as c;", "exports c=a.b; uses a.b"),
+                ("use a::{self, b::*};", "exports a=a a.b.*; uses a"),
+                ("make_items!();", "exports anything"),
+                ("fn f( {", "no outline"),
+            ],
+        );
+    }
+
+    #[test]
+    fn paths_and_calls_are_uses() {
+        check_outlines(
+            "a.rs",
+            &[
+                ("fn f(_: crate::T) { g() }", "exports f; uses crate.T; calls g"),
+                ("use x::m; const C: u8 = m::D;", "exports C m=x.m; uses x.m x.m.D"),
+                ("use x::g; fn f() { g() }", "exports f g=x.g; uses x.g x.g; calls g"),
+                ("mod m { const C: u8 = super::D; }", "exports m"),
+                ("fn f() { crate::shout!() }", "exports f"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_path_is_followed_through_the_crates_files() {
+        let files = [
+            ("Cargo.toml", "package.name = 'my-app'"),
+            ("src/lib.rs", "mod api;"),
+            ("src/api.rs", ""),
+            ("src/api/v1.rs", ""),
+            ("src/db/mod.rs", ""),
+            ("tests/it.rs", ""),
+        ];
+        check_resolutions(
+            &files,
+            &[
+                ("src/api.rs", &["crate", "db", "open"], "open in src/db/mod.rs"),
+                ("src/api.rs", &["crate", "db", "Pool", "new"], "Pool in src/db/mod.rs"),
+                ("src/api.rs", &["crate", "db"], "src/db/mod.rs"),
+                ("src/api.rs", &["self", "v1", "get"], "get in src/api/v1.rs"),
+                ("src/api/v1.rs", &["super", "get"], "get in src/api.rs"),
+                ("src/api/v1.rs", &["super", "super", "run"], "run in src/lib.rs"),
+                ("src/lib.rs", &["api", "get"], "get in src/api.rs"),
+                ("src/lib.rs", &["std", "fs"], ""),
+                ("tests/it.rs", &["my_app", "api", "get"], "get in src/api.rs"),
+                ("tests/it.rs", &["crate", "api", "get"], ""),
+            ],
+        );
+    }
+}

@@ -213,3 +213,39 @@ pub enum Threat {
     /// Deleting the config that guards it.
     Wiring,
 }
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use crate::shell::testing::check;
+
+    #[test]
+    fn git_acts_in_the_folder_that_it_is_given() {
+        check(&[
+            ("git -c a=b status; git log -p", ""),
+            ("git -C src add .", "in src: stage unstaged+new of ."),
+            ("cd src; git stash", "in src: stash staged+unstaged"),
+            ("mkdir new; cd new; git stash", "stash staged+unstaged"),
+            ("mkdir new; cd new; git init; git stash", "in new: stash staged+unstaged"),
+            ("git --git-dir=other stash", "opaque"),
+        ]);
+    }
+
+    #[test]
+    fn in_an_unknown_folder_only_destruction_counts() {
+        check(&[
+            ("cd $UNSET; git clean -f", "destroy somewhere; opaque"),
+            ("git -C $UNSET add .", "opaque"),
+            ("git init $UNSET; cd $UNSET; git clean -f", "opaque"),
+        ]);
+    }
+
+    #[test]
+    fn an_alias_is_followed() {
+        check(&[
+            ("git wipe", "discard staged+unstaged; opaque; HEAD"),
+            ("cd src; git drop-a", "remove a.rs"),
+            ("git no-such-alias", "opaque"),
+        ]);
+    }
+}

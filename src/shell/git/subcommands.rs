@@ -323,3 +323,119 @@ fn select_files(harm: Harm, reach: Reach, pathspecs: Vec<String>, narrowed: &str
         narrowed: narrowed.split_whitespace().map(str::to_owned).collect(),
     })
 }
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use super::*;
+    use crate::shell::Script;
+    use crate::shell::testing::{Sample, check};
+
+    #[test]
+    fn add_and_commit_take_what_they_name() {
+        check(&[
+            ("git add", ""),
+            ("git add -A", "stage unstaged+new"),
+            ("git add -u src", "stage unstaged of src"),
+            ("git add a.rs $UNSET", "stage unstaged+new"),
+            ("git add -n .; git add -N .", ""),
+            ("git rm --cached a.rs", "stage staged+unstaged of a.rs; opaque"),
+            ("git commit -m a.rs", "commit staged; opaque; HEAD"),
+            ("git commit -nam text", "commit staged+unstaged; opaque; HEAD"),
+            ("git commit -m text a.rs", "commit staged+unstaged of a.rs; opaque; HEAD"),
+            ("git commit -i a.rs", "commit staged+unstaged of a.rs; commit staged; opaque; HEAD"),
+            ("git commit --amend --only", "opaque; HEAD"),
+            ("git commit --dry-run", ""),
+        ]);
+    }
+
+    #[test]
+    fn restore_reset_and_rm_discard_or_only_unstage() {
+        check(&[
+            ("git restore a.rs", "discard unstaged of a.rs; opaque"),
+            ("git restore --staged a.rs", "unstage of a.rs; opaque"),
+            ("git restore -SW a.rs", "discard staged+unstaged of a.rs; opaque"),
+            ("git restore -s main a.rs", "discard staged+unstaged of a.rs; opaque"),
+            ("git reset --hard main", "discard staged+unstaged; opaque; HEAD"),
+            ("git reset --merge", "discard staged; opaque; HEAD"),
+            ("git reset --soft main", "opaque; HEAD"),
+            ("git reset a.rs", "unstage of a.rs; opaque; HEAD"),
+            ("git reset main a.rs", "unstage of a.rs; opaque; HEAD"),
+            ("git rm a.rs", "remove a.rs; discard staged+unstaged of a.rs; opaque"),
+            ("git mv a.rs src", "unlink a.rs; unlink src/a.rs"),
+        ]);
+    }
+
+    #[test]
+    fn checkout_tells_a_file_from_a_branch() {
+        check(&[
+            ("git checkout a.rs", "discard unstaged of a.rs; opaque; HEAD"),
+            ("git checkout -- topic", "discard unstaged of topic; opaque; HEAD"),
+            ("git checkout topic a.rs", "discard staged+unstaged of a.rs; opaque; HEAD"),
+            ("git checkout topic", "switch to topic; opaque; HEAD"),
+            ("git checkout -b topic", "opaque; HEAD"),
+            ("git switch -c topic main", "switch to main; opaque; HEAD"),
+            ("git switch -f topic", "discard staged+unstaged; switch to topic; opaque; HEAD"),
+        ]);
+    }
+
+    #[test]
+    fn clean_and_stash_reach_as_far_as_their_options_say() {
+        check(&[
+            ("git clean -f", "clean new files"),
+            ("git clean -fdx -e keep", "clean new+ignored folders but keep"),
+            ("git clean -fX src", "clean ignored folders of src"),
+            ("git clean -nd", ""),
+            ("git stash", "stash staged+unstaged"),
+            ("git stash push -u -m text a.rs", "stash staged+unstaged+new of a.rs"),
+            ("git stash --staged", "stash staged"),
+            ("git stash -a", "stash staged+unstaged+new; clean ignored folders"),
+            ("git stash save text", "stash staged+unstaged"),
+            ("git stash -- pop", "stash staged+unstaged of pop"),
+            ("git stash pop; git stash apply 1", "pop newest; apply 1"),
+            ("git stash drop 2; git stash branch topic 3", "drop 2; pop 3"),
+            ("git stash list", ""),
+        ]);
+    }
+
+    #[test]
+    fn merging_takes_work_only_when_it_stashes_or_gives_up() {
+        check(&[
+            ("git merge topic", "opaque; HEAD"),
+            ("git merge --autostash topic", "stash staged+unstaged; opaque; HEAD"),
+            ("git pull --rebase", "stash staged+unstaged; opaque; HEAD"),
+            ("git rebase --no-autostash main topic", "switch to topic; opaque; HEAD"),
+            ("git merge --abort", "discard staged; opaque; HEAD"),
+            ("git rebase --skip", "discard staged+unstaged; opaque; HEAD"),
+        ]);
+    }
+
+    #[test]
+    fn rarer_subcommands_destroy_work_too() {
+        check(&[
+            ("git read-tree -u --reset HEAD", "discard staged+unstaged; opaque; HEAD"),
+            ("git checkout-index -f a.rs", "discard unstaged of a.rs; opaque; HEAD"),
+            ("git bisect good", "switch to ?; opaque; HEAD"),
+            ("git worktree remove -f other", "in other: discard staged+unstaged+new"),
+            ("git worktree remove other", ""),
+        ]);
+    }
+
+    #[test]
+    fn the_narrower_command_does_the_same_to_named_files() {
+        let sample = Sample::new();
+        for (command, expected) in [
+            ("git add -A", "add"),
+            ("git commit -a --amend -m text", "commit --amend -m text"),
+            ("git commit --message=$(date)", "commit --message=<as before>"),
+            ("git restore -s main .", "restore --source=main"),
+            ("git reset --hard", RESTORE_BOTH),
+            ("git reset --hard main", ""),
+            ("git stash -u", "stash push -u"),
+        ] {
+            let script = Script::read(command, &sample.root);
+            let Effect::Files(selection) = &script.git[0].effect else { panic!("{script:?}") };
+            assert_eq!(selection.narrowed.join(" "), expected, "{command}");
+        }
+    }
+}

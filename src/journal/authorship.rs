@@ -1,0 +1,325 @@
+//! The rule for whose uncommitted work a file holds. It reads neither git nor the database.
+//!
+//! The journal has gaps: commits, reverts, stashes and edits by hand are not in it. So the rule
+//! walks back from the file's present content, through the edits that led to it, until it meets
+//! the committed content. Whatever those edits do not explain is the person's.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::{Edit, EditKind, FileVersion};
+use crate::error::Result;
+use crate::git::CommitId;
+use crate::ids::SessionId;
+use crate::sys::digest::Digest;
+use crate::sys::time::Timestamp;
+
+/// What separates a file from its committed content.
+#[derive(Default)]
+pub struct UncommittedWork {
+    /// The edits that are not committed, reverted or undone, newest first.
+    pub edits: Vec<Edit>,
+    /// Whether those edits account for all of it. If not, the rest is the person's.
+    is_accounted_for: bool,
+}
+
+/// What git has committed for a file.
+pub(super) struct GitVersions {
+    /// As it is checked out and as it is stored, which filters or line ends can make differ.
+    pub digests: [Option<Digest>; 2],
+    pub head: Option<CommitId>,
+}
+
+impl UncommittedWork {
+    /// Leaves out the edits that a later one among them has undone.
+    fn of<'a>(newest_first: impl IntoIterator<Item = &'a Edit>, is_accounted_for: bool) -> Self {
+        let mut standing = HashSet::new();
+        let stands = |edit: &&Edit| {
+            !edit.undone_by.is_some_and(|undo| standing.contains(&undo)) && standing.insert(edit.id)
+        };
+        Self { edits: newest_first.into_iter().filter(stands).cloned().collect(), is_accounted_for }
+    }
+
+    /// The last session to edit the file on purpose, or else the last whose script changed it.
+    pub fn owner(&self) -> SessionId {
+        let last = |kinds: &[EditKind]| self.edits.iter().find(|edit| kinds.contains(&edit.kind));
+        last(&[EditKind::Edit, EditKind::Restore])
+            .or(last(&[EditKind::Noticed]))
+            .map_or(SessionId::PERSON, |edit| edit.session)
+    }
+
+    /// Everyone whose work is in the file.
+    pub fn authors(&self) -> BTreeSet<SessionId> {
+        let sessions =
+            self.edits.iter().filter(|edit| edit.kind != EditKind::Undo).map(|edit| edit.session);
+        sessions.chain((!self.is_accounted_for).then_some(SessionId::PERSON)).collect()
+    }
+}
+
+impl GitVersions {
+    /// The work in a dirty file, given its edits, newest first.
+    ///
+    /// `last_clean` says when the file last matched a commit. It is slow to find out, so it is
+    /// asked only if the edits leave a gap.
+    pub fn work(
+        &self,
+        history: &[Edit],
+        now: Option<FileVersion>,
+        last_clean: impl FnOnce() -> Result<Timestamp>,
+    ) -> Result<UncommittedWork> {
+        let lineage = self.lineage(history, now);
+        if self.leads_from_committed(&lineage, now) {
+            return Ok(UncommittedWork::of(lineage, true));
+        }
+        let clean_at = last_clean()?;
+        let is_since_clean = |(position, edit): &(usize, &Edit)| {
+            let wrote_the_present = *position == 0 && edit.after == now;
+            wrote_the_present || edit.at >= clean_at && !self.is_committed(edit.after)
+        };
+        let recent = lineage.into_iter().enumerate().take_while(is_since_clean);
+        Ok(UncommittedWork::of(recent.map(|(_, edit)| edit), false))
+    }
+
+    /// The work that `last` wiped out in making the file clean, together with `last` itself.
+    pub fn work_erased_by(
+        &self,
+        last: &Edit,
+        earlier: &[Edit],
+        last_clean: impl FnOnce() -> Result<Timestamp>,
+    ) -> Result<UncommittedWork> {
+        if self.is_committed(last.before) {
+            return Ok(UncommittedWork::default());
+        }
+        let erased = self.work(earlier, last.before, last_clean)?.edits;
+        Ok(UncommittedWork::of([last].into_iter().chain(&erased), false))
+    }
+
+    /// The edits behind the present content, newest first, back to one that found the file clean.
+    fn lineage<'h>(&self, mut history: &'h [Edit], now: Option<FileVersion>) -> Vec<&'h Edit> {
+        let (mut lineage, mut content) = (Vec::new(), now);
+        while let Some((edit, older)) = history.split_first() {
+            if let Some(origin) = self.origin_of_returned_content(edit, older, content) {
+                history = &older[origin..];
+                continue;
+            }
+            lineage.push(edit);
+            if self.is_committed(edit.before) {
+                break;
+            }
+            (history, content) = (older, edit.before);
+        }
+        lineage
+    }
+
+    /// Content that has come back, from the stash or by an undo or a restore, is whose it was
+    /// before. If `content` has, this finds the edit among the `older` that first wrote it.
+    fn origin_of_returned_content(
+        &self,
+        last: &Edit,
+        older: &[Edit],
+        content: Option<FileVersion>,
+    ) -> Option<usize> {
+        let writer_of = |content| {
+            let wrote_it = |edit: &Edit| {
+                edit.kind == EditKind::Edit && edit.after == content && edit.head == self.head
+            };
+            older.iter().position(wrote_it).filter(|_| !self.is_committed(content))
+        };
+        // A hand edit may have come on top of what an undo or a restore brought back.
+        match last.kind {
+            EditKind::Edit if last.after == content => None,
+            EditKind::Undo if !self.is_committed(last.after) => writer_of(content)
+                .or_else(|| older.iter().position(|edit| edit.after == last.after)),
+            EditKind::Restore => writer_of(content).or_else(|| writer_of(last.after)),
+            _ => writer_of(content),
+        }
+    }
+
+    /// Whether the edits alone take the committed content to the present one.
+    fn leads_from_committed(&self, lineage: &[&Edit], now: Option<FileVersion>) -> bool {
+        let start = lineage
+            .iter()
+            .try_fold(now, |content, edit| (edit.after == content).then_some(edit.before));
+        start.is_some_and(|start| self.is_committed(start))
+    }
+
+    fn is_committed(&self, version: Option<FileVersion>) -> bool {
+        self.digests.contains(&version.map(|version| version.digest))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::git::{CheckoutId, RepoPath};
+    use crate::journal::{EditId, Snapshot};
+
+    /// A session's number.
+    type Who = u8;
+    const PERSON: Who = 0;
+    const ANN: Who = 1;
+    const BOB: Who = 2;
+
+    /// Stands for a file's content. The file starts as 0, which is committed.
+    type Content = u8;
+
+    #[derive(Clone, Copy, Debug)]
+    enum Step {
+        Edits(Who, Content),
+        RunsScript(Who, Content),
+        /// The person takes back the edit that wrote `of`, which leaves `to`.
+        Undo {
+            of: Content,
+            to: Content,
+        },
+        Restore(Content),
+        /// The journal sees none of these three.
+        ByHand(Content),
+        Commit,
+        Revert,
+    }
+    use Step::{ByHand, Commit, Edits, Restore, Revert, RunsScript, Undo};
+
+    /// What happens to a file. Then its owner, its authors, and what each edit that counts wrote.
+    type Row<'a> = (&'a [Step], Who, &'a [Who], &'a [Content]);
+
+    #[track_caller]
+    fn check(rows: &[Row<'_>]) {
+        for &(steps, owner, authors, written) in rows {
+            let work = play(steps);
+            assert_eq!(work.owner(), session(owner), "{steps:?}");
+            assert_eq!(work.authors(), authors.iter().copied().map(session).collect(), "{steps:?}");
+            let written = written.iter().map(|content| Some(version(*content)));
+            assert!(work.edits.iter().map(|edit| edit.after).eq(written), "{steps:?}");
+        }
+    }
+
+    fn play(steps: &[Step]) -> UncommittedWork {
+        let (mut now, mut committed, mut head) = (0, 0, None);
+        let (mut history, mut clean_at) = (Vec::<Edit>::new(), Timestamp::default());
+        for (number, step) in (1_u8..).zip(steps) {
+            let (id, before) = (EditId(number.into()), now);
+            let at = Timestamp::from_epoch(Duration::from_secs(number.into()));
+            let journalled;
+            (now, journalled) = match *step {
+                Edits(who, content) => (content, Some((who, EditKind::Edit))),
+                RunsScript(who, content) => (content, Some((who, EditKind::Noticed))),
+                Restore(content) => (content, Some((PERSON, EditKind::Restore))),
+                Undo { of, to } => {
+                    let undone = history.iter_mut().find(|edit| edit.after == Some(version(of)));
+                    undone.unwrap().undone_by = Some(id);
+                    (to, Some((PERSON, EditKind::Undo)))
+                }
+                ByHand(content) => (content, None),
+                Commit => {
+                    (committed, head, clean_at) = (now, Some(CommitId(number.to_string())), at);
+                    (now, None)
+                }
+                Revert => {
+                    clean_at = at;
+                    (committed, None)
+                }
+            };
+            let Some((who, kind)) = journalled else { continue };
+            let edit = Edit {
+                id,
+                session: session(who),
+                kind,
+                checkout: CheckoutId::default(),
+                path: RepoPath::from_git("a.rs"),
+                before: Some(version(before)),
+                after: Some(version(now)),
+                at,
+                head: head.clone(),
+                undone_by: None,
+            };
+            history.insert(0, edit);
+        }
+        let git = GitVersions { digests: [Some(version(committed).digest); 2], head };
+        let work = if now == committed {
+            git.work_erased_by(&history[0], &history[1..], || Ok(clean_at))
+        } else {
+            git.work(&history, Some(version(now)), || Ok(clean_at))
+        };
+        work.unwrap()
+    }
+
+    fn session(who: Who) -> SessionId {
+        serde_json::from_value(who.into()).unwrap()
+    }
+
+    fn version(content: Content) -> FileVersion {
+        Snapshot::default().with_content(Some(vec![content])).version.unwrap()
+    }
+
+    #[test]
+    fn the_last_editor_owns_a_file_and_a_script_does_not_take_it_over() {
+        check(&[
+            (&[Edits(ANN, 1)], ANN, &[ANN], &[1]),
+            (&[Edits(ANN, 1), Edits(BOB, 2)], BOB, &[ANN, BOB], &[2, 1]),
+            (&[Edits(ANN, 1), RunsScript(BOB, 2)], ANN, &[ANN, BOB], &[2, 1]),
+            (&[RunsScript(BOB, 1)], BOB, &[BOB], &[1]),
+        ]);
+    }
+
+    #[test]
+    fn what_no_edit_explains_is_the_persons() {
+        check(&[
+            (&[ByHand(1)], PERSON, &[PERSON], &[]),
+            (&[ByHand(1), Edits(ANN, 2)], ANN, &[PERSON, ANN], &[2]),
+            (&[Edits(ANN, 1), ByHand(2)], ANN, &[PERSON, ANN], &[1]),
+            (&[Edits(ANN, 1), ByHand(2), Edits(BOB, 3)], BOB, &[PERSON, ANN, BOB], &[3, 1]),
+        ]);
+    }
+
+    #[test]
+    fn work_ends_once_the_file_has_been_clean() {
+        check(&[
+            (&[Edits(ANN, 1), Commit, Edits(BOB, 2)], BOB, &[BOB], &[2]),
+            (&[Edits(ANN, 1), Commit, ByHand(2)], PERSON, &[PERSON], &[]),
+            (&[Edits(ANN, 1), Revert, Edits(BOB, 2)], BOB, &[BOB], &[2]),
+            (&[Edits(ANN, 1), Revert, ByHand(2)], PERSON, &[PERSON], &[]),
+            (&[Edits(ANN, 1), Revert, ByHand(2), Edits(BOB, 3)], BOB, &[PERSON, BOB], &[3]),
+            (&[Edits(ANN, 1), Undo { of: 1, to: 0 }, ByHand(2)], PERSON, &[PERSON], &[]),
+        ]);
+    }
+
+    #[test]
+    fn content_that_comes_back_is_whose_it_was() {
+        check(&[
+            // As by `git stash` and `git stash pop`.
+            (&[Edits(ANN, 1), Revert, ByHand(1)], ANN, &[ANN], &[1]),
+            (&[ByHand(1), Edits(ANN, 2), Revert, ByHand(2)], ANN, &[PERSON, ANN], &[2]),
+            (&[Edits(ANN, 1), Revert, Edits(BOB, 2), Revert, ByHand(1)], ANN, &[ANN], &[1]),
+            (&[Edits(ANN, 1), Edits(BOB, 2), Restore(1)], ANN, &[ANN], &[1]),
+            (&[Edits(ANN, 1), Edits(BOB, 2), Restore(1), ByHand(3)], ANN, &[PERSON, ANN], &[1]),
+            // Not if a session writes it anew, or if it was written on another commit.
+            (&[Edits(ANN, 1), Revert, Edits(BOB, 1)], BOB, &[BOB], &[1]),
+            (
+                &[Edits(ANN, 1), ByHand(2), Commit, Edits(BOB, 3), ByHand(1)],
+                BOB,
+                &[PERSON, BOB],
+                &[3],
+            ),
+        ]);
+    }
+
+    #[test]
+    fn an_undone_edit_does_not_count() {
+        let (ann, bob) = (Edits(ANN, 1), Edits(BOB, 2));
+        check(&[
+            (&[ann, bob, Undo { of: 2, to: 1 }], ANN, &[ANN], &[1]),
+            (&[ann, bob, Undo { of: 2, to: 1 }, ByHand(3)], ANN, &[PERSON, ANN], &[1]),
+            (&[ann, bob, Undo { of: 1, to: 3 }], BOB, &[BOB], &[3, 2]),
+        ]);
+    }
+
+    #[test]
+    fn an_edit_that_makes_a_file_clean_holds_the_work_that_it_erased() {
+        check(&[
+            (&[Edits(ANN, 1), Edits(BOB, 0)], BOB, &[PERSON, ANN, BOB], &[0, 1]),
+            (&[ByHand(1), Edits(BOB, 0)], BOB, &[PERSON, BOB], &[0]),
+        ]);
+    }
+}
