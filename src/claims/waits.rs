@@ -11,6 +11,14 @@ use crate::sys::time::Timestamp;
 /// Records that `session` waits for these claims and no others. The time limit is for waiters
 /// that get killed.
 pub fn set(tx: &Tx<'_>, session: SessionId, claims: &[ClaimId], until: Timestamp) -> Result<()> {
+    // Writing the same rows again would wake every other waiter, who would then do the same.
+    let sql = "SELECT claim, until FROM waits WHERE session = ?";
+    let stored: Vec<(ClaimId, Timestamp)> = tx.rows(sql, [session], |row| row.try_into())?;
+    if stored.iter().all(|(claim, end)| claims.contains(claim) && *end == until)
+        && claims.iter().all(|claim| stored.contains(&(*claim, until)))
+    {
+        return Ok(());
+    }
     clear(tx, session)?;
     for claim in claims {
         let sql = "INSERT OR IGNORE INTO waits (session, claim, until) VALUES (?, ?, ?)";

@@ -117,11 +117,6 @@ pub fn record(tx: &Tx<'_>, session: SessionId, event: &Event<'_>) -> Result<()> 
     Ok(())
 }
 
-/// A number that grows whenever the room changes.
-pub fn latest(db: &Db) -> Result<i64> {
-    db.value("SELECT coalesce(max(id), 0) FROM events", [])
-}
-
 /// The summary or task that a session in this checkout gave last, if that was after `since`.
 pub fn last_words_in(db: &Db, checkout: &CheckoutId, since: Timestamp) -> Result<Option<String>> {
     db.row(

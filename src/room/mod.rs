@@ -31,14 +31,15 @@ mod recorder;
 mod active_session;
 mod clean_text;
 mod handles;
+mod watch;
 
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
 pub use self::active_session::ActiveSession;
+pub use self::watch::Revision;
 use crate::error::{Error, Result};
-use crate::events;
 use crate::git::{Branch, Case, CommitId, Location, Repo};
 use crate::journal::{Ownership, Snapshot};
 use crate::settings::{Environment, Settings};
@@ -86,11 +87,6 @@ impl Room {
     /// Reads the whole database, and makes sure that it can be written.
     pub fn check(&self) -> Result<()> {
         self.store.check()
-    }
-
-    /// A number that grows whenever the room changes. It costs next to nothing to ask.
-    pub fn revision(&self) -> Result<i64> {
-        events::latest(&self.store)
     }
 
     pub fn now(&self) -> Timestamp {

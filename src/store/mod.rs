@@ -105,6 +105,11 @@ impl Store {
         FileId::of(&self.path) == self.opened && migrations::pending(self).is_ok()
     }
 
+    /// A number that changes when another connection commits a change.
+    pub fn data_version(&self) -> Result<i64> {
+        self.value("PRAGMA data_version", [])
+    }
+
     /// Runs `change` as one transaction, which commits only if it returns `Ok`.
     pub fn write<T>(&self, change: impl FnOnce(&Tx<'_>) -> Result<T>) -> Result<T> {
         // Immediate, because a deferred transaction that reads and then writes fails at once

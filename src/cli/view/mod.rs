@@ -7,6 +7,7 @@ mod draw;
 mod panels;
 
 use std::io::IsTerminal as _;
+use std::ops::ControlFlow;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
@@ -20,7 +21,7 @@ use super::terminal::Terminal;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::room::dashboard::Dashboard;
-use crate::room::{self, Room, maintenance};
+use crate::room::{self, Revision, Room, maintenance};
 use crate::settings::{self, Environment};
 
 /// How often the room is asked whether it has changed, which takes microseconds.
@@ -98,21 +99,22 @@ fn event_loop(
 }
 
 fn watch_room(repo: Repo, send: Sender<Message>) {
-    let load = move |kept: Option<Room>| -> Result<(Dashboard, i64, Room)> {
+    let load = move |kept: Option<Room>| -> Result<(Dashboard, (Room, Revision))> {
         let reopen = || Room::open(repo.clone(), Environment::read(), room::BUSY_TIMEOUT);
         let room = kept.and_then(Room::refreshed).map_or_else(reopen, Ok)?;
-        let (revision, dashboard) = (room.revision()?, room.person()?.dashboard()?);
-        Ok((dashboard, revision, room))
+        let (seen, dashboard) = (room.revision()?, room.person()?.dashboard()?);
+        Ok((dashboard, (room, seen)))
+    };
+    let pause = || {
+        std::thread::sleep(POLL);
+        ControlFlow::Continue(())
     };
     std::thread::spawn(move || {
         let mut kept = None;
         loop {
             let started = Instant::now();
-            let (dashboard, seen) = match load(kept.take()) {
-                Ok((dashboard, revision, room)) => {
-                    kept = Some(room);
-                    (Ok(dashboard), Some(revision))
-                }
+            let (dashboard, watched) = match load(kept.take()) {
+                Ok((dashboard, watched)) => (Ok(dashboard), Some(watched)),
                 Err(error) => (Err(error), None),
             };
             let [busy, quiet] = WAIT_RATIOS.map(|ratio| started.elapsed() * ratio);
@@ -120,9 +122,13 @@ fn watch_room(repo: Repo, send: Sender<Message>) {
                 return;
             }
             std::thread::sleep(busy);
-            let revision = || kept.as_ref().and_then(|room: &Room| room.revision().ok());
-            while revision() == seen && started.elapsed() < quiet.max(QUIET_PERIOD) {
-                std::thread::sleep(POLL);
+            let rest = quiet.max(QUIET_PERIOD).saturating_sub(started.elapsed());
+            match watched {
+                // A room that fails is opened anew for the next load.
+                Some((room, seen)) => {
+                    kept = room.wait_for_change(seen, rest, pause).is_ok().then_some(room);
+                }
+                None => std::thread::sleep(rest),
             }
         }
     });

@@ -1,12 +1,12 @@
 //! Waiting for a claim to be released, or for news.
 
-use std::time::{Duration, Instant};
+use std::ops::ControlFlow;
+use std::time::Duration;
 
 use super::Turns;
 use crate::claims::rules::{Obstacle, Override};
 use crate::claims::{Claim, Origin, Target, waits};
 use crate::error::Result;
-use crate::events;
 use crate::room::claims::{Blocker, ClaimRequest};
 use crate::sys::time::Timestamp;
 
@@ -44,18 +44,15 @@ impl Turns<'_, '_> {
         let is_over = || self.room.now() >= until || is_cancelled();
         let waited = loop {
             self.room.board().apply_timeouts()?;
-            let seen = events::latest(&self.room.store)?;
+            let seen = self.room.revision()?;
             match self.try_to_claim(targets, until)? {
                 WaitOutcome::Unfinished { has_news: false, .. } if !is_over() => {}
                 waited => break waited,
             }
-            let tried = Instant::now();
-            while !is_over()
-                && tried.elapsed() < RECHECK
-                && events::latest(&self.room.store)? == seen
-            {
+            self.room.wait_for_change(seen, RECHECK, || {
                 std::thread::sleep(POLL);
-            }
+                if is_over() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            })?;
             if is_cancelled() {
                 break WaitOutcome::Unfinished { blockers: Vec::new(), has_news: false };
             }
