@@ -11,6 +11,7 @@ use super::task::{Task, TaskState};
 use super::{Deed, Scene, SessionRef, excerpt};
 use crate::git::CommitId;
 use crate::ids::WorktreeName;
+use crate::sys::digest::Digest;
 
 pub const MAX_ATTEMPTS: u8 = 3;
 
@@ -21,14 +22,29 @@ pub struct Delivery {
     pub failed_attempts: u8,
     /// Why the last attempt failed.
     pub setback: Option<String>,
+    /// If the last attempt failed because git would not commit it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit_refusal: Option<CommitRefusal>,
     /// What it landed as. None if it changed nothing.
     pub commit: Option<CommitId>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// A digest of git's reason for refusing a commit, by which the same refusal is known again.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CommitRefusal(String);
+
+impl CommitRefusal {
+    pub fn new(reason: &str) -> Self {
+        Self(Digest::of(reason).short())
+    }
+}
+
+#[derive(Clone, PartialEq, Eq)]
 pub enum FailedAttempt {
     /// Its work does not merge, or does not pass.
     Rejected,
+    /// Git, or one of its hooks, would not commit its work.
+    CommitRefused(CommitRefusal),
     /// Its agent crashed, hung or gave up.
     Abandoned,
 }
@@ -45,6 +61,7 @@ impl Task {
     pub fn deliver(&mut self, commit: Option<CommitId>) {
         self.state = TaskState::Done { owner: self.owner().cloned() };
         (self.delivery.commit, self.delivery.setback) = (commit, None);
+        self.delivery.commit_refusal = None;
     }
 
     pub fn suffer(
@@ -54,7 +71,12 @@ impl Task {
         why: &str,
         scene: &mut Scene,
     ) {
+        let is_abandoned = setback == FailedAttempt::Abandoned;
         self.delivery.failed_attempts += 1;
+        self.delivery.commit_refusal = match setback {
+            FailedAttempt::CommitRefused(refusal) => Some(refusal),
+            FailedAttempt::Rejected | FailedAttempt::Abandoned => None,
+        };
         (self.delivery.setback, self.approval) = (Some(why.to_owned()), None);
         let (id, attempts) = (self.id, self.delivery.failed_attempts);
         let headline = why.lines().next().unwrap_or_default();
@@ -63,7 +85,7 @@ impl Task {
             let text = format!("failed {id}'s last attempt: {}", excerpt(headline));
             scene.record(by, Deed::SentBack, text);
             scene.tell(by, format!("{id} has failed again, so the user decides. Leave it."));
-        } else if attempts == 1 && setback == FailedAttempt::Rejected && self.owner().is_some() {
+        } else if attempts == 1 && !is_abandoned && self.owner().is_some() {
             (self.state, self.taken_at) = (TaskState::taken_by(by), Some(scene.now));
             scene.record(
                 by,

@@ -109,7 +109,7 @@ impl AttachArgs {
         }
         let output = terminal.live_output();
         let finished =
-            room.worktrees().set_up(attached, setup.command, &|line| output.line(line))?;
+            room.worktrees().set_up(attached, setup.command, None, &|line| output.line(line))?;
         drop(output);
         if finished.succeeded() {
             return Ok(());

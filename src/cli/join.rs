@@ -1,22 +1,21 @@
 //! `huddle join`
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::add::AddArgs;
-use super::crew::{self as shared, CrewArgs, RunDisplay};
+use super::crew::{CrewArgs, RunDisplay, open_room, warn_of_unknown_cost};
+use super::json::{CostJson, TaskJson};
 use super::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
-use crate::board::pattern;
-use crate::board::run::{Run, RunOptions, RunPhase};
 use crate::board::task::{Task, TaskStatus};
-use crate::crew::join::{Ending, Summary};
-use crate::crew::qa::Verdict;
+use crate::crew::{Join, JoinGoal, JoinOutcome, JoinReport, JoinRequest, QaVerdict};
 use crate::error::{Error, ErrorKind, Result};
+use crate::ids::{SessionName, WorktreeName};
 use crate::render::board;
-use crate::room::Room;
-use crate::sys::job::interruption;
-use crate::{crew, text};
+use crate::sys::cancel::CancelToken;
+use crate::text;
 
 /// Launch your agents as one crew, to plan a goal, build it, and land what passes the tests
 #[derive(clap::Args)]
@@ -45,90 +44,50 @@ pub struct JoinArgs {
 
 impl JoinArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
-        let (room, _lock) = CrewArgs::open(terminal)?;
-        room.repo.here().require_identity()?;
-        let earlier = self.resume.then(|| last_unfinished(&room)).transpose()?;
-        let mut terms = earlier
-            .as_ref()
-            .map_or_else(|| self.new_terms(&room), |run| Ok(run.options.clone()))?;
-        self.flags.amend(&mut terms);
-        terms.asks_first |= self.manual;
-        if terms.asks_first && !terminal.can_ask() {
-            return Err(Error::misuse("`--manual` has no terminal to ask on")
-                .hint("give input with `--with`, or use `--plan`; `--resume --yes` goes on without asking"));
-        }
-        let target = earlier
-            .as_ref()
-            .map_or_else(|| room.worktrees().starting_branch(), |run| Ok(run.target.clone()))?;
-        let stage = RunDisplay::new(terminal);
-        let recruits = crew::recruit(&terms.agents, &stage)?;
-        terms.items.extend(AddArgs::add_for_run(&self.with, &room, terminal)?);
-        self.flags.settle_setup(&room, terminal)?;
-        let run = match earlier {
-            Some(run) => Run { options: terms, ..run },
-            None => room.runs().begin_run(terms, target, RunPhase::Council)?,
+        let room = open_room(terminal)?;
+        let share_items = || AddArgs::add_for_run(&self.with, &room, terminal);
+        let request = JoinRequest {
+            goal: match self.goal {
+                Some(goal) if !self.resume => JoinGoal::New { goal, pattern: self.pattern },
+                _ => JoinGoal::Resume,
+            },
+            asks_first: self.manual,
+            only_plans: self.plan,
+            run: self.flags.into_request(&share_items),
         };
-        let goal = text::in_quotes(&text::headline(&run.options.goal, 60).unwrap_or_default());
-        terminal.tell([format!("{} {goal}, on {}", paint(STRONG, run.id), run.target)]);
-        let left_behind = room
-            .repo
-            .here()
-            .changes()?
-            .iter()
-            .filter(|it| it.file.path.as_str() != crate::contract::FILE_NAME)
-            .count();
-        if left_behind > 0 {
-            let files = text::count(left_behind, "uncommitted file");
-            terminal.hint(&format!("the agents start from the last commit, without your {files}"));
-        }
+        let (display, cancel) = (RunDisplay::new(terminal), CancelToken::default());
+        let join = Join::prepare(&room, request, &display, cancel.clone())?;
+        // Until now there was nothing to wind down, and Ctrl-C simply ended the process.
+        cancel.cancel_on_signal()?;
+        let report = join.run()?;
+        drop(display);
 
-        interruption::catch()?;
-        let summary = crew::join::join(&room, run, recruits, self.plan, &stage)?;
-        drop(stage);
-        terminal.report(&facts(&summary), describe(&summary));
-        shared::warn_of_unknown_cost(&room, &summary.run, &summary.bill, terminal);
+        terminal.report(&JoinJson::new(&report), describe(&report));
+        warn_of_unknown_cost(&room, &report.run, &report.cost, terminal);
         let resume = "`huddle join --resume` goes on";
-        match summary.ending {
-            Ending::Met => terminal.hint("`huddle story` tells how it went"),
-            Ending::Planned => terminal.hint(&format!("change it with `huddle board`; {resume}")),
-            Ending::Unmet(cause) => {
-                let next = cause
-                    .hint
-                    .iter()
-                    .map(String::as_str)
-                    .chain([resume])
-                    .collect::<Vec<_>>()
-                    .join("; ");
+        match report.outcome {
+            JoinOutcome::Met => terminal.hint("`huddle story` tells how it went"),
+            JoinOutcome::Planned => {
+                terminal.hint(&format!("change it with `huddle board`; {resume}"));
+            }
+            JoinOutcome::Unmet(cause) => {
                 let message = format!("the goal is not met: {}", cause.message);
-                return Err(Error { message, ..cause }.hint(next).kind(ErrorKind::Reported));
+                let hint =
+                    cause.hint.as_ref().map_or(resume.into(), |fix| format!("{fix}; {resume}"));
+                return Err(Error { message, ..cause }.hint(hint).kind(ErrorKind::Reported));
             }
         }
         Ok(())
     }
-
-    fn new_terms(&self, room: &Room) -> Result<RunOptions> {
-        let goal = self.goal.clone().unwrap_or_default();
-        shared::check_goal(&goal, room)?;
-        self.pattern
-            .iter()
-            .try_for_each(|name| pattern::require(&room.repo, &room.environment, name).map(drop))?;
-        Ok(RunOptions { goal, pattern: self.pattern.clone(), ..RunOptions::default() })
-    }
 }
 
-fn last_unfinished(room: &Room) -> Result<Run> {
-    room.runs().runs()?.into_iter().rfind(|run| run.phase != RunPhase::Over).ok_or_else(|| {
-        Error::new("there is no run to resume").hint("start one with `huddle join \"GOAL\"`")
-    })
-}
-
-fn describe(summary: &Summary) -> Vec<String> {
-    let Summary { run, ending, tasks, verdicts, kept, bill, .. } = summary;
+fn describe(report: &JoinReport) -> Vec<String> {
+    let JoinReport { run, outcome, tasks, verdicts, kept, cost, .. } = report;
     let mut lines = vec![paint(STRONG, "Result")];
-    for task in tasks.iter().filter(|_| !matches!(ending, Ending::Planned)) {
-        lines.push(format!("  {} {}: {}", task.id, board::title(task), fate(task, summary)));
+    for task in tasks.iter().filter(|_| !matches!(outcome, JoinOutcome::Planned)) {
+        lines.push(format!("  {} {}: {}", task.id, board::title(task), fate(task, report)));
     }
-    for Verdict { item, passed, evidence, .. } in verdicts {
+    for QaVerdict { item, passed, evidence, .. } in verdicts {
         let mark = if *passed { paint(GOOD, "pass") } else { paint(BAD, "FAIL") };
         let item = text::headline(&item.replace('\n', " "), 70).unwrap_or_default();
         lines.push(format!("  {mark} {item} {}", paint(FAINT, format!("({evidence})"))));
@@ -145,16 +104,16 @@ fn describe(summary: &Summary) -> Vec<String> {
         };
         lines.push(format!("  kept `{place}`: {why}"));
     }
-    let outcome = match ending {
-        Ending::Met => paint(GOOD, "met its goal"),
-        Ending::Planned => format!("has planned {}", text::count(tasks.len(), "task")),
-        Ending::Unmet(_) => paint(BAD, "has not met its goal"),
+    let ending = match outcome {
+        JoinOutcome::Met => paint(GOOD, "met its goal"),
+        JoinOutcome::Planned => format!("has planned {}", text::count(tasks.len(), "task")),
+        JoinOutcome::Unmet(_) => paint(BAD, "has not met its goal"),
     };
-    lines.push(format!("{} {outcome}. Cost: {bill}, in {}", run.id, super::cost::launches(bill)));
+    lines.push(format!("{} {ending}. Cost: {cost}, in {}", run.id, super::cost::launches(cost)));
     lines
 }
 
-fn fate(task: &Task, summary: &Summary) -> String {
+fn fate(task: &Task, report: &JoinReport) -> String {
     let standing = board::standing(task);
     match (&task.delivery.commit, task.status()) {
         (Some(commit), TaskStatus::Done) => {
@@ -165,15 +124,7 @@ fn fate(task: &Task, summary: &Summary) -> String {
         }
         (None, TaskStatus::Done) => format!("{standing}, with nothing to land"),
         _ => {
-            let held = summary.held.get(&task.id).map(|it| {
-                [&it.message]
-                    .into_iter()
-                    .chain(it.details.first())
-                    .chain(&it.hint)
-                    .cloned()
-                    .collect::<Vec<_>>()
-                    .join("; ")
-            });
+            let held = report.held.get(&task.id).map(in_one_line);
             let why = held.or_else(|| text::headline(task.delivery.setback.as_ref()?, 200));
             let why = why.map(|why| format!(": {}", text::plain(&why))).unwrap_or_default();
             format!("{}, {standing}{why}", paint(CAUTION, "not landed"))
@@ -181,23 +132,72 @@ fn fate(task: &Task, summary: &Summary) -> String {
     }
 }
 
-fn facts(Summary { run, ending, tasks, verdicts, kept, bill, .. }: &Summary) -> Value {
-    let (state, problem) = match ending {
-        Ending::Met => ("met", None),
-        Ending::Planned => ("planned", None),
-        Ending::Unmet(cause) => ("unmet", Some(&cause.message)),
-    };
-    let kept = kept
-        .iter()
-        .map(|it| json!({"name": it.worktree.name, "path": it.worktree.root.to_string_lossy()}));
-    json!({
-        "run": run.id.to_string(),
-        "goal": run.options.goal,
-        "state": state,
-        "problem": problem,
-        "tasks": tasks.iter().map(super::json::TaskJson::from).collect::<Vec<_>>(),
-        "qa": verdicts,
-        "kept": kept.collect::<Vec<_>>(),
-        "total": bill,
-    })
+fn in_one_line(error: &Error) -> String {
+    let parts = [&error.message].into_iter().chain(error.details.first()).chain(&error.hint);
+    parts.map(String::as_str).collect::<Vec<_>>().join("; ")
+}
+
+#[derive(Serialize)]
+struct JoinJson<'a> {
+    run: String,
+    goal: &'a str,
+    state: JoinStateJson,
+    problem: Option<&'a str>,
+    tasks: Vec<TaskJson<'a>>,
+    qa: Vec<VerdictJson<'a>>,
+    kept: Vec<KeptJson<'a>>,
+    total: CostJson,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum JoinStateJson {
+    Met,
+    Planned,
+    Unmet,
+}
+
+#[derive(Serialize)]
+struct VerdictJson<'a> {
+    item: &'a str,
+    passed: bool,
+    evidence: &'a str,
+    by: &'a SessionName,
+}
+
+#[derive(Serialize)]
+struct KeptJson<'a> {
+    name: &'a WorktreeName,
+    path: Cow<'a, str>,
+}
+
+impl<'a> JoinJson<'a> {
+    fn new(report: &'a JoinReport) -> Self {
+        let JoinReport { run, outcome, tasks, verdicts, kept, cost, .. } = report;
+        let (state, problem) = match outcome {
+            JoinOutcome::Met => (JoinStateJson::Met, None),
+            JoinOutcome::Planned => (JoinStateJson::Planned, None),
+            JoinOutcome::Unmet(cause) => (JoinStateJson::Unmet, Some(cause.message.as_str())),
+        };
+        let qa = verdicts.iter().map(|QaVerdict { item, passed, evidence, by }| VerdictJson {
+            item,
+            passed: *passed,
+            evidence,
+            by: &by.name,
+        });
+        let kept = kept.iter().map(|it| KeptJson {
+            name: &it.worktree.name,
+            path: it.worktree.root.to_string_lossy(),
+        });
+        Self {
+            run: run.id.to_string(),
+            goal: &run.options.goal,
+            state,
+            problem,
+            tasks: tasks.iter().map(TaskJson::from).collect(),
+            qa: qa.collect(),
+            kept: kept.collect(),
+            total: cost.into(),
+        }
+    }
 }

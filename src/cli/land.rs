@@ -73,6 +73,7 @@ impl LandArgs {
             verify,
             time_limit: limit.unwrap_or(room.settings.limits.command_time.duration()),
             push_to: remote.as_deref(),
+            cancel: None,
             on_progress: &|progress| show_progress(progress, worktree, &room, &output, terminal),
         });
         drop(output);

@@ -1,19 +1,22 @@
 //! `huddle race`
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::add::AddArgs;
-use super::crew::{self as shared, CrewArgs, RunDisplay};
+use super::crew::{CrewArgs, RunDisplay, open_room, warn_of_unknown_cost};
+use super::json::{CostJson, launch_outcome};
 use super::terminal::{BAD, GOOD, STRONG, Terminal, paint};
-use crate::board::run::{RunOptions, RunPhase};
-use crate::crew::race::{Racer, Rules, Select, Standings};
-use crate::error::{Error, ErrorKind, Result};
+use crate::crew::{Race, RaceReport, RaceRequest, Racer, WinnerRule};
+use crate::error::{ErrorKind, Result};
+use crate::git::RepoPath;
+use crate::ids::{AgentName, SessionName};
 use crate::room::runs::ScratchWork;
-use crate::sys::job::interruption;
+use crate::sys::cancel::CancelToken;
+use crate::text;
 use crate::usage::{CostSummary, LaunchOutcome};
-use crate::{crew, text};
 
 /// Give one task to several agents, and apply the work of one that passes the tests
 #[derive(clap::Args)]
@@ -25,7 +28,7 @@ pub struct RaceArgs {
     with: Vec<PathBuf>,
     /// Which wins, of those that pass: `cheapest`, `fastest` or `first-pass`
     #[arg(long, value_name = "RULE", default_value = "cheapest")]
-    select: Select,
+    select: WinnerRule,
     /// Keep every agent's worktree
     #[arg(long)]
     keep: bool,
@@ -35,54 +38,37 @@ pub struct RaceArgs {
 
 impl RaceArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
-        let (room, _lock) = CrewArgs::open(terminal)?;
-        shared::check_goal(&self.task, &room)?;
-        let mut terms = RunOptions { goal: self.task, ..RunOptions::default() };
-        self.flags.amend(&mut terms);
-        let branch = room.repo.here().branch()?;
-        let branch = branch
-            .ok_or_else(|| Error::new("HEAD is detached").hint("switch to a branch first"))?;
-        let stage = RunDisplay::new(terminal);
-        let recruits = crew::recruit(&terms.agents, &stage)?;
-        terms.items = AddArgs::add_for_run(&self.with, &room, terminal)?;
-        self.flags.settle_setup(&room, terminal)?;
-        let start = &room.runs().baseline(room.repo.here())?;
-        let test_command =
-            &terms.verify.take().or(start.test_command(&room.environment)?).ok_or_else(|| {
-                Error::new("found no test command, so nothing could decide the race")
-                    .hint("give `--verify CMD`")
-            })?;
-        terms.verify = Some(test_command.clone());
-        let run = room.runs().begin_run(terms, branch, RunPhase::Over)?;
+        let room = open_room(terminal)?;
+        let share_items = || AddArgs::add_for_run(&self.with, &room, terminal);
+        let request = RaceRequest {
+            task: self.task,
+            rule: self.select,
+            keeps_worktrees: self.keep,
+            run: self.flags.into_request(&share_items),
+        };
+        let (display, cancel) = (RunDisplay::new(terminal), CancelToken::default());
+        let race = Race::prepare(&room, request, &display, cancel.clone())?;
+        // Until now there was nothing to wind down, and Ctrl-C simply ended the process.
+        cancel.cancel_on_signal()?;
+        let report = race.run()?;
+        drop(display);
 
-        interruption::catch()?;
-        let rules = Rules { start, test_command, select: self.select, keeps_worktrees: self.keep };
-        let Standings { racers, winner } =
-            crew::race::race(&room, run.clone(), recruits, &rules, &stage)?;
-        drop(stage);
-        let (bill, applied) = (
-            CostSummary::of(racers.iter().map(|it| &it.launch)),
-            winner.as_ref().ok().map(|&place| &racers[place]),
-        );
-        let mut lines = vec![paint(STRONG, "Result")];
-        lines.extend(racers.iter().flat_map(describe));
-        lines.extend(applied.map(|it| {
-            format!("{} {}'s work: {}", paint(GOOD, "Applied"), it.mate, list_work(&it.files))
-        }));
-        let facts = json!({
-            "run": run.id.to_string(),
-            "verify": test_command,
-            "winner": applied.map(|racer| &racer.mate.name),
-            "problem": winner.as_ref().err().map(|error| &error.message),
-            "racers": racers.iter().map(facts).collect::<Vec<_>>(),
-            "total": bill,
-        });
-        terminal.report(&facts, lines);
-        shared::warn_of_unknown_cost(&room, &run, &bill, terminal);
-        let winner = &racers[winner.map_err(|error| error.kind(ErrorKind::Reported))?];
-        terminal.hint(&format!("`huddle undo {}` takes it back", winner.mate));
+        terminal.report(&RaceJson::new(&report), describe(&report));
+        warn_of_unknown_cost(&room, &report.run, &report.cost, terminal);
+        let winner = report.winner.map_err(|error| error.kind(ErrorKind::Reported))?;
+        terminal.hint(&format!("`huddle undo {}` takes it back", report.racers[winner].session));
         Ok(())
     }
+}
+
+fn describe(report: &RaceReport) -> Vec<String> {
+    let mut lines = vec![paint(STRONG, "Result")];
+    lines.extend(report.racers.iter().flat_map(describe_racer));
+    if let Ok(place) = report.winner {
+        let Racer { session, files, .. } = &report.racers[place];
+        lines.push(format!("{} {session}'s work: {}", paint(GOOD, "Applied"), list_work(files)));
+    }
+    lines
 }
 
 /// Deletions first, so that a long list does not hide them.
@@ -93,7 +79,7 @@ fn list_work(work: &ScratchWork) -> String {
     text::list(deleted.chain(written.into_iter().map(|(path, _)| path.to_string())), 10)
 }
 
-fn describe(racer: &Racer) -> Vec<String> {
+fn describe_racer(racer: &Racer) -> Vec<String> {
     let outcome = match racer.launch.outcome {
         LaunchOutcome::Passed => paint(GOOD, LaunchOutcome::Passed),
         LaunchOutcome::Finished => paint(BAD, "made no change"),
@@ -102,7 +88,7 @@ fn describe(racer: &Racer) -> Vec<String> {
     let (files, seconds) = (text::count(racer.files.len(), "file"), racer.took.as_secs());
     let mut lines = vec![format!(
         "  {} {outcome}: {files} in {seconds}s, cost {}",
-        racer.mate,
+        racer.session,
         CostSummary::of([&racer.launch])
     )];
     lines.extend(
@@ -110,22 +96,63 @@ fn describe(racer: &Racer) -> Vec<String> {
             .lines()
             .map(|line| format!("    {line}")),
     );
-    lines.extend(racer.is_kept.then(|| {
-        format!("    kept `{}`", text::plain(&racer.place.worktree.root.to_string_lossy()))
-    }));
+    lines.extend(
+        racer
+            .is_kept
+            .then(|| format!("    kept `{}`", text::plain(&racer.worktree.root.to_string_lossy()))),
+    );
     lines
 }
 
-fn facts(racer: &Racer) -> Value {
-    let outcome = racer.launch.outcome;
-    json!({
-        "session": racer.mate.name,
-        "agent": racer.mate.agent,
-        "outcome": if outcome == LaunchOutcome::Finished { json!("no_change") } else { json!(outcome) },
-        "detail": racer.detail,
-        "files": racer.files.keys().collect::<Vec<_>>(),
-        "seconds": racer.took.as_secs_f64(),
-        "cost": racer.launch.cost,
-        "path": racer.is_kept.then(|| racer.place.worktree.root.to_string_lossy()),
-    })
+#[derive(Serialize)]
+struct RaceJson<'a> {
+    run: String,
+    verify: &'a str,
+    winner: Option<&'a SessionName>,
+    problem: Option<&'a str>,
+    racers: Vec<RacerJson<'a>>,
+    total: CostJson,
+}
+
+#[derive(Serialize)]
+struct RacerJson<'a> {
+    session: &'a SessionName,
+    agent: &'a AgentName,
+    outcome: &'static str,
+    detail: &'a str,
+    files: Vec<&'a RepoPath>,
+    seconds: f64,
+    cost: Option<f64>,
+    path: Option<Cow<'a, str>>,
+}
+
+impl<'a> RaceJson<'a> {
+    fn new(RaceReport { run, test_command, racers, winner, cost }: &'a RaceReport) -> Self {
+        Self {
+            run: run.id.to_string(),
+            verify: test_command,
+            winner: winner.as_ref().ok().map(|&place| &racers[place].session.name),
+            problem: winner.as_ref().err().map(|error| error.message.as_str()),
+            racers: racers.iter().map(RacerJson::new).collect(),
+            total: cost.into(),
+        }
+    }
+}
+
+impl<'a> RacerJson<'a> {
+    fn new(racer: &'a Racer) -> Self {
+        Self {
+            session: &racer.session.name,
+            agent: &racer.session.agent,
+            outcome: match racer.launch.outcome {
+                LaunchOutcome::Finished => "no_change",
+                outcome => launch_outcome(outcome),
+            },
+            detail: &racer.detail,
+            files: racer.files.keys().collect(),
+            seconds: racer.took.as_secs_f64(),
+            cost: racer.launch.cost.map(|dollars| dollars.0),
+            path: racer.is_kept.then(|| racer.worktree.root.to_string_lossy()),
+        }
+    }
 }

@@ -10,7 +10,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, 
 use serde::Serialize;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::sys::job::interruption;
+use crate::sys::cancel::CancelToken;
 use crate::{settings, text};
 
 pub const STRONG: Style = Style::new().bold();
@@ -140,18 +140,27 @@ impl Terminal {
 
     /// Reads a line of text from the person. It is empty if there is no terminal.
     pub fn ask_for_text(&self, question: &str) -> Result<String> {
-        if !self.can_ask() {
-            return Ok(String::new());
-        }
-        write!(anstream::stderr(), "{question} ")?;
-        let answer = interruption::unless_interrupted(|| std::io::stdin().lines().next())?;
-        Ok(answer.transpose()?.unwrap_or_default().trim().to_owned())
+        self.read_answer(question, &CancelToken::default())
     }
 
     /// Anything but a yes is a no.
     pub fn ask(&self, question: &str) -> Result<bool> {
-        let answer = self.ask_for_text(&format!("{} [y/N]", paint(STRONG, question)))?;
+        self.ask_unless_cancelled(question, &CancelToken::default())
+    }
+
+    /// As [`Self::ask`], but it fails as soon as `cancel` is cancelled.
+    pub fn ask_unless_cancelled(&self, question: &str, cancel: &CancelToken) -> Result<bool> {
+        let answer = self.read_answer(&format!("{} [y/N]", paint(STRONG, question)), cancel)?;
         Ok(matches!(answer.to_lowercase().as_str(), "y" | "yes"))
+    }
+
+    fn read_answer(&self, question: &str, cancel: &CancelToken) -> Result<String> {
+        if !self.can_ask() {
+            return Ok(String::new());
+        }
+        write!(anstream::stderr(), "{question} ")?;
+        let answer = cancel.wait_for(|| std::io::stdin().lines().next())?;
+        Ok(answer.transpose()?.unwrap_or_default().trim().to_owned())
     }
 }
 

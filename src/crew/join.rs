@@ -1,245 +1,244 @@
 //! `huddle join`: takes a goal through council, plan, build and QA.
 
-use super::dispatch::{self, Held};
-use super::errands::DESK;
-use super::qa::Verdict;
-use super::{Audience, Crew, Recruit, Update, goal, worktree_name};
-use crate::board::plan::PlanStep;
-use crate::board::run::{Run, RunPhase};
-use crate::board::task::{Settlement, Task, TaskSpec, TaskStatus};
-use crate::board::{SessionRef, excerpt, pattern};
+use super::events::{Question, RunEvent, RunObserver, RunStage};
+use super::qa::{self, QaVerdict};
+use super::scheduler::{self, HeldTasks};
+use super::setup::{self, AvailableAgent, PreparedRun, RunRequest};
+use super::{Crew, PLANNING_WORKTREE, no_agent_left, planning, worktree_name};
+use crate::board::run::{Run, RunOptions, RunPhase};
+use crate::board::task::{Settlement, Task, TaskStatus};
+use crate::board::{excerpt, pattern};
 use crate::error::{Error, Result};
-use crate::render::board;
 use crate::room::Room;
-use crate::room::worktrees::{AttachOptions, BranchState};
-use crate::sys::job::interruption;
-use crate::text;
-use crate::usage::{CostSummary, LaunchOutcome};
+use crate::room::worktrees::{AttachOptions, Attached, BranchState};
+use crate::sys::cancel::CancelToken;
+use crate::usage::CostSummary;
+use crate::{contract, secrets, text};
 
 const MAX_QA_ROUNDS: usize = 3;
 
-pub struct Summary {
-    pub run: Run,
-    pub ending: Ending,
-    pub tasks: Vec<Task>,
-    pub held: Held,
-    /// Of the last round of QA.
-    pub verdicts: Vec<Verdict>,
-    /// The run's worktrees that are still there.
-    pub kept: Vec<BranchState>,
-    pub bill: CostSummary,
+pub struct JoinRequest<'a> {
+    pub goal: JoinGoal,
+    /// Asks before the build, and before each landing.
+    pub asks_first: bool,
+    /// Stops before the build.
+    pub only_plans: bool,
+    pub run: RunRequest<'a>,
 }
 
-pub enum Ending {
+pub enum JoinGoal {
+    /// With a pattern, the tasks come from that, and no council is held.
+    New { goal: String, pattern: Option<String> },
+    /// That of the last run that did not meet its own.
+    Resume,
+}
+
+/// A run towards a goal.
+///
+/// [`Join::prepare`] checks the request, asks what has to be asked first and records the run, and
+/// spends nothing. [`Join::run`] launches agents. The run's phase is saved at each step, so one
+/// that is cancelled or killed can be resumed from there.
+pub struct Join<'a> {
+    prepared: PreparedRun<'a>,
+    only_plans: bool,
+}
+
+pub struct JoinReport {
+    pub run: Run,
+    pub outcome: JoinOutcome,
+    pub tasks: Vec<Task>,
+    pub held: HeldTasks,
+    /// Of the last round of QA.
+    pub verdicts: Vec<QaVerdict>,
+    /// The run's worktrees that are still there.
+    pub kept: Vec<BranchState>,
+    pub cost: CostSummary,
+}
+
+pub enum JoinOutcome {
     Met,
     /// It stopped before the build, as it was asked to.
     Planned,
     Unmet(Error),
 }
 
-struct Joining<'a> {
+/// A join under way, and what it has found out so far.
+struct JoinProgress<'a> {
     crew: Crew<'a>,
     room: &'a Room,
-    held: Held,
-    verdicts: Vec<Verdict>,
+    held: HeldTasks,
+    verdicts: Vec<QaVerdict>,
 }
 
-/// Takes a run on from wherever it is.
-pub fn join(
-    room: &Room,
-    run: Run,
-    recruits: Vec<Recruit>,
-    only_plans: bool,
-    audience: &dyn Audience,
-) -> Result<Summary> {
-    let person = room.person()?;
+impl<'a> Join<'a> {
+    pub fn prepare(
+        room: &'a Room,
+        request: JoinRequest<'_>,
+        observer: &'a dyn RunObserver,
+        cancel: CancelToken,
+    ) -> Result<Self> {
+        let lock = setup::lock_room(room)?;
+        room.repo.here().require_identity()?;
+        let (mut options, earlier) = match request.goal {
+            JoinGoal::New { goal, pattern } => (new_options(room, goal, pattern)?, None),
+            JoinGoal::Resume => {
+                last_unfinished(room).map(|run| (run.options.clone(), Some(run)))?
+            }
+        };
+        request.run.apply_to(&mut options);
+        options.asks_first |= request.asks_first;
+        if options.asks_first && !observer.can_ask() {
+            return Err(Error::misuse("`--manual` has no terminal to ask on").hint(
+                "give input with `--with`, or use `--plan`; `--resume --yes` goes on without asking",
+            ));
+        }
+        let target = match &earlier {
+            Some(run) => run.target.clone(),
+            None => room.worktrees().starting_branch()?,
+        };
+        let agents = request.run.ready_agents(room, &mut options, observer, &cancel)?;
+        let run = match earlier {
+            Some(run) => Run { options, ..run },
+            None => room.runs().begin_run(options, target, RunPhase::Council)?,
+        };
+        observer.notify(RunEvent::JoinStarted { run: &run });
+        let changes = room.repo.here().changes()?;
+        let count =
+            changes.iter().filter(|it| it.file.path.as_str() != contract::FILE_NAME).count();
+        if count > 0 {
+            observer.notify(RunEvent::UncommittedFilesLeftOut { count });
+        }
+        let prepared = PreparedRun { room, run, agents, observer, cancel, lock };
+        Ok(Self { prepared, only_plans: request.only_plans })
+    }
+
+    /// Takes the run on from wherever it is. A goal that is not met is a report, not an error.
+    pub fn run(self) -> Result<JoinReport> {
+        let room = self.prepared.room;
+        let home = attach_planning_worktree(&self.prepared)?;
+        let crew = Crew::new(self.prepared, home.checkout)?;
+        let mut progress =
+            JoinProgress { crew, room, held: HeldTasks::new(), verdicts: Vec::new() };
+        let outcome = progress.advance(self.only_plans);
+        let JoinProgress { crew, held, verdicts, .. } = progress;
+        // Ctrl-C also reaches a git that is running, whose failure would be beside the point.
+        let outcome = outcome
+            .unwrap_or_else(|error| JoinOutcome::Unmet(crew.cancel.check().err().unwrap_or(error)));
+
+        crew.dismiss(room)?;
+        crew.warn_if_failed(room.person()?.runs().discard(&home.worktree));
+        let (tasks, mut kept) = (room.board().tasks_of(crew.run.id)?, room.worktrees().branches()?);
+        kept.retain(|it| {
+            tasks.iter().any(|task| task.delivery.worktree.as_ref() == Some(&it.worktree.name))
+        });
+        let cost = CostSummary::of(&room.runs().launches_of(crew.run.id)?);
+        Ok(JoinReport { run: crew.run, outcome, tasks, held, verdicts, kept, cost })
+    }
+}
+
+fn new_options(room: &Room, goal: String, pattern: Option<String>) -> Result<RunOptions> {
+    setup::check_goal(room, &goal)?;
+    if let Some(name) = &pattern {
+        pattern::require(&room.repo, &room.environment, name)?;
+    }
+    Ok(RunOptions { goal, pattern, ..RunOptions::default() })
+}
+
+fn last_unfinished(room: &Room) -> Result<Run> {
+    room.runs().runs()?.into_iter().rfind(|run| run.phase != RunPhase::Over).ok_or_else(|| {
+        Error::new("there is no run to resume").hint("start one with `huddle join \"GOAL\"`")
+    })
+}
+
+/// Attaches it for every agent, which connects those that were not connected.
+fn attach_planning_worktree(prepared: &PreparedRun<'_>) -> Result<Attached> {
+    let PreparedRun { room, run, agents, observer, .. } = prepared;
     let options = AttachOptions {
-        name: Some(worktree_name(&run, DESK)?),
+        name: Some(worktree_name(run, PLANNING_WORKTREE)?),
         target: Some(run.target.clone()),
         is_scratch: true,
     };
-    let desk = super::connect(room, &recruits, &options, audience)?;
-    let crew = Crew::muster(room, run, recruits, desk.checkout, audience)?;
-    let mut joining = Joining { crew, room, held: Held::new(), verdicts: Vec::new() };
-    // Ctrl-C also reaches a git that is running, whose failure would be beside the point.
-    let ending = joining
-        .go_on(only_plans)
-        .unwrap_or_else(|error| Ending::Unmet(interruption::check().err().unwrap_or(error)));
-
-    let Joining { crew, held, verdicts, .. } = joining;
-    crew.dismiss(room)?;
-    person.runs().discard(&desk.worktree).err().inspect(|error| crew.warn(error));
-    let (tasks, mut kept) = (room.board().tasks_of(crew.run.id)?, room.worktrees().branches()?);
-    kept.retain(|it| {
-        tasks.iter().any(|task| task.delivery.worktree.as_ref() == Some(&it.worktree.name))
-    });
-    let bill = CostSummary::of(&room.runs().launches_of(crew.run.id)?);
-    Ok(Summary { run: crew.run, ending, tasks, held, verdicts, kept, bill })
+    let mut attached = None;
+    for &AvailableAgent { agent, .. } in agents {
+        if attached.insert(room.person()?.worktrees().attach(agent, &options)?).has_connected {
+            observer.notify(RunEvent::AgentConnected { agent });
+        }
+    }
+    attached.ok_or_else(no_agent_left)
 }
 
-impl Joining<'_> {
-    fn go_on(&mut self, only_plans: bool) -> Result<Ending> {
-        self.room.worktrees().finish_interrupted_landings()?;
+impl JoinProgress<'_> {
+    fn advance(&mut self, only_plans: bool) -> Result<JoinOutcome> {
+        let room = self.room;
+        room.worktrees().finish_interrupted_landings()?;
         if self.crew.run.phase == RunPhase::Council {
-            self.hold_council()?;
+            planning::hold_council(&mut self.crew, room)?;
             self.enter(RunPhase::Plan)?;
         }
         if self.crew.run.phase == RunPhase::Plan {
-            self.plan()?;
+            planning::make_plan(&self.crew, room)?;
             self.enter(RunPhase::Build)?;
         }
-        let is_new = self.tasks()?.iter().all(|task| task.taken_at.is_none());
-        if only_plans
-            || is_new
-                && self.crew.run.options.asks_first
-                && !self.crew.audience.agrees("Build this plan?")?
-        {
-            return Ok(Ending::Planned);
+        if only_plans || !self.may_build()? {
+            return Ok(JoinOutcome::Planned);
         }
         for task in self.tasks()?.iter().filter(|task| task.status() == TaskStatus::Stuck) {
-            self.room.person()?.board().settle_task(task.id, Settlement::Reopen)?;
+            room.person()?.board().settle_task(task.id, Settlement::Reopen)?;
         }
         for round in 1..=MAX_QA_ROUNDS {
             if self.tasks()?.iter().any(|task| !task.is_over()) {
                 self.build()?;
             }
             self.enter(RunPhase::Qa)?;
-            self.crew.audience.show(Update::Heading("QA"));
-            self.verdicts = self.crew.assure(self.room)?;
+            self.crew.notify(RunEvent::StageBegan(RunStage::Qa));
+            self.verdicts = qa::run_qa(&self.crew, room)?;
             if self.verdicts.iter().all(|verdict| verdict.passed) {
                 self.enter(RunPhase::Over)?;
-                return Ok(Ending::Met);
+                return Ok(JoinOutcome::Met);
             }
-            self.answer_qa(round < MAX_QA_ROUNDS)?;
+            let failures = self.record_qa_failures()?;
+            if round < MAX_QA_ROUNDS {
+                // One task for them all, since they may share files.
+                let goal = secrets::scrub(&format!("Fix what QA found\n{}", failures.join("\n")));
+                planning::add_task(&self.crew, room, goal, &[])?;
+            }
         }
         Err(Error::new(format!("QA still fails after {MAX_QA_ROUNDS} rounds")))
     }
 
-    fn hold_council(&mut self) -> Result<()> {
-        let (crew, room) = (&self.crew, self.room);
-        let mut members = crew.seats.iter().map(|seat| seat.mate.clone());
-        let is_needed =
-            crew.seats.len() > 1 && crew.run.options.pattern.is_none() && self.tasks()?.is_empty();
-        let Some(opener) = members.next().filter(|_| is_needed) else { return Ok(()) };
-        crew.audience.show(Update::Heading("Council"));
-        let opener = room.act_as(opener.id)?;
-        let earlier = crew.run.council.and_then(|id| opener.board().discussion(Some(id)).ok());
-        let id = match earlier.filter(|council| !council.is_over()) {
-            Some(council) => council.id(),
-            None => opener
-                .board()
-                .open_council_with(&room.sanitize(&crew.run.options.goal)?, members.collect())?
-                .id(),
-        };
-        self.crew.run.council = Some(id);
-        room.runs().save_run(&self.crew.run)?;
-        dispatch::sit(&self.crew, room, id)?;
-        let council = opener.board().discussion(Some(id))?;
-        self.crew.tell(&match council.outcome() {
-            Ok(outcome) => format!("{id} is concluded: {}", excerpt(&outcome.approach)),
-            Err(error) => error.message,
-        });
-        Ok(())
-    }
-
-    /// Sees to it that there are tasks, and that they have all of the goal's exact strings.
-    fn plan(&self) -> Result<()> {
-        let (crew, room, terms) = (&self.crew, self.room, &self.crew.run.options);
-        crew.audience.show(Update::Heading("Plan"));
-        let whole = room.sanitize(&terms.goal)?;
-        if let Some(name) = &terms.pattern
-            && self.tasks()?.is_empty()
-        {
-            self.add(pattern::require(&room.repo, &room.environment, name)?.expand(&whole))?;
-        }
-        for seat in crew.able() {
-            let last = room.runs().launches_of(crew.run.id)?.pop();
-            let is_cut_short = last.is_some_and(|launch| launch.outcome != LaunchOutcome::Finished);
-            if self.tasks()?.is_empty() || is_cut_short {
-                crew.plan(seat, room)?;
-            }
-        }
-        if crew.able().next().is_none() {
-            return Err(super::nobody_left());
-        }
-        if self.tasks()?.is_empty() {
-            crew.tell("no agent made a plan, so the goal is one task");
-            self.add_one(whole.clone(), &[])?;
-        }
-        let tasks = self.tasks()?;
-        let mut missing = goal::exact_strings(&whole);
-        missing.retain(|string| {
-            !tasks.iter().any(|task| {
-                task.spec.goal.contains(string) || task.spec.files.iter().any(|file| file == string)
-            })
-        });
-        if !missing.is_empty() {
-            let strings = text::list(missing.iter().map(|it| format!("`{it}`")), usize::MAX);
-            self.add_one(
-                format!("See that these are exactly as the goal has them: {strings}"),
-                &tasks,
-            )?;
-            let planner = room.runs().launches_of(crew.run.id)?.pop().map(|launch| launch.agent);
-            let lesson = format!("A plan left out the goal's exact {strings}");
-            self.learn(|mate| Some(&mate.agent) == planner.as_ref(), &lesson)?;
-        }
-        let tasks = self.tasks()?;
-        board::board(&tasks).lines().for_each(|line| crew.tell(line));
-        Ok(())
+    /// A plan that has been begun on has had its yes.
+    fn may_build(&self) -> Result<bool> {
+        let Crew { run, observer, cancel, .. } = &self.crew;
+        let is_begun = self.tasks()?.iter().any(|task| task.taken_at.is_some());
+        Ok(is_begun || !run.options.asks_first || observer.ask(Question::BuildPlan, cancel)?)
     }
 
     fn build(&mut self) -> Result<()> {
         self.enter(RunPhase::Build)?;
-        self.crew.audience.show(Update::Heading("Build"));
-        if self.room.runs().commit_contract(&self.crew.run.target)? {
-            self.crew.tell("the contract is committed");
+        let (crew, room) = (&self.crew, self.room);
+        crew.notify(RunEvent::StageBegan(RunStage::Build));
+        if room.runs().commit_contract(&crew.run.target)? {
+            crew.notify(RunEvent::ContractCommitted);
         }
-        self.held = dispatch::build(&self.crew, self.room)?;
-        self.room.runs().commit_contract(&self.crew.run.target)?;
+        self.held = scheduler::run_tasks(crew, room)?;
+        room.runs().commit_contract(&crew.run.target)?;
         match self.tasks()?.iter().filter(|task| !task.is_over()).count() {
             0 => Ok(()),
             left => Err(Error::new(format!("{} did not land", text::count(left, "task")))),
         }
     }
 
-    /// Keeps the failures as lessons, and makes one task of them all, since they may share files.
-    fn answer_qa(&self, is_to_be_fixed: bool) -> Result<()> {
-        let mut lines = vec!["Fix what QA found".to_owned()];
-        for Verdict { item, evidence, by, .. } in self.verdicts.iter().filter(|it| !it.passed) {
+    /// Reports each failure, keeps it as a lesson, and gives it as a line for an agent to read.
+    fn record_qa_failures(&self) -> Result<Vec<String>> {
+        let (run, mut failures) = (&self.crew.run, Vec::new());
+        for QaVerdict { item, evidence, by, .. } in self.verdicts.iter().filter(|it| !it.passed) {
+            self.crew.notify(RunEvent::QaFailed { by: &by.name, item, evidence });
             let failure = format!("{} is not met: {evidence}", excerpt(item));
-            self.crew.tell(&format!("{by} finds that {failure}"));
-            self.learn(|mate| mate.name == *by, &format!("QA found that {failure}"))?;
-            lines.push(failure);
+            let lesson = format!("QA found that {failure}");
+            self.room.act_as(by.id)?.sharing().record_lesson(run.id, &lesson)?;
+            failures.push(failure);
         }
-        if is_to_be_fixed {
-            self.add_one(crate::secrets::scrub(&lines.join("\n")), &[])
-        } else {
-            Ok(())
-        }
-    }
-
-    fn learn(&self, is_author: impl Fn(&SessionRef) -> bool, lesson: &str) -> Result<()> {
-        let run = &self.crew.run;
-        let author = run.workers.iter().find(|mate| is_author(mate));
-        author.map_or(Ok(()), |mate| {
-            self.room.act_as(mate.id)?.sharing().record_lesson(run.id, lesson)
-        })
-    }
-
-    fn add_one(&self, goal: String, after: &[Task]) -> Result<()> {
-        let spec = TaskSpec {
-            goal,
-            after: after.iter().map(|task| task.id).collect(),
-            ..TaskSpec::default()
-        };
-        self.add(vec![PlanStep { spec, ..PlanStep::default() }])
-    }
-
-    fn add(&self, mut steps: Vec<PlanStep>) -> Result<()> {
-        for step in &mut steps {
-            step.spec.run = Some(self.crew.run.id);
-        }
-        self.room.person()?.board().add_tasks(&steps).map(drop)
+        Ok(failures)
     }
 
     fn tasks(&self) -> Result<Vec<Task>> {

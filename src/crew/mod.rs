@@ -1,188 +1,159 @@
 //! The crew: agents that Huddle launches itself, for `huddle join` and `huddle race`.
 //!
-//! It has no rules of its own for councils, reviews or landings. It looks at whom the room is
-//! waiting for, and launches that agent with a prompt that says so.
+//! A caller prepares a [`Join`] or a [`Race`] from a request, and runs it. The run reports to a
+//! [`RunObserver`], stops when its [`CancelToken`] is cancelled, and returns a report.
+//!
+//! The rules of councils, reviews and landings are the room's. The crew decides who works on what
+//! and when (`scheduler`, `routing`), what a worker is asked (`steps`, `prompts`), and whether the
+//! goal is met (`qa`).
 
-mod delivery;
-mod dispatch;
-mod errands;
-mod goal;
-mod hand;
-pub mod join;
+mod join;
+mod race;
+
+mod planning;
+mod qa;
+
+mod scheduler;
+
+mod land;
+mod steps;
+
 mod prompts;
-pub mod qa;
-pub mod race;
-mod stream;
-mod strengths;
-mod watch;
+mod setup;
 
-use std::path::PathBuf;
+mod launch;
+
+mod events;
+mod goal;
+mod routing;
+
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 
-use crate::agents::roster::Roster;
-use crate::agents::{self, Agent};
+pub use self::events::{Activity, Question, RunEvent, RunObserver, RunStage, Unavailable};
+pub use self::join::{Join, JoinGoal, JoinOutcome, JoinReport, JoinRequest};
+use self::launch::Backend;
+pub use self::qa::QaVerdict;
+pub use self::race::{Race, RaceReport, RaceRequest, Racer, WinnerRule};
+pub use self::setup::RunRequest;
+use self::setup::{AvailableAgent, PreparedRun};
+use crate::agents::Agent;
 use crate::board::SessionRef;
 use crate::board::run::Run;
-use crate::doctor;
 use crate::error::{Error, Result};
 use crate::git::{Checkout, Repo};
 use crate::ids::WorktreeName;
-use crate::room::worktrees::{AttachOptions, Attached};
 use crate::room::{BUSY_TIMEOUT, Room};
 use crate::sessions::LifeLock;
 use crate::settings::Environment;
+use crate::sys::cancel::CancelToken;
+use crate::sys::lock::Lock;
 
-/// Whoever is watching.
-pub trait Audience: Sync {
-    fn show(&self, update: Update<'_>);
+/// The planning worktree is named `run-N-desk`.
+const PLANNING_WORKTREE: &str = "desk";
 
-    fn agrees(&self, question: &str) -> Result<bool>;
-}
-
-#[derive(Clone, Copy)]
-pub enum Update<'a> {
-    Heading(&'a str),
-    /// What a seat has been launched for, or that it is waiting.
-    Errand(&'a SessionRef, Option<&'a str>),
-    /// Its latest tool call.
-    Activity(&'a SessionRef, &'a str),
-    News(&'a str),
-    Warning(&'a Error),
-}
-
-/// An agent that is installed, can be launched, and is not known to be signed out.
-pub struct Recruit {
-    agent: &'static dyn Agent,
-    program: PathBuf,
-}
-
-/// What the threads of a run share.
+/// A run's workers, and all else that its threads share.
+///
+/// [`Crew::new`] gives each agent a session, and [`Crew::dismiss`] ends them. It holds no [`Room`],
+/// since each thread opens its own. While it exists, no other run can start in the repository.
 struct Crew<'a> {
     repo: Repo,
+    environment: Environment,
     run: Run,
-    seats: Vec<Seat>,
-    /// Where the seats are between errands.
-    desk: Checkout,
-    audience: &'a dyn Audience,
-    /// Stops every launch.
-    is_called_off: AtomicBool,
+    workers: Vec<Worker>,
+    /// Where the workers' sessions are between launches.
+    home: Checkout,
+    observer: &'a dyn RunObserver,
+    /// Ends the whole run.
+    cancel: CancelToken,
+    /// Ends only the launches, as when a race is won.
+    cancel_launches: CancelToken,
+    _lock: Lock,
 }
 
-struct Seat {
-    recruit: Recruit,
-    mate: SessionRef,
+/// An agent's one session in a run, which lasts however often the agent is launched.
+///
+/// It has at most one launch at a time. Once dropped from the run, it gets no more.
+struct Worker {
+    agent: &'static dyn Agent,
+    backend: Box<dyn Backend>,
+    session: SessionRef,
+    /// The session is live for as long as this is held.
     lock: LifeLock,
     is_dropped: AtomicBool,
     crashes_in_a_row: AtomicU8,
 }
 
-/// Those that are `named`, or else those on the roster, that are ready. Each that is not gets a warning.
-pub fn recruit(named: &[String], audience: &dyn Audience) -> Result<Vec<Recruit>> {
-    let mut wanted: Vec<&dyn Agent> = Vec::new();
-    for agent in named.iter().map(|name| agents::require(name)).collect::<Result<Vec<_>>>()? {
-        if agent.headless().is_none() {
-            let able: Vec<_> =
-                agents::ALL.iter().copied().filter(|it| it.headless().is_some()).collect();
-            return Err(Error::misuse(format!("Huddle cannot launch {}", agent.title())).hint(
-                format!(
-                    "choose from {}; one that you open by hand can still take tasks",
-                    agents::ids(&able)
-                ),
-            ));
-        }
-        wanted.extend(wanted.iter().all(|it| it.id() != agent.id()).then_some(agent));
-    }
-    if named.is_empty() {
-        wanted = Roster::load()?.wanted();
-        wanted.retain(|agent| agent.headless().is_some());
-    }
-    let mut ready = Vec::new();
-    for agent in wanted {
-        let (id, sign_in) = (agent.id(), agent.profile().sign_in.unwrap_or(agent.id()));
-        let absence = match agent.profile().find_cli() {
-            None => Error::new(format!("{id} is left out: it is not installed"))
-                .hint(format!("run `huddle setup {id}`")),
-            Some(_) if doctor::signed_in(agent) == Some(false) => {
-                Error::new(format!("{id} is left out: it is signed out"))
-                    .hint(format!("run `{sign_in}`"))
-            }
-            Some(program) => {
-                ready.push(Recruit { agent, program });
-                continue;
-            }
-        };
-        audience.show(Update::Warning(&absence));
-    }
-    if ready.is_empty() {
-        return Err(Error::new("no agent is ready to be launched")
-            .hint("run `huddle setup`, or `huddle doctor`"));
-    }
-    Ok(ready)
-}
-
 impl<'a> Crew<'a> {
-    fn muster(
-        room: &Room,
-        mut run: Run,
-        recruits: Vec<Recruit>,
-        desk: Checkout,
-        audience: &'a dyn Audience,
-    ) -> Result<Self> {
-        let mut seats = Vec::new();
-        for recruit in recruits {
+    fn new(prepared: PreparedRun<'a>, home: Checkout) -> Result<Self> {
+        let PreparedRun { room, mut run, agents, observer, cancel, lock } = prepared;
+        let mut workers = Vec::new();
+        for AvailableAgent { agent, backend } in agents {
             let lock = LifeLock::acquire(&room.repo.room_dir())?;
-            let mate = room.runs().add_worker(&mut run, recruit.agent, &lock, &desk)?;
-            audience.show(Update::Errand(&mate, None));
+            let session = room.runs().add_worker(&mut run, agent, &lock, &home)?;
+            observer.notify(RunEvent::WorkerIdle { worker: &session });
             let (is_dropped, crashes_in_a_row) = Default::default();
-            seats.push(Seat { recruit, mate, lock, is_dropped, crashes_in_a_row });
+            workers.push(Worker { agent, backend, session, lock, is_dropped, crashes_in_a_row });
         }
         Ok(Self {
             repo: room.repo.clone(),
+            environment: room.environment.clone(),
             run,
-            seats,
-            desk,
-            audience,
-            is_called_off: false.into(),
+            workers,
+            home,
+            observer,
+            cancel,
+            cancel_launches: CancelToken::default(),
+            _lock: lock,
         })
     }
 
-    /// The seats that have not been dropped.
-    fn able(&self) -> impl Iterator<Item = &Seat> {
-        self.seats.iter().filter(|seat| !seat.is_dropped.load(Ordering::Relaxed))
+    fn remaining_workers(&self) -> impl Iterator<Item = &Worker> {
+        self.workers.iter().filter(|worker| !worker.is_dropped())
     }
 
-    /// Each thread needs its own.
+    fn require_a_worker(&self) -> Result<()> {
+        self.remaining_workers().next().map(drop).ok_or_else(no_agent_left)
+    }
+
     fn open_room(&self) -> Result<Room> {
-        Room::open(self.repo.clone(), Environment::read(), BUSY_TIMEOUT)
+        Room::open(self.repo.clone(), self.environment.clone(), BUSY_TIMEOUT)
     }
 
+    /// The one that was asked for, or else the target branch's.
     fn test_command(&self, room: &Room) -> Result<Option<String>> {
-        let given = self.run.options.verify.clone();
-        given.map_or_else(
-            || room.runs().test_command_of(&self.run.target),
-            |command| Ok(Some(command)),
-        )
+        match &self.run.options.verify {
+            Some(command) => Ok(Some(command.clone())),
+            None => room.runs().test_command_of(&self.run.target),
+        }
     }
 
     /// As [`Self::test_command`], or else one that a checkout's uncommitted files bring.
     fn test_command_in(&self, room: &Room, checkout: &Checkout) -> Result<Option<String>> {
-        let known = self.test_command(room)?;
-        known.map_or_else(
-            || room.runs().baseline(checkout)?.test_command(&room.environment),
-            |command| Ok(Some(command)),
-        )
+        match self.test_command(room)? {
+            Some(command) => Ok(Some(command)),
+            None => room.runs().baseline(checkout)?.test_command(&room.environment),
+        }
     }
 
-    fn tell(&self, news: &str) {
-        self.audience.show(Update::News(news));
+    fn notify(&self, event: RunEvent<'_>) {
+        self.observer.notify(event);
     }
 
-    fn warn(&self, warning: &Error) {
-        self.audience.show(Update::Warning(warning));
+    /// For clearing up, whose failure does not change how the run has ended.
+    fn warn_if_failed(&self, result: Result<()>) {
+        if let Err(error) = result {
+            self.notify(RunEvent::Warning(&error));
+        }
     }
 
     fn dismiss(&self, room: &Room) -> Result<()> {
-        self.seats.iter().try_for_each(|seat| room.act_as(seat.mate.id)?.sessions().leave())
+        self.workers.iter().try_for_each(|it| room.act_as(it.session.id)?.sessions().leave())
+    }
+}
+
+impl Worker {
+    fn is_dropped(&self) -> bool {
+        self.is_dropped.load(Ordering::Relaxed)
     }
 }
 
@@ -191,36 +162,6 @@ fn worktree_name(run: &Run, purpose: impl std::fmt::Display) -> Result<WorktreeN
     format!("{}-{purpose}", run.id).parse()
 }
 
-/// Carries a thread's panic on.
-fn outcome_of<T>(thread: std::thread::ScopedJoinHandle<'_, T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-}
-
-/// Wires each agent, by way of a worktree, and says which were not connected before.
-fn connect(
-    room: &Room,
-    recruits: &[Recruit],
-    options: &AttachOptions,
-    audience: &dyn Audience,
-) -> Result<Attached> {
-    let mut place = None;
-    for Recruit { agent, .. } in recruits {
-        let attached = place.insert(room.person()?.worktrees().attach(*agent, options)?);
-        announce(attached, *agent, audience);
-    }
-    place.ok_or_else(nobody_left)
-}
-
-fn announce(attached: &Attached, agent: &dyn Agent, audience: &dyn Audience) {
-    if attached.has_connected {
-        let news = format!(
-            "connected {} to this repository; `huddle disconnect` undoes that",
-            agent.title()
-        );
-        audience.show(Update::News(&news));
-    }
-}
-
-fn nobody_left() -> Error {
+fn no_agent_left() -> Error {
     Error::new("no agent is left").hint("`huddle doctor` shows which are ready")
 }

@@ -1,9 +1,9 @@
-//! What launched agents are asked. Each prompt stands alone, so any agent can take up any errand.
+//! What launched agents are asked. Each prompt stands alone, so any agent can take up any step.
 
 use std::fmt::Write as _;
 
 use super::goal;
-use super::hand::Hand;
+use super::launch::Launcher;
 use crate::agents::headless::Approvals;
 use crate::board::SessionRef;
 use crate::board::discussion::Discussion;
@@ -26,16 +26,17 @@ pub(super) struct Prompts<'a> {
 }
 
 impl<'a> Prompts<'a> {
-    pub fn new(hand: &'a Hand<'_>) -> Result<Self> {
-        let (room, me, terms) = (hand.session.room, &hand.seat.mate, &hand.crew.run.options);
+    pub fn new(launcher: &'a Launcher<'_>) -> Result<Self> {
+        let (crew, room) = (launcher.crew, launcher.room());
+        let (me, options) = (&launcher.worker.session, &crew.run.options);
         let mut opening = format!(
             "You are {me}, launched by Huddle to work on the user's goal. Nobody is at the keyboard. \
              The goal follows word for word, and outranks any plan, task or contract.\n\n\
              <goal>\n{}\n</goal>\n",
-            terms.goal
+            options.goal
         );
         let mut shared = room.sharing().screen()?;
-        shared.retain(|item| terms.items.contains(&item.id));
+        shared.retain(|item| options.items.contains(&item.id));
         if !shared.is_empty() {
             let index = text::list(shared, MAX_ITEMS);
             _ = writeln!(
@@ -49,7 +50,7 @@ impl<'a> Prompts<'a> {
             let quoted = text::block_quote(&lessons.join("\n"));
             _ = writeln!(opening, "\nWhat has gone wrong here before:\n{quoted}");
         }
-        let tests = match hand.crew.test_command(room)? {
+        let tests = match crew.test_command(room)? {
             Some(command) => format!("Work lands only if `{command}` passes."),
             None => {
                 "Work lands only if the tests pass, and the project has none yet: the first work \
@@ -58,11 +59,11 @@ impl<'a> Prompts<'a> {
                     .to_owned()
             }
         };
-        if terms.approvals == Approvals::Safe {
+        if options.approvals == Approvals::Safe {
             opening +=
                 "\nCommands other than the tests may be refused, and nothing can be installed.\n";
         }
-        Ok(Self { me, goal: &terms.goal, opening, tests })
+        Ok(Self { me, goal: &options.goal, opening, tests })
     }
 
     pub fn council(&self, council: &Discussion) -> String {
@@ -90,9 +91,9 @@ impl<'a> Prompts<'a> {
         )
     }
 
-    pub fn build(&self, dossier: &TaskDetails, conflicts: &[RepoPath]) -> String {
+    pub fn build(&self, details: &TaskDetails, conflicts: &[RepoPath]) -> String {
         let mut prompt =
-            format!("{}\nYour task:\n{}\n\n", self.opening, board::dossier(dossier, self.me));
+            format!("{}\nYour task:\n{}\n\n", self.opening, board::dossier(details, self.me));
         if !conflicts.is_empty() {
             let files = text::list(conflicts, 20);
             _ = writeln!(
@@ -110,17 +111,17 @@ impl<'a> Prompts<'a> {
             )
     }
 
-    pub fn review(&self, dossier: &TaskDetails, is_here: bool) -> String {
+    pub fn review(&self, details: &TaskDetails, is_here: bool) -> String {
         let place =
             if is_here { "" } else { " Go by the diff: this folder does not have the work." };
         format!(
             "{}\nReview another agent's task. Judge only this task, and change nothing.{place}\n{}\nThen stop.",
             self.opening,
-            board::dossier(dossier, self.me)
+            board::dossier(details, self.me)
         )
     }
 
-    pub fn check(&self) -> String {
+    pub fn qa(&self) -> String {
         let items = goal::items(self.goal)
             .into_iter()
             .zip(1..)

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use regex::RegexBuilder;
-use serde::Serialize;
 
-use super::hand::{Debrief, Errand, Hand};
+use super::events::{Activity, RunEvent};
+use super::launch::{LaunchRequest, LaunchResult, Launcher, Workplace};
 use super::prompts::Prompts;
-use super::{Crew, Seat, Update, goal, worktree_name};
+use super::{Crew, Worker, goal, worktree_name};
+use crate::board::SessionRef;
 use crate::error::{Error, Result};
 use crate::git::RepoPath;
-use crate::ids::SessionName;
 use crate::room::Room;
 use crate::settings::TaskKind;
 use crate::usage::LaunchOutcome;
@@ -25,111 +25,104 @@ const VERDICTS: [&str; 2] = [
     r"^\W*(?:item )?(?<item>\d+)\W+(?<word>PASS|FAIL)\b[\s:.*_`|–—-]*(?<why>.*?)[`|\s]*$",
 ];
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Verdict {
+/// A worker's judgement of one item of the goal.
+pub struct QaVerdict {
     pub item: String,
     pub passed: bool,
     pub evidence: String,
-    pub by: SessionName,
+    pub by: SessionRef,
+}
+
+/// One worker's verdicts on every item.
+struct Opinion {
+    verdicts: Vec<QaVerdict>,
+    is_quick: bool,
 }
 
 struct Inspection {
-    debrief: Debrief,
+    result: LaunchResult,
     /// How the tests failed on what has landed, if they did.
     red_tests: Option<Error>,
     /// By the agent, which has then judged something else than what has landed.
     edited: BTreeSet<RepoPath>,
 }
 
-impl Crew<'_> {
-    /// One verdict for each item of the goal.
-    pub(super) fn assure(&self, room: &Room) -> Result<Vec<Verdict>> {
-        let launches = room.runs().launches_of(self.run.id)?;
-        let mut seats: Vec<&Seat> = self.able().collect();
-        // Whoever has built the least is the least likely to be blind to it.
-        seats.sort_by_key(|seat| {
-            launches
-                .iter()
-                .filter(|it| it.agent == seat.mate.agent && it.outcome == LaunchOutcome::Passed)
-                .count()
-        });
-        let mut first_opinion = None;
-        // An agent that is alone gets a second go, in a new conversation.
-        for seat in seats
-            .iter()
-            .cycle()
-            .take(seats.len().max(2))
-            .filter(|it| self.able().any(|able| able.mate == it.mate))
-        {
-            let Some((verdicts, is_quick)) = self.check(seat, room)? else { continue };
-            if first_opinion.is_some()
-                || !is_quick
-                || verdicts.iter().any(|verdict| !verdict.passed)
-            {
-                return Ok(verdicts);
-            }
-            self.tell(&format!(
-                "{} found nothing, suspiciously quickly, so a second opinion follows",
-                seat.mate
-            ));
-            first_opinion = Some(verdicts);
-        }
-        if first_opinion.is_some() {
-            self.warn(&Error::new("no second opinion could be had, so the first stands"));
-        }
-        first_opinion.ok_or_else(|| Error::new("no agent gave a verdict on every item of the goal"))
-    }
-
-    /// A seat's verdicts, if it gives them all, and whether it was quick about it.
-    fn check(&self, seat: &Seat, room: &Room) -> Result<Option<(Vec<Verdict>, bool)>> {
-        let name = worktree_name(&self.run, "qa")?;
-        let discard = || {
-            room.worktrees()
-                .require_worktree(name.as_str())
-                .ok()
-                .map_or(Ok(()), |it| room.person()?.runs().discard(&it))
+/// One verdict for each item of the goal.
+pub(super) fn run_qa(crew: &Crew<'_>, room: &Room) -> Result<Vec<QaVerdict>> {
+    let mut passed = room.runs().launches_of(crew.run.id)?;
+    passed.retain(|launch| launch.outcome == LaunchOutcome::Passed);
+    let mut workers: Vec<&Worker> = crew.remaining_workers().collect();
+    // Whoever has built the least is the least likely to be blind to it.
+    workers
+        .sort_by_key(|worker| passed.iter().filter(|it| it.agent == worker.session.agent).count());
+    // An agent that is alone gets a second go, in a new conversation.
+    let turns = workers.iter().cycle().take(workers.len().max(2));
+    let mut first_opinion = None;
+    for worker in turns.filter(|worker| !worker.is_dropped()) {
+        let Some(Opinion { verdicts, is_quick }) = opinion_of(crew, worker, room)? else {
+            continue;
         };
-        // One from a run that was killed would be out of date.
-        discard()?;
-        let inspection = self.visit(seat, room, name.clone(), true, inspect);
-        let Inspection { debrief, red_tests, edited } = discard().and(inspection)?;
-        let verdicts = read(&debrief.words, &goal::items(&self.run.options.goal), &seat.mate.name);
-        if verdicts.is_none() && debrief.launch.outcome == LaunchOutcome::Finished {
-            self.warn(&Error::new(format!("{} did not give a verdict on every item", seat.mate)));
+        if first_opinion.is_some() || !is_quick || verdicts.iter().any(|verdict| !verdict.passed) {
+            return Ok(verdicts);
         }
-        if verdicts.as_ref().is_some_and(|all| all.iter().all(|verdict| verdict.passed)) {
-            red_tests.map_or(Ok(()), Err)?;
-            if !edited.is_empty() {
-                let (mate, files) = (&seat.mate, text::list(edited, 8));
-                self.warn(&Error::new(format!("{mate}'s pass does not count: it changed {files}")));
-                return Ok(None);
-            }
-        }
-        Ok(verdicts.map(|verdicts| {
-            (verdicts, debrief.took < SUSPICIOUSLY_QUICK || debrief.tool_calls == 0)
-        }))
+        crew.notify(RunEvent::QaTooQuick { worker: &worker.session });
+        first_opinion = Some(verdicts);
     }
+    if first_opinion.is_some() {
+        crew.notify(RunEvent::QaHasNoSecondOpinion);
+    }
+    first_opinion.ok_or_else(|| Error::new("no agent gave a verdict on every item of the goal"))
 }
 
-fn inspect(hand: &Hand<'_>) -> Result<Inspection> {
-    let (room, checkout) = (hand.session.room, &hand.place.checkout);
-    hand.set_up()?;
-    let landed = room.runs().baseline(checkout)?;
-    let red_tests = run_landed_tests(hand)?;
+/// `None` if the worker leaves an item out, or passes work that it has changed.
+fn opinion_of(crew: &Crew<'_>, worker: &Worker, room: &Room) -> Result<Option<Opinion>> {
+    let name = worktree_name(&crew.run, "qa")?;
+    let discard = || match room.worktrees().require_worktree(name.as_str()) {
+        Ok(worktree) => room.person()?.runs().discard(&worktree),
+        Err(_) => Ok(()),
+    };
+    // One from a run that was killed would be out of date.
+    discard()?;
+    let inspection = Launcher::visit(crew, worker, room, Workplace::Scratch(name.clone()), inspect);
+    let Inspection { result, red_tests, edited } = discard().and(inspection)?;
+    let (worker, items) = (&worker.session, goal::items(&crew.run.options.goal));
+    let Some(verdicts) = read_verdicts(&result.words, &items, worker) else {
+        if result.launch.outcome == LaunchOutcome::Finished {
+            crew.notify(RunEvent::QaIncomplete { worker });
+        }
+        return Ok(None);
+    };
+    if verdicts.iter().all(|verdict| verdict.passed) {
+        red_tests.map_or(Ok(()), Err)?;
+        if !edited.is_empty() {
+            crew.notify(RunEvent::QaEditedFiles { worker, files: &edited });
+            return Ok(None);
+        }
+    }
+    let is_quick = result.took < SUSPICIOUSLY_QUICK || result.tool_calls == 0;
+    Ok(Some(Opinion { verdicts, is_quick }))
+}
+
+fn inspect(launcher: &Launcher<'_>) -> Result<Inspection> {
+    launcher.set_up()?;
+    let landed = launcher.room().runs().baseline(&launcher.place.checkout)?;
+    let red_tests = run_landed_tests(launcher)?;
     let edited_by_tests = landed.edited()?;
-    let errand = Errand::ask("checking the goal", Prompts::new(hand)?.check(), TaskKind::Qa);
-    let debrief = hand.run(&Errand { may_edit: true, ..errand })?;
-    Ok(Inspection { debrief, red_tests, edited: &landed.edited()? - &edited_by_tests })
+    let prompt = Prompts::new(launcher)?.qa();
+    let request = LaunchRequest::new(Activity::CheckingGoal, prompt, TaskKind::Qa);
+    let result = launcher.launch_or_drop(&LaunchRequest { may_edit: true, ..request })?;
+    Ok(Inspection { result, red_tests, edited: &landed.edited()? - &edited_by_tests })
 }
 
 /// No landing has run them if no task changed anything, or if the person has committed since.
-fn run_landed_tests(hand: &Hand<'_>) -> Result<Option<Error>> {
-    let (room, target) = (hand.session.room, &hand.crew.run.target);
-    let Some(command) = hand.crew.test_command(room)? else { return Ok(None) };
-    hand.crew.audience.show(Update::Errand(&hand.seat.mate, Some("running the tests")));
-    let tests = room.runs().run_tests(&command, &hand.place.checkout)?;
+fn run_landed_tests(launcher: &Launcher<'_>) -> Result<Option<Error>> {
+    let (crew, room) = (launcher.crew, launcher.room());
+    let Some(command) = crew.test_command(room)? else { return Ok(None) };
+    launcher.report_busy(Activity::RunningTests);
+    let tests = room.runs().run_tests(&command, &launcher.place.checkout, &crew.cancel)?;
     Ok((!tests.succeeded()).then(|| {
-        let problem = format!("QA found nothing, but `{command}` {} on {target}", tests.ending());
+        let (ending, target) = (tests.ending(), &crew.run.target);
+        let problem = format!("QA found nothing, but `{command}` {ending} on {target}");
         Error::new(secrets::scrub(&problem))
             .detail(text::quoted_end(&secrets::scrub(&tests.output)))
             .hint("fix the tests, or give another command with `--verify`")
@@ -137,7 +130,7 @@ fn run_landed_tests(hand: &Hand<'_>) -> Result<Option<Error>> {
 }
 
 /// Where an item has several verdicts, a failure counts.
-fn read(answer: &str, items: &[&str], by: &SessionName) -> Option<Vec<Verdict>> {
+fn read_verdicts(answer: &str, items: &[&str], by: &SessionRef) -> Option<Vec<QaVerdict>> {
     let forms = VERDICTS.map(|form| RegexBuilder::new(form).case_insensitive(true).build());
     let read_line = |line| forms.iter().flatten().find_map(|form| form.captures(line));
     let lines: Vec<_> = answer.lines().filter_map(read_line).collect();
@@ -146,7 +139,7 @@ fn read(answer: &str, items: &[&str], by: &SessionName) -> Option<Vec<Verdict>> 
         let (passed, evidence) =
             given.map(|line| (line["word"].eq_ignore_ascii_case("pass"), &line["why"])).min()?;
         let evidence = secrets::headline(evidence, 600).unwrap_or_default();
-        Some(Verdict { item: (*item).to_owned(), passed, evidence, by: by.clone() })
+        Some(QaVerdict { item: (*item).to_owned(), passed, evidence, by: by.clone() })
     };
     items.iter().zip(1..).map(verdict).collect()
 }
@@ -157,8 +150,10 @@ mod tests {
 
     #[test]
     fn verdicts_are_read_through_markdown_and_none_may_be_missing() {
+        let by = r#"{"id": 1, "name": "codex-1", "agent": "codex"}"#;
+        let by = serde_json::from_str(by).expect("a session");
         let check = |answer| {
-            let verdicts = read(answer, &["a", "b"], &SessionName::huddle())?;
+            let verdicts = read_verdicts(answer, &["a", "b"], &by)?;
             Some(verdicts.into_iter().map(|it| (it.passed, it.evidence)).collect::<Vec<_>>())
         };
         let expected = Some(vec![(true, "ran it".to_owned()), (false, "no b".to_owned())]);

@@ -1,25 +1,35 @@
 //! `huddle race`: gives one task to several agents, and applies the work of one that passes.
 
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
+use std::{panic, thread};
 
-use super::hand::{Errand, Hand};
+use super::events::{Activity, RunEvent, RunObserver, RunStage};
+use super::launch::{LaunchRequest, Launcher, Workplace};
 use super::prompts::Prompts;
-use super::{Audience, Crew, Recruit, Seat, Update, outcome_of, worktree_name};
+use super::setup::{self, PreparedRun, RunRequest};
+use super::{Crew, Worker, worktree_name};
 use crate::board::SessionRef;
-use crate::board::run::Run;
+use crate::board::run::{Run, RunOptions, RunPhase};
 use crate::error::{Error, Result};
 use crate::git::Branch;
 use crate::room::Room;
 use crate::room::runs::{Baseline, ScratchWork};
-use crate::room::worktrees::Attached;
 use crate::settings::TaskKind;
-use crate::sys::job::interruption;
-use crate::usage::{Launch, LaunchOutcome};
+use crate::sys::cancel::CancelToken;
+use crate::usage::{CostSummary, Launch, LaunchOutcome};
+use crate::worktree::Worktree;
 use crate::{secrets, text};
 
+pub struct RaceRequest<'a> {
+    pub task: String,
+    pub rule: WinnerRule,
+    pub keeps_worktrees: bool,
+    pub run: RunRequest<'a>,
+}
+
+/// Which wins, of those that pass.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Select {
+pub enum WinnerRule {
     /// The lowest known cost, or else the fastest
     Cheapest,
     /// The agent that took the least time
@@ -28,149 +38,194 @@ pub enum Select {
     FirstPass,
 }
 
-pub struct Rules<'a> {
+/// A run in which every agent does the same task, each in a scratch worktree.
+///
+/// [`Race::prepare`] checks the request, notes the person's files as they are and records the run,
+/// and spends nothing. [`Race::run`] launches each agent once. A race cannot be resumed.
+pub struct Race<'a> {
+    prepared: PreparedRun<'a>,
     /// The person's checkout when the race began.
-    pub start: &'a Baseline,
-    pub test_command: &'a str,
-    pub select: Select,
-    pub keeps_worktrees: bool,
+    start: Baseline,
+    test_command: String,
+    rule: WinnerRule,
+    keeps_worktrees: bool,
+}
+
+pub struct RaceReport {
+    pub run: Run,
+    pub test_command: String,
+    pub racers: Vec<Racer>,
+    /// The place in `racers` of the one whose work was applied, or why none was.
+    pub winner: Result<usize>,
+    pub cost: CostSummary,
 }
 
 pub struct Racer {
-    pub mate: SessionRef,
+    pub session: SessionRef,
     /// Its outcome is `Finished` only if it changed nothing, since other work is tested.
     pub launch: Launch,
     /// Why it did not pass.
     pub detail: String,
-    /// As it was before the tests ran.
+    /// As they were before the tests ran.
     pub files: ScratchWork,
     pub took: Duration,
-    pub place: Attached,
+    pub worktree: Worktree,
     pub is_kept: bool,
     judged_at: Instant,
 }
 
-pub struct Standings {
-    pub racers: Vec<Racer>,
-    /// The place in `racers` of the one whose work was applied, or why none was.
-    pub winner: Result<usize>,
+impl<'a> Race<'a> {
+    pub fn prepare(
+        room: &'a Room,
+        request: RaceRequest<'_>,
+        observer: &'a dyn RunObserver,
+        cancel: CancelToken,
+    ) -> Result<Self> {
+        let RaceRequest { task, rule, keeps_worktrees, run: request } = request;
+        let (lock, here) = (setup::lock_room(room)?, room.repo.here());
+        setup::check_goal(room, &task)?;
+        let mut options = RunOptions { goal: task, ..RunOptions::default() };
+        request.apply_to(&mut options);
+        let Some(branch) = here.branch()? else {
+            return Err(Error::new("HEAD is detached").hint("switch to a branch first"));
+        };
+        let agents = request.ready_agents(room, &mut options, observer, &cancel)?;
+        let start = room.runs().baseline(here)?;
+        let Some(test_command) = options.verify.take().or(start.test_command(&room.environment)?)
+        else {
+            return Err(Error::new("found no test command, so nothing could decide the race")
+                .hint("give `--verify CMD`"));
+        };
+        options.verify = Some(test_command.clone());
+        let run = room.runs().begin_run(options, branch, RunPhase::Over)?;
+        let prepared = PreparedRun { room, run, agents, observer, cancel, lock };
+        Ok(Self { prepared, start, test_command, rule, keeps_worktrees })
+    }
+
+    /// A race that nobody wins is a report, not an error.
+    pub fn run(self) -> Result<RaceReport> {
+        let Self { prepared, start, test_command, rule, keeps_worktrees } = self;
+        let room = prepared.room;
+        room.runs().require_budget(&prepared.run)?;
+        let crew = Crew::new(prepared, room.repo.here().clone())?;
+        crew.notify(RunEvent::StageBegan(RunStage::Race));
+        let mut racers = run_racers(&crew, &test_command, rule);
+        let winner = crew.cancel.check().and_then(|()| {
+            let place = choose_winner(&racers, rule)?;
+            apply(room, &racers[place], &start, &crew.run.target).map(|()| place)
+        });
+        crew.dismiss(room)?;
+        for racer in &mut racers {
+            // With no winner, any work may still be worth a look.
+            racer.is_kept = keeps_worktrees || winner.is_err() && !racer.files.is_empty();
+            if !racer.is_kept {
+                crew.warn_if_failed(room.person()?.runs().discard(&racer.worktree));
+            }
+        }
+        let cost = CostSummary::of(racers.iter().map(|it| &it.launch));
+        Ok(RaceReport { run: crew.run, test_command, racers, winner, cost })
+    }
 }
 
-pub fn race(
-    room: &Room,
-    run: Run,
-    recruits: Vec<Recruit>,
-    rules: &Rules<'_>,
-    audience: &dyn Audience,
-) -> Result<Standings> {
-    room.runs().require_budget(&run)?;
-    let crew = &Crew::muster(room, run, recruits, room.repo.here().clone(), audience)?;
-    let (test_command, select) = (rules.test_command, rules.select);
-    audience.show(Update::Heading("Race"));
-    let finishers: Vec<Result<Racer>> = std::thread::scope(|scope| {
-        let start = |seat| {
-            scope.spawn(move || crew.compete(seat, &crew.open_room()?, test_command, select))
-        };
-        crew.seats.iter().map(start).collect::<Vec<_>>().into_iter().map(outcome_of).collect()
+/// Runs them side by side. One that could not take part is left out.
+fn run_racers(crew: &Crew<'_>, test_command: &str, rule: WinnerRule) -> Vec<Racer> {
+    let results: Vec<Result<Racer>> = thread::scope(|scope| {
+        let start = |worker| scope.spawn(move || run_racer(crew, worker, test_command, rule));
+        let threads: Vec<_> = crew.workers.iter().map(start).collect();
+        threads
+            .into_iter()
+            .map(|it| it.join().unwrap_or_else(|it| panic::resume_unwind(it)))
+            .collect()
     });
     let mut racers = Vec::new();
-    for (finisher, seat) in finishers.into_iter().zip(&crew.seats) {
-        match finisher {
+    for (result, worker) in results.into_iter().zip(&crew.workers) {
+        match result {
             Ok(racer) => racers.push(racer),
-            Err(error) => crew.warn(&Error {
-                message: format!("{} is out: {}", seat.mate, error.message),
-                ..error
-            }),
-        }
-    }
-    let winner = interruption::check().and_then(|()| choose(&racers, select)).and_then(|place| {
-        apply(room, &racers[place], rules.start, &crew.run.target).map(|()| place)
-    });
-    crew.dismiss(room)?;
-    for racer in &mut racers {
-        // With no winner, any work may still be worth a look.
-        racer.is_kept = rules.keeps_worktrees || winner.is_err() && !racer.files.is_empty();
-        if !racer.is_kept {
-            room.person()?
-                .runs()
-                .discard(&racer.place.worktree)
-                .err()
-                .inspect(|error| crew.warn(error));
-        }
-    }
-    Ok(Standings { racers, winner })
-}
-
-impl Crew<'_> {
-    fn compete(
-        &self,
-        seat: &Seat,
-        room: &Room,
-        test_command: &str,
-        select: Select,
-    ) -> Result<Racer> {
-        let hand =
-            Hand::enter(self, seat, room, worktree_name(&self.run, &seat.mate.agent)?, true)?;
-        let checkout = &hand.place.checkout;
-        let prepare = || {
-            room.runs().copy_changes_to(checkout)?;
-            hand.set_up()?;
-            room.runs().baseline(checkout)
-        };
-        let start = prepare()
-            .inspect_err(|_: &Error| drop(hand.session.runs().discard(&hand.place.worktree)))?;
-        let prompt = Prompts::new(&hand)?.race();
-        let debrief = hand
-            .launch(&Errand { may_edit: true, ..Errand::ask("racing", prompt, TaskKind::Code) })?;
-        let (mut launch, mut detail, files) =
-            (debrief.launch, debrief.words, room.runs().work_since(&start)?);
-        if launch.outcome == LaunchOutcome::Finished && !files.is_empty() {
-            self.audience.show(Update::Errand(&seat.mate, Some("being tested")));
-            (launch.outcome, detail) = match room.runs().run_tests(test_command, checkout) {
-                Ok(tests) if tests.succeeded() => (LaunchOutcome::Passed, String::new()),
-                Ok(tests) => {
-                    let output = format!("{}\n({})", tests.output.trim_end(), tests.ending());
-                    (
-                        LaunchOutcome::Failed,
-                        secrets::scrub(&text::last_lines(output.trim_start(), 5)),
-                    )
-                }
-                Err(error) => (LaunchOutcome::Stopped, error.message),
-            };
-            if launch.outcome != LaunchOutcome::Stopped {
-                room.runs().record_verdict(launch.id, launch.outcome == LaunchOutcome::Passed)?;
+            Err(cause) => {
+                crew.notify(RunEvent::RacerOut { worker: &worker.session, cause: &cause });
             }
-            self.audience.show(Update::Errand(&seat.mate, None));
         }
-        if launch.outcome == LaunchOutcome::Passed && select == Select::FirstPass {
-            self.is_called_off.store(true, Ordering::Relaxed);
+    }
+    racers
+}
+
+fn run_racer(
+    crew: &Crew<'_>,
+    worker: &Worker,
+    test_command: &str,
+    rule: WinnerRule,
+) -> Result<Racer> {
+    let room = &crew.open_room()?;
+    let workplace = Workplace::Scratch(worktree_name(&crew.run, &worker.session.agent)?);
+    let launcher = Launcher::enter(crew, worker, room, workplace)?;
+    let (runs, place) = (launcher.session.runs(), &launcher.place);
+    let prepare = || {
+        runs.copy_changes_to(&place.checkout)?;
+        launcher.set_up()?;
+        runs.baseline(&place.checkout)
+    };
+    let start = prepare().inspect_err(|_: &Error| drop(runs.discard(&place.worktree)))?;
+    let prompt = Prompts::new(&launcher)?.race();
+    let request = LaunchRequest::new(Activity::Racing, prompt, TaskKind::Code);
+    let result = launcher.launch(&LaunchRequest { may_edit: true, ..request })?;
+    let (mut launch, mut detail, files) = (result.launch, result.words, runs.work_since(&start)?);
+    if launch.outcome == LaunchOutcome::Finished && !files.is_empty() {
+        launcher.report_busy(Activity::BeingTested);
+        (launch.outcome, detail) = test_work(&launcher, test_command);
+        if launch.outcome != LaunchOutcome::Stopped {
+            runs.record_verdict(launch.id, launch.outcome == LaunchOutcome::Passed)?;
         }
-        let (mate, took, judged_at) = (seat.mate.clone(), debrief.took, Instant::now());
-        Ok(Racer { mate, launch, detail, files, took, place: hand.place, is_kept: true, judged_at })
+        launcher.report_idle();
+    }
+    if launch.outcome == LaunchOutcome::Passed && rule == WinnerRule::FirstPass {
+        crew.cancel_launches.cancel();
+    }
+    Ok(Racer {
+        session: worker.session.clone(),
+        launch,
+        detail,
+        files,
+        took: result.took,
+        worktree: place.worktree.clone(),
+        is_kept: true,
+        judged_at: Instant::now(),
+    })
+}
+
+/// What the tests make of a racer's work, and why if it does not pass.
+fn test_work(launcher: &Launcher<'_>, command: &str) -> (LaunchOutcome, String) {
+    let Launcher { crew, place, .. } = launcher;
+    match launcher.room().runs().run_tests(command, &place.checkout, &crew.cancel) {
+        Ok(tests) if tests.succeeded() => (LaunchOutcome::Passed, String::new()),
+        Ok(tests) => {
+            let output = format!("{}\n({})", tests.output.trim_end(), tests.ending());
+            (LaunchOutcome::Failed, secrets::scrub(&text::last_lines(output.trim_start(), 5)))
+        }
+        Err(error) => (LaunchOutcome::Stopped, error.message),
     }
 }
 
-fn choose(racers: &[Racer], select: Select) -> Result<usize> {
+fn choose_winner(racers: &[Racer], rule: WinnerRule) -> Result<usize> {
     let cost = |racer: &Racer| racer.launch.cost.map_or(f64::INFINITY, |cost| cost.0);
     let passing =
         racers.iter().enumerate().filter(|(_, it)| it.launch.outcome == LaunchOutcome::Passed);
-    let best = passing.min_by(|(_, a), (_, b)| match select {
-        Select::Cheapest => cost(a).total_cmp(&cost(b)).then(a.took.cmp(&b.took)),
-        Select::Fastest => a.took.cmp(&b.took),
-        Select::FirstPass => a.judged_at.cmp(&b.judged_at),
+    let best = passing.min_by(|(_, a), (_, b)| match rule {
+        WinnerRule::Cheapest => cost(a).total_cmp(&cost(b)).then(a.took.cmp(&b.took)),
+        WinnerRule::Fastest => a.took.cmp(&b.took),
+        WinnerRule::FirstPass => a.judged_at.cmp(&b.judged_at),
     });
     best.map(|(place, _)| place).ok_or_else(|| {
         Error::new("no agent made a change that passes the tests").detail("nothing was changed")
     })
 }
 
+/// Copies the winner's work into the person's checkout, unless that would overwrite anything.
 fn apply(room: &Room, winner: &Racer, start: &Baseline, branch: &Branch) -> Result<()> {
-    let place = winner.place.worktree.root.display();
     let clashes = start.in_the_way_of(&winner.files)?;
     let adopted = if room.repo.here().branch()?.as_ref() != Some(branch) {
         Err(Error::new(format!("this checkout is no longer on {branch}")))
     } else if clashes.is_empty() {
-        room.act_as(winner.mate.id)?.recovery().adopt(&winner.files)
+        room.act_as(winner.session.id)?.recovery().adopt(&winner.files)
     } else {
         let files = text::list(clashes, 8);
         Err(Error::new(format!(
@@ -178,8 +233,8 @@ fn apply(room: &Room, winner: &Racer, start: &Baseline, branch: &Branch) -> Resu
         )))
     };
     adopted.map_err(|error| {
-        Error::new(format!("{}'s work passed, but was not applied", winner.mate))
+        Error::new(format!("{}'s work passed, but was not applied", winner.session))
             .detail(error.message)
-            .hint(format!("copy what you want from `{place}`"))
+            .hint(format!("copy what you want from `{}`", winner.worktree.root.display()))
     })
 }

@@ -63,7 +63,7 @@ pub fn signed_in(agent: &dyn Agent) -> Option<bool> {
             time_limit: TIMEOUT,
             lock: None,
         };
-        job.run(&|_| ()).ok().filter(|finished| finished.status.is_some())
+        job.run(None, &|_| ()).ok().filter(|finished| finished.status.is_some())
     })
 }
 

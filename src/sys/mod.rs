@@ -1,5 +1,6 @@
 //! The operating system and other plumbing. Nothing here knows of sessions, claims or git.
 
+pub mod cancel;
 pub mod digest;
 pub mod files;
 pub mod job;

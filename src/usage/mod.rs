@@ -6,7 +6,6 @@ pub mod prices;
 use std::fmt;
 
 use rusqlite::{Row, params};
-use serde::Serialize;
 
 use crate::agents::headless::{Tokens, Usage};
 use crate::error::Result;
@@ -42,8 +41,7 @@ pub struct Launch {
 pub struct LaunchId(i64);
 sql_newtype!(LaunchId: rowid);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LaunchOutcome {
     Running,
     Finished,
@@ -72,7 +70,7 @@ sql_enum!(LaunchOutcome {
 });
 
 /// What some launches come to.
-#[derive(Default, Serialize)]
+#[derive(Default)]
 pub struct CostSummary {
     pub launches: usize,
     pub tokens: Tokens,

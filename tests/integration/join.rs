@@ -141,6 +141,13 @@ fn a_commit_hooks_reason_is_shown_and_goes_to_the_agent() {
     assert_mentions(&joined.stderr, &["gets the failure: `git commit` failed: the linter says no"]);
     joined.refused();
     assert_eq!(crew.launches("says no").len(), 1);
+
+    // The same refusal is not worth another launch, even in a later run. A new one is.
+    assert_mentions(&crew.run(&["join", "--resume"]).refused(), &["cannot land yet"]);
+    assert_eq!(crew.launches(BUILD).len(), 2);
+    project.stand_in("pre-commit", "echo 'the formatter says no'; exit 1");
+    assert_mentions(&crew.run(&["join", "--resume"]).refused(), &["failed attempt 2 of 3"]);
+    assert_eq!(crew.launches(BUILD).len(), 3);
 }
 
 #[test]
@@ -290,6 +297,57 @@ fn manual_asks_before_the_build_and_each_landing_under_a_status_line() {
 
     let mut screen = Screen::open(&crew.command(&["join", "--resume"]));
     screen.shows("Land task-1").press("\x03").shows("not met: interrupted");
+}
+
+#[test]
+fn while_a_landing_awaits_its_answer_other_tasks_go_on() {
+    let project = Project::new();
+    let habits = r#"
+        plan() { add count a.rs; add copy b.rs; add last c.rs; }
+        build() { [ "$task" = 2 ] && await asked; echo more >"$task.txt"; touch "$outside/$task"; }"#;
+    let crew = Crew::new(&project, habits);
+    let mut screen = Screen::open(&crew.command(&[&ALONE[..], &["--manual"]].concat()));
+    screen.shows("Build this plan?").press("y\r").shows("Land task-1");
+    project.write("../asked", "");
+    // The one worker gets to task 3 only if the scheduler sees task 2 end, and launches it again.
+    eventually("the last task is built", || project.path("../3").exists());
+    assert!(!project.path("1.txt").exists());
+
+    screen.press("y\r").shows("Land task-2").press("n\r").shows("Land task-3").press("y\r");
+    screen.shows("you said no");
+    assert_eq!([1, 2, 3].map(|n| project.path(format!("{n}.txt")).exists()), [true, false, true]);
+}
+
+#[test]
+fn ctrl_c_at_a_question_also_stops_the_worker_that_is_busy() {
+    let project = Project::new();
+    let habits = r#"
+        plan() { add count a.rs; add copy b.rs; }
+        build() { [ "$task" = 2 ] && touch "$outside/busy" && sleep 600; echo two >a.rs; }"#;
+    let crew = Crew::new(&project, habits);
+    let mut screen = Screen::open(&crew.command(&[&ALONE[..], &["--manual"]].concat()));
+    screen.shows("Build this plan?").press("y\r").shows("Land task-1");
+    eventually("the second task is being built", || project.path("../busy").exists());
+    screen.press("\x03").shows("not met: interrupted");
+    eventually("nothing is left", || processes_in(&project.outside).is_empty());
+    assert_eq!(project.json(&["cost"])["launches"][2]["outcome"], "stopped");
+    assert_eq!(on_main(&project, "a.rs"), "one\n");
+}
+
+#[test]
+fn cancelling_a_landing_stops_its_tests_and_counts_no_attempt() {
+    let project = Project::new();
+    let crew = Crew::new(&project, "");
+    let slow = format!("touch '{}'; sleep 600", project.outside.join("testing").display());
+    let join = crew.start(&[&ALONE[..], &["--verify", &slow]].concat());
+    eventually("the tests run", || project.path("../testing").exists());
+    join.signal("TERM");
+    let output = join.exits_with(Some(1));
+    assert_mentions(&output, &["not landed, waiting to land", "not met: interrupted"]);
+    eventually("nothing is left", || processes_in(&project.outside).is_empty());
+
+    crew.run(&["join", "--resume", "--verify", "true"]).ok();
+    assert_eq!((on_main(&project, "a.rs"), crew.launches(BUILD).len()), ("two\n".into(), 1));
 }
 
 #[test]

@@ -20,6 +20,11 @@ impl<S> Runs<'_, S> {
         usage::of_run(&self.room.store, run)
     }
 
+    /// The latest launch that worked on a task, as opposed to reviewing it.
+    pub fn last_build(&self, run: RunId, task: TaskId) -> Result<Option<Launch>> {
+        Ok(self.launches_of(run)?.into_iter().rfind(|launch| launch.built(task)))
+    }
+
     pub fn budget_for(&self, run: &Run) -> Budget {
         Budget {
             run: run.options.budget.or(self.room.settings.budget.run),

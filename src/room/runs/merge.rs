@@ -1,4 +1,4 @@
-//! What a run does on the board and in the repository, for agents that cannot do it themselves.
+//! The commits and merges that a run makes for its workers, who are told to leave git alone.
 
 use super::Runs;
 use crate::error::{Error, ErrorKind, Result};

@@ -9,6 +9,7 @@ use crate::journal::Snapshot;
 use crate::landing::test_command;
 use crate::room::ActiveSession;
 use crate::settings::Environment;
+use crate::sys::cancel::CancelToken;
 use crate::sys::job::{FinishedJob, Job};
 use crate::worktree::{self, Worktree, ports};
 
@@ -118,7 +119,12 @@ impl<S> Runs<'_, S> {
         checkout.commit_as_huddle("The uncommitted work that the race began with")
     }
 
-    pub fn run_tests(&self, command: &str, checkout: &Checkout) -> Result<FinishedJob> {
+    pub fn run_tests(
+        &self,
+        command: &str,
+        checkout: &Checkout,
+        cancel: &CancelToken,
+    ) -> Result<FinishedJob> {
         let own = worktree::at(&self.room.store, &checkout.root)?.map(|worktree| worktree.port);
         let port = own.map_or_else(|| ports::free(&self.room.store, &self.room.repo), Ok)?;
         let job = Job {
@@ -128,7 +134,7 @@ impl<S> Runs<'_, S> {
             time_limit: self.room.settings.limits.command_time.duration(),
             lock: None,
         };
-        job.run(&|_| ())
+        job.run(Some(cancel), &|_| ())
     }
 }
 

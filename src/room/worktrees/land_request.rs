@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::error::Error;
 use crate::git::{CommitId, RepoPath};
 use crate::landing::test_command::TestCommand;
+use crate::sys::cancel::CancelToken;
 use crate::worktree::Worktree;
 
 pub struct LandRequest<'a> {
@@ -13,6 +14,8 @@ pub struct LandRequest<'a> {
     pub time_limit: Duration,
     /// Pushes the branch to this remote, and leaves the target where it is.
     pub push_to: Option<&'a str>,
+    /// Stops its setup command and its tests.
+    pub cancel: Option<&'a CancelToken>,
     pub on_progress: &'a dyn Fn(LandProgress<'_>),
 }
 

@@ -71,7 +71,7 @@ impl<S> Worktrees<'_, S> {
                 time_limit: request.time_limit,
                 lock: Some(queued.lock.share()?),
             };
-            let finished = job.run(&|line| tell(LandProgress::Output(line)))?;
+            let finished = job.run(request.cancel, &|line| tell(LandProgress::Output(line)))?;
             let (took, command) = (finished.took, command.to_owned());
             Ok(if finished.succeeded() {
                 Ok(took)

@@ -5,6 +5,7 @@ use super::attach::Attached;
 use crate::connect::attached::WiredFiles;
 use crate::error::{Error, Result};
 use crate::git::{Checkout, RepoPath};
+use crate::sys::cancel::CancelToken;
 use crate::sys::files;
 use crate::sys::job::{FinishedJob, Job};
 use crate::worktree::{self, Worktree, ports, provision};
@@ -50,6 +51,7 @@ impl<'a, S> Worktrees<'a, S> {
         &self,
         Attached { worktree, checkout, .. }: &Attached,
         command: &str,
+        cancel: Option<&CancelToken>,
         on_line: &dyn Fn(&str),
     ) -> Result<FinishedJob> {
         self.trust_setup(command)?;
@@ -61,7 +63,7 @@ impl<'a, S> Worktrees<'a, S> {
             time_limit: self.room.settings.limits.command_time.duration(),
             lock: None,
         };
-        let finished = self.without_links(checkout, command, || job.run(on_line))?;
+        let finished = self.without_links(checkout, command, || job.run(cancel, on_line))?;
         let mut made = provision::ignored_files(checkout)?;
         made.retain(|path, stat| before.get(path) != Some(stat));
         self.room.store.write(|tx| {

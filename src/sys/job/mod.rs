@@ -1,7 +1,6 @@
 //! Runs other programs, such as a person's tests, so that nothing of them is left running.
 
 mod group;
-pub mod interruption;
 pub mod reaper;
 mod running;
 
@@ -12,6 +11,7 @@ use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 pub use self::running::{RunningJob, Streams};
+use super::cancel::CancelToken;
 use crate::error::{Error, Result};
 
 /// A shell command.
@@ -33,8 +33,9 @@ pub struct FinishedJob {
 }
 
 impl Job<'_> {
-    /// Hands each line of output to `on_line` as it comes.
-    pub fn run(self, on_line: &dyn Fn(&str)) -> Result<FinishedJob> {
+    /// Hands each line of output to `on_line` as it comes. If `cancel` is cancelled, the job is
+    /// stopped, and that is an error.
+    pub fn run(self, cancel: Option<&CancelToken>, on_line: &dyn Fn(&str)) -> Result<FinishedJob> {
         let (mut command, started) = (shell(self.command), Instant::now());
         command.current_dir(self.folder).envs(self.variables.iter().cloned());
         let running = RunningJob::start(command, Streams::Merged, self.lock).map_err(|error| {
@@ -42,12 +43,13 @@ impl Job<'_> {
         })?;
         let finished = running.follow(|line| {
             line.into_iter().for_each(on_line);
-            if started.elapsed() >= self.time_limit || interruption::check().is_err() {
+            if started.elapsed() >= self.time_limit || cancel.is_some_and(CancelToken::is_cancelled)
+            {
                 return ControlFlow::Break(());
             }
             ControlFlow::Continue(())
         })?;
-        interruption::check().map(|()| finished)
+        cancel.map_or(Ok(()), CancelToken::check).map(|()| finished)
     }
 }
 

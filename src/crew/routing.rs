@@ -19,14 +19,14 @@ const SIGNS: &[(TaskKind, &[&str])] = &[
     (TaskKind::Frontend, &["html", "css", "scss", "jsx", "tsx", "vue", "svelte", "ui"]),
 ];
 
-pub struct Strengths<'a> {
+pub(super) struct Strengths<'a> {
     given: &'a BTreeMap<String, Vec<TaskKind>>,
-    record: Vec<Launch>,
+    launches: Vec<Launch>,
 }
 
 /// The greater is the better.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Fit {
+pub(super) struct Fit {
     is_given: bool,
     /// Of its earlier work of this kind, with one success and one failure assumed.
     percent_passed: usize,
@@ -37,17 +37,17 @@ impl<'a> Strengths<'a> {
     pub fn load(room: &'a Room) -> Result<Self> {
         Ok(Self {
             given: &room.settings.strengths,
-            record: room.runs().launches_since(Timestamp::default())?,
+            launches: room.runs().launches_since(Timestamp::default())?,
         })
     }
 
-    pub fn fit(&self, mate: &SessionRef, task: &TaskSpec) -> Fit {
+    pub fn fit(&self, worker: &SessionRef, task: &TaskSpec) -> Fit {
         let kind = kind_of(task);
         let count = |outcomes: &[LaunchOutcome]| {
             let is_like = |it: &&Launch| {
-                it.agent == mate.agent && it.kind == kind && outcomes.contains(&it.outcome)
+                it.agent == worker.agent && it.kind == kind && outcomes.contains(&it.outcome)
             };
-            self.record.iter().filter(is_like).count() + 1
+            self.launches.iter().filter(is_like).count() + 1
         };
         let (good, bad) = (
             count(&[LaunchOutcome::Passed]),
@@ -56,15 +56,15 @@ impl<'a> Strengths<'a> {
         Fit {
             is_given: self
                 .given
-                .get(mate.agent.as_str())
+                .get(worker.agent.as_str())
                 .is_some_and(|kinds| kinds.contains(&kind)),
             percent_passed: 100 * good / (good + bad),
-            is_its_idea: task.idea.as_ref() == Some(mate),
+            is_its_idea: task.idea.as_ref() == Some(worker),
         }
     }
 }
 
-pub fn kind_of(task: &TaskSpec) -> TaskKind {
+pub(super) fn kind_of(task: &TaskSpec) -> TaskKind {
     let fits = |signs: &[&str]| {
         let has_sign = |text: &String| {
             text.to_lowercase()

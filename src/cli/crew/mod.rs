@@ -1,0 +1,58 @@
+//! What `huddle join` and `huddle race` share: their flags and their live display.
+
+mod display;
+mod wording;
+
+pub use self::display::RunDisplay;
+use super::terminal::Terminal;
+use crate::agents::headless::Approvals;
+use crate::board::run::Run;
+use crate::crew::RunRequest;
+use crate::error::{Error, Result};
+use crate::git::Repo;
+use crate::ids::ItemId;
+use crate::room::Room;
+use crate::room::worktrees::require_attachable;
+use crate::settings::Dollars;
+use crate::usage::CostSummary;
+
+#[derive(clap::Args)]
+pub struct CrewArgs {
+    /// The agents to launch [default: all on the roster that are ready]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    agents: Vec<String>,
+    /// What they may do unasked: `safe` is edits and the tests, `auto` any command [default: safe]
+    #[arg(long, value_name = "LEVEL")]
+    approvals: Option<Approvals>,
+    /// The most that this run may cost, in US dollars
+    #[arg(long, value_name = "USD")]
+    budget: Option<Dollars>,
+    /// The test command [default: the `verify` setting, or detected]
+    #[arg(long, value_name = "CMD", value_parser = super::land::command)]
+    verify: Option<String>,
+    /// Ask nothing, and run the project's setup command
+    #[arg(short, long)]
+    yes: bool,
+}
+
+impl CrewArgs {
+    pub fn into_request(self, share_items: &dyn Fn() -> Result<Vec<ItemId>>) -> RunRequest<'_> {
+        let Self { agents, approvals, budget, verify, yes } = self;
+        RunRequest { agents, approvals, budget, verify, assumes_yes: yes, share_items }
+    }
+}
+
+/// Makes no room in a repository where no run could work.
+pub fn open_room(terminal: &Terminal) -> Result<Room> {
+    require_attachable(&Repo::discover(&super::cwd()?)?)?;
+    super::open_room(terminal)
+}
+
+pub fn warn_of_unknown_cost(room: &Room, run: &Run, cost: &CostSummary, terminal: &Terminal) {
+    if cost.unknown > 0 && room.runs().budget_for(run).is_set() {
+        let launches = super::cost::launches(cost);
+        let problem = format!("the budget could not count {} of {launches}", cost.unknown);
+        terminal.warn(&[Error::new(problem)
+            .hint("`huddle cost` names the models that need `prices` in the settings")]);
+    }
+}

@@ -1,0 +1,194 @@
+//! The words for a run's events and questions.
+
+use crate::agents::Agent;
+use crate::board::delivery::MAX_ATTEMPTS;
+use crate::board::task::{Task, TaskStatus};
+use crate::board::{SessionRef, excerpt};
+use crate::cli::terminal::{STRONG, paint};
+use crate::crew::{Activity, Question, RunEvent, RunStage, Unavailable};
+use crate::error::Error;
+use crate::render::board;
+use crate::text;
+
+const MAX_NAMED: usize = 8;
+
+/// An event's words, and where on the display they go.
+pub(super) enum Wording<'a> {
+    /// Printed as it is, at the margin.
+    Heading(String),
+    News(String),
+    /// Each line is a piece of news.
+    NewsLines(String),
+    Hint(String),
+    Warning(Error),
+    /// A warning that has its words already.
+    Relayed(&'a Error),
+    Busy(&'a SessionRef, String),
+    Idle(&'a SessionRef),
+    ToolCall(&'a SessionRef, &'a str),
+}
+
+pub(super) fn question(question: Question<'_>) -> String {
+    match question {
+        Question::RunSetup => "Run it in each worktree?".to_owned(),
+        Question::BuildPlan => "Build this plan?".to_owned(),
+        Question::Land { task, target } => {
+            format!("Land {} {} on {target}, if the tests pass?", task.id, board::title(task))
+        }
+    }
+}
+
+pub(super) fn event(event: RunEvent<'_>) -> Wording<'_> {
+    use Wording::{Heading, Hint, News, NewsLines, Warning};
+    let warning = |message: String| Warning(Error::new(message));
+    match event {
+        RunEvent::AgentLeftOut { agent, reason } => Warning(left_out(agent, reason)),
+        RunEvent::AgentConnected { agent } => News(format!(
+            "connected {} to this repository; `huddle disconnect` undoes that",
+            agent.title()
+        )),
+        RunEvent::SetupCommandFound { command } => {
+            Heading(format!("The project's setup command is:\n{}", text::block_quote(command)))
+        }
+        RunEvent::SetupDeclined => {
+            Warning(Error::new("the setup command will not be run").hint("to run it, give `--yes`"))
+        }
+        RunEvent::JoinStarted { run } => {
+            let goal = text::in_quotes(&text::headline(&run.options.goal, 60).unwrap_or_default());
+            Heading(format!("{} {goal}, on {}", paint(STRONG, run.id), run.target))
+        }
+        RunEvent::UncommittedFilesLeftOut { count } => {
+            let files = text::count(count, "uncommitted file");
+            Hint(format!("the agents start from the last commit, without your {files}"))
+        }
+        RunEvent::StageBegan(stage) => Heading(paint(STRONG, stage_name(stage))),
+
+        RunEvent::WorkerBusy { worker, activity } => Wording::Busy(worker, doing(activity)),
+        RunEvent::WorkerIdle { worker } => Wording::Idle(worker),
+        RunEvent::ToolCalled { worker, call } => Wording::ToolCall(worker, call),
+        RunEvent::LaunchFailed { worker, outcome, why, is_dropped } => {
+            let fate = if is_dropped { ", and is dropped from this run" } else { "" };
+            Warning(Error::new(format!("{worker} {outcome}{fate}")).detail(why))
+        }
+
+        RunEvent::WaitingForCouncil(council) => {
+            News(format!("{} is {}", council.id(), council.standing()))
+        }
+        RunEvent::WaitingForTask(task) => {
+            News(format!("waiting for {}, which is {}", task.id, task.standing()))
+        }
+
+        RunEvent::CouncilEnded(council) => News(match council.outcome() {
+            Ok(outcome) => format!("{} is concluded: {}", council.id(), excerpt(&outcome.approach)),
+            Err(error) => error.message,
+        }),
+        RunEvent::NoPlanMade => News("no agent made a plan, so the goal is one task".to_owned()),
+        RunEvent::Planned { tasks } => NewsLines(board::board(tasks)),
+        RunEvent::ContractCommitted => News("the contract is committed".to_owned()),
+
+        RunEvent::ReviewMissing { task, reviewer } => {
+            warning(format!("{reviewer} gave no review of {task}"))
+        }
+        RunEvent::ReviewFailed { task, reviewer } => {
+            let failures = text::list(&task.failures, 3);
+            News(format!("{} failed {reviewer}'s review: {failures}", task.id))
+        }
+        RunEvent::AttemptFailed { task } => News(failed_attempt(task)),
+
+        RunEvent::ConflictKeptOneSide { task, files } => {
+            let files = text::list(files, MAX_NAMED);
+            let problem = format!("{task} conflicted in {files}, and only one side is kept");
+            Warning(Error::new(problem).hint("the other is in git's history"))
+        }
+        RunEvent::FindingOpen(finding) => {
+            warning(format!("{} is open: {}", finding.id, finding.detail))
+        }
+        RunEvent::CachesCommitted { task, folders } => {
+            let problem = format!("{task} commits {}", text::list(folders, MAX_NAMED));
+            Warning(Error::new(problem).hint("if that is build output, add it to `.gitignore`"))
+        }
+        RunEvent::Testing { worktree, tests } => News(format!("testing {worktree} with {tests}")),
+        RunEvent::Landed { task, commit: Some(commit) } => {
+            News(format!("{task} landed as {}", commit.short()))
+        }
+        RunEvent::Landed { task, commit: None } => {
+            News(format!("{task} is done, and changed nothing"))
+        }
+        RunEvent::LandingHeld { task, cause } => {
+            News(format!("{task} cannot land yet: {}", cause.message))
+        }
+
+        RunEvent::QaTooQuick { worker } => News(format!(
+            "{worker} found nothing, suspiciously quickly, so a second opinion follows"
+        )),
+        RunEvent::QaHasNoSecondOpinion => {
+            Warning(Error::new("no second opinion could be had, so the first stands"))
+        }
+        RunEvent::QaIncomplete { worker } => {
+            warning(format!("{worker} did not give a verdict on every item"))
+        }
+        RunEvent::QaEditedFiles { worker, files } => {
+            let files = text::list(files, MAX_NAMED);
+            warning(format!("{worker}'s pass does not count: it changed {files}"))
+        }
+        RunEvent::QaFailed { by, item, evidence } => {
+            News(format!("{by} finds that {} is not met: {evidence}", excerpt(item)))
+        }
+
+        RunEvent::RacerOut { worker, cause } => Warning(Error {
+            details: cause.details.clone(),
+            hint: cause.hint.clone(),
+            ..Error::new(format!("{worker} is out: {}", cause.message))
+        }),
+        RunEvent::Warning(warning) => Wording::Relayed(warning),
+    }
+}
+
+fn left_out(agent: &dyn Agent, reason: Unavailable) -> Error {
+    let id = agent.id();
+    let (why, fix) = match reason {
+        Unavailable::NotInstalled => ("not installed", format!("huddle setup {id}")),
+        Unavailable::SignedOut => ("signed out", agent.profile().sign_in.unwrap_or(id).to_owned()),
+    };
+    Error::new(format!("{id} is left out: it is {why}")).hint(format!("run `{fix}`"))
+}
+
+fn stage_name(stage: RunStage) -> &'static str {
+    match stage {
+        RunStage::Council => "Council",
+        RunStage::Plan => "Plan",
+        RunStage::Build => "Build",
+        RunStage::Qa => "QA",
+        RunStage::Race => "Race",
+    }
+}
+
+/// What follows "codex-1 is".
+fn doing(activity: Activity<'_>) -> String {
+    match activity {
+        Activity::SettingUp => "setting up".to_owned(),
+        Activity::InCouncil => "in council".to_owned(),
+        Activity::Planning => "planning".to_owned(),
+        Activity::Building(task) => format!("building {} {}", task.id, board::title(task)),
+        Activity::Fixing(task) => format!("fixing {} {}", task.id, board::title(task)),
+        Activity::Reviewing(task) => format!("reviewing {task}"),
+        Activity::RunningTests => "running the tests".to_owned(),
+        Activity::CheckingGoal => "checking the goal".to_owned(),
+        Activity::Racing => "racing".to_owned(),
+        Activity::BeingTested => "being tested".to_owned(),
+    }
+}
+
+fn failed_attempt(task: &Task) -> String {
+    let (id, attempt) = (task.id, task.delivery.failed_attempts);
+    let why = task.delivery.setback.as_deref().and_then(|why| why.lines().next());
+    let next = match task.status() {
+        TaskStatus::Taken => "its agent gets the failure",
+        TaskStatus::Open => "it goes back on the board",
+        _ => "it is stuck",
+    };
+    format!(
+        "{id} failed attempt {attempt} of {MAX_ATTEMPTS}, so {next}: {}",
+        why.unwrap_or_default()
+    )
+}

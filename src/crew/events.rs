@@ -1,0 +1,124 @@
+//! What a run tells and asks whoever watches it. These are facts, and the watcher finds the words.
+
+use std::collections::BTreeSet;
+
+use crate::agents::Agent;
+use crate::board::SessionRef;
+use crate::board::discussion::Discussion;
+use crate::board::run::Run;
+use crate::board::task::Task;
+use crate::error::{Error, Result};
+use crate::findings::Finding;
+use crate::git::{Branch, CommitId, RepoPath};
+use crate::ids::{SessionName, TaskId, WorktreeName};
+use crate::landing::test_command::TestCommand;
+use crate::sys::cancel::CancelToken;
+use crate::usage::LaunchOutcome;
+
+/// Whoever watches a run. Any of the run's threads may call it.
+pub trait RunObserver: Sync {
+    /// Must not block, since the caller may be holding an agent to its budget.
+    fn notify(&self, event: RunEvent<'_>);
+
+    /// Whether there is anyone to answer a question. If not, every answer is a no.
+    fn can_ask(&self) -> bool;
+
+    /// Waits for a yes or a no, and fails once `cancel` is cancelled. One question is open at a
+    /// time. Meanwhile the workers go on, and so do the events.
+    fn ask(&self, question: Question<'_>, cancel: &CancelToken) -> Result<bool>;
+}
+
+#[derive(Clone, Copy)]
+pub enum Question<'a> {
+    /// May the command of [`RunEvent::SetupCommandFound`] run in each worktree?
+    RunSetup,
+    /// May the tasks of [`RunEvent::Planned`] be built?
+    BuildPlan,
+    /// May this task land, if its tests pass?
+    Land { task: &'a Task, target: &'a Branch },
+}
+
+/// One thing that has happened in a run.
+#[derive(Clone, Copy)]
+pub enum RunEvent<'a> {
+    AgentLeftOut { agent: &'a dyn Agent, reason: Unavailable },
+    AgentConnected { agent: &'a dyn Agent },
+    // The project has a setup command that has never had a yes.
+    SetupCommandFound { command: &'a str },
+    SetupDeclined,
+    JoinStarted { run: &'a Run },
+    // The workers start from the last commit.
+    UncommittedFilesLeftOut { count: usize },
+    StageBegan(RunStage),
+
+    WorkerBusy { worker: &'a SessionRef, activity: Activity<'a> },
+    WorkerIdle { worker: &'a SessionRef },
+    ToolCalled { worker: &'a SessionRef, call: &'a str },
+    LaunchFailed { worker: &'a SessionRef, outcome: LaunchOutcome, why: &'a str, is_dropped: bool },
+
+    // No worker has anything to do until the person, or a session opened by hand, has acted.
+    WaitingForCouncil(&'a Discussion),
+    WaitingForTask(&'a Task),
+
+    CouncilEnded(&'a Discussion),
+    NoPlanMade,
+    Planned { tasks: &'a [Task] },
+    ContractCommitted,
+
+    ReviewMissing { task: TaskId, reviewer: &'a SessionRef },
+    ReviewFailed { task: &'a Task, reviewer: &'a SessionRef },
+    AttemptFailed { task: &'a Task },
+
+    ConflictKeptOneSide { task: TaskId, files: &'a [RepoPath] },
+    FindingOpen(&'a Finding),
+    CachesCommitted { task: TaskId, folders: &'a BTreeSet<RepoPath> },
+    Testing { worktree: &'a WorktreeName, tests: &'a TestCommand },
+    // With no commit, the task changed nothing.
+    Landed { task: TaskId, commit: Option<&'a CommitId> },
+    LandingHeld { task: TaskId, cause: &'a Error },
+
+    QaTooQuick { worker: &'a SessionRef },
+    QaHasNoSecondOpinion,
+    QaIncomplete { worker: &'a SessionRef },
+    QaEditedFiles { worker: &'a SessionRef, files: &'a BTreeSet<RepoPath> },
+    QaFailed { by: &'a SessionName, item: &'a str, evidence: &'a str },
+
+    RacerOut { worker: &'a SessionRef, cause: &'a Error },
+
+    // From the room, which has its own words for it.
+    Warning(&'a Error),
+}
+
+#[derive(Clone, Copy)]
+pub enum RunStage {
+    Council,
+    Plan,
+    Build,
+    Qa,
+    Race,
+}
+
+/// What a worker is busy with.
+#[derive(Clone, Copy)]
+pub enum Activity<'a> {
+    SettingUp,
+    InCouncil,
+    Planning,
+    Building(&'a Task),
+    /// Building again, after a failed review or attempt.
+    Fixing(&'a Task),
+    Reviewing(TaskId),
+    /// Running the tests on what has landed, before QA.
+    RunningTests,
+    CheckingGoal,
+    Racing,
+    /// Its entry in a race is under test.
+    BeingTested,
+}
+
+/// Why an agent cannot take part.
+#[derive(Clone, Copy)]
+pub enum Unavailable {
+    NotInstalled,
+    SignedOut,
+}

@@ -1,0 +1,104 @@
+//! Turns a goal into tasks: by a council, a pattern or one worker.
+
+use super::events::{RunEvent, RunStage};
+use super::{Crew, goal, scheduler, steps};
+use crate::board::pattern;
+use crate::board::plan::PlanStep;
+use crate::board::task::{Task, TaskSpec};
+use crate::error::Result;
+use crate::room::Room;
+use crate::text;
+use crate::usage::LaunchOutcome;
+
+/// Holds a council, or goes on with the run's own, if there are several workers and no plan yet.
+pub(super) fn hold_council(crew: &mut Crew<'_>, room: &Room) -> Result<()> {
+    let [opener, others @ ..] = &crew.workers[..] else { return Ok(()) };
+    let has_tasks = || room.board().tasks_of(crew.run.id).map(|tasks| !tasks.is_empty());
+    if others.is_empty() || crew.run.options.pattern.is_some() || has_tasks()? {
+        return Ok(());
+    }
+    crew.notify(RunEvent::StageBegan(RunStage::Council));
+    let opener = room.act_as(opener.session.id)?;
+    let board = opener.board();
+    let earlier = crew.run.council.and_then(|id| board.discussion(Some(id)).ok());
+    let id = if let Some(council) = earlier.filter(|council| !council.is_over()) {
+        council.id()
+    } else {
+        let members = others.iter().map(|worker| worker.session.clone()).collect();
+        board.open_council_with(&room.sanitize(&crew.run.options.goal)?, members)?.id()
+    };
+    crew.run.council = Some(id);
+    room.runs().save_run(&crew.run)?;
+    scheduler::run_council(crew, room, id)?;
+    crew.notify(RunEvent::CouncilEnded(&board.discussion(Some(id))?));
+    Ok(())
+}
+
+/// Sees to it that there are tasks, and that they have all of the goal's exact strings.
+pub(super) fn make_plan(crew: &Crew<'_>, room: &Room) -> Result<()> {
+    crew.notify(RunEvent::StageBegan(RunStage::Plan));
+    let tasks = || room.board().tasks_of(crew.run.id);
+    let goal = room.sanitize(&crew.run.options.goal)?;
+    if let Some(name) = &crew.run.options.pattern
+        && tasks()?.is_empty()
+    {
+        let pattern = pattern::require(&room.repo, &room.environment, name)?;
+        add_steps(crew, room, pattern.expand(&goal))?;
+    }
+    for worker in crew.remaining_workers() {
+        let last = room.runs().launches_of(crew.run.id)?.pop();
+        let is_cut_short = last.is_some_and(|launch| launch.outcome != LaunchOutcome::Finished);
+        if tasks()?.is_empty() || is_cut_short {
+            steps::plan(crew, worker, room)?;
+        }
+    }
+    crew.require_a_worker()?;
+    if tasks()?.is_empty() {
+        crew.notify(RunEvent::NoPlanMade);
+        add_task(crew, room, goal.clone(), &[])?;
+    }
+    cover_exact_strings(crew, room, &goal, &tasks()?)?;
+    crew.notify(RunEvent::Planned { tasks: &tasks()? });
+    Ok(())
+}
+
+/// Adds a last task for what the goal quotes and no task has.
+fn cover_exact_strings(crew: &Crew<'_>, room: &Room, goal: &str, tasks: &[Task]) -> Result<()> {
+    let is_planned = |string: &str| {
+        let mut specs = tasks.iter().map(|task| &task.spec);
+        specs.any(|it| it.goal.contains(string) || it.files.iter().any(|file| file == string))
+    };
+    let mut missing = goal::exact_strings(goal);
+    missing.retain(|string| !is_planned(string));
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let strings = text::list(missing.iter().map(|it| format!("`{it}`")), usize::MAX);
+    add_task(
+        crew,
+        room,
+        format!("See that these are exactly as the goal has them: {strings}"),
+        tasks,
+    )?;
+    let planner = room.runs().launches_of(crew.run.id)?.pop().map(|launch| launch.agent);
+    let Some(planner) = crew.run.workers.iter().find(|it| Some(&it.agent) == planner.as_ref())
+    else {
+        return Ok(());
+    };
+    let lesson = format!("A plan left out the goal's exact {strings}");
+    room.act_as(planner.id)?.sharing().record_lesson(crew.run.id, &lesson)
+}
+
+/// Adds one task to the run.
+pub(super) fn add_task(crew: &Crew<'_>, room: &Room, goal: String, after: &[Task]) -> Result<()> {
+    let after = after.iter().map(|task| task.id).collect();
+    let spec = TaskSpec { goal, after, ..TaskSpec::default() };
+    add_steps(crew, room, vec![PlanStep { spec, ..PlanStep::default() }])
+}
+
+fn add_steps(crew: &Crew<'_>, room: &Room, mut steps: Vec<PlanStep>) -> Result<()> {
+    for step in &mut steps {
+        step.spec.run = Some(crew.run.id);
+    }
+    room.person()?.board().add_tasks(&steps).map(drop)
+}
