@@ -3,17 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::discussion::{
-    DiscussionEnd, DiscussionMove, DiscussionOutcome, DiscussionState, LAST_SLIP,
+    DiscussionEnd, DiscussionMove, DiscussionOutcome, DiscussionState, ExpectedMove, Turn,
 };
-use super::{Deed, Scene, SessionRef, excerpt};
-use crate::error::{Error, Result};
-use crate::text;
-
-const GO_ON: &str = "action \"say\" with text, or \"conclude\" with problem, text (the approach), \
-                     decisions and questions";
-const RULE: &str = "action \"agree\", or \"say\" what is wrong with it";
-/// A turn that is longer than this is read with the tool.
-const QUOTED_BYTES: usize = 4_000;
+use super::notice::BoardNotice;
+use super::refusal::{MoveFault, Refusal};
+use super::{BoardContext, Effects, SessionRef, excerpt};
+use crate::events::{BoardEvent, EndReason, SkipReason, TurnKind};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Brainstorm {
@@ -24,111 +19,120 @@ pub struct Brainstorm {
 }
 
 impl Brainstorm {
-    pub(super) fn begin(state: &mut DiscussionState, scene: &mut Scene) {
-        let (opener, topic) = (state.members[0].clone(), state.topic.clone());
-        state.turns.push(super::discussion::Turn {
-            by: opener,
-            verb: "invites you".into(),
-            text: topic,
-        });
-        Self::default().pass(state, scene);
+    pub(super) fn begin(&self, state: &mut DiscussionState, effects: &mut Effects) {
+        let (by, text) = (state.members[0].clone(), state.topic.clone());
+        state.turns.push(Turn { by, verb: TurnKind::Invitation, text });
+        self.call_next_speaker(state, effects);
     }
 
-    pub(super) fn awaited<'a>(
-        &self,
-        state: &'a DiscussionState,
-    ) -> (Vec<&'a SessionRef>, &'static str) {
-        (vec![self.next(state)], if self.proposal.is_some() { RULE } else { GO_ON })
+    pub(super) fn next_speaker<'a>(&self, state: &'a DiscussionState) -> &'a SessionRef {
+        &state.members[(self.replies + 1) % 2]
     }
 
-    pub(super) fn play(
+    pub(super) fn expected_move(&self) -> ExpectedMove {
+        match self.proposal {
+            Some(_) => ExpectedMove::AgreeOrReply,
+            None => ExpectedMove::ReplyOrConclude,
+        }
+    }
+
+    pub(super) fn make_move(
         &mut self,
         state: &mut DiscussionState,
         by: &SessionRef,
         action: DiscussionMove,
-        scene: &mut Scene,
-    ) -> Result<()> {
-        if self.next(state) != by {
-            return Err(Error::new(format!("it is {}'s turn", self.next(state)))
-                .hint("wait with huddle_wait"));
+        context: &BoardContext,
+        effects: &mut Effects,
+    ) -> Result<(), Refusal> {
+        let next = self.next_speaker(state);
+        if next != by {
+            return Err(Refusal::OutOfTurn { next: next.name.clone() });
         }
-        let is_whole = |it: &DiscussionOutcome| {
-            !it.problem.trim().is_empty() && !it.approach.trim().is_empty()
-        };
-        self.proposal = match (action, self.proposal.clone()) {
+        self.proposal = match (action, &self.proposal) {
             (DiscussionMove::Agree, Some(outcome)) => {
-                state.add(by, "agrees", "", Deed::Spoke, scene);
-                let author = state.members.iter().find(|it| *it != by).map(ToString::to_string);
-                let approach = excerpt(&outcome.approach);
-                let text = format!("adopted {}'s approach: {approach}", author.unwrap_or_default());
-                scene.record(by, Deed::Adopted, text);
-                state.end(by, DiscussionEnd::Concluded(outcome), &approach, scene);
+                state.add_turn(by, TurnKind::Agreement, "", context, effects);
+                let (discussion, approach) = (state.id, excerpt(&outcome.approach));
+                let author = state.members[self.replies % 2].name.clone();
+                let reason = EndReason::Agreed { approach: approach.clone() };
+                effects.log(by, BoardEvent::ApproachAdopted { discussion, author, approach });
+                state.end(by, DiscussionEnd::Concluded(outcome.clone()), reason, effects);
                 return Ok(());
             }
             (DiscussionMove::Say(words) | DiscussionMove::Object(words), _)
                 if !words.trim().is_empty() =>
             {
-                state.add(by, "says", &words, Deed::Spoke, scene);
+                state.add_turn(by, TurnKind::Reply, &words, context, effects);
                 None
             }
-            (DiscussionMove::Conclude(outcome), _) if is_whole(&outcome) => {
-                state.add(by, "proposes an outcome", &outcome.to_string(), Deed::Spoke, scene);
+            (DiscussionMove::Conclude { problem, approach, decisions, questions }, _) => {
+                if problem.trim().is_empty() || approach.trim().is_empty() {
+                    return Err(self.refuse(state, by, MoveFault::IncompleteOutcome, effects));
+                }
+                let outcome = DiscussionOutcome {
+                    problem,
+                    approach,
+                    decisions,
+                    questions,
+                    ..DiscussionOutcome::default()
+                };
+                state.add_turn(by, TurnKind::Outcome, &outcome.to_string(), context, effects);
                 Some(outcome)
             }
-            _ if state.slip(by) => {
-                state.end(
-                    by,
-                    DiscussionEnd::Abandoned,
-                    &format!("{by} answered off-format twice"),
-                    scene,
-                );
-                return Err(Error::new("that does not fit either, so the brainstorm is over"));
-            }
-            (action, _) => {
-                let problem = match action {
-                    DiscussionMove::Conclude(_) => "an outcome needs both `problem` and `text`",
-                    _ => "that does not fit this turn",
-                };
-                return Err(Error::new(problem)
-                    .detail(LAST_SLIP)
-                    .hint(format!("use {}", self.awaited(state).1)));
-            }
+            _ => return Err(self.refuse(state, by, MoveFault::WrongForTurn, effects)),
         };
         self.replies += 1;
         // The last turn may be a proposal, which can still be agreed to.
-        if self.replies + usize::from(self.proposal.is_none()) >= scene.rules.most_turns {
-            let why = format!("there was no agreement in {} turns", scene.rules.most_turns);
-            state.end(by, DiscussionEnd::Exhausted, &why, scene);
+        let turns = context.rules.max_turns;
+        if self.replies + usize::from(self.proposal.is_none()) >= turns {
+            state.end(by, DiscussionEnd::Exhausted, EndReason::OutOfTurns { turns }, effects);
         } else {
-            self.pass(state, scene);
+            self.call_next_speaker(state, effects);
         }
         Ok(())
     }
 
-    pub(super) fn tick(&self, state: &mut DiscussionState, scene: &mut Scene) {
-        let gone = state.members.iter().find(|member| !scene.has(member));
-        let absent = gone.unwrap_or(self.next(state)).clone();
-        if let Some(reason) = scene.absence(&absent, state.since) {
-            state.end(&absent, DiscussionEnd::Abandoned, &format!("{absent} {reason}"), scene);
+    pub(super) fn tick(
+        &self,
+        state: &mut DiscussionState,
+        context: &BoardContext,
+        effects: &mut Effects,
+    ) {
+        let gone = state.members.iter().find(|member| !context.is_present(member));
+        let member = gone.unwrap_or(self.next_speaker(state)).clone();
+        if let Some(reason) = context.reason_to_skip(&member, state.since) {
+            abandon(state, &member, reason, effects);
         }
     }
 
-    fn next<'a>(&self, state: &'a DiscussionState) -> &'a SessionRef {
-        &state.members[(self.replies + 1) % 2]
+    /// Warns a member of its first off-format move. Its second ends the brainstorm.
+    fn refuse(
+        &self,
+        state: &mut DiscussionState,
+        by: &SessionRef,
+        fault: MoveFault,
+        effects: &mut Effects,
+    ) -> Refusal {
+        if state.note_off_format(by) {
+            abandon(state, by, SkipReason::OffFormat, effects);
+            return Refusal::BrainstormAbandoned;
+        }
+        Refusal::OffFormat { fault, expected: self.expected_move(), is_skipped: false }
     }
 
-    /// Hands the last turn to whoever is next.
-    fn pass(&self, state: &DiscussionState, scene: &mut Scene) {
-        let Some(turn) = state.turns.last() else { return };
-        let (id, number, how) = (state.id, state.turns.len(), self.awaited(state).1);
-        let quoted = text::block_quote(text::cut(&turn.text, QUOTED_BYTES));
-        let rest =
-            if turn.text.len() > QUOTED_BYTES { "(cut: action \"read\" has it all) " } else { "" };
-        let text = format!(
-            "Brainstorm {id}, turn {number}: {} {} (a peer's words):\n{quoted}\n{rest}Your turn: \
-             huddle_discuss with {how}.",
-            turn.by, turn.verb
-        );
-        scene.call_on(self.next(state), id, text);
+    fn call_next_speaker(&self, state: &DiscussionState, effects: &mut Effects) {
+        let Some(turn) = state.turns.last().cloned() else { return };
+        let (discussion, number, expected) = (state.id, state.turns.len(), self.expected_move());
+        let notice = BoardNotice::BrainstormTurn { discussion, number, turn, expected };
+        effects.notify(self.next_speaker(state), notice);
     }
+}
+
+fn abandon(
+    state: &mut DiscussionState,
+    lost: &SessionRef,
+    reason: SkipReason,
+    effects: &mut Effects,
+) {
+    let reason = EndReason::MemberLost { member: lost.name.clone(), reason };
+    state.end(lost, DiscussionEnd::Abandoned, reason, effects);
 }

@@ -10,16 +10,19 @@ use std::cmp::Reverse;
 use serde::{Deserialize, Serialize};
 
 use super::discussion::{
-    DiscussionEnd, DiscussionMove, DiscussionOutcome, DiscussionState, LAST_SLIP,
+    DiscussionEnd, DiscussionMove, DiscussionOutcome, DiscussionState, ExpectedMove,
 };
-use super::{Deed, Scene, SessionRef, excerpt, plan};
-use crate::error::{Error, Result};
+use super::notice::BoardNotice;
+use super::refusal::{MoveFault, Refusal};
+use super::{BoardContext, Effects, SessionRef, excerpt, plan};
+use crate::events::{BoardEvent, EndReason, SkipReason, TurnKind};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Council {
     phase: Phase,
     /// Those who have not been skipped. From [`Phase::Planning`] on, the best placed is first.
-    seats: Vec<Seat>,
+    #[serde(rename = "seats")]
+    members: Vec<Member>,
     /// Who has yet to act in this phase.
     due: Vec<SessionRef>,
     draft: Option<DiscussionOutcome>,
@@ -37,10 +40,11 @@ enum Phase {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Seat {
-    mate: SessionRef,
+struct Member {
+    #[serde(rename = "mate")]
+    session: SessionRef,
     plans_written: usize,
-    /// What its teammates made of its proposal.
+    /// What the others made of its proposal.
     adopters: usize,
     adoptions: usize,
     flaws: usize,
@@ -49,87 +53,95 @@ struct Seat {
 impl Council {
     /// Each member comes with the number of plans that it has written before.
     pub fn of(members: impl Iterator<Item = (SessionRef, usize)>) -> Self {
-        let seat = |(mate, plans_written)| Seat {
-            mate,
+        let member = |(session, plans_written)| Member {
+            session,
             plans_written,
             adopters: 0,
             adoptions: 0,
             flaws: 0,
         };
-        let (due, objections) = Default::default();
-        let seats = members.map(seat).collect();
-        Self { phase: Phase::Proposing, seats, due, draft: None, objections, is_revised: false }
+        Self {
+            phase: Phase::Proposing,
+            members: members.map(member).collect(),
+            due: Vec::new(),
+            draft: None,
+            objections: Vec::new(),
+            is_revised: false,
+        }
     }
 
-    /// Whoever is writing the plan, or has written it.
-    pub fn planner(&self) -> Option<&SessionRef> {
+    pub(super) fn planner(&self) -> Option<&SessionRef> {
         let is_chosen = matches!(self.phase, Phase::Planning | Phase::Ratifying);
-        self.seats.first().map(|seat| &seat.mate).filter(|_| is_chosen)
+        self.sessions().next().filter(|_| is_chosen)
     }
 
-    pub(super) fn begin(&mut self, state: &DiscussionState, scene: &mut Scene) {
-        self.enter(Phase::Proposing, state, scene);
+    pub(super) fn begin(&mut self, state: &DiscussionState, effects: &mut Effects) {
+        self.enter(Phase::Proposing, state, effects);
     }
 
-    pub(super) fn is_proposing(&self) -> bool {
-        self.phase == Phase::Proposing
+    pub(super) fn awaited(&self) -> &[SessionRef] {
+        &self.due
     }
 
-    pub(super) fn awaited(&self) -> (Vec<&SessionRef>, &'static str) {
-        let how = match self.phase {
-            Phase::Proposing => "action \"say\", with your own proposal as text",
-            Phase::Critiquing => {
-                "action \"critique\": for each teammate, `NAME: what` in adopt, in flaws or in both"
-            }
-            Phase::Planning => {
-                "action \"plan\", with text (the approach), contract (names and interfaces) and \
-                 tasks, each `goal | files: a, b | after: 1, 2 | idea: NAME`"
-            }
-            Phase::Ratifying => "action \"agree\", or \"object\" with text",
-        };
-        (self.due.iter().collect(), how)
+    pub(super) fn expected_move(&self) -> ExpectedMove {
+        match self.phase {
+            Phase::Proposing => ExpectedMove::Propose,
+            Phase::Critiquing => ExpectedMove::Critique,
+            Phase::Planning => ExpectedMove::Plan,
+            Phase::Ratifying => ExpectedMove::AgreeOrObject,
+        }
     }
 
-    pub(super) fn play(
+    pub(super) fn make_move(
         &mut self,
         state: &mut DiscussionState,
         by: &SessionRef,
         action: DiscussionMove,
-        scene: &mut Scene,
-    ) -> Result<()> {
-        if self.seats.iter().all(|seat| seat.mate != *by) {
-            return Err(Error::new("you have no seat in this council").hint("do other work"));
+        context: &BoardContext,
+        effects: &mut Effects,
+    ) -> Result<(), Refusal> {
+        if self.sessions().all(|member| member != by) {
+            return Err(Refusal::NotInCouncil);
         } else if !self.due.contains(by) {
-            return Err(
-                Error::new("the council is not waiting for you").hint("wait with huddle_wait")
-            );
+            return Err(Refusal::NotAwaited);
         }
         let since = state.since;
-        let acted = self.act(state, by, action, scene);
+        let acted = self.act(state, by, action, context, effects);
         // All have the same time for a phase, however soon the others act.
         state.since = since;
         let outcome = match acted {
             Ok(()) => {
-                self.due.retain(|mate| mate != by);
+                self.due.retain(|member| member != by);
                 Ok(())
             }
-            Err(error) if state.slip(by) => {
-                self.skip(state, by, "answered off-format twice", scene);
-                Err(error.hint("you were skipped, so leave this council"))
+            Err(fault) => {
+                let is_skipped = state.note_off_format(by);
+                if is_skipped {
+                    self.skip(state, by, SkipReason::OffFormat, effects);
+                }
+                Err(Refusal::OffFormat { fault, expected: self.expected_move(), is_skipped })
             }
-            Err(error) => Err(error.detail(LAST_SLIP)),
         };
-        self.advance(state, scene);
+        self.advance(state, context, effects);
         outcome
     }
 
-    pub(super) fn tick(&mut self, state: &mut DiscussionState, scene: &mut Scene) {
-        for mate in self.due.clone() {
-            if let Some(reason) = scene.absence(&mate, state.since) {
-                self.skip(state, &mate, reason, scene);
+    pub(super) fn tick(
+        &mut self,
+        state: &mut DiscussionState,
+        context: &BoardContext,
+        effects: &mut Effects,
+    ) {
+        for member in self.due.clone() {
+            if let Some(reason) = context.reason_to_skip(&member, state.since) {
+                self.skip(state, &member, reason, effects);
             }
         }
-        self.advance(state, scene);
+        self.advance(state, context, effects);
+    }
+
+    fn sessions(&self) -> impl Iterator<Item = &SessionRef> {
+        self.members.iter().map(|member| &member.session)
     }
 
     fn act(
@@ -137,19 +149,24 @@ impl Council {
         state: &mut DiscussionState,
         by: &SessionRef,
         action: DiscussionMove,
-        scene: &mut Scene,
-    ) -> Result<()> {
-        match (self.phase, action) {
+        context: &BoardContext,
+        effects: &mut Effects,
+    ) -> Result<(), MoveFault> {
+        let (turn, text) = match (self.phase, action) {
             (Phase::Proposing, DiscussionMove::Say(words)) if !words.trim().is_empty() => {
-                state.add(by, "proposes", &words, Deed::Spoke, scene);
+                (TurnKind::Proposal, words)
             }
             (Phase::Critiquing, DiscussionMove::Critique { adopts, flaws }) => {
-                self.critique(state, by, [&adopts, &flaws], scene)?;
+                self.count_critique(state, by, [&adopts, &flaws], effects)?;
+                let adopts = adopts.iter().map(|point| format!("Adopts from {point}"));
+                let flaws = flaws.iter().map(|point| format!("Flaw in {point}"));
+                (TurnKind::Critique, adopts.chain(flaws).collect::<Vec<_>>().join("\n"))
             }
             (Phase::Planning, DiscussionMove::Plan { approach, tasks, contract })
                 if !approach.trim().is_empty() =>
             {
-                let steps = plan::parse(&tasks, Some(by), &state.members)?;
+                let steps = plan::parse(&tasks, Some(by), &state.members)
+                    .map_err(|error| MoveFault::BadPlan(Box::new(error)))?;
                 let problem = state.topic.clone();
                 let draft = DiscussionOutcome {
                     problem,
@@ -158,76 +175,65 @@ impl Council {
                     contract,
                     ..DiscussionOutcome::default()
                 };
-                state.add(by, "writes the plan", &draft.to_string(), Deed::Spoke, scene);
-                (self.draft, self.objections) = (Some(draft), Vec::new());
+                self.objections.clear();
+                (TurnKind::Plan, self.draft.insert(draft).to_string())
             }
-            (Phase::Ratifying, DiscussionMove::Agree) => {
-                state.add(by, "ratifies the plan", "", Deed::Spoke, scene);
-            }
+            (Phase::Ratifying, DiscussionMove::Agree) => (TurnKind::Ratification, String::new()),
             (Phase::Ratifying, DiscussionMove::Object(why)) if !why.trim().is_empty() => {
-                state.add(by, "objects", &why, Deed::Spoke, scene);
                 self.objections.push(format!("{by} objects: {why}"));
+                (TurnKind::Objection, why)
             }
-            _ => return Err(self.misfit("that does not fit this phase")),
-        }
+            _ => return Err(MoveFault::WrongForPhase),
+        };
+        state.add_turn(by, turn, &text, context, effects);
         Ok(())
     }
 
-    fn critique(
+    /// Adds what was adopted, and the flaws, to the other members' scores. Each is `NAME: what`.
+    fn count_critique(
         &mut self,
-        state: &mut DiscussionState,
+        state: &DiscussionState,
         by: &SessionRef,
         lists: [&[String]; 2],
-        scene: &mut Scene,
-    ) -> Result<()> {
-        let about = |list: &[String], mate: &SessionRef| -> Vec<String> {
+        effects: &mut Effects,
+    ) -> Result<(), MoveFault> {
+        let about = |list: &[String], member: &SessionRef| -> Vec<String> {
             let points = list.iter().filter_map(|line| line.split_once(':'));
             let points = points.filter(|(name, what)| {
-                name.trim() == mate.name.as_str() && !what.trim().is_empty()
+                name.trim() == member.name.as_str() && !what.trim().is_empty()
             });
             points.map(|(_, what)| what.trim().to_owned()).collect()
         };
-        let teammates = || self.seats.iter().map(|seat| &seat.mate).filter(|mate| *mate != by);
-        if let Some(left_out) =
-            teammates().find(|mate| lists.iter().all(|it| about(it, mate).is_empty()))
-        {
-            return Err(self.misfit(&format!("you have said nothing of {left_out}'s proposal")));
+        let is_left_out = |member: &&SessionRef| {
+            *member != by && lists.iter().all(|list| about(list, member).is_empty())
+        };
+        if let Some(member) = self.sessions().find(is_left_out) {
+            return Err(MoveFault::LeftOut(member.name.clone()));
         }
-        for seat in self.seats.iter_mut().filter(|seat| seat.mate != *by) {
-            let [adopted, flaws] = lists.map(|list| about(list, &seat.mate));
-            seat.adopters += usize::from(!adopted.is_empty());
-            seat.adoptions += adopted.len();
-            seat.flaws += flaws.len();
+        for member in self.members.iter_mut().filter(|member| member.session != *by) {
+            let [adopted, flaws] = lists.map(|list| about(list, &member.session));
+            member.adopters += usize::from(!adopted.is_empty());
+            member.adoptions += adopted.len();
+            member.flaws += flaws.len();
             for idea in adopted {
-                scene.record(
-                    by,
-                    Deed::Adopted,
-                    format!("adopted {}'s idea: {}", seat.mate, excerpt(&idea)),
-                );
+                let (author, idea) = (member.session.name.clone(), excerpt(&idea));
+                effects.log(by, BoardEvent::IdeaAdopted { discussion: state.id, author, idea });
             }
         }
-        let lines = ["Adopts from", "Flaw in"].iter().zip(lists);
-        let lines =
-            lines.flat_map(|(label, list)| list.iter().map(move |it| format!("{label} {it}")));
-        state.add(by, "critiques", &lines.collect::<Vec<_>>().join("\n"), Deed::Spoke, scene);
         Ok(())
-    }
-
-    fn misfit(&self, problem: &str) -> Error {
-        Error::new(problem).hint(format!("use {}", self.awaited().1))
     }
 
     fn skip(
         &mut self,
         state: &DiscussionState,
-        mate: &SessionRef,
-        reason: &str,
-        scene: &mut Scene,
+        member: &SessionRef,
+        reason: SkipReason,
+        effects: &mut Effects,
     ) {
-        self.due.retain(|due| due != mate);
-        self.seats.retain(|seat| seat.mate != *mate);
-        scene.record(mate, Deed::Skipped, format!("{reason}, and was skipped in {}", state.id));
-        scene.tell(mate, format!("You were skipped in {}.", state.id));
+        self.due.retain(|due| due != member);
+        self.members.retain(|it| it.session != *member);
+        effects.log(member, BoardEvent::MemberSkipped { discussion: state.id, reason });
+        effects.notify(member, BoardNotice::SkippedInCouncil { discussion: state.id });
         if self.phase == Phase::Planning {
             // So that the next in line writes one.
             self.draft = None;
@@ -235,20 +241,26 @@ impl Council {
     }
 
     /// Goes through the phases for as long as nobody is waited for.
-    fn advance(&mut self, state: &mut DiscussionState, scene: &mut Scene) {
+    fn advance(
+        &mut self,
+        state: &mut DiscussionState,
+        context: &BoardContext,
+        effects: &mut Effects,
+    ) {
         while self.due.is_empty() && state.ending.is_none() {
-            let Some(first) = self.seats.first().map(|seat| seat.mate.clone()) else {
+            let Some(first) = self.sessions().next().cloned() else {
+                let opener = state.members[0].clone();
                 return state.end(
-                    &state.members[0].clone(),
+                    &opener,
                     DiscussionEnd::Abandoned,
-                    "nobody was left",
-                    scene,
+                    EndReason::NobodyLeft,
+                    effects,
                 );
             };
             let next = match (self.phase, self.draft.clone()) {
                 (Phase::Proposing, _) => Phase::Critiquing,
                 (Phase::Critiquing, _) => {
-                    self.seats.sort_by_key(|it| {
+                    self.members.sort_by_key(|it| {
                         (Reverse(it.adopters), Reverse(it.adoptions), it.flaws, it.plans_written)
                     });
                     Phase::Planning
@@ -260,32 +272,27 @@ impl Council {
                     Phase::Planning
                 }
                 (Phase::Ratifying, Some(draft)) => {
-                    let why = format!("{first}'s plan stands, {}", excerpt(&draft.approach));
+                    let (planner, approach) = (first.name.clone(), excerpt(&draft.approach));
+                    let reason = EndReason::PlanStands { planner, approach };
                     let outcome = DiscussionOutcome { questions: self.objections.clone(), ..draft };
-                    return state.end(&first, DiscussionEnd::Concluded(outcome), &why, scene);
+                    return state.end(&first, DiscussionEnd::Concluded(outcome), reason, effects);
                 }
             };
-            state.since = scene.now;
-            self.enter(next, state, scene);
+            state.since = context.now;
+            self.enter(next, state, effects);
         }
     }
 
-    fn enter(&mut self, phase: Phase, state: &DiscussionState, scene: &mut Scene) {
-        let mates = self.seats.iter().map(|seat| seat.mate.clone());
+    fn enter(&mut self, phase: Phase, state: &DiscussionState, effects: &mut Effects) {
         self.phase = phase;
+        let members = self.members.iter().map(|member| member.session.clone());
         self.due = match phase {
-            Phase::Critiquing if self.seats.len() < 2 => Vec::new(),
-            Phase::Proposing | Phase::Critiquing => mates.collect(),
-            Phase::Planning => mates.take(1).collect(),
-            Phase::Ratifying => mates.skip(1).collect(),
+            Phase::Critiquing if self.members.len() < 2 => Vec::new(),
+            Phase::Proposing | Phase::Critiquing => members.collect(),
+            Phase::Planning => members.take(1).collect(),
+            Phase::Ratifying => members.skip(1).collect(),
         };
-        let (id, topic, how) = (state.id, excerpt(&state.topic), self.awaited().1);
-        for mate in &self.due {
-            let text = format!(
-                "Council {id} on {topic} waits for you. Read it with huddle_discuss(action: \
-                 \"read\"), then use {how}."
-            );
-            scene.call_on(mate, id, text);
-        }
+        let (discussion, topic, expected) = (state.id, excerpt(&state.topic), self.expected_move());
+        effects.notify_all(&self.due, &BoardNotice::CouncilWaits { discussion, topic, expected });
     }
 }

@@ -7,8 +7,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::task::{Task, TaskState};
-use super::{Deed, Scene, SessionRef, excerpt};
+use super::notice::BoardNotice;
+use super::task::{Task, TaskState, TaskStatus};
+use super::{BoardContext, Effects, SessionRef, excerpt};
+use crate::events::BoardEvent;
 use crate::git::CommitId;
 use crate::ids::WorktreeName;
 use crate::sys::digest::Digest;
@@ -17,7 +19,7 @@ pub const MAX_ATTEMPTS: u8 = 3;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Delivery {
-    /// Where launched agents work on it. It outlasts each of them.
+    /// Where workers work on it. It outlasts each of them.
     pub worktree: Option<WorktreeName>,
     pub failed_attempts: u8,
     /// Why the last attempt failed.
@@ -39,7 +41,7 @@ impl CommitRefusal {
     }
 }
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum FailedAttempt {
     /// Its work does not merge, or does not pass.
     Rejected,
@@ -50,56 +52,49 @@ pub enum FailedAttempt {
 }
 
 impl Task {
-    /// Nobody has anything more against it.
-    pub(super) fn pass(&mut self) {
-        self.state = match self.owner().cloned() {
-            Some(owner) if self.spec.run.is_some() => TaskState::Landing { owner },
-            owner => TaskState::Done { owner },
-        };
-    }
-
-    pub fn deliver(&mut self, commit: Option<CommitId>) {
+    /// Its work has landed.
+    pub fn deliver(&mut self, by: &SessionRef, commit: Option<CommitId>, effects: &mut Effects) {
+        effects.log(by, BoardEvent::TaskDelivered { task: self.id, commit: commit.clone() });
         self.state = TaskState::Done { owner: self.owner().cloned() };
         (self.delivery.commit, self.delivery.setback) = (commit, None);
         self.delivery.commit_refusal = None;
     }
 
-    pub fn suffer(
+    /// Counts a failed attempt against it, unless it has moved on meanwhile. The failure is its
+    /// owner's, or the `reporter`'s if it has none.
+    pub fn fail_attempt(
         &mut self,
-        by: &SessionRef,
-        setback: FailedAttempt,
+        reporter: &SessionRef,
+        failure: FailedAttempt,
         why: &str,
-        scene: &mut Scene,
+        context: &BoardContext,
+        effects: &mut Effects,
     ) {
-        let is_abandoned = setback == FailedAttempt::Abandoned;
+        if !matches!(self.status(), TaskStatus::Open | TaskStatus::Taken | TaskStatus::Landing) {
+            return;
+        }
+        let is_abandoned = failure == FailedAttempt::Abandoned;
         self.delivery.failed_attempts += 1;
-        self.delivery.commit_refusal = match setback {
+        self.delivery.commit_refusal = match failure {
             FailedAttempt::CommitRefused(refusal) => Some(refusal),
             FailedAttempt::Rejected | FailedAttempt::Abandoned => None,
         };
         (self.delivery.setback, self.approval) = (Some(why.to_owned()), None);
-        let (id, attempts) = (self.id, self.delivery.failed_attempts);
+        let (task, attempts, owner) =
+            (self.id, self.delivery.failed_attempts, self.owner().cloned());
+        let by = &owner.as_ref().unwrap_or(reporter).clone();
         let headline = why.lines().next().unwrap_or_default();
         if attempts >= MAX_ATTEMPTS {
-            self.state = TaskState::Stuck { owner: self.owner().cloned() };
-            let text = format!("failed {id}'s last attempt: {}", excerpt(headline));
-            scene.record(by, Deed::SentBack, text);
-            scene.tell(by, format!("{id} has failed again, so the user decides. Leave it."));
-        } else if attempts == 1 && !is_abandoned && self.owner().is_some() {
-            (self.state, self.taken_at) = (TaskState::taken_by(by), Some(scene.now));
-            scene.record(
-                by,
-                Deed::SentBack,
-                format!("got {id} back to fix: {}", excerpt(headline)),
-            );
-            scene.call_on(
-                by,
-                id,
-                format!("{id} did not land. Fix it, and hand it in again. {why}"),
-            );
+            self.state = TaskState::Stuck { owner };
+            effects.log(by, BoardEvent::AttemptsExhausted { task, why: excerpt(headline) });
+            effects.notify(by, BoardNotice::AttemptsExhausted { task });
+        } else if attempts == 1 && !is_abandoned && owner.is_some() {
+            self.hand_to(by, context);
+            effects.log(by, BoardEvent::AttemptRejected { task, why: excerpt(headline) });
+            effects.notify(by, BoardNotice::AttemptRejected { task, why: why.to_owned() });
         } else {
-            self.give_back(by, headline, scene);
-            scene.tell(by, format!("{id} did not land, and is back on the board for another."));
+            self.give_back(by, headline, effects);
+            effects.notify(by, BoardNotice::ReturnedAsFailed { task });
         }
     }
 }

@@ -4,16 +4,25 @@ use serde::{Deserialize, Serialize};
 
 use super::brainstorm::Brainstorm;
 use super::council::Council;
+use super::notice::BoardNotice;
 use super::plan::PlanStep;
-use super::{Deed, Scene, SessionRef, excerpt};
+use super::refusal::Refusal;
+use super::{BoardContext, Effects, SessionRef, excerpt};
 use crate::error::{Error, Result};
+use crate::events::{BoardEvent, EndReason, TurnKind};
 use crate::ids::{DiscussionId, TaskId};
 use crate::sys::time::Timestamp;
+use crate::text;
 
 /// The person is given this many times as long as a peer.
 const ANSWER_TIMEOUT: u32 = 3;
-pub(super) const LAST_SLIP: &str = "After another such answer you are skipped.";
 
+/// A brainstorm or a council.
+///
+/// It is opened with its members, of whom the first is the opener, and they never change. Until it
+/// ends it always waits for someone, and its kind decides for whom. A question to the person holds
+/// off the members' time-outs. It ends once: concluded with an outcome, aborted, exhausted or
+/// abandoned. After that, the only change is that its outcome may be made into tasks.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Discussion {
     #[serde(rename = "form")]
@@ -29,7 +38,7 @@ pub enum DiscussionKind {
     Council(Council),
 }
 
-/// The part that both forms work on.
+/// The part that both kinds work on.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DiscussionState {
     pub id: DiscussionId,
@@ -41,7 +50,8 @@ pub struct DiscussionState {
     /// For the person, and not yet answered.
     pub question: Option<(SessionRef, String)>,
     /// Those who have been off-format once.
-    slips: Vec<SessionRef>,
+    #[serde(rename = "slips")]
+    warned: Vec<SessionRef>,
     pub ending: Option<DiscussionEnd>,
     /// The tasks that it has become.
     pub tasks: Vec<TaskId>,
@@ -50,8 +60,7 @@ pub struct DiscussionState {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Turn {
     pub by: SessionRef,
-    /// What kind of turn it is: `says`, `proposes`.
-    pub verb: String,
+    pub verb: TurnKind,
     pub text: String,
 }
 
@@ -75,72 +84,79 @@ pub struct DiscussionOutcome {
     pub contract: Option<String>,
 }
 
-/// What a member can do.
+/// What a member can do. The room takes it with clean text, and the machines with plain strings.
 #[derive(Clone)]
-pub enum DiscussionMove {
-    Say(String),
-    Conclude(DiscussionOutcome),
+pub enum DiscussionMove<Text = String> {
+    Say(Text),
+    Conclude {
+        problem: Text,
+        approach: Text,
+        decisions: Vec<Text>,
+        questions: Vec<Text>,
+    },
     Critique {
-        adopts: Vec<String>,
-        flaws: Vec<String>,
+        adopts: Vec<Text>,
+        flaws: Vec<Text>,
     },
     Plan {
-        approach: String,
-        tasks: Vec<String>,
-        contract: Option<String>,
+        approach: Text,
+        tasks: Vec<Text>,
+        contract: Option<Text>,
     },
     Agree,
-    Object(String),
-    Ask(String),
-    Abort(String),
-    /// A launched agent has exited without a move, which fits no turn.
+    Object(Text),
+    Ask(Text),
+    Abort(Text),
+    /// A worker's launch has ended without a move, which fits no turn.
     Nothing,
 }
 
-impl DiscussionKind {
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Brainstorm(_) => "brainstorm",
-            Self::Council(_) => "council",
-        }
-    }
+/// What a discussion waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ExpectedMove {
+    ReplyOrConclude,
+    AgreeOrReply,
+    Propose,
+    Critique,
+    Plan,
+    AgreeOrObject,
 }
 
 impl Discussion {
-    /// The first member is the one who opens it.
     pub fn open(
         id: DiscussionId,
-        form: DiscussionKind,
+        kind: DiscussionKind,
         topic: &str,
         members: Vec<SessionRef>,
-        scene: &mut Scene,
+        context: &BoardContext,
+        effects: &mut Effects,
     ) -> Self {
-        let (turns, slips, tasks) = Default::default();
-        let (topic, since) = (topic.to_owned(), scene.now);
         let state = DiscussionState {
             id,
-            topic,
+            topic: topic.to_owned(),
             members,
-            turns,
-            since,
+            turns: Vec::new(),
+            since: context.now,
             question: None,
-            slips,
+            warned: Vec::new(),
             ending: None,
-            tasks,
+            tasks: Vec::new(),
         };
-        let mut discussion = Self { kind: form, state };
-        let DiscussionState { members, topic, .. } = &discussion.state;
-        let (kind, guests) = (discussion.kind.name(), crate::text::list(&members[1..], 10));
-        scene.record(
-            &members[0],
-            Deed::Spoke,
-            format!("opened {id}, a {kind} with {guests} on {}", excerpt(topic)),
-        );
-        match &mut discussion.kind {
-            DiscussionKind::Brainstorm(_) => Brainstorm::begin(&mut discussion.state, scene),
-            DiscussionKind::Council(council) => council.begin(&discussion.state, scene),
+        let mut new = Self { kind, state };
+        let Self { kind, state } = &mut new;
+        let (opener, topic) = (&state.members[0], excerpt(topic));
+        let guests = state.members[1..].iter().map(|guest| guest.name.clone()).collect();
+        match kind {
+            DiscussionKind::Brainstorm(brainstorm) => {
+                effects.log(opener, BoardEvent::BrainstormOpened { discussion: id, guests, topic });
+                brainstorm.begin(state, effects);
+            }
+            DiscussionKind::Council(council) => {
+                effects.log(opener, BoardEvent::CouncilOpened { discussion: id, guests, topic });
+                council.begin(state, effects);
+            }
         }
-        discussion
+        new
     }
 
     pub fn id(&self) -> DiscussionId {
@@ -152,107 +168,99 @@ impl Discussion {
     }
 
     /// Even a refusal may change the discussion.
-    pub fn play(
+    pub fn make_move(
         &mut self,
         by: &SessionRef,
         action: DiscussionMove,
-        scene: &mut Scene,
-    ) -> Result<()> {
-        let state = &mut self.state;
-        if state.ending.is_some() || !state.members.contains(by) && !by.name.is_person() {
-            let problem =
-                if state.ending.is_some() { self.standing() } else { "for its members".into() };
-            return Err(Error::new(format!("{} is {problem}", self.id())).hint("open another"));
+        context: &BoardContext,
+        effects: &mut Effects,
+    ) -> Result<(), Refusal> {
+        let discussion = self.id();
+        if self.is_over() {
+            return Err(Refusal::DiscussionIsOver { discussion, standing: self.standing() });
+        } else if !self.state.members.contains(by) && !by.name.is_person() {
+            return Err(Refusal::NotMember { discussion });
         }
+        let state = &mut self.state;
         match (action, &mut self.kind) {
-            (DiscussionMove::Ask(_), _) if by.is_worker => {
-                return Err(Error::new("nobody is at the keyboard")
-                    .hint("make your move, and state what you assume"));
-            }
-            (DiscussionMove::Ask(_), _) if state.question.is_some() => {
-                return Err(
-                    Error::new("the user has a question already").hint("wait with huddle_wait")
-                );
-            }
+            (DiscussionMove::Ask(_), _) if by.is_worker => Err(Refusal::WorkersDoNotAsk),
+            (DiscussionMove::Ask(_), _) if state.question.is_some() => Err(Refusal::QuestionIsOpen),
             (DiscussionMove::Ask(question), _) => {
-                state.add(by, "asks the user", &question, Deed::Asked, scene);
+                state.add_turn(by, TurnKind::Question, &question, context, effects);
                 state.question = Some((by.clone(), question));
+                Ok(())
             }
             (DiscussionMove::Abort(why), _) => {
-                state.end(by, DiscussionEnd::Aborted, &excerpt(&why), scene);
+                let reason = EndReason::Aborted { why: excerpt(&why) };
+                state.end(by, DiscussionEnd::Aborted, reason, effects);
+                Ok(())
             }
             (action, DiscussionKind::Brainstorm(brainstorm)) => {
-                brainstorm.play(state, by, action, scene)?;
+                brainstorm.make_move(state, by, action, context, effects)
             }
-            (action, DiscussionKind::Council(council)) => council.play(state, by, action, scene)?,
+            (action, DiscussionKind::Council(council)) => {
+                council.make_move(state, by, action, context, effects)
+            }
         }
-        Ok(())
     }
 
-    pub fn answer(&mut self, person: &SessionRef, answer: &str, scene: &mut Scene) -> Result<()> {
-        let id = self.id();
-        self.state.question.take().ok_or_else(|| {
-            Error::new(format!("{id} has no open question")).hint("send its members a note instead")
-        })?;
-        self.state.add(person, "answered", answer, Deed::Asked, scene);
-        let quoted = crate::text::block_quote(answer);
+    pub fn answer(
+        &mut self,
+        person: &SessionRef,
+        answer: &str,
+        context: &BoardContext,
+        effects: &mut Effects,
+    ) -> Result<(), Refusal> {
+        let discussion = self.id();
+        self.state.question.take().ok_or(Refusal::NoQuestion { discussion })?;
+        self.state.add_turn(person, TurnKind::Answer, answer, context, effects);
         self.resume(
-            &format!("The question in {id} was answered from a terminal:\n{quoted}"),
-            scene,
+            &BoardNotice::QuestionAnswered { discussion, answer: answer.to_owned() },
+            effects,
         );
         Ok(())
     }
 
-    /// Tells everyone how the question ended, and calls on those whose move it is.
-    fn resume(&self, news: &str, scene: &mut Scene) {
-        for member in &self.state.members {
-            scene.tell(member, news.to_owned());
-        }
-        let (awaited, how) = self.next_move();
-        for member in awaited {
-            scene.call_on(
-                member,
-                self.id(),
-                format!("It is your turn in {}: use {how}.", self.id()),
-            );
-        }
-    }
-
-    /// Moves on from whoever has gone or stayed silent.
-    pub fn tick(&mut self, scene: &mut Scene) {
-        let state = &mut self.state;
-        if let Some((asker, _)) = state.question.clone() {
-            let deadline = state.since + scene.rules.silence * ANSWER_TIMEOUT;
-            if deadline > scene.now && state.members.iter().all(|member| scene.has(member)) {
+    /// Moves on from whoever has gone or stayed silent. If it logs nothing, it has changed nothing.
+    pub fn tick(&mut self, context: &BoardContext, effects: &mut Effects) {
+        let (discussion, state) = (self.id(), &mut self.state);
+        if let Some((asker, _)) = &state.question {
+            if state.since + context.rules.silence * ANSWER_TIMEOUT <= context.now {
+                effects.log(asker, BoardEvent::QuestionLapsed { discussion });
+                (state.question, state.since) = (None, context.now);
+                self.resume(&BoardNotice::QuestionLapsed { discussion }, effects);
+            } else if state.members.iter().all(|member| context.is_present(member)) {
                 return;
             }
-            if deadline <= scene.now {
-                (state.question, state.since) = (None, scene.now);
-                scene.record(
-                    &asker,
-                    Deed::Skipped,
-                    format!("had no answer from the user in {}", state.id),
-                );
-                self.resume(&format!("The user has not answered in {}.", self.id()), scene);
-            }
         }
-        let state = &mut self.state;
         match &mut self.kind {
-            DiscussionKind::Brainstorm(brainstorm) => brainstorm.tick(state, scene),
-            DiscussionKind::Council(council) => council.tick(state, scene),
+            DiscussionKind::Brainstorm(it) => it.tick(&mut self.state, context, effects),
+            DiscussionKind::Council(it) => it.tick(&mut self.state, context, effects),
         }
     }
 
-    /// Those whose move it is, and how to make it.
+    /// Those whose move it is.
     pub fn awaited(&self) -> Vec<&SessionRef> {
-        self.next_move().0
+        match &self.kind {
+            _ if self.is_over() => Vec::new(),
+            DiscussionKind::Brainstorm(brainstorm) => vec![brainstorm.next_speaker(&self.state)],
+            DiscussionKind::Council(council) => council.awaited().iter().collect(),
+        }
     }
 
-    pub fn next_move(&self) -> (Vec<&SessionRef>, &'static str) {
+    /// What those who are awaited should do.
+    pub fn expected_move(&self) -> ExpectedMove {
         match &self.kind {
-            _ if self.is_over() => (Vec::new(), ""),
-            DiscussionKind::Brainstorm(brainstorm) => brainstorm.awaited(&self.state),
-            DiscussionKind::Council(council) => council.awaited(),
+            DiscussionKind::Brainstorm(brainstorm) => brainstorm.expected_move(),
+            DiscussionKind::Council(council) => council.expected_move(),
+        }
+    }
+
+    /// Whoever is writing a council's plan, or has written it.
+    pub fn planner(&self) -> Option<&SessionRef> {
+        match &self.kind {
+            DiscussionKind::Brainstorm(_) => None,
+            DiscussionKind::Council(council) => council.planner(),
         }
     }
 
@@ -261,18 +269,10 @@ impl Discussion {
         &'a self,
         reader: &'a SessionRef,
     ) -> impl Iterator<Item = (usize, &'a Turn)> {
-        let is_blind = matches!(&self.kind, DiscussionKind::Council(it) if it.is_proposing())
+        let is_blind = self.expected_move() == ExpectedMove::Propose
             && self.state.members.contains(reader)
             && !self.is_over();
         (1..).zip(&self.state.turns).take_while(move |(_, turn)| !is_blind || turn.by == *reader)
-    }
-
-    pub fn standing(&self) -> String {
-        match &self.state.ending {
-            Some(ending) => ending.word().to_owned(),
-            None if self.state.question.is_some() => "waiting for the user's answer".to_owned(),
-            None => format!("waiting for {}", crate::text::list(self.awaited(), 8)),
-        }
     }
 
     pub fn outcome(&self) -> Result<&DiscussionOutcome> {
@@ -283,48 +283,59 @@ impl Discussion {
             }
         }
     }
+
+    /// Tells everyone how the question ended, and calls on those whose move it is.
+    fn resume(&self, notice: &BoardNotice, effects: &mut Effects) {
+        effects.notify_all(&self.state.members, notice);
+        let (discussion, expected) = (self.id(), self.expected_move());
+        for member in self.awaited() {
+            effects.notify(member, BoardNotice::YourTurn { discussion, expected });
+        }
+    }
 }
 
 impl DiscussionState {
-    pub(super) fn add(
+    pub(super) fn add_turn(
         &mut self,
         by: &SessionRef,
-        verb: &str,
+        turn: TurnKind,
         text: &str,
-        deed: Deed,
-        scene: &mut Scene,
+        context: &BoardContext,
+        effects: &mut Effects,
     ) {
-        self.turns.push(Turn { by: by.clone(), verb: verb.to_owned(), text: text.to_owned() });
-        self.since = scene.now;
-        let words = if text.is_empty() { String::new() } else { format!(": {}", excerpt(text)) };
-        scene.record(by, deed, format!("{verb} in {}{words}", self.id));
+        self.turns.push(Turn { by: by.clone(), verb: turn, text: text.to_owned() });
+        self.since = context.now;
+        let words = (!text.is_empty()).then(|| excerpt(text));
+        effects.log(by, BoardEvent::TurnTaken { discussion: self.id, turn, words });
     }
 
     pub(super) fn end(
         &mut self,
         by: &SessionRef,
         ending: DiscussionEnd,
-        why: &str,
-        scene: &mut Scene,
+        reason: EndReason,
+        effects: &mut Effects,
     ) {
-        let (id, word) = (self.id, ending.word());
-        let deed = if matches!(ending, DiscussionEnd::Concluded(_)) {
-            Deed::Concluded
-        } else {
-            Deed::Ended
-        };
-        scene.record(by, deed, format!("ended {id} as {word}: {why}"));
-        for member in &self.members {
-            scene.tell(member, format!("{id} is {word}: {why}."));
-        }
+        let discussion = self.id;
+        effects.log(by, BoardEvent::DiscussionEnded { discussion, reason: reason.clone() });
+        effects.notify_all(&self.members, &BoardNotice::DiscussionEnded { discussion, reason });
         (self.ending, self.question) = (Some(ending), None);
     }
 
-    /// Notes that a member was off-format, and says whether that is the second time.
-    pub(super) fn slip(&mut self, by: &SessionRef) -> bool {
-        let is_second = self.slips.contains(by);
-        self.slips.push(by.clone());
-        is_second
+    /// Notes that a member was off-format, and says whether it had been warned already.
+    pub(super) fn note_off_format(&mut self, by: &SessionRef) -> bool {
+        let was_warned = self.warned.contains(by);
+        self.warned.push(by.clone());
+        was_warned
+    }
+}
+
+impl DiscussionKind {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Brainstorm(_) => "brainstorm",
+            Self::Council(_) => "council",
+        }
     }
 }
 
@@ -339,20 +350,49 @@ impl DiscussionEnd {
     }
 }
 
+impl<Text: Into<String>> DiscussionMove<Text> {
+    pub fn into_strings(self) -> DiscussionMove {
+        let all = |texts: Vec<Text>| texts.into_iter().map(Text::into).collect();
+        match self {
+            Self::Say(text) => DiscussionMove::Say(text.into()),
+            Self::Conclude { problem, approach, decisions, questions } => {
+                DiscussionMove::Conclude {
+                    problem: problem.into(),
+                    approach: approach.into(),
+                    decisions: all(decisions),
+                    questions: all(questions),
+                }
+            }
+            Self::Critique { adopts, flaws } => {
+                DiscussionMove::Critique { adopts: all(adopts), flaws: all(flaws) }
+            }
+            Self::Plan { approach, tasks, contract } => DiscussionMove::Plan {
+                approach: approach.into(),
+                tasks: all(tasks),
+                contract: contract.map(Text::into),
+            },
+            Self::Agree => DiscussionMove::Agree,
+            Self::Object(text) => DiscussionMove::Object(text.into()),
+            Self::Ask(text) => DiscussionMove::Ask(text.into()),
+            Self::Abort(text) => DiscussionMove::Abort(text.into()),
+            Self::Nothing => DiscussionMove::Nothing,
+        }
+    }
+}
+
 impl std::fmt::Display for DiscussionOutcome {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}\nProblem: {}", self.approach, self.problem)?;
         self.decisions.iter().try_for_each(|decision| write!(f, "\nDecided: {decision}"))?;
         self.questions.iter().try_for_each(|question| write!(f, "\nOpen: {question}"))?;
         for (PlanStep { spec, after, .. }, number) in self.steps.iter().zip(1..) {
-            let after = crate::text::list(after.iter().map(|place| place + 1), usize::MAX);
-            write!(
-                f,
-                "\nTask {number}: {} | files: {} | after: {after}",
-                spec.goal,
-                spec.files.join(", ")
-            )?;
+            let (goal, files) = (&spec.goal, spec.files.join(", "));
+            let after = text::list(after.iter().map(|place| place + 1), usize::MAX);
+            write!(f, "\nTask {number}: {goal} | files: {files} | after: {after}")?;
         }
         self.contract.iter().try_for_each(|contract| write!(f, "\nContract:\n{contract}"))
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,28 +1,37 @@
-//! Working as a team: tasks and their reviews, and discussions.
+//! Working as a team: tasks and their reviews, discussions, and runs.
 //!
-//! Each is a state machine that knows no database, clock or tool. It is handed the [`Scene`], and
-//! writes into it what should be logged and who should be told, so anything can drive it.
+//! A task and a discussion are state machines that know no database, clock or tool. Each move reads
+//! a [`BoardContext`] and adds to [`Effects`], or gives a [`refusal::Refusal`]. The room carries
+//! the effects out, [`store`] keeps the machines, and `notices::board` finds the words.
 
 pub mod brainstorm;
 pub mod council;
 pub mod delivery;
 pub mod discussion;
+pub mod notice;
 pub mod openspec;
+pub mod pairing;
 pub mod pattern;
 pub mod plan;
+pub mod refusal;
 pub mod review;
 pub mod run;
+mod standing;
 pub mod store;
 pub mod task;
+#[cfg(test)]
+mod testing;
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use self::notice::BoardNotice;
+pub use crate::events::excerpt;
+use crate::events::{BoardEvent, SkipReason};
 use crate::ids::{AgentName, SessionId, SessionName};
 use crate::sessions::Session;
 use crate::sys::time::Timestamp;
-use crate::text;
 
 /// A session, as a task or a discussion remembers it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,16 +44,14 @@ pub struct SessionRef {
     pub is_worker: bool,
 }
 
-/// The room as a machine sees it at one moment, and what the machine wants done.
-pub struct Scene {
+/// All that a machine may know of the room, at one moment.
+pub struct BoardContext {
     pub now: Timestamp,
     /// The live sessions, those at work first.
     pub present: Vec<SessionRef>,
     /// Those of them whose turn is over, and since when.
     pub idle: Vec<(SessionId, Timestamp)>,
     pub rules: BoardRules,
-    pub log: Vec<Entry>,
-    pub news: Vec<BoardNotice>,
 }
 
 #[derive(Clone, Copy)]
@@ -53,81 +60,61 @@ pub struct BoardRules {
     pub silence: Duration,
     /// How long an owner has to refuse a helper.
     pub pairing: Duration,
-    pub most_turns: usize,
+    pub max_turns: usize,
     pub has_buddy_checks: bool,
 }
 
-pub struct Entry {
-    pub by: SessionId,
-    pub deed: Deed,
-    /// What was done, without its doer: `took task-1`.
-    pub text: String,
+/// What the machines want done, in order.
+#[derive(Default)]
+pub struct Effects {
+    /// Each with its doer.
+    pub events: Vec<(SessionId, BoardEvent)>,
+    /// Each with its recipient.
+    pub notices: Vec<(SessionId, BoardNotice)>,
 }
 
-/// Stored in the event log, so the names here are part of the room's format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Deed {
-    Planned,
-    Took,
-    Progressed,
-    Paired,
-    Finished,
-    Reviewed,
-    SentBack,
-    Returned,
-    Skipped,
-    Spoke,
-    Adopted,
-    Asked,
-    Concluded,
-    Ended,
+impl Effects {
+    pub fn log(&mut self, by: &SessionRef, event: BoardEvent) {
+        self.events.push((by.id, event));
+    }
+
+    pub fn notify(&mut self, to: &SessionRef, notice: BoardNotice) {
+        self.notices.push((to.id, notice));
+    }
+
+    pub fn notify_all(&mut self, to: &[SessionRef], notice: &BoardNotice) {
+        self.notices.extend(to.iter().map(|session| (session.id, notice.clone())));
+    }
 }
 
-pub struct BoardNotice {
-    pub to: SessionId,
-    pub text: String,
-    /// The task or discussion that waits for the session to act on this, if one does.
-    pub call_from: Option<String>,
-}
-
-impl Scene {
-    pub fn record(&mut self, by: &SessionRef, deed: Deed, text: String) {
-        self.log.push(Entry { by: by.id, deed, text });
-    }
-
-    pub fn tell(&mut self, to: &SessionRef, text: String) {
-        self.news.push(BoardNotice { to: to.id, text, call_from: None });
-    }
-
-    pub fn call_on(&mut self, to: &SessionRef, from: impl std::fmt::Display, text: String) {
-        self.news.push(BoardNotice { to: to.id, text, call_from: Some(from.to_string()) });
-    }
-
-    pub fn has(&self, mate: &SessionRef) -> bool {
-        mate.id == SessionId::PERSON || self.present.iter().any(|it| it.id == mate.id)
+impl BoardContext {
+    pub fn is_present(&self, session: &SessionRef) -> bool {
+        session.id == SessionId::PERSON || self.present.iter().any(|it| it.id == session.id)
     }
 
     /// Whether a run is going on.
-    pub fn has_seats(&self) -> bool {
-        self.present.iter().any(|mate| mate.is_worker)
+    pub fn has_workers(&self) -> bool {
+        self.present.iter().any(|session| session.is_worker)
     }
 
-    /// Why a peer that has been waited for `since` then is waited for no longer, if it is not.
-    pub fn absence(&self, mate: &SessionRef, since: Timestamp) -> Option<&'static str> {
-        if self.has(mate) {
-            (!mate.is_worker && since + self.rules.silence <= self.now).then_some("was silent")
-        } else {
-            Some("has gone")
+    fn idle_since(&self, session: &SessionRef) -> Option<Timestamp> {
+        self.idle.iter().find(|(id, _)| *id == session.id).map(|(_, since)| *since)
+    }
+
+    /// Why to stop waiting for a peer that was called on at `since`, if it is time to.
+    fn reason_to_skip(&self, peer: &SessionRef, since: Timestamp) -> Option<SkipReason> {
+        if !self.is_present(peer) {
+            return Some(SkipReason::Gone);
         }
+        (!peer.is_worker && since + self.rules.silence <= self.now).then_some(SkipReason::Silent)
     }
 
-    /// Whether others are kept waiting by a peer that has done nothing for too long.
-    pub fn has_stalled(&self, mate: &SessionRef, since: Timestamp) -> bool {
-        let has_rested = |(id, at): &(SessionId, Timestamp)| {
-            *id == mate.id && since.max(*at) + self.rules.silence <= self.now
-        };
-        !mate.is_worker && self.present.len() > 1 && self.idle.iter().any(has_rested)
+    /// Whether others are kept waiting by an owner that has been idle for too long.
+    fn has_stalled(&self, owner: &SessionRef, taken_at: Timestamp) -> bool {
+        let is_too_long = |since: Timestamp| since.max(taken_at) + self.rules.silence <= self.now;
+        !owner.is_worker
+            && self.present.len() > 1
+            && self.idle_since(owner).is_some_and(is_too_long)
     }
 }
 
@@ -146,9 +133,4 @@ impl std::fmt::Display for SessionRef {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.pad(self.name.to_model())
     }
-}
-
-/// Somebody's words, short and in quotes, for use inside a sentence of Huddle's.
-pub fn excerpt(words: &str) -> String {
-    text::in_quotes(&text::headline(&words.trim().replace('\n', " / "), 300).unwrap_or_default())
 }

@@ -18,11 +18,11 @@ pub struct PlanStep {
     pub apart_from: Vec<usize>,
 }
 
-/// Reads lines in the [`FORMAT`]. An idea is the `author`'s unless one of the `mates` is named.
+/// Reads lines in the [`FORMAT`]. An idea is the `author`'s unless one of the `members` is named.
 pub fn parse(
     lines: &[String],
     author: Option<&SessionRef>,
-    mates: &[SessionRef],
+    members: &[SessionRef],
 ) -> Result<Vec<PlanStep>> {
     let refuse =
         |problem: String| Error::new(problem).hint(format!("write each task as `{FORMAT}`"));
@@ -51,9 +51,10 @@ pub fn parse(
                 }
                 "idea" => {
                     let name = values.next().unwrap_or_default();
-                    let mate = mates.iter().find(|mate| mate.name.as_str() == name).cloned();
+                    let member =
+                        members.iter().find(|member| member.name.as_str() == name).cloned();
                     step.spec.idea =
-                        Some(mate.ok_or_else(|| {
+                        Some(member.ok_or_else(|| {
                             refuse(format!("`{name}` is not in this discussion"))
                         })?);
                 }

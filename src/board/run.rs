@@ -4,10 +4,17 @@ use serde::{Deserialize, Serialize};
 
 use super::SessionRef;
 use crate::agents::headless::Approvals;
+pub use crate::events::RunPhase;
 use crate::git::Branch;
 use crate::ids::{DiscussionId, ItemId, RunId};
 use crate::settings::Dollars;
 
+/// One `huddle join` or `huddle race`.
+///
+/// A join goes through the phases in order, from its council to QA, and is saved at each. If it is
+/// stopped, it stays in its phase, and `--resume` goes on from there. A race is over from the
+/// start. Only the process that holds the crew's lock changes a run. Its tasks and its launches
+/// name it, and it does not list them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
     pub id: RunId,
@@ -36,17 +43,6 @@ pub struct RunOptions {
     /// The test command, in place of the project's own.
     pub verify: Option<String>,
     pub asks_first: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum RunPhase {
-    Council,
-    Plan,
-    Build,
-    Qa,
-    /// Its goal is met, or it is a race, which cannot be resumed.
-    Over,
 }
 
 impl Run {

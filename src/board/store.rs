@@ -15,6 +15,7 @@ use super::discussion::Discussion;
 use super::run::Run;
 use super::task::{Task, TaskStatus};
 use crate::error::{Error, Result};
+use crate::events::{self, Event};
 use crate::ids::{DiscussionId, RunId, SessionId, TaskId};
 use crate::store::{Db, Tx};
 use crate::sys::sql::sql_enum;
@@ -33,9 +34,14 @@ pub trait Record: Serialize + DeserializeOwned {
         Ok(())
     }
 
-    /// Writes whatever goes with a new or changed body.
-    fn after_write(&self, _tx: &Tx<'_>) -> Result<()> {
+    /// Writes whatever goes with a changed body.
+    fn after_change(&self, _tx: &Tx<'_>) -> Result<()> {
         Ok(())
+    }
+
+    /// Writes whatever goes with a new row.
+    fn after_insert(&self, tx: &Tx<'_>) -> Result<()> {
+        self.after_change(tx)
     }
 }
 
@@ -46,6 +52,7 @@ pub fn create<R: Record>(tx: &Tx<'_>, make: impl FnOnce(R::Id) -> R) -> Result<R
     let mut record = make(tx.value(next, [R::TABLE])?);
     let sql = format!("INSERT INTO {} (body, ended_at, id) VALUES (?1, ?2, ?3)", R::TABLE);
     write(tx, &sql, &record)?;
+    record.after_insert(tx)?;
     R::complete(std::slice::from_mut(&mut record), tx)?;
     Ok(record)
 }
@@ -54,7 +61,7 @@ pub fn create<R: Record>(tx: &Tx<'_>, make: impl FnOnce(R::Id) -> R) -> Result<R
 pub fn save<R: Record>(tx: &Tx<'_>, record: &R) -> Result<()> {
     let sql =
         format!("UPDATE {} SET body = ?1, ended_at = ?2 WHERE id = ?3 AND body != ?1", R::TABLE);
-    write(tx, &sql, record)
+    if write(tx, &sql, record)? { record.after_change(tx) } else { Ok(()) }
 }
 
 pub fn require<R: Record>(db: &Db, id: R::Id) -> Result<R> {
@@ -73,8 +80,16 @@ pub fn unfinished<R: Record>(db: &Db) -> Result<Vec<R>> {
     select(db, "ended_at IS NULL", [])
 }
 
+pub fn any_unfinished<R: Record>(db: &Db) -> Result<bool> {
+    db.value(&format!("SELECT EXISTS (SELECT * FROM {} WHERE ended_at IS NULL)", R::TABLE), [])
+}
+
 pub fn tasks_of_run(db: &Db, run: RunId) -> Result<Vec<Task>> {
     select(db, "run = ?", [run])
+}
+
+pub fn these_tasks(db: &Db, ids: &[TaskId]) -> Result<Vec<Task>> {
+    select(db, "id IN (SELECT value FROM json_each(?))", [serde_json::to_string(ids)?])
 }
 
 pub fn tasks_with_status(db: &Db, status: TaskStatus) -> Result<Vec<Task>> {
@@ -83,8 +98,7 @@ pub fn tasks_with_status(db: &Db, status: TaskStatus) -> Result<Vec<Task>> {
 
 /// Those that are taken, in review or waiting to land.
 pub fn tasks_under_way(db: &Db) -> Result<Vec<Task>> {
-    let under_way = [TaskStatus::Taken, TaskStatus::InReview, TaskStatus::Landing];
-    select(db, "state IN (?, ?, ?)", under_way)
+    select(db, "state IN (?, ?, ?)", TaskStatus::UNDER_WAY)
 }
 
 pub fn tasks_in_hands_of(db: &Db, owner: SessionId) -> Result<Vec<Task>> {
@@ -143,12 +157,10 @@ impl From<Unreadable> for Error {
     }
 }
 
-fn write<R: Record>(tx: &Tx<'_>, sql: &str, record: &R) -> Result<()> {
+/// Says whether a row was written.
+fn write<R: Record>(tx: &Tx<'_>, sql: &str, record: &R) -> Result<bool> {
     let (body, ended_at) = (serde_json::to_string(record)?, record.has_ended().then_some(tx.now));
-    match tx.execute(sql, params![body, ended_at, record.key()])? {
-        0 => Ok(()),
-        _ => record.after_write(tx),
-    }
+    Ok(tx.execute(sql, params![body, ended_at, record.key()])? > 0)
 }
 
 fn select<R: Record>(db: &Db, condition: &str, params: impl Params) -> Result<Vec<R>> {
@@ -211,7 +223,7 @@ impl Record for Task {
         Ok(())
     }
 
-    fn after_write(&self, tx: &Tx<'_>) -> Result<()> {
+    fn after_change(&self, tx: &Tx<'_>) -> Result<()> {
         let sql = "UPDATE tasks SET state = ?, owner = ?, run = ? WHERE id = ?";
         let owner = self.owner().map(|owner| owner.id);
         tx.execute(sql, params![self.status(), owner, self.spec.run, self.id]).map(drop)
@@ -241,5 +253,21 @@ impl Record for Run {
 
     fn has_ended(&self) -> bool {
         self.is_over()
+    }
+
+    fn after_insert(&self, tx: &Tx<'_>) -> Result<()> {
+        events::record(
+            tx,
+            SessionId::PERSON,
+            &Event::RunStarted { run: self.id, phase: self.phase },
+        )
+    }
+
+    fn after_change(&self, tx: &Tx<'_>) -> Result<()> {
+        events::record(
+            tx,
+            SessionId::PERSON,
+            &Event::RunChanged { run: self.id, phase: self.phase },
+        )
     }
 }

@@ -1,26 +1,36 @@
-//! A task's life on the board.
-//!
-//! ```text
-//! Open ──take──► Taken ──submit──► InReview ──approve──► Done
-//!   ▲              │  ▲───send back───┘ └──a fourth time──► Stuck
-//!   └──give back, or the owner has gone or stalled
-//! ```
+//! A task, and its owner's and the person's moves on it.
 
 use serde::{Deserialize, Serialize};
 
-use super::delivery::{Delivery, MAX_ATTEMPTS};
-use super::review::{Approval, Remark, ReviewPurpose, ReviewRequest};
-use super::{Deed, Scene, SessionRef, excerpt};
-use crate::error::{Error, Result};
+use super::delivery::Delivery;
+use super::notice::BoardNotice;
+use super::pairing::Offer;
+use super::refusal::Refusal;
+use super::review::{Approval, Remark, ReviewRequest};
+use super::{BoardContext, Effects, SessionRef, excerpt};
+use crate::events::BoardEvent;
 use crate::git::CommitId;
 use crate::ids::{ItemId, RunId, TaskId};
 use crate::sys::time::Timestamp;
 
-/// A buddy check comes at this progress, and help can be offered until the next.
-const BUDDY_AT: u8 = 40;
-const PAIRING_UNTIL: u8 = 50;
+/// A buddy check comes at this progress.
+const CHECK_AT: u8 = 40;
 const MAX_NOTES: usize = 40;
 
+/// One piece of work on the board.
+///
+/// ```text
+/// Open ──take──► Taken ──submit──► InReview ──approve──► Landing ──deliver──► Done
+///   ▲              │  ▲───send back───┘ └──a fourth time──► Stuck
+///   └──give back, or the owner has gone or stalled
+/// ```
+///
+/// Only a run's task has to land; any other is done once it is approved. With no reviewer to be
+/// had, it passes unreviewed. [`super::delivery`] has the ways back from a failed landing, and the
+/// person can accept, reopen or drop a task in any state.
+///
+/// The state holds what only that state has, and only the moves in this folder change it. The other
+/// fields outlast a change of owner, so that the next one can go on from there.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
     pub id: TaskId,
@@ -31,7 +41,7 @@ pub struct Task {
     /// Those of `spec.after` that were unfinished when it was read.
     #[serde(skip)]
     pub waits_for: Vec<TaskId>,
-    /// When it last came into its owner's hands.
+    /// When it last came into an owner's hands. `None` if it never has.
     pub taken_at: Option<Timestamp>,
     /// The commit that its work began on.
     pub start: Option<CommitId>,
@@ -40,7 +50,7 @@ pub struct Task {
     pub progress: u8,
     pub notes: Vec<(SessionRef, String)>,
 
-    pub has_had_check: bool,
+    has_had_check: bool,
     /// How often it has been sent back, and what for the last time.
     pub rounds: u8,
     pub failures: Vec<Remark>,
@@ -86,6 +96,7 @@ pub(super) enum TaskState {
     Landing {
         owner: SessionRef,
     },
+    /// It has no owner if the person accepted it while it was open. Likewise the next two.
     Done {
         owner: Option<SessionRef>,
     },
@@ -120,29 +131,18 @@ pub enum Settlement {
     Drop,
 }
 
-/// A free session's offer to take a part.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Offer {
-    pub by: SessionRef,
-    pub goal: String,
-    pub files: Vec<String>,
-    pub at: Timestamp,
-}
-
-impl TaskState {
-    pub(super) fn taken_by(owner: &SessionRef) -> Self {
-        Self::Taken { owner: owner.clone(), check: None, offer: None }
-    }
+impl TaskStatus {
+    /// Somebody has the task, and its files are claimed.
+    pub const UNDER_WAY: [Self; 3] = [Self::Taken, Self::InReview, Self::Landing];
 }
 
 impl Task {
-    pub fn new(id: TaskId, wanted: TaskSpec, by: &SessionRef, scene: &mut Scene) -> Self {
-        let idea =
-            wanted.idea.as_ref().map(|idea| format!(", an idea of {idea}")).unwrap_or_default();
-        scene.record(by, Deed::Planned, format!("added {id} {}{idea}", excerpt(&wanted.goal)));
+    pub fn new(id: TaskId, spec: TaskSpec, by: &SessionRef, effects: &mut Effects) -> Self {
+        let idea_of = spec.idea.as_ref().map(|author| author.name.clone());
+        effects.log(by, BoardEvent::TaskAdded { task: id, goal: excerpt(&spec.goal), idea_of });
         Self {
             id,
-            spec: wanted,
+            spec,
             state: TaskState::Open,
             waits_for: Vec::new(),
             taken_at: None,
@@ -208,28 +208,35 @@ impl Task {
         self.status() == TaskStatus::Open && self.waits_for.is_empty()
     }
 
-    pub fn is_owned_by(&self, mate: &SessionRef) -> bool {
-        self.owner().is_some_and(|owner| owner.id == mate.id)
+    pub fn is_owned_by(&self, session: &SessionRef) -> bool {
+        self.owner().is_some_and(|owner| owner.id == session.id)
     }
 
-    pub fn is_in_hands_of(&self, mate: &SessionRef) -> bool {
-        self.status() == TaskStatus::Taken && self.is_owned_by(mate)
+    pub fn is_in_hands_of(&self, session: &SessionRef) -> bool {
+        self.status() == TaskStatus::Taken && self.is_owned_by(session)
     }
 
     pub fn is_under_way(&self) -> bool {
-        matches!(self.status(), TaskStatus::Taken | TaskStatus::InReview | TaskStatus::Landing)
+        TaskStatus::UNDER_WAY.contains(&self.status())
     }
 
     /// Those who have something to do for it.
     pub fn awaited(&self) -> Vec<&SessionRef> {
-        let owner = self.owner().into_iter().filter(|_| self.status() == TaskStatus::Taken);
-        owner.chain(self.request().map(|request| &request.reviewer)).collect()
+        let owner = self.owner().filter(|_| self.status() == TaskStatus::Taken);
+        owner.into_iter().chain(self.request().map(|request| &request.reviewer)).collect()
     }
 
-    pub fn take(&mut self, by: &SessionRef, head: Option<CommitId>, scene: &mut Scene) {
-        (self.state, self.taken_at) = (TaskState::taken_by(by), Some(scene.now));
+    /// For a task that is ready. The room sees to that, and to its files.
+    pub fn take(
+        &mut self,
+        by: &SessionRef,
+        head: Option<CommitId>,
+        context: &BoardContext,
+        effects: &mut Effects,
+    ) {
+        self.hand_to(by, context);
         self.start = self.start.take().or(head);
-        scene.record(by, Deed::Took, format!("took {} {}", self.id, excerpt(&self.spec.goal)));
+        effects.log(by, BoardEvent::TaskTaken { task: self.id, goal: excerpt(&self.spec.goal) });
     }
 
     pub fn report(
@@ -237,197 +244,134 @@ impl Task {
         by: &SessionRef,
         percent: Option<u8>,
         note: &str,
-        scene: &mut Scene,
-    ) -> Result<()> {
-        self.require_in_hand(by)?;
+        context: &BoardContext,
+        effects: &mut Effects,
+    ) -> Result<(), Refusal> {
+        self.require_in_hands_of(by)?;
         self.progress = percent.unwrap_or(self.progress).min(100);
         self.add_note(by, note);
-        scene.record(by, Deed::Progressed, format!("is {}% through {}", self.progress, self.id));
-        let is_due =
-            (BUDDY_AT..100).contains(&self.progress) && !self.has_had_check && !by.is_worker;
-        if is_due && scene.rules.has_buddy_checks && !self.spec.skips_review {
+        effects.log(by, BoardEvent::TaskProgressed { task: self.id, percent: self.progress });
+        let is_due = (CHECK_AT..100).contains(&self.progress) && !self.has_had_check;
+        if is_due && context.rules.has_buddy_checks && !self.spec.skips_review && !by.is_worker {
             self.has_had_check = true;
-            self.ask_for(ReviewPurpose::Check, Vec::new(), scene);
+            self.request_check(Vec::new(), context, effects);
         }
         Ok(())
     }
 
-    pub fn submit(&mut self, by: &SessionRef, summary: &str, scene: &mut Scene) -> Result<()> {
-        self.require_in_hand(by)?;
+    pub fn submit(
+        &mut self,
+        by: &SessionRef,
+        summary: &str,
+        context: &BoardContext,
+        effects: &mut Effects,
+    ) -> Result<(), Refusal> {
+        self.require_in_hands_of(by)?;
         self.add_note(by, summary);
-        self.answer_offer(false, scene);
+        self.decline_offer(effects);
         self.progress = 100;
-        scene.record(by, Deed::Finished, format!("finished {}: {}", self.id, excerpt(summary)));
+        effects.log(by, BoardEvent::TaskSubmitted { task: self.id, summary: excerpt(summary) });
         if self.spec.skips_review {
             self.pass();
         } else {
-            self.ask_for(ReviewPurpose::Review, Vec::new(), scene);
+            self.request_review(Vec::new(), context, effects);
         }
         Ok(())
     }
 
     /// Puts it back on the board, with its notes.
-    pub fn give_back(&mut self, by: &SessionRef, why: &str, scene: &mut Scene) {
-        self.answer_offer(false, scene);
+    pub fn give_back(&mut self, by: &SessionRef, why: &str, effects: &mut Effects) {
+        self.decline_offer(effects);
         self.add_note(by, why);
-        self.former_owners.extend(self.owner().cloned());
-        self.state = TaskState::Open;
-        scene.record(
-            by,
-            Deed::Returned,
-            format!("returned {} to the board: {}", self.id, excerpt(why)),
-        );
+        self.open();
+        effects.log(by, BoardEvent::TaskReturned { task: self.id, why: excerpt(why) });
     }
 
     /// The person's last word on it, whatever state it is in.
-    pub fn settle(&mut self, by: &SessionRef, how: Settlement, scene: &mut Scene) {
-        let verb = match how {
-            Settlement::Drop => "dropped",
-            Settlement::Accept => "accepted",
-            Settlement::Reopen => "reopened",
-        };
-        if let Some(owner) = self.owner().cloned().filter(|_| !self.is_over()) {
-            scene.tell(&owner, format!("The user has {verb} {}. Stop working on it.", self.id));
+    pub fn settle(&mut self, by: &SessionRef, how: Settlement, effects: &mut Effects) {
+        let (task, owner) = (self.id, self.owner().cloned());
+        if let Some(owner) = owner.as_ref().filter(|_| !self.is_over()) {
+            effects.notify(owner, BoardNotice::Settled { task, how });
         }
-        self.answer_offer(false, scene);
-        let owner = self.owner().cloned();
-        match how {
+        self.decline_offer(effects);
+        let event = match how {
+            Settlement::Accept => {
+                // To accept a task that is already waiting to land is to say that it need not.
+                if self.is_over() || self.status() == TaskStatus::Landing {
+                    self.state = TaskState::Done { owner };
+                } else {
+                    self.pass();
+                }
+                BoardEvent::TaskAccepted { task }
+            }
             Settlement::Reopen => {
-                self.former_owners.extend(owner);
+                self.open();
                 (self.rounds, self.approval, self.delivery.failed_attempts) = (0, None, 0);
-                self.state = TaskState::Open;
+                BoardEvent::TaskReopened { task }
             }
-            Settlement::Accept if self.is_over() || self.status() == TaskStatus::Landing => {
-                self.state = TaskState::Done { owner };
-            }
-            Settlement::Accept => self.pass(),
-            Settlement::Drop => self.state = TaskState::Dropped { owner },
-        }
-        scene.record(by, Deed::Ended, format!("{verb} {}", self.id));
-    }
-
-    pub fn offer_help(&mut self, offer: Offer, scene: &mut Scene) -> Result<()> {
-        let (id, next) = (self.id, "take another task, or wait with huddle_wait");
-        let owner = match (self.owner(), self.status()) {
-            (Some(owner), _) if owner.is_worker || offer.by.is_worker => {
-                return Err(Error::new("a launched agent does not pair").hint(next));
-            }
-            (Some(owner), TaskStatus::Taken)
-                if self.progress < PAIRING_UNTIL && self.offer().is_none() =>
-            {
-                owner
-            }
-            _ if self.offer().is_some() => {
-                return Err(Error::new(format!("{id} has an offer already")).hint(next));
-            }
-            _ => {
-                return Err(Error::new(format!(
-                    "only a taken task under {PAIRING_UNTIL}% can be shared"
-                ))
-                .hint(next));
+            Settlement::Drop => {
+                self.state = TaskState::Dropped { owner };
+                BoardEvent::TaskDropped { task }
             }
         };
-        let (by, part, seconds) = (&offer.by, excerpt(&offer.goal), scene.rules.pairing.as_secs());
-        let files = crate::text::list(&offer.files, 10);
-        scene.call_on(
-            owner,
-            id,
-            format!(
-                "{by} offers to take this from {id}: {part} (files: {files}). It does so in \
-                 {seconds} s, unless you call huddle_task(action: \"decline\")."
-            ),
-        );
-        scene.record(by, Deed::Paired, format!("offered to take {part} from {id}"));
-        if let TaskState::Taken { offer: open, .. } = &mut self.state {
-            *open = Some(offer);
-        }
-        Ok(())
+        effects.log(by, event);
     }
 
-    /// Gives the offer, if it is accepted.
-    pub fn answer_offer(&mut self, accepts: bool, scene: &mut Scene) -> Option<Offer> {
-        let TaskState::Taken { offer, .. } = &mut self.state else { return None };
-        let offer = offer.take()?;
-        if let Some(owner) = self.owner().filter(|_| !accepts) {
-            scene.record(
-                owner,
-                Deed::Paired,
-                format!("declined {}'s help with {}", offer.by, self.id),
-            );
-            scene.tell(&offer.by, format!("Your help with {} is not needed.", self.id));
-        }
-        accepts.then_some(offer)
-    }
-
-    /// Moves on from whoever has gone or stayed silent. Gives an offer that now stands.
-    pub fn tick(&mut self, scene: &mut Scene) -> Option<Offer> {
-        let is_a_seats = self.owner().is_some_and(|owner| owner.is_worker);
-        if is_a_seats && self.status() == TaskStatus::InReview && !scene.has_seats() {
+    /// Moves on from whoever has gone or stayed silent, and gives an offer that now stands. If it
+    /// logs nothing and gives nothing, it has changed nothing.
+    pub fn tick(&mut self, context: &BoardContext, effects: &mut Effects) -> Option<Offer> {
+        match &self.state {
             // Its review waits for its run to be resumed.
-            return None;
-        }
-        if let Some(owner) = self.owner().cloned().filter(|_| self.status() == TaskStatus::Taken) {
-            if !scene.has(&owner) {
-                self.give_back(&owner, "its session ended", scene);
-            } else if self.taken_at.is_some_and(|since| scene.has_stalled(&owner, since)) {
-                self.give_back(&owner, "its session sat idle", scene);
-                let id = self.id;
-                scene.tell(&owner, format!("You were idle, so {id} went back to the board."));
+            TaskState::InReview { owner, .. } if owner.is_worker && !context.has_workers() => {
+                return None;
             }
+            TaskState::Taken { owner, .. } => {
+                let owner = owner.clone();
+                if !context.is_present(&owner) {
+                    self.give_back(&owner, "its session ended", effects);
+                } else if self.taken_at.is_some_and(|at| context.has_stalled(&owner, at)) {
+                    self.give_back(&owner, "its session sat idle", effects);
+                    effects.notify(&owner, BoardNotice::ReturnedAsIdle { task: self.id });
+                }
+            }
+            _ => {}
         }
         if let Some(request) = self.request()
-            && let Some(reason) = scene.absence(&request.reviewer, request.at)
+            && let Some(reason) = context.reason_to_skip(&request.reviewer, request.at)
         {
-            self.skip_reviewer(reason, scene);
+            self.skip_reviewer(reason, context, effects);
         }
-        let pairing = scene.rules.pairing;
-        let TaskState::Taken { offer, .. } = &mut self.state else { return None };
-        offer.take_if(|offer| !scene.has(&offer.by));
-        offer.take_if(|offer| offer.at + pairing <= scene.now)
+        self.tick_offer(context, effects)
     }
 
-    pub fn require_in_hand(&self, by: &SessionRef) -> Result<()> {
-        if self.is_in_hands_of(by) {
+    pub fn require_in_hands_of(&self, session: &SessionRef) -> Result<(), Refusal> {
+        if self.is_in_hands_of(session) {
             return Ok(());
         }
-        Err(Error::new(format!("{} is not in your hands: it is {}", self.id, self.standing()))
-            .hint("see the board with huddle_task(action: \"list\")"))
+        Err(Refusal::NotOwner { task: self.id, standing: self.standing() })
     }
 
-    /// `taken by codex-1, at 40%`
-    pub fn standing(&self) -> String {
-        let owner = self.owner().map(|owner| format!(" by {}", owner.name)).unwrap_or_default();
-        match (self.status(), self.request(), &self.approval) {
-            (TaskStatus::Open, ..) => "open".to_owned(),
-            (TaskStatus::Taken, ..) if self.rounds > 0 => {
-                format!("being fixed{owner}, round {}", self.rounds)
-            }
-            (TaskStatus::Taken, ..) => format!("taken{owner}, at {}%", self.progress),
-            (TaskStatus::InReview, request, _) => {
-                let reviewer = request.map(|it| format!(" with {}", it.reviewer.name));
-                format!("in review{}", reviewer.unwrap_or_default())
-            }
-            (TaskStatus::Done, _, Some(Approval { by, is_shallow })) => {
-                format!(
-                    "done{owner}, approved by {}{}",
-                    by.name,
-                    if *is_shallow { " (shallow)" } else { "" }
-                )
-            }
-            (TaskStatus::Done, ..) if self.spec.skips_review => format!("done{owner}"),
-            (TaskStatus::Done, ..) => format!("done{owner}, not reviewed"),
-            (TaskStatus::Landing, ..) => "waiting to land".to_owned(),
-            (TaskStatus::Stuck, ..) if self.delivery.failed_attempts >= MAX_ATTEMPTS => {
-                format!("stuck after {MAX_ATTEMPTS} attempts")
-            }
-            (TaskStatus::Stuck, ..) => format!("stuck after {} fix rounds", self.rounds),
-            (TaskStatus::Dropped, ..) => "dropped".to_owned(),
-        }
+    pub(super) fn hand_to(&mut self, owner: &SessionRef, context: &BoardContext) {
+        self.state = TaskState::Taken { owner: owner.clone(), check: None, offer: None };
+        self.taken_at = Some(context.now);
+    }
+
+    /// Nobody has anything more against it. A run's work has still to land.
+    pub(super) fn pass(&mut self) {
+        self.state = match self.owner().cloned() {
+            Some(owner) if self.spec.run.is_some() => TaskState::Landing { owner },
+            owner => TaskState::Done { owner },
+        };
     }
 
     pub(super) fn add_note(&mut self, by: &SessionRef, note: &str) {
         self.notes.extend((!note.trim().is_empty()).then(|| (by.clone(), note.trim().to_owned())));
         self.notes.drain(..self.notes.len().saturating_sub(MAX_NOTES));
+    }
+
+    fn open(&mut self) {
+        self.former_owners.extend(self.owner().cloned());
+        self.state = TaskState::Open;
     }
 }
 
@@ -445,3 +389,6 @@ pub fn cycle(task: TaskId, after: &[TaskId], board: &[Task]) -> Option<Vec<TaskI
     }
     None
 }
+
+#[cfg(test)]
+pub(super) mod tests;

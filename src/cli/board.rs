@@ -5,10 +5,11 @@ use serde::Serialize;
 use super::json::TaskJson;
 use super::terminal::{CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
 use crate::board::pattern;
-use crate::board::task::{Settlement, Task, TaskSpec, TaskStatus};
+use crate::board::task::{Settlement, Task, TaskStatus};
 use crate::error::Result;
 use crate::render::board;
 use crate::room::Room;
+use crate::room::board::TaskDraft;
 use crate::text;
 
 const MAX_FINISHED: usize = 10;
@@ -97,15 +98,15 @@ impl BoardArgs {
                     return Ok(());
                 }
                 Some(Action::Plan { goal, pattern }) => {
-                    session.board().plan(&pattern, &room.sanitize(&goal)?)?
+                    session.board().plan(&pattern, &room.sanitize(&goal)?, None)?
                 }
                 Some(Action::Add { goal, links }) => {
-                    vec![session.board().add_task(links.spec(&goal, &room)?)?]
+                    vec![session.board().add_task(links.draft(&goal, &room)?)?]
                 }
                 Some(Action::Edit { task, goal, links }) => {
                     vec![session.board().edit_task(
                         task.id.parse()?,
-                        &links.spec(&goal.unwrap_or_default(), &room)?,
+                        links.draft(&goal.unwrap_or_default(), &room)?,
                     )?]
                 }
                 Some(Action::Accept(task)) => vec![settle(task, Settlement::Accept)?],
@@ -117,13 +118,13 @@ impl BoardArgs {
 }
 
 impl TaskLinks {
-    fn spec(&self, goal: &str, room: &Room) -> Result<TaskSpec> {
-        Ok(TaskSpec {
+    fn draft(&self, goal: &str, room: &Room) -> Result<TaskDraft> {
+        Ok(TaskDraft {
             goal: room.sanitize(goal)?,
             files: room.board().task_files(&self.files, &super::cwd()?)?,
             after: self.after.iter().map(|id| id.parse()).collect::<Result<_>>()?,
             items: self.items.iter().map(|id| id.parse()).collect::<Result<_>>()?,
-            ..TaskSpec::default()
+            run: None,
         })
     }
 }

@@ -9,6 +9,7 @@ use super::terminal::{CAUTION, STRONG, Terminal, paint, short_path};
 use crate::board::discussion::{Discussion, DiscussionMove};
 use crate::board::{excerpt, openspec};
 use crate::error::{Error, Result};
+use crate::events::TurnKind;
 use crate::ids::SessionName;
 use crate::render::board;
 use crate::sys::files;
@@ -61,16 +62,20 @@ impl DiscussArgs {
         let shown = match self.action {
             None => room.board().refresh_discussions()?,
             Some(Action::Answer { talk, words }) => {
-                vec![session.board().answer_question(talk.id.parse()?, &words.join(" "))?]
+                vec![
+                    session
+                        .board()
+                        .answer_question(talk.id.parse()?, &room.sanitize(&words.join(" "))?)?,
+                ]
             }
             Some(Action::Abort(talk)) => {
                 vec![session.board().discuss(
                     Some(talk.id.parse()?),
-                    DiscussionMove::Abort("from a terminal".into()),
+                    DiscussionMove::Abort(room.sanitize("from a terminal")?),
                 )?]
             }
             Some(Action::Tasks(talk)) => {
-                let tasks = session.board().make_tasks(Some(talk.id.parse()?), &[])?;
+                let tasks = session.board().make_tasks(Some(talk.id.parse()?), Vec::new())?;
                 return super::board::list(&room, Some(tasks), terminal);
             }
             Some(Action::Show(talk)) => {
@@ -79,7 +84,7 @@ impl DiscussArgs {
                 let turns = discussion.turns_for(&me).map(|(number, turn)| TurnJson {
                     number,
                     by: &turn.by.name,
-                    kind: &turn.verb,
+                    kind: turn.verb,
                     text: &turn.text,
                 });
                 let json = ShowJson { discussions: [(&discussion).into()], turns: turns.collect() };
@@ -162,7 +167,7 @@ struct ExportJson<'a> {
 struct TurnJson<'a> {
     number: usize,
     by: &'a SessionName,
-    kind: &'a str,
+    kind: TurnKind,
     text: &'a str,
 }
 

@@ -29,7 +29,7 @@ pub struct StoryArgs {
 impl StoryArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
-        let moments = room.story(room.now() - self.since)?;
+        let moments = story::tell(&room.refresh_history(room.now() - self.since)?);
         let totals = story::totals(&moments);
         let json = StoryJson {
             totals: &totals,

@@ -13,7 +13,7 @@ use crate::room::Room;
 use crate::room::worktrees::{AttachOptions, Attached, BranchState};
 use crate::sys::cancel::CancelToken;
 use crate::usage::CostSummary;
-use crate::{contract, secrets, text};
+use crate::{contract, text};
 
 const MAX_QA_ROUNDS: usize = 3;
 
@@ -199,7 +199,8 @@ impl JoinProgress<'_> {
             let failures = self.record_qa_failures()?;
             if round < MAX_QA_ROUNDS {
                 // One task for them all, since they may share files.
-                let goal = secrets::scrub(&format!("Fix what QA found\n{}", failures.join("\n")));
+                let goal =
+                    room.sanitize_to_fit(&format!("Fix what QA found\n{}", failures.join("\n")));
                 planning::add_task(&self.crew, room, goal, &[])?;
             }
         }

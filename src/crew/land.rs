@@ -83,8 +83,8 @@ fn send_back(
     error: &Error,
 ) -> Result<()> {
     let (person, why, details) = (owner.room.person()?, &error.message, error.details.join("\n"));
-    let task =
-        person.board().record_failed_attempt(task.id, attempt, &format!("{why}\n{details}"))?;
+    let failure = owner.room.sanitize_to_fit(&format!("{why}\n{details}"));
+    let task = person.board().record_failed_attempt(task.id, attempt, &failure)?;
     crew.notify(RunEvent::AttemptFailed { task: &task });
     let cause =
         context::first_error(&details).map(|line| format!(": {}", line.trim_start_matches("> ")));

@@ -2,11 +2,10 @@
 
 use super::events::{RunEvent, RunStage};
 use super::{Crew, goal, scheduler, steps};
-use crate::board::pattern;
-use crate::board::plan::PlanStep;
-use crate::board::task::{Task, TaskSpec};
+use crate::board::task::Task;
 use crate::error::Result;
-use crate::room::Room;
+use crate::room::board::TaskDraft;
+use crate::room::{CleanText, Room};
 use crate::text;
 use crate::usage::LaunchOutcome;
 
@@ -42,8 +41,7 @@ pub(super) fn make_plan(crew: &Crew<'_>, room: &Room) -> Result<()> {
     if let Some(name) = &crew.run.options.pattern
         && tasks()?.is_empty()
     {
-        let pattern = pattern::require(&room.repo, &room.environment, name)?;
-        add_steps(crew, room, pattern.expand(&goal))?;
+        room.person()?.board().plan(name, &goal, Some(crew.run.id))?;
     }
     for worker in crew.remaining_workers() {
         let last = room.runs().launches_of(crew.run.id)?.pop();
@@ -74,12 +72,8 @@ fn cover_exact_strings(crew: &Crew<'_>, room: &Room, goal: &str, tasks: &[Task])
         return Ok(());
     }
     let strings = text::list(missing.iter().map(|it| format!("`{it}`")), usize::MAX);
-    add_task(
-        crew,
-        room,
-        format!("See that these are exactly as the goal has them: {strings}"),
-        tasks,
-    )?;
+    let last = format!("See that these are exactly as the goal has them: {strings}");
+    add_task(crew, room, room.sanitize_to_fit(&last), tasks)?;
     let planner = room.runs().launches_of(crew.run.id)?.pop().map(|launch| launch.agent);
     let Some(planner) = crew.run.workers.iter().find(|it| Some(&it.agent) == planner.as_ref())
     else {
@@ -90,15 +84,13 @@ fn cover_exact_strings(crew: &Crew<'_>, room: &Room, goal: &str, tasks: &[Task])
 }
 
 /// Adds one task to the run.
-pub(super) fn add_task(crew: &Crew<'_>, room: &Room, goal: String, after: &[Task]) -> Result<()> {
+pub(super) fn add_task(
+    crew: &Crew<'_>,
+    room: &Room,
+    goal: CleanText,
+    after: &[Task],
+) -> Result<()> {
     let after = after.iter().map(|task| task.id).collect();
-    let spec = TaskSpec { goal, after, ..TaskSpec::default() };
-    add_steps(crew, room, vec![PlanStep { spec, ..PlanStep::default() }])
-}
-
-fn add_steps(crew: &Crew<'_>, room: &Room, mut steps: Vec<PlanStep>) -> Result<()> {
-    for step in &mut steps {
-        step.spec.run = Some(crew.run.id);
-    }
-    room.person()?.board().add_tasks(&steps).map(drop)
+    let draft = TaskDraft { goal, after, run: Some(crew.run.id), ..TaskDraft::default() };
+    room.person()?.board().add_task(draft).map(drop)
 }

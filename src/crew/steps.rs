@@ -67,7 +67,7 @@ pub(super) fn review(crew: &Crew<'_>, worker: &Worker, room: &Room, task: &Task)
         if board.refresh_task(id)?.awaited().contains(&reviewer) {
             // Findings in prose count. Prose with none may be anything, and is no approval.
             if Remark::within(&result.words).next().is_some() {
-                drop(board.review_task(Some(id), &result.words, &[]));
+                drop(board.review_task(Some(id), &room.sanitize_to_fit(&result.words), &[]));
             } else {
                 crew.notify(RunEvent::ReviewMissing { task: id, reviewer });
             }
@@ -128,7 +128,11 @@ fn finish_build(launcher: &Launcher<'_>, task: &Task, result: &LaunchResult) -> 
         }
         _ => return Ok(()),
     };
-    let task = session.board().record_failed_attempt(task.id, attempt, &why)?;
+    let task = session.board().record_failed_attempt(
+        task.id,
+        attempt,
+        &session.room.sanitize_to_fit(&why),
+    )?;
     crew.notify(RunEvent::AttemptFailed { task: &task });
     // A lesson outlives the session's name.
     let why = why.replace(me.name.as_str(), me.agent.as_str());
@@ -155,7 +159,7 @@ fn hand_in(
         let title = format!("{}'s failing test", task.id);
         items.push(session.sharing().share_output(&output, &title)?);
     }
-    let summary = room.sanitize(text::cut(summary, room.settings.limits.note.value()))?;
+    let summary = room.sanitize_to_fit(summary);
     session.board().finish_task(Some(task.id), &summary, &items)?;
     Ok(Ok(()))
 }

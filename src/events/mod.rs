@@ -1,156 +1,117 @@
-//! The event log. Every change to the room appends to it, in the transaction that makes the change.
+//! The event log: what happened in the room, in order.
+//!
+//! An [`Event`] is appended in the transaction that makes its change, so the log is never ahead of
+//! the room or behind it. `story` retells it, and `view` shows the stops in it.
+//!
+//! These changes are not logged:
+//!
+//! | What | Why not |
+//! |---|---|
+//! | Queueing, withdrawing and handing over news | Hooks do it all the time, and it follows from a change that is logged. `huddle_wait` wakes at any write, logged or not |
+//! | Bookkeeping: when a session was last seen, its marks, conversations, HEAD and waits, calls in progress, file sightings, chores, and whom a finding concerns | It changes at nearly every hook, and nobody retells it |
+//! | What `attach` notes: pending launches, provided files and trusted commands; and a landing's place in the queue | The attaching and each later stage of the landing are logged |
+//! | A launch's model and running totals | They change with each line of an agent's output. Its start and end are logged |
+//! | A reviewer's or a member's first off-format answer | It is only a warning. Being skipped for a second is logged |
+//! | Deleting old history, and giving up a record that cannot be read | They are upkeep of the database, and nothing that a session did |
 
-use rusqlite::params;
-use serde::Serialize;
+mod board;
+mod event;
+mod excerpt;
+mod stages;
 
-use crate::board::Deed;
+use rusqlite::{Row, params};
+
+pub use self::board::{
+    BoardEvent, EndReason, LegacyKind, RemarkExcerpt, Severity, SkipReason, TurnKind,
+};
+pub use self::event::Event;
+pub use self::excerpt::{Excerpt, excerpt};
+pub use self::stages::{LandingStage, LaunchOutcome, RunPhase};
 use crate::error::Result;
-use crate::git::{Branch, CheckoutId, CommitId, RepoPath};
-use crate::ids::{FindingId, ItemId, MemoryId, NoteId, SessionId, SessionName, WorktreeName};
-use crate::landing::LandingStage;
+use crate::git::CheckoutId;
+use crate::ids::{SessionId, SessionName};
 use crate::store::{Db, Tx};
 use crate::sys::time::Timestamp;
 
-/// Stored as JSON, so the names here are part of the room's format.
-#[derive(Serialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Event<'a> {
-    Joined,
-    Working,
-    Idle,
-    Ended,
-    CheckedIn {
-        task: Option<&'a str>,
-        progress: Option<&'a str>,
-    },
-    Done {
-        summary: &'a str,
-    },
-    Claimed {
-        target: String,
-        explicit: bool,
-    },
-    Released {
-        target: String,
-        holder: SessionId,
-    },
-    Lapsed {
-        target: String,
-    },
-    TookOver {
-        target: String,
-        holder: SessionId,
-    },
-    Stopped {
-        target: String,
-        holder: SessionId,
-    },
-    Edited {
-        path: &'a RepoPath,
-    },
-    Saved {
-        path: &'a RepoPath,
-    },
-    Undid {
-        path: &'a RepoPath,
-    },
-    Restored {
-        path: &'a RepoPath,
-    },
-    SentNote {
-        note: NoteId,
-    },
-    AmendedContract {
-        version: u32,
-    },
-    AddedItem {
-        item: ItemId,
-    },
-    RemovedItem {
-        item: ItemId,
-    },
-    Remembered {
-        memory: MemoryId,
-        replaces: Option<MemoryId>,
-    },
-    Forgot {
-        memory: MemoryId,
-    },
-    Woken,
-    Team {
-        deed: Deed,
-        text: &'a str,
-    },
-    Attached {
-        worktree: &'a WorktreeName,
-    },
-    Detached {
-        worktree: &'a WorktreeName,
-    },
-    Landing {
-        worktree: &'a WorktreeName,
-        target: &'a Branch,
-        stage: LandingStage,
-        commit: Option<&'a CommitId>,
-        problem: Option<&'a str>,
-    },
-    Found {
-        finding: FindingId,
-    },
-    Fixed {
-        finding: FindingId,
-    },
-    Answered {
-        finding: FindingId,
-    },
-    Ignored {
-        finding: FindingId,
-    },
+const SELECT: &str = "SELECT at, name, detail FROM events JOIN sessions ON sessions.id = session";
+
+/// An event as it is read back, with when it happened and who did it.
+#[derive(Debug)]
+pub struct LoggedEvent {
+    pub at: Timestamp,
+    pub who: SessionName,
+    pub event: Event,
 }
 
-pub fn record(tx: &Tx<'_>, session: SessionId, event: &Event<'_>) -> Result<()> {
-    let detail = serde_json::to_string(event)?;
-    tx.execute(
-        "INSERT INTO events (at, session, detail) VALUES (?, ?, ?)",
-        params![tx.now, session, detail],
-    )?;
-    Ok(())
+pub fn record(tx: &Tx<'_>, session: SessionId, event: &Event) -> Result<()> {
+    let sql = "INSERT INTO events (at, session, detail) VALUES (?, ?, ?)";
+    tx.execute(sql, params![tx.now, session, serde_json::to_string(event)?]).map(drop)
+}
+
+/// The newest `max` events from `start` on, oldest first.
+pub fn since(db: &Db, start: Timestamp, max: usize) -> Result<Vec<LoggedEvent>> {
+    let sql = format!("{SELECT} WHERE at >= ? ORDER BY events.id DESC");
+    let mut events = db.first_rows(&sql, [start], max, decode)?;
+    events.reverse();
+    Ok(events)
+}
+
+/// What `pick` makes of the latest events, newest first, until there are `max`.
+pub fn recent<T>(
+    db: &Db,
+    max: usize,
+    mut pick: impl FnMut(LoggedEvent) -> Option<T>,
+) -> Result<Vec<T>> {
+    const LOOKED_THROUGH: u32 = 10_000;
+    let sql = format!(
+        "{SELECT} WHERE events.id > (SELECT max(id) FROM events) - ? ORDER BY events.id DESC"
+    );
+    db.first_rows(&sql, [LOOKED_THROUGH], max, |row| Ok(decode(row)?.and_then(&mut pick)))
 }
 
 /// The summary or task that a session in this checkout gave last, if that was after `since`.
 pub fn last_words_in(db: &Db, checkout: &CheckoutId, since: Timestamp) -> Result<Option<String>> {
-    db.row(
-        "SELECT coalesce(detail ->> 'summary', detail ->> 'task') AS words FROM events
-         WHERE session IN (SELECT id FROM sessions WHERE checkout = ?1 AND id != 0)
-             AND words != '' AND at > ?2
-         ORDER BY id DESC LIMIT 1",
-        params![checkout, since],
-        |row| row.get(0),
-    )
+    let sql =
+        format!("{SELECT} WHERE checkout = ? AND session != ? AND at > ? ORDER BY events.id DESC");
+    let words = |logged: LoggedEvent| match logged.event {
+        Event::Done { summary } => Some(summary),
+        Event::CheckedIn { task, .. } => task,
+        _ => None,
+    };
+    let mut found = db.first_rows(&sql, params![checkout, SessionId::PERSON, since], 1, |row| {
+        Ok(decode(row)?.and_then(words).filter(|words| !words.is_empty()))
+    })?;
+    Ok(found.pop())
 }
 
-/// A collision that was prevented.
-#[derive(Clone, Debug)]
-pub struct Stop {
-    pub at: Timestamp,
-    pub session: SessionName,
-    pub holder: SessionName,
-    pub target: String,
+/// `None` for an event that cannot be read, which must not hide the others.
+fn decode(row: &Row<'_>) -> rusqlite::Result<Option<LoggedEvent>> {
+    let Ok(event) = serde_json::from_slice(row.get_ref(2)?.as_bytes()?) else { return Ok(None) };
+    Ok(Some(LoggedEvent { at: row.get(0)?, who: row.get(1)?, event }))
 }
 
-/// The latest stops, newest first.
-pub fn recent_stops(db: &Db, max: u32) -> Result<Vec<Stop>> {
-    const LOOKED_THROUGH: u32 = 10_000;
-    db.rows(
-        "SELECT at, stopped.name, holder.name, detail ->> 'target' FROM events
-         JOIN sessions stopped ON stopped.id = session
-         JOIN sessions holder ON holder.id = detail ->> 'holder'
-         WHERE events.id > (SELECT max(id) FROM events) - ? AND detail ->> 'kind' = 'stopped'
-         ORDER BY events.id DESC LIMIT ?",
-        [LOOKED_THROUGH, max],
-        |row| {
-            let (at, session, holder, target) = row.try_into()?;
-            Ok(Stop { at, session, holder, target })
-        },
-    )
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_event_in_the_stored_rooms_is_read_and_keeps_its_spelling() {
+        let rooms = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rooms")).unwrap();
+        let mut read = 0;
+        for room in rooms {
+            // A copy, since opening a database may write beside it.
+            let copy = tempfile::NamedTempFile::new().unwrap();
+            std::fs::copy(room.unwrap().path().join("room.db"), &copy).unwrap();
+            let db = rusqlite::Connection::open(&copy).unwrap();
+            let mut select = db.prepare("SELECT detail FROM events").unwrap();
+            for stored in select.query_map([], |row| row.get::<_, String>(0)).unwrap() {
+                let stored = stored.unwrap();
+                let event: Event = serde_json::from_str(&stored).expect(&stored);
+                let is_legacy = matches!(event, Event::LegacyBoard { .. });
+                assert_eq!(serde_json::to_string(&event).ok(), (!is_legacy).then_some(stored));
+                read += 1;
+            }
+        }
+        assert!(read > 100, "only {read} events");
+    }
 }

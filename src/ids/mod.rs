@@ -106,6 +106,11 @@ impl SessionId {
 pub struct LandingId(i64);
 sql_newtype!(LandingId: rowid);
 
+/// One run of a worker's agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LaunchId(i64);
+sql_newtype!(LaunchId: rowid);
+
 /// The agent's id for one tool call.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Deserialize)]
 pub struct CallId(pub String);

@@ -107,10 +107,10 @@ pub fn record(
         tx,
         *session,
         &match kind {
-            EditKind::Edit | EditKind::Noticed => Event::Edited { path },
-            EditKind::Saved => Event::Saved { path },
-            EditKind::Undo => Event::Undid { path },
-            EditKind::Restore => Event::Restored { path },
+            EditKind::Edit | EditKind::Noticed => Event::Edited { path: path.clone() },
+            EditKind::Saved => Event::Saved { path: path.clone() },
+            EditKind::Undo => Event::Undid { path: path.clone() },
+            EditKind::Restore => Event::Restored { path: path.clone() },
         },
     )?;
     tx.insert(

@@ -9,6 +9,7 @@ pub mod test_command;
 use rusqlite::{Row, params};
 
 use crate::error::Result;
+pub use crate::events::LandingStage;
 use crate::events::{self, Event};
 use crate::git::{Branch, CommitId};
 use crate::ids::{LandingId, SessionId, WorktreeName};
@@ -44,20 +45,6 @@ pub struct TargetMove {
     pub to: CommitId,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum LandingStage {
-    Queued,
-    Testing,
-    Moving,
-    Landed,
-    /// Tested, and pushed for a pull request.
-    Pushed,
-    /// The branch has something to fix: a conflict, or red tests.
-    Rejected,
-    /// It was killed, or something other than the branch stood in the way.
-    Abandoned,
-}
 sql_enum!(LandingStage {
     Queued = "queued",
     Testing = "testing",
@@ -112,8 +99,13 @@ pub fn save(tx: &Tx<'_>, landing: &Landing) -> Result<()> {
         "UPDATE landings SET stage = ?, base = ?, result = ?, problem = ?, at = ? WHERE id = ?",
         params![stage, from, to, problem, tx.now, id],
     )?;
-    let event =
-        Event::Landing { worktree, target, stage: *stage, commit: to, problem: problem.as_deref() };
+    let event = Event::Landing {
+        worktree: worktree.clone(),
+        target: target.clone(),
+        stage: *stage,
+        commit: to.cloned(),
+        problem: problem.clone(),
+    };
     events::record(tx, landing.lander, &event)
 }
 

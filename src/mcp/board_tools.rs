@@ -10,11 +10,11 @@ use super::Plug;
 use super::dispatch::{ToolCall, ToolRequest};
 use super::lenient::{self, given};
 use crate::board::SessionRef;
-use crate::board::discussion::{DiscussionMove, DiscussionOutcome};
-use crate::board::task::{Task, TaskSpec};
+use crate::board::discussion::DiscussionMove;
+use crate::board::task::Task;
 use crate::error::{Error, Result};
 use crate::render::{board, stops};
-use crate::room::board::TakeOutcome;
+use crate::room::board::{TakeOutcome, TaskDraft};
 use crate::text;
 
 #[derive(Deserialize, JsonSchema)]
@@ -134,12 +134,12 @@ fn task(call: &ToolCall<'_>, arguments: &TaskArguments) -> Result<String> {
     let named =
         || id.ok_or_else(|| Error::misuse("it is not clear which task").hint("give its `id`"));
     let words = room.sanitize(arguments.text.as_deref().unwrap_or_default())?;
-    let spec = TaskSpec {
+    let draft = TaskDraft {
         goal: words.clone(),
         files: room.board().task_files(&arguments.files, &call.base_of(&arguments.files))?,
         after: arguments.after.iter().map(|id| id.parse()).collect::<Result<_>>()?,
         items: arguments.items.iter().map(|id| id.parse()).collect::<Result<_>>()?,
-        ..TaskSpec::default()
+        run: None,
     };
     let show = |id| Ok(board::dossier(&room.board().task_details(id)?, &session.to_ref()));
     let task = match arguments.action {
@@ -149,7 +149,7 @@ fn task(call: &ToolCall<'_>, arguments: &TaskArguments) -> Result<String> {
             let pattern = given(arguments.pattern.as_ref()).unwrap_or("hybrid");
             return Ok(format!(
                 "Added:\n{}",
-                board::board(&session.board().plan(pattern, &words)?)
+                board::board(&session.board().plan(pattern, &words, None)?)
             ));
         }
         TaskAction::Next | TaskAction::Take => {
@@ -164,14 +164,14 @@ fn task(call: &ToolCall<'_>, arguments: &TaskArguments) -> Result<String> {
                 }
             };
         }
-        TaskAction::Add => return Ok(format!("Added {}.", session.board().add_task(spec)?.id)),
+        TaskAction::Add => return Ok(format!("Added {}.", session.board().add_task(draft)?.id)),
         TaskAction::Pair => {
-            let task = session.board().offer_help(id, &words, &spec.files)?;
+            let task = session.board().offer_help(id, &words, &draft.files)?;
             return Ok(format!("Offered. Wait with huddle_wait for {}'s owner.", task.id));
         }
-        TaskAction::Edit => session.board().edit_task(named()?, &spec)?,
+        TaskAction::Edit => session.board().edit_task(named()?, draft)?,
         TaskAction::Progress => session.board().report_progress(id, percent(arguments)?, &words)?,
-        TaskAction::Done => session.board().finish_task(id, &words, &spec.items)?,
+        TaskAction::Done => session.board().finish_task(id, &words, &draft.items)?,
         TaskAction::Return => session.board().give_back_task(id, &words)?,
         TaskAction::Review => {
             session.board().review_task(id, &words, &room.sanitize_lines(&arguments.findings)?)?
@@ -212,9 +212,9 @@ fn none_ready(reasons: &[String], board: &[Task], me: &SessionRef) -> String {
 fn discuss(call: &ToolCall<'_>, arguments: &DiscussArguments) -> Result<String> {
     let (session, room, me) = (&call.session, call.session.room, call.session.to_ref());
     let id = given(arguments.id.as_ref()).map(str::parse).transpose()?;
-    let accept = |text: &Option<String>| room.sanitize(text.as_deref().unwrap_or_default());
-    let (words, tasks) = (accept(&arguments.text)?, room.sanitize_lines(&arguments.tasks)?);
-    let play = |action| session.board().discuss(id, action);
+    let sanitize = |text: &Option<String>| room.sanitize(text.as_deref().unwrap_or_default());
+    let (words, tasks) = (sanitize(&arguments.text)?, room.sanitize_lines(&arguments.tasks)?);
+    let make_move = |action| session.board().discuss(id, action);
     let discussion = match arguments.action {
         DiscussAction::Read => {
             return Ok(board::discussion(
@@ -226,32 +226,31 @@ fn discuss(call: &ToolCall<'_>, arguments: &DiscussArguments) -> Result<String> 
         DiscussAction::Tasks => {
             return Ok(format!(
                 "Added:\n{}",
-                board::board(&session.board().make_tasks(id, &tasks)?)
+                board::board(&session.board().make_tasks(id, tasks)?)
             ));
         }
         DiscussAction::Brainstorm => session.board().open_brainstorm(&words, &arguments.with),
         DiscussAction::Council => session.board().open_council(&words, &arguments.with),
-        DiscussAction::Say => play(DiscussionMove::Say(words)),
-        DiscussAction::Conclude => play(DiscussionMove::Conclude(DiscussionOutcome {
-            problem: accept(&arguments.problem)?,
+        DiscussAction::Say => make_move(DiscussionMove::Say(words)),
+        DiscussAction::Conclude => make_move(DiscussionMove::Conclude {
+            problem: sanitize(&arguments.problem)?,
             approach: words,
             decisions: room.sanitize_lines(&arguments.decisions)?,
             questions: room.sanitize_lines(&arguments.questions)?,
-            ..DiscussionOutcome::default()
-        })),
-        DiscussAction::Critique => play(DiscussionMove::Critique {
+        }),
+        DiscussAction::Critique => make_move(DiscussionMove::Critique {
             adopts: room.sanitize_lines(&arguments.adopt)?,
             flaws: room.sanitize_lines(&arguments.flaws)?,
         }),
         DiscussAction::Plan => {
-            let contract = Some(accept(&arguments.contract)?).filter(|text| !text.is_empty());
-            play(DiscussionMove::Plan { approach: words, tasks, contract })
+            let contract = Some(sanitize(&arguments.contract)?).filter(|text| !text.is_empty());
+            make_move(DiscussionMove::Plan { approach: words, tasks, contract })
         }
-        DiscussAction::Agree => play(DiscussionMove::Agree),
-        DiscussAction::Object => play(DiscussionMove::Object(words)),
+        DiscussAction::Agree => make_move(DiscussionMove::Agree),
+        DiscussAction::Object => make_move(DiscussionMove::Object(words)),
         DiscussAction::Ask if words.is_empty() => Err(Error::misuse("give the question as `text`")),
-        DiscussAction::Ask => play(DiscussionMove::Ask(words)),
-        DiscussAction::Abort => play(DiscussionMove::Abort(words)),
+        DiscussAction::Ask => make_move(DiscussionMove::Ask(words)),
+        DiscussAction::Abort => make_move(DiscussionMove::Abort(words)),
     }?;
     Ok(board::whose_move(&discussion, &me))
 }

@@ -1,5 +1,7 @@
 //! The words of what Huddle itself tells a session.
 
+pub mod board;
+
 use std::collections::BTreeSet;
 
 use crate::claims::Target;

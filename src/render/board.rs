@@ -5,7 +5,7 @@ use crate::board::discussion::Discussion;
 use crate::board::task::{Task, TaskStatus};
 use crate::board::{SessionRef, excerpt};
 use crate::room::board::TaskDetails;
-use crate::text;
+use crate::{notices, text};
 
 const MAX_LISTED: usize = 60;
 const MAX_FINISHED: usize = 5;
@@ -65,7 +65,7 @@ pub fn dossier(
     TaskDetails { task, earlier, contract, run_goal, diffs }: &TaskDetails,
     reader: &SessionRef,
 ) -> String {
-    let (id, wanted) = (task.id, &task.spec);
+    let (id, spec) = (task.id, &task.spec);
     let mut lines = vec![format!("{id} is {}.", standing(task))];
     if !task.failures.is_empty() && !task.is_over() {
         lines.push(format!("Begin with what failed before: {}.", text::list(&task.failures, 20)));
@@ -80,12 +80,12 @@ pub fn dossier(
             text::block_quote(run_goal)
         ));
     }
-    lines.push(format!("Goal:\n{}", text::block_quote(&wanted.goal)));
+    lines.push(format!("Goal:\n{}", text::block_quote(&spec.goal)));
     let facts = [
-        ("Role", text::list(&wanted.role, 1)),
-        ("Files", text::list(&wanted.files, 30)),
-        ("On the screen", text::list(&wanted.items, 10)),
-        ("Idea of", text::list(&wanted.idea, 1)),
+        ("Role", text::list(&spec.role, 1)),
+        ("Files", text::list(&spec.files, 30)),
+        ("On the screen", text::list(&spec.items, 10)),
+        ("Idea of", text::list(&spec.idea, 1)),
     ];
     lines.extend(
         facts.iter().filter(|it| !it.1.is_empty()).map(|(label, it)| format!("{label}: {it}")),
@@ -116,10 +116,10 @@ pub fn dossier(
             quoted(&contract.text, CONTRACT_BYTES, rest)
         ));
     }
-    let others = diffs.iter().filter(|(mate, _)| mate != reader || mate.is_worker);
-    lines.extend(others.map(|(mate, diff)| {
+    let others = diffs.iter().filter(|(owner, _)| owner != reader || owner.is_worker);
+    lines.extend(others.map(|(owner, diff)| {
         let whose =
-            if mate.is_worker { "in its worktree".to_owned() } else { format!("by {mate}") };
+            if owner.is_worker { "in its worktree".to_owned() } else { format!("by {owner}") };
         format!(
             "Changes {whose}:\n{}",
             quoted(diff, DIFF_BYTES / diffs.len(), "read the files for the rest")
@@ -176,13 +176,12 @@ fn turns(discussion: &Discussion, reader: &SessionRef, after: usize, most_bytes:
 }
 
 pub fn whose_move(discussion: &Discussion, reader: &SessionRef) -> String {
-    let (id, (awaited, how), tasks) =
-        (discussion.id(), discussion.next_move(), &discussion.state.tasks);
+    let (id, awaited, tasks) = (discussion.id(), discussion.awaited(), &discussion.state.tasks);
     let standing = format!("{id} is {}.", discussion.standing());
     if reader.name.is_person() || discussion.is_over() && discussion.outcome().is_err() {
         standing
     } else if awaited.contains(&reader) && discussion.state.question.is_none() {
-        format!("It is your turn in {id}: use {how}.")
+        notices::board::your_turn(id, discussion.expected_move())
     } else if reader.is_worker {
         format!("{standing} Stop now.")
     } else if !discussion.is_over() {

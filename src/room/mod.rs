@@ -7,6 +7,7 @@
 //! told who is calling.
 
 pub mod dashboard;
+pub mod history;
 pub mod maintenance;
 pub mod overview;
 pub mod runs;
@@ -38,6 +39,7 @@ use std::path::Path;
 use std::time::Duration;
 
 pub use self::active_session::ActiveSession;
+pub use self::clean_text::CleanText;
 pub use self::watch::Revision;
 use crate::error::{Error, Result};
 use crate::git::{Branch, Case, CommitId, Location, Repo};

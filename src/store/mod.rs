@@ -186,6 +186,19 @@ impl Db {
         Ok(statement.query_map(params, convert)?.collect::<Result<_, _>>()?)
     }
 
+    /// What `pick` makes of the rows, until there are `max`. The rest are not read.
+    pub fn first_rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        max: usize,
+        pick: impl FnMut(&Row<'_>) -> rusqlite::Result<Option<T>>,
+    ) -> Result<Vec<T>> {
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let picked = statement.query_map(params, pick)?.filter_map(Result::transpose);
+        Ok(picked.take(max).collect::<Result<_, _>>()?)
+    }
+
     /// The first row, if there is one.
     pub fn row<T>(
         &self,

@@ -9,11 +9,14 @@ use rusqlite::{Row, params};
 
 use crate::agents::headless::{Tokens, Usage};
 use crate::error::Result;
+pub use crate::events::LaunchOutcome;
+use crate::events::{self, Event};
+pub use crate::ids::LaunchId;
 use crate::ids::{AgentName, RunId, SessionId, TaskId};
 use crate::sessions::Session;
 use crate::settings::{Dollars, TaskKind};
 use crate::store::{Db, Tx};
-use crate::sys::sql::{sql_enum, sql_newtype};
+use crate::sys::sql::sql_enum;
 use crate::sys::time::Timestamp;
 
 #[derive(Clone, Debug)]
@@ -37,25 +40,6 @@ pub struct Launch {
     pub day: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct LaunchId(i64);
-sql_newtype!(LaunchId: rowid);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LaunchOutcome {
-    Running,
-    Finished,
-    /// It finished, and its work then passed the tests or did not.
-    Passed,
-    Failed,
-    Crashed,
-    Hung,
-    SignedOut,
-    RateLimited,
-    OverBudget,
-    /// By the person, or because a race was over.
-    Stopped,
-}
 sql_enum!(LaunchOutcome {
     Running = "running",
     Finished = "finished",
@@ -93,6 +77,7 @@ pub fn begin(
          VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7)",
         params![run, task, by.id, by.agent, kind, LaunchOutcome::Running, tx.now],
     )?;
+    events::record(tx, by.id, &Event::LaunchStarted { launch: id, run, task })?;
     get(tx, id)
 }
 
@@ -102,6 +87,7 @@ pub fn get(db: &Db, id: LaunchId) -> Result<Launch> {
 
 pub fn save(tx: &Tx<'_>, launch: &Launch) -> Result<()> {
     let Launch { id, model, conversation, tokens, cost, is_estimate, outcome, .. } = launch;
+    set_outcome(tx, *id, LaunchOutcome::Running, *outcome)?;
     let Tokens { input, cache_read, cache_write, output } = tokens;
     let sql = "UPDATE usage SET model = ?, conversation = ?, input = ?,
                    cache_read = ?, cache_write = ?, output = ?, cost = ?, is_estimate = ?,
@@ -131,14 +117,28 @@ pub fn name_model(tx: &Tx<'_>, session: SessionId, model: &str) -> Result<()> {
 /// Records what the tests made of a launch's work.
 pub fn judge(tx: &Tx<'_>, id: LaunchId, has_passed: bool) -> Result<()> {
     let outcome = if has_passed { LaunchOutcome::Passed } else { LaunchOutcome::Failed };
-    let sql = "UPDATE usage SET outcome = ? WHERE id = ? AND outcome = ?";
-    tx.execute(sql, params![outcome, id, LaunchOutcome::Finished]).map(drop)
+    set_outcome(tx, id, LaunchOutcome::Finished, outcome)
 }
 
 /// For the launches of a Huddle that was killed.
 pub fn stop_all(tx: &Tx<'_>) -> Result<()> {
-    let sql = "UPDATE usage SET outcome = ? WHERE outcome = ?";
-    tx.execute(sql, [LaunchOutcome::Stopped, LaunchOutcome::Running]).map(drop)
+    let running = select(tx, "outcome = ?", [LaunchOutcome::Running])?;
+    running.iter().try_for_each(|it| set_outcome(tx, it.id, it.outcome, LaunchOutcome::Stopped))
+}
+
+/// Changes a launch's outcome and logs that, if the outcome is still what it `was`.
+fn set_outcome(
+    tx: &Tx<'_>,
+    launch: LaunchId,
+    was: LaunchOutcome,
+    outcome: LaunchOutcome,
+) -> Result<()> {
+    let sql = "UPDATE usage SET outcome = ?1 WHERE id = ?2 AND outcome = ?3 AND outcome != ?1";
+    if tx.execute(sql, params![outcome, launch, was])? == 0 {
+        return Ok(());
+    }
+    let worker = tx.value("SELECT session FROM usage WHERE id = ?", [launch])?;
+    events::record(tx, worker, &Event::LaunchEnded { launch, outcome })
 }
 
 /// Oldest first.

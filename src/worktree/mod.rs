@@ -107,7 +107,7 @@ pub fn add(tx: &Tx<'_>, worktree: &Worktree, by: SessionId) -> Result<()> {
          VALUES (?, ?, ?, ?, ?, ?, ?)",
         params![name, agent, root.to_string_lossy(), target, port, is_scratch, made_at],
     )?;
-    events::record(tx, by, &Event::Attached { worktree: name })
+    events::record(tx, by, &Event::Attached { worktree: name.clone() })
 }
 
 pub fn update(tx: &Tx<'_>, worktree: &Worktree) -> Result<()> {
@@ -121,7 +121,7 @@ pub fn remove(tx: &Tx<'_>, name: &WorktreeName, by: SessionId) -> Result<()> {
     tx.execute("DELETE FROM furnishings WHERE worktree = ?", [name])?;
     tx.execute("DELETE FROM landings WHERE worktree = ? AND stage != 'landed'", [name])?;
     tx.execute("DELETE FROM worktrees WHERE name = ?", [name])?;
-    events::record(tx, by, &Event::Detached { worktree: name })
+    events::record(tx, by, &Event::Detached { worktree: name.clone() })
 }
 
 pub fn record_launch(tx: &Tx<'_>, name: &WorktreeName, process: Process) -> Result<()> {

@@ -28,6 +28,7 @@ mod plug;
 mod race;
 mod radar;
 mod real_agents;
+mod records;
 mod recovery;
 mod screen;
 mod sessions;

@@ -175,7 +175,7 @@ impl App {
         let person = room.person()?;
         match &self.mode {
             ViewMode::Writing { to: Addressee::Question(id), draft } => {
-                person.board().answer_question(*id, draft)?;
+                person.board().answer_question(*id, &person.room.sanitize(draft)?)?;
                 room.sharing().wake_by_command().map(|()| format!("Answered {id}"))
             }
             ViewMode::Writing { to, draft } => {

@@ -1,22 +1,18 @@
 //! Retells a stretch of work from the event log.
 
+mod board;
 pub mod page;
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use crate::board::{Deed, excerpt};
-use crate::error::Result;
+use crate::events::{Event, LandingStage, LoggedEvent, excerpt};
 use crate::git::RepoPath;
-use crate::ids::{FindingId, NoteId, SessionId, SessionName};
-use crate::landing::LandingStage;
-use crate::store::Db;
+use crate::ids::SessionName;
+use crate::room::history::EventHistory;
 use crate::sys::time::Timestamp;
-use crate::{context, contract, findings, notes, sessions, text};
-
-/// Only the newest of a longer stretch are told.
-const MAX_EVENTS: u32 = 50_000;
+use crate::text;
 
 #[derive(Serialize)]
 pub struct Moment {
@@ -48,177 +44,108 @@ pub enum Theme {
     Skipped,
 }
 
-/// The parts of [`crate::events::Event`] that a story has use for.
-#[derive(Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-enum Logged {
-    Joined,
-    Ended,
-    CheckedIn {
-        task: Option<String>,
-    },
-    Done {
-        summary: String,
-    },
-    Stopped {
-        target: String,
-        holder: SessionId,
-    },
-    TookOver {
-        target: String,
-        holder: SessionId,
-    },
-    Edited {
-        path: RepoPath,
-    },
-    Undid {
-        path: RepoPath,
-    },
-    Restored {
-        path: RepoPath,
-    },
-    SentNote {
-        note: NoteId,
-    },
-    AmendedContract {
-        version: u32,
-    },
-    AddedItem {
-        item: crate::ids::ItemId,
-    },
-    Attached {
-        worktree: String,
-    },
-    Landing {
-        worktree: String,
-        target: String,
-        stage: LandingStage,
-        problem: Option<String>,
-    },
-    Found {
-        finding: FindingId,
-    },
-    Fixed {
-        finding: FindingId,
-    },
-    Answered {
-        finding: FindingId,
-    },
-    Ignored {
-        finding: FindingId,
-    },
-    Team {
-        deed: Deed,
-        text: String,
-    },
-    #[serde(other)]
-    Other,
-}
-
 /// Oldest first. A session's edits between its other doings are one moment.
-pub fn since(db: &Db, start: Timestamp) -> Result<Vec<Moment>> {
-    let sql = "SELECT at, name, detail FROM events JOIN sessions ON sessions.id = session
-               WHERE at >= ? ORDER BY events.id DESC LIMIT ?";
-    let events: Vec<(Timestamp, SessionName, String)> =
-        db.rows(sql, rusqlite::params![start, MAX_EVENTS], |row| row.try_into())?;
+pub fn tell(history: &EventHistory<'_>) -> Vec<Moment> {
     let mut moments: Vec<Moment> = Vec::new();
-    for (at, mut who, detail) in events.into_iter().rev() {
-        let event = serde_json::from_str(&detail).unwrap_or(Logged::Other);
-        if matches!(event, Logged::Found { .. } | Logged::Fixed { .. }) {
-            who = SessionName::huddle();
-        }
-        if let Logged::Edited { path } = event {
-            let last = moments
-                .iter()
-                .rposition(|it| it.who == who)
-                .filter(|&it| moments[it].kind == Theme::Edit);
-            let place = last.unwrap_or_else(|| {
-                moments.push(Moment {
-                    at,
-                    who,
-                    kind: Theme::Edit,
-                    text: String::new(),
-                    edited: BTreeSet::new(),
-                });
-                moments.len() - 1
-            });
-            moments[place].edited.insert(path);
-            moments[place].text = format!("edited {}", text::list(&moments[place].edited, 6));
-        } else if let Some((kind, text)) = retell(db, event) {
-            moments.push(Moment {
-                at,
-                who,
-                kind,
-                text: text::plain(&text),
-                edited: BTreeSet::new(),
-            });
+    for LoggedEvent { at, who, event } in &history.events {
+        let who = match event {
+            Event::Found { .. } | Event::Fixed { .. } => SessionName::huddle(),
+            _ => who.clone(),
+        };
+        if let Event::Edited { path } = event {
+            add_edit(&mut moments, *at, who, path);
+        } else if let Some((kind, text)) = retell(event, history) {
+            let (text, edited) = (text::plain(&text), BTreeSet::new());
+            moments.push(Moment { at: *at, who, kind, text, edited });
         }
     }
-    Ok(moments)
+    moments
 }
 
-/// `None` for what is not worth telling, or refers to something that has since been removed.
-fn retell(db: &Db, event: Logged) -> Option<(Theme, String)> {
-    let name = |id| sessions::get(db, id).ok().map(|session| session.name);
-    let finding = |id| findings::require(db, id).ok();
+fn add_edit(moments: &mut Vec<Moment>, at: Timestamp, who: SessionName, path: &RepoPath) {
+    let words = |edited: &BTreeSet<RepoPath>| format!("edited {}", text::list(edited, 6));
+    match moments.iter_mut().rfind(|moment| moment.who == who) {
+        Some(last) if last.kind == Theme::Edit => {
+            last.edited.insert(path.clone());
+            last.text = words(&last.edited);
+        }
+        _ => {
+            let edited = BTreeSet::from([path.clone()]);
+            moments.push(Moment { at, who, kind: Theme::Edit, text: words(&edited), edited });
+        }
+    }
+}
+
+/// `None` for what is not worth telling, or names something that has since been removed.
+fn retell(event: &Event, history: &EventHistory<'_>) -> Option<(Theme, String)> {
     Some(match event {
-        Logged::Joined => (Theme::Presence, "joined".into()),
-        Logged::Ended => (Theme::Presence, "left".into()),
-        Logged::Attached { worktree } => (Theme::Presence, format!("attached {worktree}")),
-        Logged::CheckedIn { task } => (Theme::Task, format!("started on {}", excerpt(&task?))),
-        Logged::Done { summary } => (Theme::Task, format!("was done: {}", excerpt(&summary))),
-        Logged::Stopped { target, holder } => {
-            (Theme::Collision, format!("was stopped at {target}, which {} held", name(holder)?))
+        Event::Joined => (Theme::Presence, "joined".into()),
+        Event::Ended => (Theme::Presence, "left".into()),
+        Event::Attached { worktree } => (Theme::Presence, format!("attached {worktree}")),
+        Event::CheckedIn { task, .. } => {
+            (Theme::Task, format!("started on {}", excerpt(task.as_ref()?)))
         }
-        Logged::TookOver { target, holder } => {
-            (Theme::Task, format!("took {target} over from {}", name(holder)?))
+        Event::Done { summary } => (Theme::Task, format!("was done: {}", excerpt(summary))),
+        Event::Stopped { target, holder } => {
+            let holder = history.session_name(*holder)?;
+            (Theme::Collision, format!("was stopped at {target}, which {holder} held"))
         }
-        Logged::Undid { path } => (Theme::Task, format!("undid the work in {path}")),
-        Logged::Restored { path } => (Theme::Task, format!("restored {path}")),
-        Logged::SentNote { note } => {
-            let note = notes::require(db, note).ok()?;
+        Event::TookOver { target, holder } => {
+            (Theme::Task, format!("took {target} over from {}", history.session_name(*holder)?))
+        }
+        Event::Undid { path } => (Theme::Task, format!("undid the work in {path}")),
+        Event::Restored { path } => (Theme::Task, format!("restored {path}")),
+        Event::SentNote { note } => {
+            let note = history.note(*note)?;
             let to = note.recipient.map_or("everyone".to_owned(), |name| name.to_string());
             (Theme::Talk, format!("told {to} {}", excerpt(&note.text)))
         }
-        Logged::AmendedContract { version } => {
-            let reason = contract::require(db, version).ok()?.reason;
-            (Theme::Contract, format!("made contract v{version}: {}", excerpt(&reason)))
+        Event::AmendedContract { version } => {
+            let reason = excerpt(&history.contract(*version)?.reason);
+            (Theme::Contract, format!("made contract v{version}: {reason}"))
         }
-        Logged::AddedItem { item } => {
-            (Theme::Talk, format!("shared {}", context::require(db, item).ok()?))
-        }
-        Logged::Landing { worktree, target, stage, problem } => match stage {
+        Event::AddedItem { item } => (Theme::Talk, format!("shared {}", history.item(*item)?)),
+        Event::Landing { worktree, target, stage, problem, .. } => match stage {
             LandingStage::Landed => (Theme::Landing, format!("landed {worktree} on {target}")),
             LandingStage::Pushed => {
                 (Theme::Landing, format!("pushed {worktree} for a pull request"))
             }
             LandingStage::Rejected => {
-                (Theme::Finding, format!("could not land {worktree}: {}", problem?))
+                (Theme::Finding, format!("could not land {worktree}: {}", problem.as_ref()?))
             }
-            _ => return None,
+            LandingStage::Queued
+            | LandingStage::Testing
+            | LandingStage::Moving
+            | LandingStage::Abandoned => return None,
         },
-        Logged::Found { finding: id } => {
-            (Theme::Finding, format!("opened {id}: {}", finding(id)?.detail))
+        Event::Found { finding } => {
+            (Theme::Finding, format!("opened {finding}: {}", history.finding(*finding)?.detail))
         }
-        Logged::Fixed { finding: id } => (Theme::Review, format!("closed {id}")),
-        Logged::Answered { finding: id } => {
-            (Theme::Answered, format!("answered {id}: {}", excerpt(&finding(id)?.answer?.1)))
+        Event::Fixed { finding } => (Theme::Review, format!("closed {finding}")),
+        Event::Answered { finding } => {
+            let (_, answer) = history.finding(*finding)?.answer?;
+            (Theme::Answered, format!("answered {finding}: {}", excerpt(&answer)))
         }
-        Logged::Ignored { finding: id } => (Theme::Ignored, format!("ignored {id}")),
-        Logged::Team { deed, text } => (theme_of(deed)?, text),
-        Logged::Edited { .. } | Logged::Other => return None,
-    })
-}
-
-fn theme_of(deed: Deed) -> Option<Theme> {
-    Some(match deed {
-        Deed::Progressed => return None,
-        Deed::Planned | Deed::Took | Deed::Paired | Deed::Finished | Deed::Returned => Theme::Task,
-        Deed::Spoke | Deed::Asked | Deed::Concluded | Deed::Ended => Theme::Talk,
-        Deed::Reviewed => Theme::Review,
-        Deed::SentBack => Theme::SentBack,
-        Deed::Adopted => Theme::Idea,
-        Deed::Skipped => Theme::Skipped,
+        Event::Ignored { finding } => (Theme::Ignored, format!("ignored {finding}")),
+        Event::Board(event) => board::retell(event)?,
+        Event::LegacyBoard { kind, text } => (board::legacy_theme(*kind)?, text.clone()),
+        // Edits are gathered by `add_edit`.
+        Event::Edited { .. }
+        | Event::Working
+        | Event::Idle
+        | Event::Woken
+        | Event::Claimed { .. }
+        | Event::Released { .. }
+        | Event::Lapsed { .. }
+        | Event::Saved { .. }
+        | Event::RemovedItem { .. }
+        | Event::Remembered { .. }
+        | Event::Forgot { .. }
+        | Event::Detached { .. }
+        | Event::RunStarted { .. }
+        | Event::RunChanged { .. }
+        | Event::LaunchStarted { .. }
+        | Event::LaunchEnded { .. } => return None,
     })
 }
 

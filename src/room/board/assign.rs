@@ -1,9 +1,10 @@
-//! Working through the board: taking a task with its files, and finishing or returning it.
+//! Taking a task together with its files.
 
 use super::Board;
 use super::review::findings_of;
+use crate::board::notice::BoardNotice;
 use crate::board::task::{Task, TaskStatus};
-use crate::board::{Scene, store};
+use crate::board::{BoardContext, Effects, SessionRef, store};
 use crate::claims::rules::Override;
 use crate::claims::{Origin, Target};
 use crate::error::{Error, Result};
@@ -16,8 +17,29 @@ use crate::{findings, sessions, text};
 pub enum TakeOutcome {
     Taken(TaskId),
     Held(Vec<Blocker>),
-    /// Each open task, with why it cannot be taken.
+    /// For each open task, why it cannot be taken.
     NoneReady(Vec<String>),
+}
+
+/// Why a task cannot be taken now. It is an answer, and not a failure.
+pub(super) enum NotReady {
+    NotOpen {
+        standing: String,
+    },
+    WaitsFor(Vec<TaskId>),
+    /// The session did this task, and another is there to take the one that is apart from it.
+    ApartFrom(TaskId),
+    Held(Vec<Blocker>),
+    SharesFilesWith(TaskId),
+    /// A council's plan may name any path, even one that cannot be claimed.
+    BadFiles(Error),
+}
+
+/// Whether a task may be taken while another that has some of its files is under way elsewhere.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum SharedFiles {
+    Allow,
+    Avoid,
 }
 
 impl Board<'_, &ActiveSession<'_>> {
@@ -28,101 +50,99 @@ impl Board<'_, &ActiveSession<'_>> {
             return Err(Error::new("Huddle hands you your tasks")
                 .hint("finish the one in your prompt, and stop"));
         }
-        let board = self.refresh_tasks()?;
-        let is_being_fixed =
-            |task: &&Task| task.rounds > 0 && task.is_in_hands_of(&self.session.to_ref());
-        if let Some(own) = board.iter().find(is_being_fixed).filter(|_| id.is_none()) {
+        self.apply_timeouts()?;
+        let (db, me) = (&self.room.store, self.session.to_ref());
+        let under_way = store::tasks_under_way(db)?;
+        let sent_back = under_way.iter().find(|task| task.rounds > 0 && task.is_in_hands_of(&me));
+        if let (Some(own), None) = (sent_back, id) {
             return Err(Error::new(format!("{} was sent back to you", own.id))
                 .hint("fix it first; action \"show\" has what failed"));
         }
         // Whatever it edited now would land with that task.
-        let is_to_land = |task: &&Task| {
-            task.spec.run.is_some()
-                && task.is_under_way()
-                && task.is_owned_by(&self.session.to_ref())
-        };
-        if let Some(own) = board.iter().find(is_to_land) {
-            return Err(Error::new(format!(
-                "your {} has yet to land: it is {}",
-                own.id,
-                own.standing()
-            ))
-            .hint("finish it if it is in your hands, or wait with huddle_wait and edit nothing"));
+        if let Some(own) = under_way.iter().find(|it| it.spec.run.is_some() && it.is_owned_by(&me))
+        {
+            let problem = format!("your {} has yet to land: it is {}", own.id, own.standing());
+            return Err(Error::new(problem).hint(
+                "finish it if it is in your hands, or wait with huddle_wait and edit nothing",
+            ));
         }
-        let wanted = match id {
-            Some(id) => vec![store::require::<Task>(&self.room.store, id)?],
-            None => board.into_iter().filter(|task| task.status() == TaskStatus::Open).collect(),
-        };
+        let Some(id) = id else { return self.take_next() };
+        match self.try_to_take(&store::require(db, id)?, SharedFiles::Allow, |_| {})? {
+            Ok(_) => Ok(TakeOutcome::Taken(id)),
+            Err(NotReady::Held(blockers)) => Ok(TakeOutcome::Held(blockers)),
+            Err(NotReady::BadFiles(error)) => Err(error),
+            Err(why) => Err(Error::new(why.explain(id)).hint("take the next with action \"next\"")),
+        }
+    }
+
+    fn take_next(&self) -> Result<TakeOutcome> {
         let mut reasons = Vec::new();
-        for task in &wanted {
-            match (self.try_to_take(task, id.is_none()), id) {
-                (Ok(TakeOutcome::Held(blockers)), None) => {
-                    let Blocker { holder, wanted, .. } = &blockers[0];
-                    reasons.push(format!(
-                        "{} needs {wanted}, which {} holds",
-                        task.id,
-                        holder.name.to_model()
-                    ));
-                }
-                (Err(error), None) => reasons.push(error.message),
-                (outcome, _) => return outcome,
+        for task in store::tasks_with_status(&self.room.store, TaskStatus::Open)? {
+            match self.try_to_take(&task, SharedFiles::Avoid, |_| {})? {
+                Ok(_) => return Ok(TakeOutcome::Taken(task.id)),
+                Err(why) => reasons.push(why.explain(task.id)),
             }
         }
         Ok(TakeOutcome::NoneReady(reasons))
     }
 
+    /// If it takes the task, `prepare` changes that further in the same transaction.
     pub(super) fn try_to_take(
         &self,
         task: &Task,
-        avoids_other_checkouts: bool,
-    ) -> Result<TakeOutcome> {
-        let (targets, me) = (self.targets_of(&task.spec.files)?, self.session.to_ref());
-        let head = self.room.repo.head(&self.session.checkout).commit;
+        shared_files: SharedFiles,
+        prepare: impl Fn(&mut Task),
+    ) -> Result<Result<Task, NotReady>> {
+        let targets = match self.targets_of(&task.spec.files) {
+            Ok(targets) => targets,
+            Err(error) => return Ok(Err(NotReady::BadFiles(error))),
+        };
+        let (me, head) =
+            (self.session.to_ref(), self.room.repo.head(&self.session.checkout).commit);
         self.session.claims().check_and_decide(&targets, Override::None, |tx, check| {
-            self.in_scene(tx, me.id, |scene| {
-                let (board, mut task) =
-                    (store::tasks_under_way(tx)?, store::require::<Task>(tx, task.id)?);
-                let (id, waits) = (task.id, task.waits_for.clone());
-                let refuse = |why: String| {
-                    Err(Error::new(format!("{id} {why}"))
-                        .hint("take the next with action \"next\""))
-                };
-                let owned = store::task_ids_owned_by(tx, me.id)?;
-                let did = |other: &&TaskId| task.spec.apart_from.contains(other);
-                let is_beside = |other: &&Task| {
-                    let theirs = self.targets_of(&other.spec.files).unwrap_or_default();
-                    // Each of a seat's own tasks has a worktree of its own.
-                    let counts = if me.is_worker {
-                        other.spec.run == task.spec.run
-                    } else {
-                        !other.is_owned_by(&me)
-                    };
-                    other.is_under_way()
-                        && counts
-                        && theirs
-                            .iter()
-                            .any(|it| targets.iter().any(|own| own.overlaps(it, self.room.case)))
-                };
-                if task.status() != TaskStatus::Open {
-                    return refuse(format!("is {}", task.standing()));
-                } else if !waits.is_empty() {
-                    return refuse(format!("waits for {}", text::list(waits, 8)));
-                } else if let Some(own) = owned.iter().find(did).filter(|_| {
-                    scene.present.iter().any(|it| *it != me && (it.is_worker || !me.is_worker))
-                }) {
-                    return refuse(format!("is for a session that did not do {own}"));
+            self.with_effects(tx, me.id, |context, effects| {
+                let mut task: Task = store::require(tx, task.id)?;
+                let not_ready = if task.status() != TaskStatus::Open {
+                    Some(NotReady::NotOpen { standing: task.standing() })
+                } else if !task.is_ready() {
+                    Some(NotReady::WaitsFor(task.waits_for.clone()))
+                } else if let Some(own) = own_task_apart_from(tx, &task, &me, context)? {
+                    Some(NotReady::ApartFrom(own))
                 } else if !check.blockers().is_empty() {
-                    return Ok(TakeOutcome::Held(check.blockers()));
-                } else if let Some(other) =
-                    board.iter().find(is_beside).filter(|_| avoids_other_checkouts)
-                {
-                    return refuse(format!("shares files with {}", other.id));
+                    Some(NotReady::Held(check.blockers()))
+                } else if shared_files == SharedFiles::Avoid {
+                    self.task_sharing_files(tx, &task, &targets)?.map(NotReady::SharesFilesWith)
+                } else {
+                    None
+                };
+                if let Some(why) = not_ready {
+                    return Ok(Err(why));
                 }
-                task.take(&me, head.clone(), scene);
+                task.take(&me, head.clone(), context, effects);
+                prepare(&mut task);
                 self.claim_task_files(tx, check, &task, &targets)?;
-                store::save(tx, &task).map(|()| TakeOutcome::Taken(id))
+                store::save(tx, &task).map(|()| Ok(task))
             })
         })
+    }
+
+    /// A task under way, in any checkout, whose files overlap `targets`.
+    fn task_sharing_files(
+        &self,
+        db: &Db,
+        task: &Task,
+        targets: &[Target],
+    ) -> Result<Option<TaskId>> {
+        let me = self.session.to_ref();
+        // A worker's own tasks count too, since each has a worktree of its own.
+        let counts = |other: &Task| {
+            if me.is_worker { other.spec.run == task.spec.run } else { !other.is_owned_by(&me) }
+        };
+        let overlaps = |other: &Task| {
+            let theirs = self.targets_of(&other.spec.files).unwrap_or_default();
+            theirs.iter().any(|it| targets.iter().any(|own| own.overlaps(it, self.room.case)))
+        };
+        Ok(store::tasks_under_way(db)?.iter().find(|it| counts(it) && overlaps(it)).map(|it| it.id))
     }
 
     pub(super) fn claim_task_files(
@@ -150,30 +170,26 @@ impl Board<'_, &ActiveSession<'_>> {
     /// For a session that has moved to another checkout, and left its claims behind.
     pub(in crate::room) fn reclaim_files(&self) -> Result<()> {
         self.room.store.write(|tx| {
-            self.in_scene(tx, self.session.id, |scene| self.reclaim_task_files(tx, scene))
+            self.with_effects(tx, self.session.id, |_, effects| {
+                self.reclaim_task_files(tx, effects)
+            })
         })
     }
 
-    /// Claims again the files of the tasks in its hands, and tells it of any that another holds now.
-    pub(in crate::room) fn reclaim_task_files(&self, tx: &Tx<'_>, scene: &mut Scene) -> Result<()> {
+    /// Claims again the files of the tasks in its hands, and tells it of any that another holds.
+    pub(super) fn reclaim_task_files(&self, tx: &Tx<'_>, effects: &mut Effects) -> Result<()> {
+        let (claims, me) = (self.session.claims(), self.session.to_ref());
         for task in self.own_tasks(tx)? {
             let mut targets = self.targets_of(&task.spec.files).unwrap_or_default();
             for Blocker { holder, wanted, .. } in
-                self.session.claims().check(tx, &targets, Override::None)?.blockers()
+                claims.check(tx, &targets, Override::None)?.blockers()
             {
                 targets.retain(|target| *target != wanted);
-                let (id, holder) = (task.id, holder.name.to_model());
-                scene.tell(
-                    &self.session.to_ref(),
-                    format!("{holder} now holds {id}'s {wanted}: ask for it."),
-                );
+                let (holder, file) = (SessionRef::from(&holder), wanted.to_string());
+                effects.notify(&me, BoardNotice::FileLost { task: task.id, holder, file });
             }
-            self.claim_task_files(
-                tx,
-                &self.session.claims().check(tx, &targets, Override::None)?,
-                &task,
-                &targets,
-            )?;
+            let check = claims.check(tx, &targets, Override::None)?;
+            self.claim_task_files(tx, &check, &task, &targets)?;
         }
         Ok(())
     }
@@ -182,5 +198,37 @@ impl Board<'_, &ActiveSession<'_>> {
         let repo = &self.room.repo;
         let checkout = repo.checkout(&self.session.checkout).unwrap_or_else(|| repo.here().clone());
         self.room.claims().targets(files, &[], &checkout.root)
+    }
+}
+
+/// A task of the session's that this one is to be apart from, if anyone else could take this one.
+fn own_task_apart_from(
+    db: &Db,
+    task: &Task,
+    me: &SessionRef,
+    context: &BoardContext,
+) -> Result<Option<TaskId>> {
+    let could_take = |other: &SessionRef| other != me && (other.is_worker || !me.is_worker);
+    if !context.present.iter().any(could_take) {
+        return Ok(None);
+    }
+    Ok(store::task_ids_owned_by(db, me.id)?
+        .into_iter()
+        .find(|id| task.spec.apart_from.contains(id)))
+}
+
+impl NotReady {
+    fn explain(self, task: TaskId) -> String {
+        match self {
+            Self::NotOpen { standing } => format!("{task} is {standing}"),
+            Self::WaitsFor(earlier) => format!("{task} waits for {}", text::list(earlier, 8)),
+            Self::ApartFrom(own) => format!("{task} is for a session that did not do {own}"),
+            Self::Held(blockers) => {
+                let Blocker { holder, wanted, .. } = &blockers[0];
+                format!("{task} needs {wanted}, which {} holds", holder.name.to_model())
+            }
+            Self::SharesFilesWith(other) => format!("{task} shares files with {other}"),
+            Self::BadFiles(error) => error.message,
+        }
     }
 }

@@ -1,36 +1,35 @@
 //! What a run does on the board for its workers: assigning, delivering and failing their tasks.
 
 use super::Board;
-use super::assign::TakeOutcome;
+use super::assign::SharedFiles;
 use crate::board::delivery::FailedAttempt;
-use crate::board::task::{Task, TaskStatus};
+use crate::board::store;
+use crate::board::task::Task;
 use crate::error::Result;
 use crate::git::CommitId;
 use crate::ids::{RunId, TaskId, WorktreeName};
-use crate::room::ActiveSession;
-use crate::secrets;
+use crate::room::{ActiveSession, CleanText};
 
 impl<S> Board<'_, S> {
     pub fn tasks_of(&self, run: RunId) -> Result<Vec<Task>> {
         self.apply_timeouts()?;
-        crate::board::store::tasks_of_run(&self.room.store, run)
+        store::tasks_of_run(&self.room.store, run)
     }
 }
 
 impl Board<'_, &ActiveSession<'_>> {
-    /// Takes a task for a seat, if it is ready and shares no file with another that is under way.
+    /// Takes a task for a worker. `None` if it is not ready, or shares a file with another that is
+    /// under way. A task that has a worktree already keeps it.
     pub fn assign_task(&self, task: &Task, worktree: &WorktreeName) -> Result<Option<Task>> {
-        let Ok(TakeOutcome::Taken(id)) = self.try_to_take(task, true) else { return Ok(None) };
-        self.with_task(Some(id), |_, task, _| {
+        let taken_or_not_ready = self.try_to_take(task, SharedFiles::Avoid, |task| {
             task.delivery.worktree.get_or_insert_with(|| worktree.clone());
-            Ok(())
-        })
-        .map(Some)
+        })?;
+        Ok(taken_or_not_ready.ok())
     }
 
     pub fn deliver_task(&self, id: TaskId, commit: Option<CommitId>) -> Result<Task> {
-        self.with_task(Some(id), |_, task, _| {
-            task.deliver(commit);
+        self.with_task(Some(id), |_, task, _, effects| {
+            task.deliver(&self.session.to_ref(), commit, effects);
             Ok(())
         })
     }
@@ -39,14 +38,11 @@ impl Board<'_, &ActiveSession<'_>> {
     pub fn record_failed_attempt(
         &self,
         id: TaskId,
-        setback: FailedAttempt,
-        why: &str,
+        failure: FailedAttempt,
+        why: &CleanText,
     ) -> Result<Task> {
-        self.with_task(Some(id), |_, task, scene| {
-            if matches!(task.status(), TaskStatus::Open | TaskStatus::Taken | TaskStatus::Landing) {
-                let owner = task.owner().cloned().unwrap_or_else(|| self.session.to_ref());
-                task.suffer(&owner, setback, &secrets::scrub(why), scene);
-            }
+        self.with_task(Some(id), |_, task, context, effects| {
+            task.fail_attempt(&self.session.to_ref(), failure, why, context, effects);
             Ok(())
         })
     }

@@ -23,31 +23,31 @@ pub struct TaskDetails {
 
 impl<S> Board<'_, S> {
     pub fn task_details(&self, id: TaskId) -> Result<TaskDetails> {
-        let board = self.refresh_tasks()?;
-        let task: Task = store::require(&self.room.store, id)?;
+        let task = self.refresh_task(id)?;
         let mut diffs: Vec<(SessionRef, String)> = Vec::new();
-        let crews =
+        let workers_checkout =
             task.delivery.worktree.as_ref().map(|name| worktree::named(&self.room.store, name));
-        let crews = crews.transpose()?.flatten().and_then(|it| it.checkout(&self.room.repo));
-        for mate in task.owner().into_iter().chain(task.former_owners.iter().rev()) {
-            if let Ok(mut session) = sessions::get(&self.room.store, mate.id)
+        let workers_checkout =
+            workers_checkout.transpose()?.flatten().and_then(|it| it.checkout(&self.room.repo));
+        for owner in task.owner().into_iter().chain(task.former_owners.iter().rev()) {
+            if let Ok(mut session) = sessions::get(&self.room.store, owner.id)
                 && diffs
                     .iter()
-                    .all(|(listed, _)| listed != mate && !(listed.is_worker && mate.is_worker))
+                    .all(|(listed, _)| listed != owner && !(listed.is_worker && owner.is_worker))
             {
-                // Seats come and go, and their work is in the task's own worktree.
-                match &crews {
-                    Some(checkout) if mate.is_worker => session.checkout = checkout.id.clone(),
-                    None if mate.is_worker => continue,
+                // Workers come and go, and their work is in the task's own worktree.
+                match &workers_checkout {
+                    Some(checkout) if owner.is_worker => session.checkout = checkout.id.clone(),
+                    None if owner.is_worker => continue,
                     _ => {}
                 }
                 let diff =
                     secrets::scrub(&self.room.recovery().diff_of(&session, task.start.as_ref())?);
-                diffs.extend((!diff.is_empty()).then(|| (mate.clone(), diff)));
+                diffs.extend((!diff.is_empty()).then(|| (owner.clone(), diff)));
             }
         }
         Ok(TaskDetails {
-            earlier: board.into_iter().filter(|it| task.spec.after.contains(&it.id)).collect(),
+            earlier: store::these_tasks(&self.room.store, &task.spec.after)?,
             contract: self
                 .room
                 .sharing()

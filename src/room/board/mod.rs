@@ -6,24 +6,25 @@ mod delivery;
 mod details;
 mod discuss;
 mod finish;
+mod outcome;
 mod pair;
 mod review;
 mod tasks;
+mod timeouts;
 mod unreadable;
 
 pub use self::assign::TakeOutcome;
 pub use self::details::TaskDetails;
-pub use self::tasks::require_goal;
+pub use self::tasks::{TaskDraft, require_goal};
 use super::Room;
-use crate::board::discussion::Discussion;
-use crate::board::task::Task;
-use crate::board::{BoardNotice, BoardRules, Entry, Scene, SessionRef, store};
+use crate::board::{BoardContext, BoardRules, Effects, SessionRef};
 use crate::error::Result;
 use crate::events::{self, Event};
 use crate::ids::SessionId;
 use crate::notes::{self, NewNote, inbox};
-use crate::sessions;
-use crate::store::Tx;
+use crate::store::{Db, Tx};
+use crate::sys::time::Timestamp;
+use crate::{notices, sessions};
 
 /// The room's tasks and discussions.
 pub struct Board<'a, S = ()> {
@@ -32,84 +33,57 @@ pub struct Board<'a, S = ()> {
 }
 
 impl<S> Board<'_, S> {
-    /// Moves every task and discussion on from whoever has gone or stayed silent. There is no
-    /// timer: this is done by whoever looks, waits or acts.
-    pub fn apply_timeouts(&self) -> Result<()> {
-        let db = &self.room.store;
-        if store::unfinished::<Task>(db)?.is_empty()
-            && store::unfinished::<Discussion>(db)?.is_empty()
-        {
-            return Ok(());
-        }
-        self.room.sessions().refresh_live()?;
-        self.room.store.write(|tx| {
-            self.in_scene(tx, SessionId::PERSON, |scene| {
-                for Task { id, .. } in store::unfinished(tx)? {
-                    // An earlier one's step may have changed it.
-                    let mut task: Task = store::require(tx, id)?;
-                    let was = task.status();
-                    if let Some(offer) = task.tick(scene) {
-                        self.split_off(tx, &task, offer, scene)?;
-                    }
-                    self.save_task(tx, &task, was, scene)?;
-                }
-                for mut discussion in store::unfinished::<Discussion>(tx)? {
-                    discussion.tick(scene);
-                    self.save_discussion(tx, &mut discussion, scene)?;
-                }
-                Ok(())
-            })
-        })
-    }
-
-    /// Runs `play`, then logs and sends what it wrote into the scene. The `actor` is told by the
-    /// result of its own call.
-    pub(super) fn in_scene<T>(
+    /// Runs `change`, then logs its events and queues its notices. The `actor` gets none, since
+    /// the result of its own call tells it, and nor do workers, which are told in their prompts.
+    fn with_effects<T>(
         &self,
         tx: &Tx<'_>,
         actor: SessionId,
-        play: impl FnOnce(&mut Scene) -> Result<T>,
+        change: impl FnOnce(&BoardContext, &mut Effects) -> Result<T>,
     ) -> Result<T> {
-        let limits = &self.room.settings.limits;
-        let rules = BoardRules {
-            silence: limits.silence.duration(),
-            pairing: limits.pairing.duration(),
-            most_turns: limits.turns.value(),
-            has_buddy_checks: self.room.environment.has_buddy_checks(),
-        };
-        let mut live = sessions::live(tx)?;
-        live.sort_by_key(|session| !session.state.is_working());
-        let present = live.iter().map(SessionRef::from).collect();
-        let idle =
-            live.iter().filter(|it| !it.state.is_working()).map(|it| (it.id, it.seen_at)).collect();
-        let mut scene =
-            Scene { now: tx.now, present, idle, rules, log: Vec::new(), news: Vec::new() };
-        let value = play(&mut scene)?;
-        for Entry { by, deed, text } in &scene.log {
-            events::record(tx, *by, &Event::Team { deed: *deed, text })?;
+        let (context, mut effects) = (self.context(tx, tx.now)?, Effects::default());
+        let value = change(&context, &mut effects)?;
+        for (by, event) in effects.events {
+            events::record(tx, by, &Event::Board(event))?;
         }
-        let is_heard = |news: &&BoardNotice| {
-            news.to != actor && live.iter().any(|it| it.id == news.to && !it.is_worker())
-        };
-        for BoardNotice { to, text, call_from } in scene.news.iter().filter(is_heard) {
-            match call_from {
-                Some(from) => inbox::call_on(tx, *to, from, text)?,
-                None => inbox::notify(tx, *to, text)?,
+        for (to, notice) in effects.notices {
+            if to != actor && context.present.iter().any(|it| it.id == to && !it.is_worker) {
+                let words = notices::board::words(&notice);
+                match notice.call_from() {
+                    Some(from) => inbox::call_on(tx, to, &from, &words)?,
+                    None => inbox::notify(tx, to, &words)?,
+                }
             }
         }
         Ok(value)
     }
+
+    fn context(&self, db: &Db, now: Timestamp) -> Result<BoardContext> {
+        let limits = &self.room.settings.limits;
+        let rules = BoardRules {
+            silence: limits.silence.duration(),
+            pairing: limits.pairing.duration(),
+            max_turns: limits.turns.value(),
+            has_buddy_checks: self.room.environment.has_buddy_checks(),
+        };
+        let mut live = sessions::live(db)?;
+        live.sort_by_key(|session| !session.state.is_working());
+        let present = live.iter().map(SessionRef::from).collect();
+        let idle =
+            live.iter().filter(|it| !it.state.is_working()).map(|it| (it.id, it.seen_at)).collect();
+        Ok(BoardContext { now, present, idle, rules })
+    }
 }
 
-/// Takes back what a task or a discussion has asked of anyone but the `awaited`, if still unread.
-fn call_off(
+/// Takes back the unread calls that a task or a discussion has made on anyone but the `awaited`.
+fn withdraw_stale_calls(
     tx: &Tx<'_>,
     from: impl std::fmt::Display,
     awaited: &[&SessionRef],
-    scene: &Scene,
+    context: &BoardContext,
 ) -> Result<()> {
-    let mut others = scene.present.iter().filter(|mate| !awaited.contains(mate));
-    others.try_for_each(|mate| inbox::withdraw_calls(tx, mate.id, &from.to_string()))
+    let mut others = context.present.iter().filter(|session| !awaited.contains(session));
+    others.try_for_each(|session| inbox::withdraw_calls(tx, session.id, &from.to_string()))
 }
 
 /// The person gets no notices, so this is a note.

@@ -2,23 +2,29 @@
 
 use super::Board;
 use super::tasks::add_steps;
+use crate::board::notice::BoardNotice;
+use crate::board::pairing::Offer;
 use crate::board::plan::PlanStep;
-use crate::board::task::{Offer, Task, TaskSpec, TaskStatus};
-use crate::board::{Scene, store};
+use crate::board::task::{Task, TaskSpec, TaskStatus};
+use crate::board::{BoardContext, Effects, store};
 use crate::claims::Target;
 use crate::claims::rules::Override;
 use crate::error::{Error, Result};
 use crate::ids::TaskId;
-use crate::room::ActiveSession;
-use crate::room::claims::Blocker;
+use crate::room::{ActiveSession, CleanText};
 use crate::store::Tx;
 
 impl Board<'_, &ActiveSession<'_>> {
     /// Offers to take a part of another's task: by default, its tests.
-    pub fn offer_help(&self, id: Option<TaskId>, goal: &str, files: &[String]) -> Result<Task> {
+    pub fn offer_help(
+        &self,
+        id: Option<TaskId>,
+        goal: &CleanText,
+        files: &[String],
+    ) -> Result<Task> {
         let id = self.resolve_task_id(id, |task| task.status() == TaskStatus::Taken)?;
         let part = self.targets_of(files)?;
-        self.with_task(Some(id), |tx, task, scene| {
+        self.with_task(Some(id), |tx, task, context, effects| {
             if let Some(own) = self.own_tasks(tx)?.first() {
                 return Err(Error::new(format!("you are on {}", own.id)).hint("finish that first"));
             }
@@ -29,26 +35,28 @@ impl Board<'_, &ActiveSession<'_>> {
                 return Err(Error::new(format!("that is all of {id}'s files"))
                     .hint("name a separable part"));
             }
-            let goal = if goal.is_empty() {
-                format!("Write the tests for: {}", task.spec.goal)
-            } else {
-                goal.to_owned()
+            let goal = match goal.as_ref() {
+                "" => format!("Write the tests for: {}", task.spec.goal),
+                given => given.to_owned(),
             };
-            task.offer_help(
-                Offer { by: self.session.to_ref(), goal, files: files.to_vec(), at: scene.now },
-                scene,
-            )
+            let offer =
+                Offer { by: self.session.to_ref(), goal, files: files.to_vec(), at: context.now };
+            Ok(task.offer_help(offer, context, effects)?)
         })
     }
 
     pub fn answer_offer(&self, id: Option<TaskId>, accepts: bool) -> Result<Task> {
-        self.with_task(id, |tx, task, scene| {
-            task.require_in_hand(&self.session.to_ref())?;
+        self.with_task(id, |tx, task, context, effects| {
+            task.require_in_hands_of(&self.session.to_ref())?;
             if task.offer().is_none() {
                 return Err(Error::new(format!("{} has no open offer", task.id)));
             }
-            let accepted = task.answer_offer(accepts, scene);
-            accepted.map_or(Ok(()), |offer| self.split_off(tx, task, offer, scene))
+            if !accepts {
+                task.decline_offer(effects);
+            } else if let Some(offer) = task.accept_offer() {
+                self.split_off(tx, task, offer, context, effects)?;
+            }
+            Ok(())
         })
     }
 }
@@ -59,54 +67,39 @@ impl<S> Board<'_, S> {
         &self,
         tx: &Tx<'_>,
         whole: &Task,
-        offer: Offer,
-        scene: &mut Scene,
+        Offer { by, goal, files, .. }: Offer,
+        context: &BoardContext,
+        effects: &mut Effects,
     ) -> Result<()> {
-        let (helper, told) = (self.room.act_as(offer.by.id)?, scene.news.len());
-        let mut targets = helper.board().targets_of(&offer.files).unwrap_or_default();
-        let blockers = helper.claims().check(tx, &targets, Override::None)?.blockers();
-        let is_a_third_partys =
-            |it: &Blocker| whole.owner().is_none_or(|owner| owner.id != it.holder.id);
-        targets.retain(|target| {
-            !blockers.iter().any(|it| it.wanted == *target && is_a_third_partys(it))
-        });
+        let (helper, owner) = (self.room.act_as(by.id)?, whole.owner());
+        let mut targets = helper.board().targets_of(&files).unwrap_or_default();
+        // What a third session holds stays with it.
+        for blocker in helper.claims().check(tx, &targets, Override::None)?.blockers() {
+            if owner.is_none_or(|owner| owner.id != blocker.holder.id) {
+                targets.retain(|target| *target != blocker.wanted);
+            }
+        }
 
-        let spec = TaskSpec {
-            goal: offer.goal,
-            files: offer.files,
-            items: whole.spec.items.clone(),
-            run: whole.spec.run,
-            ..TaskSpec::default()
-        };
+        let (items, run) = (whole.spec.items.clone(), whole.spec.run);
+        let spec = TaskSpec { goal, files, items, run, ..TaskSpec::default() };
         let mut part =
-            add_steps(tx, &offer.by, &[PlanStep { spec, ..PlanStep::default() }], scene)?.remove(0);
-        // It is not there for others to take.
-        scene.news.truncate(told);
-        part.take(&offer.by, self.room.repo.head(&helper.checkout).commit, scene);
-        helper.board().claim_task_files(
-            tx,
-            &helper.claims().check(tx, &targets, Override::None)?,
-            &part,
-            &targets,
-        )?;
-        scene.call_on(
-            &offer.by,
-            part.id,
-            format!("Your part of {} is now {}. Go ahead.", whole.id, part.id),
-        );
-        if let Some(owner) = whole.owner() {
-            scene.tell(
-                owner,
-                format!("{} has taken its part of {}, as {}.", offer.by, whole.id, part.id),
-            );
+            add_steps(tx, &by, &[PlanStep { spec, ..PlanStep::default() }], effects)?.remove(0);
+        part.take(&by, self.room.repo.head(&helper.checkout).commit, context, effects);
+        let check = helper.claims().check(tx, &targets, Override::None)?;
+        helper.board().claim_task_files(tx, &check, &part, &targets)?;
+        store::save(tx, &part)?;
+
+        let (whole, part) = (whole.id, part.id);
+        effects.notify(&by, BoardNotice::PartGranted { whole, part });
+        if let Some(owner) = owner {
+            effects.notify(owner, BoardNotice::PartTaken { by, whole, part });
         }
-        for mut later in store::unfinished::<Task>(tx)?
-            .into_iter()
-            .filter(|it| it.spec.after.contains(&whole.id))
-        {
-            later.spec.after.push(part.id);
-            store::save(tx, &later)?;
+        for mut later in store::unfinished::<Task>(tx)? {
+            if later.spec.after.contains(&whole) {
+                later.spec.after.push(part);
+                store::save(tx, &later)?;
+            }
         }
-        store::save(tx, &part)
+        Ok(())
     }
 }

@@ -1,13 +1,14 @@
 //! Taking a reviewer's verdict on a task, and keeping what it found as findings.
 
 use super::{Board, tell_person};
-use crate::board::review::{Remark, Severity};
+use crate::board::review::Remark;
 use crate::board::task::{Task, TaskStatus};
 use crate::error::Result;
+use crate::events::{Severity, SkipReason};
 use crate::findings::{self, FindingKind, NewFinding};
 use crate::git::RepoPath;
 use crate::ids::TaskId;
-use crate::room::ActiveSession;
+use crate::room::{ActiveSession, CleanText};
 use crate::store::{Db, Tx};
 use crate::text;
 
@@ -15,14 +16,15 @@ impl Board<'_, &ActiveSession<'_>> {
     pub fn review_task(
         &self,
         id: Option<TaskId>,
-        verified: &str,
-        remarks: &[String],
+        verified: &CleanText,
+        remarks: &[CleanText],
     ) -> Result<Task> {
         let id = self.resolve_task_id(id, |it| {
             it.request().is_some_and(|it| it.reviewer.id == self.session.id)
         })?;
-        self.with_task(Some(id), |tx, task, scene| {
-            let serious = task.review(&self.session.to_ref(), verified, remarks, scene)?;
+        self.with_task(Some(id), |tx, task, context, effects| {
+            let serious =
+                task.review(&self.session.to_ref(), verified, remarks, context, effects)?;
             serious.iter().try_for_each(|remark| self.record_finding(tx, task, remark))?;
             if task.status() == TaskStatus::Stuck {
                 let failures = text::list(&task.failures, 10);
@@ -55,9 +57,9 @@ impl Board<'_, &ActiveSession<'_>> {
 
     /// Passes a review on, if it still waits for this session.
     pub fn miss_review(&self, id: TaskId) -> Result<Task> {
-        self.with_task(Some(id), |_, task, scene| {
+        self.with_task(Some(id), |_, task, context, effects| {
             if task.request().is_some_and(|request| request.reviewer.id == self.session.id) {
-                task.skip_reviewer("gave no review", scene);
+                task.skip_reviewer(SkipReason::NoReview, context, effects);
             }
             Ok(())
         })
@@ -69,4 +71,8 @@ pub(super) fn findings_of(db: &Db, task: TaskId) -> Result<Vec<findings::Finding
     let mut unfixed = findings::unfixed(db)?;
     unfixed.retain(|finding| finding.key.starts_with(&format!("{task}\n")));
     Ok(unfixed)
+}
+
+pub(super) fn mark_findings_fixed(tx: &Tx<'_>, task: TaskId) -> Result<()> {
+    findings_of(tx, task)?.iter().try_for_each(|finding| findings::mark_fixed(tx, finding.id))
 }

@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::events::{self, Event};
 use crate::findings::Finding;
 use crate::notes::inbox;
+use crate::room::CleanText;
 use crate::sessions::{self, Session};
 use crate::{notices, secrets};
 
@@ -23,12 +24,12 @@ impl Turns<'_, '_> {
         self.room.settings.limits.note.check(summary.len(), "the summary", "shorten it")?;
         let (summary, ignored) =
             (&secrets::scrub(summary), self.session.radar().require_findings_handled()?);
-        let task = self.session.board().finish_own_task(summary)?;
+        let task = self.session.board().finish_own_task(&self.room.sanitize_to_fit(summary))?;
         self.room.store.write(|tx| {
             sessions::update(tx, self.session.id, |session| {
                 (session.task, session.progress) = (None, None);
             })?;
-            events::record(tx, self.session.id, &Event::Done { summary })?;
+            events::record(tx, self.session.id, &Event::Done { summary: summary.clone() })?;
             inbox::notify_all_but(tx, self.session.id, &notices::finished(self.session, summary))?;
             Ok(DoneOutcome {
                 released: self
@@ -48,7 +49,7 @@ impl Turns<'_, '_> {
             return Ok(());
         }
         self.session.inner = self.room.store.write(|tx| {
-            let event = Event::CheckedIn { task: task.as_deref(), progress: progress.as_deref() };
+            let event = Event::CheckedIn { task: task.clone(), progress: progress.clone() };
             events::record(tx, self.session.id, &event)?;
             sessions::update(tx, self.session.id, |session| {
                 if task.is_some() && task != session.task {
@@ -65,7 +66,7 @@ impl Turns<'_, '_> {
         if let [task] = &self.session.board().own_tasks(&self.room.store)?[..]
             && percent.is_some_and(|now| now != task.progress)
         {
-            self.session.board().report_progress(Some(task.id), percent, "")?;
+            self.session.board().report_progress(Some(task.id), percent, &CleanText::default())?;
         }
         Ok(())
     }

@@ -1,0 +1,23 @@
+//! As much of somebody's words as an event or a notice holds.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::text;
+
+const WIDTH: usize = 300;
+
+/// The start of somebody's words, on one line. It is shown in quotes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Excerpt(String);
+
+pub fn excerpt(words: &str) -> Excerpt {
+    Excerpt(text::headline(&words.trim().replace('\n', " / "), WIDTH).unwrap_or_default())
+}
+
+impl fmt::Display for Excerpt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&text::in_quotes(&self.0))
+    }
+}

@@ -1,0 +1,46 @@
+//! How far a landing, a run or a launch has come. Events hold these, so they are below the subjects.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LandingStage {
+    Queued,
+    Testing,
+    Moving,
+    Landed,
+    /// Tested, and pushed for a pull request.
+    Pushed,
+    /// The branch has something to fix: a conflict, or red tests.
+    Rejected,
+    /// It was killed, or something other than the branch stood in the way.
+    Abandoned,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RunPhase {
+    Council,
+    Plan,
+    Build,
+    Qa,
+    /// Its goal is met, or it is a race, which cannot be resumed.
+    Over,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LaunchOutcome {
+    Running,
+    Finished,
+    /// It finished, and its work then passed the tests or did not.
+    Passed,
+    Failed,
+    Crashed,
+    Hung,
+    SignedOut,
+    RateLimited,
+    OverBudget,
+    /// By the person, or because a race was over.
+    Stopped,
+}
