@@ -3,6 +3,12 @@
 //! The product is the `huddle` binary, so [`run`] is the only public item. The modules are listed
 //! by layer, from the top down, and import only downwards. `docs/architecture.md` is the map.
 
+// Only in the builds of the fuzzers and the tests.
+#[cfg(fuzzing)]
+pub mod fuzzing;
+#[cfg(test)]
+mod reference;
+
 // Front ends: convert, call an operation, convert back.
 mod cli;
 mod hook;
@@ -49,10 +55,5 @@ mod settings;
 mod store;
 mod sys;
 mod text;
-
-#[cfg(fuzzing)]
-pub mod fuzzing;
-#[cfg(test)]
-mod reference;
 
 pub use cli::run;

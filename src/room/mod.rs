@@ -1,37 +1,41 @@
 //! The room: one repository's shared state, and every whole operation on it.
 //!
 //! Each folder is one capability, behind a handle of the same name: `room.board().refresh_tasks()`,
-//! `session.guard().before_edit(..)`. A folder may use the handles of those listed below it.
+//! `session.guard().before_edit(..)`. The folders are listed from the top down, and none
+//! uses one in a group above its own.
 //!
 //! The room owns each transaction. It reads no environment: it is handed an [`Environment`], and
 //! told who is calling.
 
+// These draw on everything below.
 pub mod dashboard;
+mod handles;
 pub mod history;
 pub mod maintenance;
 pub mod overview;
 pub mod runs;
-
 pub mod turns;
 
+// These rule on and organise the sessions' work.
 pub mod board;
 pub mod guard;
 
+// These move work about.
 pub mod recovery;
-
 pub mod worktrees;
 
+// These keep what the sessions hold, share and have to fix.
 pub mod claims;
 pub mod radar;
 pub mod sharing;
 
+// These know who is here, and what each has done.
+mod recorder;
 pub mod sessions;
 
-mod recorder;
-
+// Every folder uses these.
 mod active_session;
 mod clean_text;
-mod handles;
 mod watch;
 
 use std::collections::BTreeSet;

@@ -6,7 +6,6 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::Limits;
 use crate::error::{Error, Result};
 use crate::sys::time::Clock;
 
@@ -20,6 +19,10 @@ const BUDDY_VARIABLE: &str = "HUDDLE_BUDDY";
 const RADAR_VARIABLE: &str = "HUDDLE_RADAR_SEC";
 const CLOCK_VARIABLE: &str = "HUDDLE_CLOCK";
 pub const RADAR_PERIOD: Duration = Duration::from_secs(20);
+
+/// The variables, other than the limits, that the Plug reads.
+pub(super) const PLUG_VARIABLES: [&str; 5] =
+    [HOME_VARIABLE, DEBUG_VARIABLE, RADAR_VARIABLE, BUDDY_VARIABLE, WORKER_VARIABLE];
 
 /// A front end reads this once and hands it to the room, which reads no environment of its own.
 #[derive(Clone, Debug)]
@@ -97,13 +100,6 @@ pub fn debugging() -> bool {
 /// Whether the terminal can show nothing but ASCII.
 pub fn ascii_only() -> bool {
     is_on(ASCII_VARIABLE)
-}
-
-/// The person's variables that the Plug reads, for agents that pass on only those that are named.
-pub fn variables() -> impl Iterator<Item = &'static str> {
-    [HOME_VARIABLE, DEBUG_VARIABLE, RADAR_VARIABLE, BUDDY_VARIABLE, WORKER_VARIABLE]
-        .into_iter()
-        .chain(Limits::variables())
 }
 
 fn is_on(variable: &str) -> bool {

@@ -14,7 +14,7 @@ use serde::Deserialize;
 
 pub use self::crew::{Budget, Dollars, Price, TaskKind};
 pub use self::environment::{
-    Environment, RADAR_PERIOD, WORKER_VARIABLE, ascii_only, clock, debugging, variables,
+    Environment, RADAR_PERIOD, WORKER_VARIABLE, ascii_only, clock, debugging,
 };
 pub use self::limits::{Limit, Limits};
 use crate::error::{Error, Result};
@@ -235,6 +235,11 @@ pub fn verify_command(
 
 fn is_command(setting: &str) -> bool {
     !setting.trim().is_empty()
+}
+
+/// The person's variables that the Plug reads, for agents that pass on only those that are named.
+pub fn variables() -> impl Iterator<Item = &'static str> {
+    environment::PLUG_VARIABLES.into_iter().chain(Limits::variables())
 }
 
 /// What the person chose at `huddle connect`. It goes with the rest at `disconnect`.

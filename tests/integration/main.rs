@@ -21,6 +21,7 @@ mod hook_failures;
 mod interleaving;
 mod join;
 mod land;
+mod layers;
 mod limits;
 mod memory;
 mod notes;
