@@ -108,6 +108,22 @@ fn no_two_public_types_share_a_name() {
     assert_eq!(homes, BTreeMap::new());
 }
 
+#[test]
+fn the_code_map_names_every_module_and_no_file_that_is_gone() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let page = std::fs::read_to_string(root.join("docs/architecture.md")).unwrap();
+    let map = page.split("## Decisions").next().unwrap();
+    let quoted: BTreeSet<&str> = map.split('`').skip(1).step_by(2).collect();
+    let is_path = |word: &&&str| word.contains('/') && word.chars().all(|c| c.is_ascii_lowercase() || "/_.".contains(c));
+    let exists = |path: &&&str| root.join("src").join(path).exists() || root.join(path).exists();
+    let gone: Vec<_> = quoted.iter().filter(is_path).filter(|path| !exists(path)).collect();
+    assert_eq!(gone, [&"src/tax.rs"], "only the example's file is not Huddle's own");
+
+    for module in HUDDLE.modules[&Vec::new()].layers().into_iter().skip(1).flatten() {
+        assert!(quoted.contains(module), "`{module}` is in no layer of the page");
+    }
+}
+
 fn violations(source: &Crate) -> Vec<String> {
     let mut found = Vec::new();
     for (parent, uses) in uses_among_siblings(source) {
