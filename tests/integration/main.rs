@@ -20,6 +20,7 @@ mod generated_configs;
 mod hook_failures;
 mod interleaving;
 mod join;
+mod json;
 mod land;
 mod layers;
 mod limits;
