@@ -5,26 +5,11 @@ use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, Value
 use super::Agent;
 use crate::ids::{AgentName, CallId};
 use crate::settings::WORKER_VARIABLE;
-use crate::sys::process::{self, Process};
+use crate::sys::process::Process;
 
 pub struct Caller {
     pub identity: Identity,
     pub speaker: Speaker,
-}
-
-/// Where a caller was started from. It tells which session, if any, launched a new one.
-pub struct Lineage {
-    /// The sessions that its inherited variables point to.
-    pub shells: Vec<Caller>,
-    /// The processes above it, nearest first.
-    pub ancestors: Vec<Process>,
-}
-
-impl Lineage {
-    pub fn of_this_process() -> Self {
-        let ancestors = process::ancestors().map(|ancestor| ancestor.process).collect();
-        Self { shells: super::shell_callers(), ancestors }
-    }
 }
 
 /// What identifies the session behind a hook, a Plug call or a shell command.

@@ -14,6 +14,7 @@ mod health;
 mod hook_call;
 mod identity;
 pub mod isolated;
+mod lineage;
 mod mcp_json;
 mod opencode;
 pub mod patch;
@@ -26,7 +27,8 @@ use std::path::{Path, PathBuf};
 
 pub use self::health::{Check, CheckStatus, Inspection};
 pub use self::hook_call::{Answer, HookCall, HookEvent, LISTEN, Verdict};
-pub use self::identity::{Caller, Identity, Lineage, SessionKey, Speaker};
+pub use self::identity::{Caller, Identity, SessionKey, Speaker};
+pub use self::lineage::Lineage;
 pub use self::registry::{ALL, find, ids, of_client, require, shell_callers};
 pub use self::wiring::{
     Config, ConnectTarget, Content, MARKER, Place, Wiring, WiringScope, WorktreeLaunch,

@@ -15,7 +15,7 @@ use crate::git::{self, Branch, Repo};
 use crate::ids::WorktreeName;
 use crate::room::Room;
 use crate::room::worktrees::{AttachOptions, Attached, require_attachable};
-use crate::sys::process::Process;
+use crate::sys::process::{Process, forget_repository};
 use crate::text;
 use crate::worktree::{Worktree, ports};
 
@@ -82,7 +82,7 @@ impl AttachArgs {
             &self.arguments,
         )?);
         command.current_dir(root).env("PWD", root).env(ports::VARIABLE, port.to_string());
-        git::forget_repository(&mut command);
+        forget_repository(&mut command);
         if let Some(process) = Process::find(std::process::id()) {
             room.worktrees().record_launch(&attached.worktree, process)?;
         }

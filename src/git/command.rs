@@ -6,12 +6,8 @@ use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
 use crate::error::{Error, Result};
+use crate::sys::process::forget_repository;
 use crate::text;
-
-/// These would send git to another repository than the folder that we chose. Git sets them
-/// for its own hooks, from which Huddle may be run.
-const REPOSITORY_VARIABLES: &[&str] =
-    &["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX"];
 
 /// One run of git, with its output captured.
 pub struct Git {
@@ -98,13 +94,6 @@ impl Git {
             }
             Ok(child.wait_with_output()?)
         })
-    }
-}
-
-/// Has git, if the command runs it, go by the command's folder.
-pub fn forget_repository(command: &mut Command) {
-    for variable in REPOSITORY_VARIABLES {
-        command.env_remove(variable);
     }
 }
 

@@ -13,7 +13,7 @@ mod temp_objects;
 mod worktrees;
 
 pub use self::changes::{Change, StashEntry};
-pub use self::command::{Git, forget_repository};
+pub use self::command::Git;
 pub use self::head::{CommitId, Head};
 pub use self::history::{BlobId, Branch, History, Merge, TreeId};
 pub use self::layout::{Checkout, CheckoutId, Location, Repo, SCRATCH_NAME};

@@ -60,8 +60,8 @@ impl Environment {
         self.config_folder.as_deref().ok_or_else(|| no_folder("config"))
     }
 
-    pub fn has_program(&self, name: &OsStr) -> bool {
-        which::which_in(name, self.search_path.as_ref(), ".").is_ok()
+    pub fn find_program(&self, name: impl AsRef<OsStr>) -> Option<PathBuf> {
+        which::which_in(name, self.search_path.as_ref(), ".").ok()
     }
 
     /// `None` if the radar runs only when it is asked to.

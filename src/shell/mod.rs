@@ -6,6 +6,7 @@
 mod arguments;
 mod git;
 mod programs;
+mod readers;
 #[cfg(test)]
 #[cfg(unix)]
 mod testing;

@@ -3,16 +3,9 @@
 use std::path::Path;
 
 use super::arguments::Arguments;
+use super::readers::only_reads;
 use super::walk::Walker;
 use super::{Effect, GitAction, Word};
-
-/// These write nothing, whatever their arguments.
-const READERS: &str = ": [ [[ ag alias b2sum base64 basename bat break cat cksum cmp column \
-    comm continue cut date df diff dirname du echo egrep exit expr false fgrep file fold \
-    free grep head hexdump hostname id jobs jq kill less ls lsof md5sum more nl nproc od \
-    paste pgrep printenv printf ps pwd readlink realpath return rev rg rmdir seq set \
-    sha1sum sha256sum shasum shift sleep stat strings tac tail test tr trap tree true type \
-    ulimit umask uname uniq uptime wait wc whereis which whoami xxd yes apply_patch";
 
 /// Builds and tests leave source alone, and run for long enough that watching them would blame
 /// them for the person's own edits.
@@ -61,11 +54,6 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
     ("time", "-f -o", 0),
     ("timeout", "-s --signal -k --kill-after", 1),
 ];
-
-/// `apply_patch` counts as a reader: an agent that has it also reports the patch to the edit hook.
-pub fn only_reads(program: &str) -> bool {
-    READERS.split_whitespace().any(|reader| reader == program)
-}
 
 impl Walker {
     /// Follows one simple command. `input` is the here-document that it is fed.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use tree_sitter::{Node, Parser};
 
 use super::words::ShellState;
-use super::{Script, Word, programs};
+use super::{Script, Word, readers};
 
 /// Beyond either of these, the rest of a command counts as opaque.
 const MAX_DEPTH: usize = 200;
@@ -119,7 +119,7 @@ impl Walker {
         let Some(name) = node.child_by_field_name("name") else { return };
         let name = self.scope.expand(name, source);
         if let [Some(name)] = &name[..]
-            && programs::only_reads(name)
+            && readers::only_reads(name)
             && !self.functions.contains_key(name)
         {
             return;

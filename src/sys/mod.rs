@@ -1,4 +1,4 @@
-//! The operating system and other plumbing. Nothing here knows of sessions, claims or git.
+//! The operating system and other plumbing. Nothing here knows of sessions or claims.
 
 pub mod cancel;
 pub mod digest;

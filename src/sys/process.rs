@@ -1,6 +1,7 @@
 //! Telling one process from another, and whether it is still there.
 
 use std::path::Path;
+use std::process::Command;
 use std::sync::LazyLock;
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
@@ -134,4 +135,16 @@ fn own_namespace() -> i64 {
         link.to_string_lossy().trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap_or(0)
     });
     *NAMESPACE
+}
+
+/// These would send git to another repository than the folder that we chose. Git sets them
+/// for its own hooks, from which Huddle may be run.
+const REPOSITORY_VARIABLES: &[&str] =
+    &["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX"];
+
+/// Has git, if the command runs it, go by the command's folder.
+pub fn forget_repository(command: &mut Command) {
+    for variable in REPOSITORY_VARIABLES {
+        command.env_remove(variable);
+    }
 }

@@ -36,7 +36,7 @@ impl<S> Sharing<'_, S> {
                 Listener::exists(&self.room.repo.room_dir(), &session.name)
             }
             Some(WakeChannel::Command(command)) => {
-                self.room.environment.has_program(command.get_program())
+                self.room.environment.find_program(command.get_program()).is_some()
             }
             None => false,
         };
@@ -61,7 +61,7 @@ impl<S> Sharing<'_, S> {
         for session in sessions::live(&self.room.store)? {
             if let Some(WakeChannel::Command(mut command)) = channel(&session)
                 && self.should_wake(&self.room.store, &session)?
-                && self.room.environment.has_program(command.get_program())
+                && self.room.environment.find_program(command.get_program()).is_some()
                 && self.room.sessions().confirm_live(&session)?
                 && self.spend_wake(&session)?
             {

@@ -1,7 +1,7 @@
 //! Giving an agent a worktree and a branch of its own, ready to run.
 
 use super::Worktrees;
-use super::provision::Provisioned;
+use super::attached::Attached;
 use crate::agents::Agent;
 use crate::connect::{self, attached};
 use crate::error::{Error, Result};
@@ -13,15 +13,6 @@ use crate::sys::files;
 use crate::sys::process::Process;
 use crate::text;
 use crate::worktree::{self, Worktree, ports, provision};
-
-pub struct Attached {
-    pub worktree: Worktree,
-    pub checkout: Checkout,
-    pub is_new: bool,
-    /// Whether the agent had to be connected first.
-    pub has_connected: bool,
-    pub provisioned: Provisioned,
-}
 
 /// How a worktree is made, if it is new.
 #[derive(Default)]

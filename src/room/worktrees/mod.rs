@@ -1,6 +1,7 @@
 //! Attached worktrees: attaching, landing and detaching.
 
 mod attach;
+mod attached;
 mod detach;
 mod land;
 mod land_checks;
@@ -17,7 +18,8 @@ mod status;
 
 use std::time::Duration;
 
-pub use self::attach::{AttachOptions, Attached, require_attachable};
+pub use self::attach::{AttachOptions, require_attachable};
+pub use self::attached::Attached;
 pub use self::land_request::{LandProgress, LandRequest, Landed, Verify};
 pub use self::pull_request::PullRequest;
 pub use self::status::BranchState;

@@ -1,7 +1,7 @@
 //! Makes a worktree ready to run: copies, links and the `setup` command.
 
 use super::Worktrees;
-use super::attach::Attached;
+use super::attached::{Attached, Provisioned};
 use crate::connect::attached::WiredFiles;
 use crate::error::{Error, Result};
 use crate::git::{Checkout, RepoPath};
@@ -9,13 +9,6 @@ use crate::sys::cancel::CancelToken;
 use crate::sys::files;
 use crate::sys::job::{FinishedJob, Job};
 use crate::worktree::{self, Worktree, ports, provision};
-
-#[derive(Default)]
-pub struct Provisioned {
-    pub copied: Vec<RepoPath>,
-    pub linked: Vec<RepoPath>,
-    pub warnings: Vec<Error>,
-}
 
 /// The `setup` command, for a worktree in which it has yet to succeed.
 pub struct PendingSetup<'a> {

@@ -24,7 +24,9 @@ impl<S> Worktrees<'_, S> {
         let arguments =
             ["pr", "create", "--base", &worktree.target.0, "--head", &branch.0, "--fill"];
         let command = shlex::try_join(["gh"].into_iter().chain(arguments)).unwrap_or_default();
-        let Ok(gh) = which::which("gh") else { return Ok(PullRequest::ToOpen { command }) };
+        let Some(gh) = self.room.environment.find_program("gh") else {
+            return Ok(PullRequest::ToOpen { command });
+        };
         let folder = &self.room.repo.here().root;
         let output =
             Command::new(gh).args(arguments).current_dir(folder).stdin(Stdio::null()).output()?;

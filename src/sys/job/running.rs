@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use super::FinishedJob;
 use super::group::ProcessGroup;
 use crate::error::Result;
+use crate::sys::process::forget_repository;
 use crate::text;
 
 const POLL: Duration = Duration::from_millis(20);
@@ -53,7 +54,7 @@ impl RunningJob {
             Streams::Merged => output.try_clone()?,
             Streams::Apart => open()?,
         };
-        crate::git::forget_repository(command.stdin(Stdio::null()).stdout(output).stderr(errors));
+        forget_repository(command.stdin(Stdio::null()).stdout(output).stderr(errors));
         Ok(Self { group: ProcessGroup::start(command, lock)?, lines, started: Instant::now() })
     }
 

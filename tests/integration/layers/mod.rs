@@ -114,7 +114,9 @@ fn the_code_map_names_every_module_and_no_file_that_is_gone() {
     let page = std::fs::read_to_string(root.join("docs/architecture.md")).unwrap();
     let map = page.split("## Decisions").next().unwrap();
     let quoted: BTreeSet<&str> = map.split('`').skip(1).step_by(2).collect();
-    let is_path = |word: &&&str| word.contains('/') && word.chars().all(|c| c.is_ascii_lowercase() || "/_.".contains(c));
+    let is_path = |word: &&&str| {
+        word.contains('/') && word.chars().all(|c| c.is_ascii_lowercase() || "/_.".contains(c))
+    };
     let exists = |path: &&&str| root.join("src").join(path).exists() || root.join(path).exists();
     let gone: Vec<_> = quoted.iter().filter(is_path).filter(|path| !exists(path)).collect();
     assert_eq!(gone, [&"src/tax.rs"], "only the example's file is not Huddle's own");
