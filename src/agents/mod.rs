@@ -29,10 +29,10 @@ pub use self::health::{Check, CheckStatus, Inspection};
 pub use self::hook_call::{Answer, HookCall, HookEvent, LISTEN, Verdict};
 pub use self::identity::{Caller, Identity, SessionKey, Speaker};
 pub use self::lineage::Lineage;
-pub use self::registry::{ALL, find, ids, of_client, require, shell_callers};
+pub use self::registry::{ALL, find, ids, is_huddle_hook, of_client, require, shell_callers};
 pub use self::wiring::{
     Config, ConnectTarget, Content, MARKER, Place, Wiring, WiringScope, WorktreeLaunch,
-    is_huddle_hook, is_huddle_name,
+    is_huddle_name,
 };
 use crate::error::Result;
 

@@ -1,5 +1,6 @@
 //! The list of known agents, and the ways to look one up.
 
+use super::wiring::agent_of_hook;
 use super::{
     Agent, Caller, Profile, aider, amp, antigravity, claude, codex, copilot, cursor, gemini,
     opencode,
@@ -58,4 +59,9 @@ pub fn of_client(client_name: &str) -> Option<&'static dyn Agent> {
 /// another's shell inherits that one's variables, so there can be several.
 pub fn shell_callers() -> Vec<Caller> {
     ALL.iter().filter_map(|agent| agent.shell_caller()).collect()
+}
+
+/// Whether a hook's command is Huddle's, for any agent.
+pub fn is_huddle_hook(command: &str) -> bool {
+    agent_of_hook(command).is_some_and(|agent| find(&agent).is_some())
 }

@@ -143,10 +143,10 @@ pub fn is_huddle_name(name: &str) -> bool {
         || is_unique_name(name.strip_prefix("huddle@").unwrap_or(name))
 }
 
-/// Whether a hook's command is one from `hooks/`, wherever its binary was at the time.
-pub fn is_huddle_hook(command: &str) -> bool {
-    let words = shlex::split(command).unwrap_or_default();
-    let [program, subcommand, agent, ..] = words.as_slice() else { return false };
-    let program = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
-    program.contains("huddle") && subcommand == "hook" && super::find(agent).is_some()
+/// The agent that a command from `hooks/` names, wherever its binary was at the time.
+pub fn agent_of_hook(command: &str) -> Option<String> {
+    let words = shlex::split(command)?;
+    let [program, subcommand, agent, ..] = words.as_slice() else { return None };
+    let program = Path::new(program).file_name()?.to_string_lossy();
+    (program.contains("huddle") && subcommand == "hook").then(|| agent.clone())
 }

@@ -4,17 +4,13 @@
 //! a [`BoardContext`] and adds to [`Effects`], or gives a [`refusal::Refusal`]. The room carries
 //! the effects out, [`store`] keeps the machines, and `notices::board` finds the words.
 
-pub mod brainstorm;
-pub mod council;
-pub mod delivery;
 pub mod discussion;
+pub mod moves;
 pub mod notice;
 pub mod openspec;
-pub mod pairing;
 pub mod pattern;
 pub mod plan;
 pub mod refusal;
-pub mod review;
 pub mod run;
 mod standing;
 pub mod store;

@@ -3,9 +3,7 @@
 use std::time::Duration;
 
 use super::SessionRef;
-use super::discussion::{ExpectedMove, Turn};
-use super::pairing::Offer;
-use super::task::Settlement;
+use super::moves::{ExpectedMove, Offer, Settlement, Turn};
 use crate::events::{EndReason, Excerpt, RemarkExcerpt};
 use crate::ids::{DiscussionId, TaskId};
 

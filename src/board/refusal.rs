@@ -1,6 +1,6 @@
 //! Why a machine refuses a move. `notices::board` makes an [`Error`] of it, with the next step.
 
-use super::discussion::ExpectedMove;
+use super::moves::ExpectedMove;
 use crate::error::Error;
 use crate::ids::{DiscussionId, SessionName, TaskId};
 

@@ -1,8 +1,8 @@
 //! Where a task or a discussion stands, in the few words that listings and refusals share.
 
-use super::delivery::MAX_ATTEMPTS;
 use super::discussion::Discussion;
-use super::review::Approval;
+use super::task::delivery::MAX_ATTEMPTS;
+use super::task::review::Approval;
 use super::task::{Task, TaskState};
 use crate::text;
 

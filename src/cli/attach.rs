@@ -11,7 +11,7 @@ use super::terminal::{GOOD, Terminal, paint};
 use crate::agents::{self, Agent};
 use crate::connect::attached;
 use crate::error::{Error, Result};
-use crate::git::{self, Branch, Repo};
+use crate::git::{Branch, Repo};
 use crate::ids::WorktreeName;
 use crate::room::Room;
 use crate::room::worktrees::{AttachOptions, Attached, require_attachable};

@@ -4,8 +4,9 @@ use serde::Serialize;
 
 use super::json::TaskJson;
 use super::terminal::{CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
+use crate::board::moves::Settlement;
 use crate::board::pattern;
-use crate::board::task::{Settlement, Task, TaskStatus};
+use crate::board::task::{Task, TaskStatus};
 use crate::error::Result;
 use crate::render::board;
 use crate::room::Room;

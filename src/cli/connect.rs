@@ -7,7 +7,7 @@ use super::json::ConfigChangeJson;
 use super::terminal::{self, CAUTION, GOOD, STRONG, Terminal, paint, short_path};
 use crate::agents::roster::Roster;
 use crate::agents::{self, Agent, WiringScope};
-use crate::connect::{self, PlannedChange, Rescue, SkipReason, Skipped};
+use crate::connect::{self, FileSkipReason, PlannedChange, Rescue, Skipped};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Git, Repo};
 use crate::settings::{Environment, Settings};
@@ -185,11 +185,11 @@ fn require_connectable(agent: &dyn Agent) -> Result<()> {
 
 fn skip_warning(Skipped { agent, path, reason, without }: &Skipped) -> Error {
     let (reason, hint) = match reason {
-        SkipReason::Tracked => (
+        FileSkipReason::Tracked => (
             "git tracks it".to_owned(),
             format!("to change it, run `huddle connect {agent} --shared`"),
         ),
-        SkipReason::LinksOutside(target) => (
+        FileSkipReason::LinksOutside(target) => (
             format!("it links outside the repository, to `{}`", target.display()),
             format!("replace the link with a copy, and run `huddle connect {agent}` again"),
         ),

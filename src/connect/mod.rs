@@ -40,12 +40,12 @@ pub struct DisconnectPlan<'a> {
 pub struct Skipped {
     pub agent: &'static str,
     pub path: PathBuf,
-    pub reason: SkipReason,
+    pub reason: FileSkipReason,
     /// What sessions lack as a result.
     pub without: &'static str,
 }
 
-pub enum SkipReason {
+pub enum FileSkipReason {
     Tracked,
     LinksOutside(PathBuf),
 }
@@ -152,14 +152,18 @@ impl ConnectPlan<'_> {
         for config in &wiring.configs {
             for file in project.files(config, scope)? {
                 let reason = match &file.status {
-                    ConfigStatus::LinksOutside(target) => SkipReason::LinksOutside(target.clone()),
+                    ConfigStatus::LinksOutside(target) => {
+                        FileSkipReason::LinksOutside(target.clone())
+                    }
                     ConfigStatus::Tracked(address)
                         if asked == WiringScope::Local && file.has_all_of(&config.content) =>
                     {
                         wired.insert(address.clone());
                         continue;
                     }
-                    ConfigStatus::Tracked(_) if asked == WiringScope::Local => SkipReason::Tracked,
+                    ConfigStatus::Tracked(_) if asked == WiringScope::Local => {
+                        FileSkipReason::Tracked
+                    }
                     ConfigStatus::Tracked(address) | ConfigStatus::Untracked(address) => {
                         if wired.insert(address.clone()) {
                             self.plan.wire(

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::Crew;
 use super::events::RunEvent;
-use crate::board::delivery::{CommitRefusal, FailedAttempt};
 use crate::board::task::Task;
+use crate::board::task::delivery::{CommitRefusal, FailedAttempt};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::CommitId;
 use crate::render::board;

@@ -7,7 +7,7 @@ use super::failed;
 use super::self_test::SelfTest;
 use crate::agents::{Agent, Check, Inspection, Profile, WiringScope};
 use crate::connect::installed::Installed;
-use crate::connect::{self, SkipReason};
+use crate::connect::{self, FileSkipReason};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::sys::job::Job;
@@ -90,8 +90,10 @@ fn check_wiring(agent: &'static dyn Agent, repo: &Repo, checks: &mut Vec<Check>)
     });
     for skipped in &fresh.skipped {
         let (reason, fix) = match skipped.reason {
-            SkipReason::Tracked => ("git tracks", format!("run `huddle connect {id} --shared`")),
-            SkipReason::LinksOutside(_) => (
+            FileSkipReason::Tracked => {
+                ("git tracks", format!("run `huddle connect {id} --shared`"))
+            }
+            FileSkipReason::LinksOutside(_) => (
                 "a link leads out of the repository from",
                 format!("replace it with a copy, and {REWIRE}"),
             ),

@@ -1,11 +1,10 @@
 //! The words for what the board tells a session, and for what it refuses.
 
-use crate::board::discussion::{ExpectedMove, Turn};
+use crate::board::moves::{ExpectedMove, Offer, Settlement, Turn};
 use crate::board::notice::BoardNotice;
-use crate::board::pairing::{Offer, PAIRING_UNTIL};
 use crate::board::refusal::{MoveFault, Refusal};
-use crate::board::review::MAX_ROUNDS;
-use crate::board::task::Settlement;
+use crate::board::task::pairing::PAIRING_UNTIL;
+use crate::board::task::review::MAX_ROUNDS;
 use crate::error::Error;
 use crate::events::{EndReason, Excerpt, RemarkExcerpt, SkipReason, excerpt};
 use crate::ids::{DiscussionId, TaskId};

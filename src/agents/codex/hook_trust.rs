@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize as _;
 use serde_json::{Map, Value, json};
 
-use crate::agents::{is_huddle_hook, user_config};
+use crate::agents::user_config;
+use crate::agents::wiring::agent_of_hook;
 use crate::sys::digest::Digest;
 
 /// What Codex calls the file that hooks given in flags came from.
@@ -70,7 +71,7 @@ fn handlers(wiring: &Value) -> impl Iterator<Item = Handler<'_>> {
 
 impl Handler<'_> {
     fn is_huddles(&self) -> bool {
-        self.config["command"].as_str().is_some_and(is_huddle_hook)
+        self.config["command"].as_str().and_then(agent_of_hook).is_some()
     }
 
     fn key(&self, source: &str) -> String {

@@ -1,7 +1,7 @@
 use self::Move::{Abandon, Deliver, GiveBack, Help, Reject, Report, Settle, Submit, Take, Tick};
-use super::Settlement::{Accept, Drop, Reopen};
+use super::delivery::FailedAttempt;
 use super::*;
-use crate::board::delivery::FailedAttempt;
+use crate::board::moves::Settlement::{Accept, Drop, Reopen};
 use crate::board::testing::Meanwhile::{self, Idles, Leaves, Seconds};
 use crate::board::testing::Who::{self, Ann, Bob, Cat, Person};
 use crate::board::testing::{self, PAIRING, SILENCE};

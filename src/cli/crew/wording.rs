@@ -1,7 +1,7 @@
 //! The words for a run's events and questions.
 
 use crate::agents::Agent;
-use crate::board::delivery::MAX_ATTEMPTS;
+use crate::board::task::delivery::MAX_ATTEMPTS;
 use crate::board::task::{Task, TaskStatus};
 use crate::board::{SessionRef, excerpt};
 use crate::cli::terminal::{STRONG, paint};

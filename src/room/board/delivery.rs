@@ -2,9 +2,9 @@
 
 use super::Board;
 use super::assign::SharedFiles;
-use crate::board::delivery::FailedAttempt;
 use crate::board::store;
 use crate::board::task::Task;
+use crate::board::task::delivery::FailedAttempt;
 use crate::error::Result;
 use crate::git::CommitId;
 use crate::ids::{RunId, TaskId, WorktreeName};

@@ -1,8 +1,8 @@
 //! Holding brainstorms and councils.
 
 use super::{Board, tell_person};
-use crate::board::brainstorm::Brainstorm;
-use crate::board::council::Council;
+use crate::board::discussion::brainstorm::Brainstorm;
+use crate::board::discussion::council::Council;
 use crate::board::discussion::{Discussion, DiscussionKind, DiscussionMove};
 use crate::board::{BoardContext, Effects, SessionRef, store};
 use crate::error::{Error, Result};

@@ -2,8 +2,8 @@
 
 use super::Board;
 use super::tasks::add_steps;
+use crate::board::moves::Offer;
 use crate::board::notice::BoardNotice;
-use crate::board::pairing::Offer;
 use crate::board::plan::PlanStep;
 use crate::board::task::{Task, TaskSpec, TaskStatus};
 use crate::board::{BoardContext, Effects, store};

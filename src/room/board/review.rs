@@ -1,7 +1,7 @@
 //! Taking a reviewer's verdict on a task, and keeping what it found as findings.
 
 use super::{Board, tell_person};
-use crate::board::review::Remark;
+use crate::board::task::review::Remark;
 use crate::board::task::{Task, TaskStatus};
 use crate::error::Result;
 use crate::events::{Severity, SkipReason};

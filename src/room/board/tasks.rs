@@ -1,10 +1,11 @@
 //! Putting tasks on the board, changing them, and reading them.
 
 use super::Board;
+use crate::board::moves::Settlement;
 use crate::board::notice::BoardNotice;
 use crate::board::plan::PlanStep;
 use crate::board::run::{Run, RunPhase};
-use crate::board::task::{self, Settlement, Task, TaskSpec, TaskStatus};
+use crate::board::task::{self, Task, TaskSpec, TaskStatus};
 use crate::board::{BoardContext, Effects, SessionRef, pattern, store};
 use crate::claims::Target;
 use crate::error::{Error, Result};

@@ -4,7 +4,7 @@ use super::Worktrees;
 use super::attached::{Attached, Provisioned};
 use crate::connect::attached::WiredFiles;
 use crate::error::{Error, Result};
-use crate::git::{Checkout, RepoPath};
+use crate::git::Checkout;
 use crate::sys::cancel::CancelToken;
 use crate::sys::files;
 use crate::sys::job::{FinishedJob, Job};

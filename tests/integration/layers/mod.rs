@@ -25,10 +25,11 @@ fn imports_point_down_and_form_no_cycle() {
 
 #[test]
 fn upward_imports_and_cycles_are_noticed_however_they_are_written() {
-    const TREE: [(&str, &str); 9] = [
+    const TREE: [(&str, &str); 10] = [
         ("lib.rs", "mod cli;\n\nmod room;\n\nmod notes;\nmod store;"),
         ("cli.rs", "use crate::room::Room;"),
         ("room/mod.rs", "pub mod board;\n\npub mod claims;"),
+        ("room/handles.rs", "fn board() {} fn claims() {}"),
         ("room/board.rs", "fn take() { session.claims().claim() }"),
         ("room/claims.rs", ""),
         ("notes/mod.rs", "mod inbox;\nmod note;\npub use self::inbox::Inbox;"),
@@ -144,7 +145,11 @@ fn violations(source: &Crate) -> Vec<String> {
 }
 
 fn uses_among_siblings(source: &Crate) -> Uses {
-    let room_folders = source.modules[&vec!["room".to_owned()]].layers().concat();
+    let room = |child: &[&str]| {
+        &source.modules[&["room"].iter().chain(child).map(|&it| it.to_owned()).collect::<Vec<_>>()]
+    };
+    let mut room_folders = room(&[]).layers().concat();
+    room_folders.retain(|folder| room(&["handles"]).mentions(&format!("fn {folder} (")));
     let mut uses = Uses::new();
     for (user, module) in &source.modules {
         // A call such as `.board()` uses that folder of the room, though it needs no import.

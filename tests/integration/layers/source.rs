@@ -1,7 +1,7 @@
 //! Reads Huddle's own source: its modules, and which of them each one uses.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tree_sitter::Node;
 
@@ -23,7 +23,12 @@ pub struct Module {
 impl Crate {
     pub fn read(src: &Path) -> Self {
         let paths = ignore::Walk::new(src).map(|entry| entry.unwrap().into_path());
-        Self::of(paths.filter(|path| path.extension().is_some_and(|it| it == "rs")).map(|path| {
+        let is_product_code = |path: &PathBuf| {
+            path.extension().is_some_and(|it| it == "rs")
+                && !path.ends_with("tests.rs")
+                && !path.ends_with("testing.rs")
+        };
+        Self::of(paths.filter(is_product_code).map(|path| {
             let name = path.strip_prefix(src).unwrap().to_string_lossy().replace('\\', "/");
             (name, std::fs::read_to_string(&path).unwrap())
         }))

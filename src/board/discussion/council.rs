@@ -9,12 +9,11 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
-use super::discussion::{
-    DiscussionEnd, DiscussionMove, DiscussionOutcome, DiscussionState, ExpectedMove,
-};
-use super::notice::BoardNotice;
-use super::refusal::{MoveFault, Refusal};
-use super::{BoardContext, Effects, SessionRef, excerpt, plan};
+use super::{DiscussionEnd, DiscussionMove, DiscussionOutcome, DiscussionState};
+use crate::board::moves::ExpectedMove;
+use crate::board::notice::BoardNotice;
+use crate::board::refusal::{MoveFault, Refusal};
+use crate::board::{BoardContext, Effects, SessionRef, excerpt, plan};
 use crate::events::{BoardEvent, EndReason, SkipReason, TurnKind};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

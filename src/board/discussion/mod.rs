@@ -1,9 +1,13 @@
 //! What brainstorms and councils share: numbered turns, a question to the person, and an end.
 
+pub mod brainstorm;
+pub mod council;
+
 use serde::{Deserialize, Serialize};
 
-use super::brainstorm::Brainstorm;
-use super::council::Council;
+use self::brainstorm::Brainstorm;
+use self::council::Council;
+use super::moves::{ExpectedMove, Turn};
 use super::notice::BoardNotice;
 use super::plan::PlanStep;
 use super::refusal::Refusal;
@@ -58,13 +62,6 @@ pub struct DiscussionState {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Turn {
-    pub by: SessionRef,
-    pub verb: TurnKind,
-    pub text: String,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DiscussionEnd {
     Concluded(DiscussionOutcome),
@@ -109,17 +106,6 @@ pub enum DiscussionMove<Text = String> {
     Abort(Text),
     /// A worker's launch has ended without a move, which fits no turn.
     Nothing,
-}
-
-/// What a discussion waits for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ExpectedMove {
-    ReplyOrConclude,
-    AgreeOrReply,
-    Propose,
-    Critique,
-    Plan,
-    AgreeOrObject,
 }
 
 impl Discussion {
@@ -295,7 +281,7 @@ impl Discussion {
 }
 
 impl DiscussionState {
-    pub(super) fn add_turn(
+    fn add_turn(
         &mut self,
         by: &SessionRef,
         turn: TurnKind,
@@ -309,7 +295,7 @@ impl DiscussionState {
         effects.log(by, BoardEvent::TurnTaken { discussion: self.id, turn, words });
     }
 
-    pub(super) fn end(
+    fn end(
         &mut self,
         by: &SessionRef,
         ending: DiscussionEnd,
@@ -323,7 +309,7 @@ impl DiscussionState {
     }
 
     /// Notes that a member was off-format, and says whether it had been warned already.
-    pub(super) fn note_off_format(&mut self, by: &SessionRef) -> bool {
+    fn note_off_format(&mut self, by: &SessionRef) -> bool {
         let was_warned = self.warned.contains(by);
         self.warned.push(by.clone());
         was_warned

@@ -2,25 +2,15 @@
 //!
 //! The offer stands unless the owner declines it in time. The room then makes it a task of its own.
 
-use serde::{Deserialize, Serialize};
-
-use super::notice::BoardNotice;
-use super::refusal::Refusal;
-use super::task::{Task, TaskState};
-use super::{BoardContext, Effects, SessionRef, excerpt};
+use super::{Task, TaskState};
+use crate::board::moves::Offer;
+use crate::board::notice::BoardNotice;
+use crate::board::refusal::Refusal;
+use crate::board::{BoardContext, Effects, excerpt};
 use crate::events::BoardEvent;
-use crate::sys::time::Timestamp;
 
 /// From this progress on, a task is too far along to share.
 pub const PAIRING_UNTIL: u8 = 50;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Offer {
-    pub by: SessionRef,
-    pub goal: String,
-    pub files: Vec<String>,
-    pub at: Timestamp,
-}
 
 impl Task {
     pub fn offer_help(

@@ -7,9 +7,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::notice::BoardNotice;
-use super::task::{Task, TaskState, TaskStatus};
-use super::{BoardContext, Effects, SessionRef, excerpt};
+use super::{Task, TaskState, TaskStatus};
+use crate::board::notice::BoardNotice;
+use crate::board::{BoardContext, Effects, SessionRef, excerpt};
 use crate::events::BoardEvent;
 use crate::git::CommitId;
 use crate::ids::WorktreeName;

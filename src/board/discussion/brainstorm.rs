@@ -2,12 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::discussion::{
-    DiscussionEnd, DiscussionMove, DiscussionOutcome, DiscussionState, ExpectedMove, Turn,
-};
-use super::notice::BoardNotice;
-use super::refusal::{MoveFault, Refusal};
-use super::{BoardContext, Effects, SessionRef, excerpt};
+use super::{DiscussionEnd, DiscussionMove, DiscussionOutcome, DiscussionState};
+use crate::board::moves::{ExpectedMove, Turn};
+use crate::board::notice::BoardNotice;
+use crate::board::refusal::{MoveFault, Refusal};
+use crate::board::{BoardContext, Effects, SessionRef, excerpt};
 use crate::events::{BoardEvent, EndReason, SkipReason, TurnKind};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -1,12 +1,16 @@
 //! A task, and its owner's and the person's moves on it.
 
+pub mod delivery;
+pub mod pairing;
+pub mod review;
+
 use serde::{Deserialize, Serialize};
 
-use super::delivery::Delivery;
+use self::delivery::Delivery;
+use self::review::{Approval, Remark, ReviewRequest};
+use super::moves::{Offer, Settlement};
 use super::notice::BoardNotice;
-use super::pairing::Offer;
 use super::refusal::Refusal;
-use super::review::{Approval, Remark, ReviewRequest};
 use super::{BoardContext, Effects, SessionRef, excerpt};
 use crate::events::BoardEvent;
 use crate::git::CommitId;
@@ -121,14 +125,6 @@ pub enum TaskStatus {
     /// Its reviews or its landings did not converge, and the person decides.
     Stuck,
     Dropped,
-}
-
-/// The person's last word on a task.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Settlement {
-    Accept,
-    Reopen,
-    Drop,
 }
 
 impl TaskStatus {
@@ -351,20 +347,20 @@ impl Task {
         Err(Refusal::NotOwner { task: self.id, standing: self.standing() })
     }
 
-    pub(super) fn hand_to(&mut self, owner: &SessionRef, context: &BoardContext) {
+    fn hand_to(&mut self, owner: &SessionRef, context: &BoardContext) {
         self.state = TaskState::Taken { owner: owner.clone(), check: None, offer: None };
         self.taken_at = Some(context.now);
     }
 
     /// Nobody has anything more against it. A run's work has still to land.
-    pub(super) fn pass(&mut self) {
+    fn pass(&mut self) {
         self.state = match self.owner().cloned() {
             Some(owner) if self.spec.run.is_some() => TaskState::Landing { owner },
             owner => TaskState::Done { owner },
         };
     }
 
-    pub(super) fn add_note(&mut self, by: &SessionRef, note: &str) {
+    fn add_note(&mut self, by: &SessionRef, note: &str) {
         self.notes.extend((!note.trim().is_empty()).then(|| (by.clone(), note.trim().to_owned())));
         self.notes.drain(..self.notes.len().saturating_sub(MAX_NOTES));
     }
@@ -391,4 +387,4 @@ pub fn cycle(task: TaskId, after: &[TaskId], board: &[Task]) -> Option<Vec<TaskI
 }
 
 #[cfg(test)]
-pub(super) mod tests;
+mod tests;

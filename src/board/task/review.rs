@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::notice::BoardNotice;
-use super::refusal::Refusal;
-use super::task::{Task, TaskState};
-use super::{BoardContext, Effects, SessionRef, excerpt};
+use super::{Task, TaskState};
+use crate::board::notice::BoardNotice;
+use crate::board::refusal::Refusal;
+use crate::board::{BoardContext, Effects, SessionRef, excerpt};
 use crate::events::{BoardEvent, RemarkExcerpt, Severity, SkipReason};
 use crate::sys::time::Timestamp;
 
