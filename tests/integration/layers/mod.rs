@@ -71,30 +71,26 @@ fn upward_imports_and_cycles_are_noticed_however_they_are_written() {
 
 #[test]
 fn what_a_layer_must_not_know_stays_out_of_it() {
-    let in_the_room = |path: &ModulePath| path.first().is_some_and(|top| top == "room");
-    let outside_the_plug = |path: &ModulePath| path.first().is_none_or(|top| top != "mcp");
-    let rules: [(&dyn Fn(&ModulePath) -> bool, &[&str]); 2] = [
-        (
-            &in_the_room,
-            &[
-                "env ::",
-                "dirs ::",
-                "which ::",
-                "SystemTime",
-                "Environment :: read",
-                "settings :: clock",
-                "shell_callers",
-                "of_this_process",
-                "process :: id",
-            ],
-        ),
-        (&outside_the_plug, &["rmcp ::", "tokio ::"]),
+    const ENVIRONMENT: &[&str] = &[
+        "env ::",
+        "dirs ::",
+        "which ::",
+        "SystemTime",
+        "Environment :: read",
+        "settings :: clock",
+        "shell_callers",
+        "of_this_process",
+        "process :: id",
     ];
-    for (applies_to, phrases) in rules {
-        for (path, module) in HUDDLE.modules.iter().filter(|(path, _)| applies_to(path)) {
-            let found = phrases.iter().find(|phrase| module.mentions(phrase));
-            assert_eq!(found, None, "in {}", path.join("::"));
-        }
+    const ASYNC: &[&str] = &["rmcp ::", "tokio ::"];
+    for (path, module) in &HUDDLE.modules {
+        let forbidden = match path.first().map(String::as_str) {
+            Some("room") => [ENVIRONMENT, ASYNC].concat(),
+            Some("mcp") => Vec::new(),
+            _ => ASYNC.to_vec(),
+        };
+        let found = forbidden.iter().find(|phrase| module.mentions(phrase));
+        assert_eq!(found, None, "in {}", path.join("::"));
     }
 }
 
@@ -172,11 +168,11 @@ fn uses_among_siblings(source: &Crate) -> Uses {
 /// What is left after peeling off, again and again, whatever uses nothing or is used by nothing.
 fn in_cycles(mut uses: BTreeSet<(String, String)>) -> BTreeSet<String> {
     loop {
-        let (users, used): (BTreeSet<_>, BTreeSet<_>) = uses.iter().cloned().unzip();
+        let (importers, imported): (BTreeSet<_>, BTreeSet<_>) = uses.iter().cloned().unzip();
         let before = uses.len();
-        uses.retain(|(one, other)| used.contains(one) && users.contains(other));
+        uses.retain(|(one, other)| imported.contains(one) && importers.contains(other));
         if uses.len() == before {
-            return users;
+            return importers;
         }
     }
 }
