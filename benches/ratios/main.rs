@@ -6,6 +6,7 @@
 
 #![allow(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark panics, and prints")]
 
+mod checkpoints;
 mod figure;
 mod plug;
 mod room;
@@ -39,13 +40,19 @@ struct Options {
     /// Also measure this binary, by turns, and print each pair of figures with their ratio
     #[arg(long, value_name = "OTHER")]
     against: Option<PathBuf>,
+    /// Measure only the checkpoints and the journal
+    #[arg(long, conflicts_with = "against")]
+    checkpoints: bool,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
 }
 
 fn main() {
-    let Options { binary, against, .. } = Options::parse();
+    let Options { binary, against, checkpoints, .. } = Options::parse();
+    if checkpoints {
+        return checkpoints::report(&binary.canonicalize().unwrap());
+    }
     let copies = tempfile::tempdir().unwrap();
     let binaries = match against {
         None => vec![binary.canonicalize().unwrap()],
@@ -58,6 +65,10 @@ fn main() {
     let (usual, large) = (fill(USUAL), fill(LARGE));
     hooks(&usual, &large);
     plug(&usual);
+    if binaries.len() == 1 {
+        drop((usual, large));
+        checkpoints::report(&binaries[0]);
+    }
 }
 
 /// How a file came to be cached changes the cost of running it, so two binaries start out alike.

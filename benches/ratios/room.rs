@@ -48,17 +48,17 @@ impl Room {
         };
         let paths: Vec<_> = (0..size.files).map(|n| format!("src/{}/{n}.rs", n / 100)).collect();
         let small = paths.iter().map(|path| (room.root.join(path), String::new()));
-        let edited = (0..UNCLAIMED).map(|n| (room.unclaimed_file(n), format!("{n:2000}")));
+        let edited = (0..UNCLAIMED)
+            .filter(|_| size.files > 0)
+            .map(|n| (room.unclaimed_file(n), format!("{n:2000}")));
         for (file, content) in small.chain(edited) {
             std::fs::create_dir_all(file.parent().unwrap()).unwrap();
             std::fs::write(file, content).unwrap();
         }
-        let commit = "git init -q && git add . && git -c user.name=B -c user.email=b@example.com \
-                      -c maintenance.auto=false commit -qm Start";
-        assert!(room.command("sh").args(["-c", commit]).status().unwrap().success());
+        room.commit_all();
 
         for (number, share) in
-            paths[..size.claims].chunks(size.claims.div_ceil(SESSIONS)).enumerate()
+            paths[..size.claims].chunks(size.claims.div_ceil(SESSIONS).max(1)).enumerate()
         {
             let mut plug = room.codex_plug(&format!("session-{number}"));
             plug.claim(share);
@@ -67,10 +67,25 @@ impl Room {
         let history = "WITH RECURSIVE n (i) AS (SELECT 0 UNION SELECT i + 1 FROM n WHERE i < ?1)
                        INSERT INTO events (at, session, detail)
                        SELECT at, session, detail FROM n, (SELECT * FROM events ORDER BY id DESC LIMIT 1)";
-        room.database().execute(history, [size.events]).unwrap();
+        if size.claims > 0 {
+            room.database().execute(history, [size.events]).unwrap();
+        }
         // Or the disk would still be writing the repository out during the measurements.
         assert!(Command::new("sync").status().unwrap().success());
         room
+    }
+
+    pub fn write(&self, path: &str, content: &str) -> PathBuf {
+        let file = self.root.join(path);
+        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+        std::fs::write(&file, content).unwrap();
+        file
+    }
+
+    pub fn commit_all(&self) {
+        let commit = "git init -q && git add . && git -c user.name=B -c user.email=b@example.com \
+                      -c maintenance.auto=false commit --allow-empty -qm Start";
+        assert!(self.command("sh").args(["-c", commit]).status().unwrap().success());
     }
 
     pub fn huddle(&self) -> Command {
@@ -98,15 +113,16 @@ impl Room {
     /// Hooks are silent when they fail, so this shows that they did their work.
     pub fn assert_journalled(&self, edits: usize) {
         let count = |row: &rusqlite::Row<'_>| row.get::<_, u32>(0);
-        let journalled = self.database().query_row("SELECT count(*) FROM edits", [], count);
+        let journalled =
+            self.database().query_row("SELECT count(*) FROM edits WHERE kind = 'edit'", [], count);
         assert_eq!(journalled.unwrap() as usize, edits);
     }
 
-    fn database(&self) -> rusqlite::Connection {
+    pub fn database(&self) -> rusqlite::Connection {
         rusqlite::Connection::open(self.root.join(".git/huddle/room.db")).unwrap()
     }
 
-    fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).current_dir(&self.root);
         command.env("HUDDLE_HOME", self.root.join(".git/home"));

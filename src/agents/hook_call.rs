@@ -85,7 +85,7 @@ pub(super) fn before_other(tool: &str) -> HookEvent {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Answer {
     pub verdict: Verdict,
     /// Text for the model.
@@ -95,7 +95,7 @@ pub struct Answer {
 }
 
 /// There is no "allow": that would skip the agent's own permission prompt.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub enum Verdict {
     #[default]
     Neutral,

@@ -100,21 +100,6 @@ impl Pattern {
         }
     }
 
-    /// A test of whether a path is covered, for when there are many to test.
-    pub fn matcher(&self, case: Case) -> impl Fn(&RepoPath) -> bool + use<> {
-        let this = self.folded(case);
-        let glob = match &this {
-            Self::Glob { glob, .. } => compile(glob).ok().map(|glob| glob.compile_matcher()),
-            _ => None,
-        };
-        move |path| {
-            let is_match = |rest| {
-                glob.as_ref().is_none_or(|glob| glob.glob().glob() == rest || glob.is_match(rest))
-            };
-            path.folded(case).below(this.base()).is_some_and(is_match)
-        }
-    }
-
     fn folded(&self, case: Case) -> Self {
         match self {
             Self::File(path) => Self::File(path.folded(case)),

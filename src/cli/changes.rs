@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::json::ChangedFileJson;
 use super::terminal::{self, CAUTION, FAINT, STRONG, Terminal, paint};
 use crate::error::Result;
+use crate::git::RepoPath;
 use crate::ids::SessionName;
 use crate::room::Room;
 use crate::room::recovery::OwnedChange;
@@ -20,21 +21,27 @@ pub struct ChangesArgs {
     /// Show the changes themselves
     #[arg(long)]
     diff: bool,
+    /// Correct whose work these files or folders are, as in `--assign codex-1 src/tax.rs`
+    #[arg(long, num_args = 2.., value_names = ["SESSION", "PATH"], conflicts_with_all = ["session", "diff"])]
+    assign: Vec<String>,
 }
 
 impl ChangesArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
+        if let Some((name, paths)) = self.assign.split_first() {
+            return assign(terminal, &room, name, paths);
+        }
         let only =
             self.session.as_deref().map(|name| room.recovery().require_named(name)).transpose()?;
+        let mut changes = room.recovery().changes()?;
+        changes.retain(|owned| only.as_ref().is_none_or(|only| owned.concerns(only)));
+        let shown = changes.iter().map(|owned| &owned.change.file).filter(|_| self.diff);
+        let mut diffs = room.recovery().diffs(shown)?;
+        let is_any_unsure = changes.iter().any(|owned| !owned.or_else.is_empty());
         let mut by_owner: BTreeMap<_, Vec<OwnedChange>> = BTreeMap::new();
-        for owned in room.recovery().changes()? {
-            if only
-                .as_ref()
-                .is_none_or(|only| only.id == owned.owner.id || owned.also.contains(&only.name))
-            {
-                by_owner.entry((owned.owner.is_person(), owned.owner.id)).or_default().push(owned);
-            }
+        for owned in changes {
+            by_owner.entry((owned.owner.is_person(), owned.owner.id)).or_default().push(owned);
         }
 
         let (mut lines, mut sessions) = (Vec::new(), Vec::new());
@@ -45,8 +52,7 @@ impl ChangesArgs {
             lines.push([paint(STRONG, &owner.name)].into_iter().chain(about).collect());
             let mut listed = Vec::new();
             for owned in files {
-                let diff =
-                    self.diff.then(|| room.recovery().diff(&owned.change.file)).transpose()?;
+                let diff = diffs.remove(&owned.change.file);
                 lines.push(describe(owned, &room));
                 lines.extend(diff.iter().flat_map(|diff| terminal::diff_lines(diff)));
                 listed.push(FileJson { file: owned.into(), diff });
@@ -59,8 +65,21 @@ impl ChangesArgs {
         }
         lines.extend(sessions.is_empty().then(|| "No uncommitted changes".to_owned()));
         terminal.report(&ChangesJson { sessions }, lines);
+        if is_any_unsure {
+            terminal.hint("settle what is unsure with `huddle changes --assign SESSION PATH...`");
+        }
         Ok(())
     }
+}
+
+fn assign(terminal: &Terminal, room: &Room, name: &str, paths: &[String]) -> Result<()> {
+    let paths =
+        paths.iter().map(|path| super::locate(room, path.as_ref())).collect::<Result<Vec<_>>>()?;
+    let (session, files) = super::caller(room)?.recovery().assign(name, &paths)?;
+    let files: Vec<&RepoPath> = files.iter().map(|file| &file.path).collect();
+    let line = format!("Assigned {} to {}", text::list(&files, 10), session.name);
+    terminal.report(&AssignJson { session: &session.name, files }, [line]);
+    Ok(())
 }
 
 pub(super) fn describe(owned: &OwnedChange, room: &Room) -> String {
@@ -70,6 +89,11 @@ pub(super) fn describe(owned: &OwnedChange, room: &Room) -> String {
         (file.checkout != *room.repo.here())
             .then(|| paint(FAINT, format!("in {}", file.checkout.id))),
     );
+    if !owned.or_else.is_empty() {
+        line.push(paint(CAUTION, format!("unsure: may be by {}", text::list(&owned.or_else, 5))));
+    } else if owned.is_by_command {
+        line.push(paint(FAINT, "by a command"));
+    }
     line.extend(
         (!owned.also.is_empty())
             .then(|| paint(CAUTION, format!("also holds work by {}", text::list(&owned.also, 5)))),
@@ -80,6 +104,12 @@ pub(super) fn describe(owned: &OwnedChange, room: &Room) -> String {
 #[derive(Serialize)]
 struct ChangesJson<'a> {
     sessions: Vec<OwnerJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct AssignJson<'a> {
+    session: &'a SessionName,
+    files: Vec<&'a RepoPath>,
 }
 
 #[derive(Serialize)]

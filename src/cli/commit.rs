@@ -36,7 +36,12 @@ impl CommitArgs {
         }];
         lines.extend(files.iter().map(|owned| describe(owned, &room)));
         lines.extend(left.iter().map(|owned| {
-            format!("Left {}, which {} has edited since", owned.change.file.path, owned.owner.name)
+            let (path, name) = (&owned.change.file.path, &self.session);
+            if owned.or_else.is_empty() {
+                format!("Left {path}, which {} has edited since", owned.owner.name)
+            } else {
+                format!("Left {path}, which is unsure: if it is {name}'s, run `huddle changes --assign {name} PATH`")
+            }
         }));
         let [files, left] = [&files, &left].map(|owned| owned.iter().map(Into::into).collect());
         terminal.report(&CommitJson { commit, files, left }, lines);

@@ -1,11 +1,12 @@
 //! `huddle hook`. Whatever goes wrong here, it exits 0 in time and the agent carries on.
 
+use std::cell::RefCell;
 use std::io::Write as _;
 use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use crate::agents::{self, HookCall, Hooks};
+use crate::agents::{self, Answer, HookCall, Hooks};
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::sys::files;
@@ -41,18 +42,20 @@ impl HookArgs {
 
     pub fn run(self) -> ! {
         let is_listener = self.event.as_deref() == Some(agents::LISTEN);
-        let deadline = if is_listener { LISTEN_TIMEOUT } else { hook::DEADLINE };
+        let time_limit = if is_listener { LISTEN_TIMEOUT } else { hook::TIME_LIMIT };
+        let deadline = Instant::now() + time_limit;
         // Each offer replaces the one before, and the last to come in time is the answer.
         let offered = Arc::new(Mutex::new(None));
         let (at_deadline, agent) = (Arc::clone(&offered), self.agent.clone());
         let watchdog = std::thread::Builder::new().stack_size(WATCHDOG_STACK).spawn(move || {
-            std::thread::sleep(deadline);
+            std::thread::sleep(time_limit);
             log(&format!("{agent}: missed its deadline"));
             finish(&at_deadline)
         });
         if watchdog.is_ok() {
             let offer = |output| *offered.lock().unwrap_or_else(PoisonError::into_inner) = output;
-            if let Err(panic) = std::panic::catch_unwind(AssertUnwindSafe(|| self.respond(&offer)))
+            if let Err(panic) =
+                std::panic::catch_unwind(AssertUnwindSafe(|| self.respond(deadline, &offer)))
             {
                 let formatted = panic.downcast_ref::<String>().map(String::as_str);
                 let message = formatted.or_else(|| panic.downcast_ref::<&str>().copied());
@@ -62,7 +65,7 @@ impl HookArgs {
         finish(&offered)
     }
 
-    fn respond(&self, offer: &dyn Fn(Option<String>)) {
+    fn respond(&self, deadline: Instant, offer: &dyn Fn(Option<String>)) {
         let (agent, call) = match self.read() {
             Ok(read) => read,
             Err(error) => return log(&format!("{}: ignored: {error}", self.agent)),
@@ -73,16 +76,21 @@ impl HookArgs {
         }
         let too_slow = Error::new("it took too long")
             .hint("if this keeps happening, see `.git/huddle/hooks.log` with HUDDLE_DEBUG=1");
-        offer(agent.write(&call, &hook::on_failure(&call, &too_slow)));
+        let fallback = RefCell::new(Answer::default());
+        let on_failure = |error: &Error| {
+            agent.write(&call, &hook::on_failure(&call, error, fallback.borrow().clone()))
+        };
+        offer(on_failure(&too_slow));
 
-        let answer = hook::answer(agent, &call, repo, &|answer| {
-            offer(agent.write(&call, &answer));
+        let answer = hook::answer(agent, &call, repo, deadline, &|answer| {
+            fallback.replace(answer);
+            offer(on_failure(&too_slow));
         });
         log(&format!(
             "{} {:?} {}: {answer:?}",
             self.agent, call.caller.identity.key, call.event_name
         ));
-        offer(agent.write(&call, &answer.unwrap_or_else(|error| hook::on_failure(&call, &error))));
+        offer(answer.map_or_else(|error| on_failure(&error), |answer| agent.write(&call, &answer)));
     }
 
     fn read(&self) -> Result<(&'static dyn Hooks, HookCall)> {

@@ -78,6 +78,10 @@ pub struct ChangedFileJson<'a> {
     checkout: Cow<'a, str>,
     pub status: &'static str,
     also: &'a [SessionName],
+    by_command: bool,
+    unsure: bool,
+    /// The others whose it may be, if it is unsure.
+    or_else: &'a [SessionName],
 }
 
 impl<'a> From<&'a OwnedChange> for ChangedFileJson<'a> {
@@ -95,6 +99,9 @@ impl<'a> From<&'a OwnedChange> for ChangedFileJson<'a> {
             checkout: file.checkout.root.to_string_lossy(),
             status,
             also: &owned.also,
+            by_command: owned.is_by_command,
+            unsure: !owned.or_else.is_empty(),
+            or_else: &owned.or_else,
         }
     }
 }

@@ -12,6 +12,7 @@ use crate::ids::SessionName;
 use crate::journal::{EditKind, RewriteReason};
 use crate::room::Room;
 use crate::room::recovery::StoredVersion;
+use crate::sys::files;
 use crate::sys::time::Timestamp;
 use crate::{render, text};
 
@@ -34,7 +35,11 @@ pub struct RestoreArgs {
 impl RestoreArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
-        let target = super::locate(&room, &self.path)?;
+        let resolved = files::resolve_entry(&super::cwd()?.join(&self.path));
+        let target = match room.recovery().locate_in_removed_worktree(&resolved)? {
+            Some(target) => target,
+            None => super::locate(&room, &self.path)?,
+        };
         if self.list {
             return list(terminal, &room, &target);
         }
@@ -63,12 +68,10 @@ fn list(terminal: &Terminal, room: &Room, file: &Location) -> Result<()> {
     versions.sort_by_key(|stored| std::cmp::Reverse(stored.number));
     let (mut lines, mut listed) = (Vec::new(), Vec::new());
     for stored in &versions {
-        let (content, is_current) = (&stored.content, stored.content.version == now);
-        let size = if content.is_whole() {
-            text::count(content.bytes().len(), "byte")
-        } else {
-            "too large to journal".to_owned()
-        };
+        let is_current = Some(stored.version) == now;
+        let size = stored
+            .size
+            .map_or_else(|| "too large to journal".to_owned(), |size| text::count(size, "byte"));
         let current = if is_current { paint(GOOD, "  (current)") } else { String::new() };
         lines.push(format!(
             "{:>3}  {}  {}{current}",
@@ -81,7 +84,7 @@ fn list(terminal: &Terminal, room: &Room, file: &Location) -> Result<()> {
             origin: origin(stored),
             session: &stored.session.name,
             at: stored.edit.at,
-            bytes: content.is_whole().then(|| content.bytes().len()),
+            bytes: stored.size,
             current: is_current,
         });
     }
@@ -103,6 +106,7 @@ fn origin(stored: &StoredVersion) -> String {
             "before an undo or a restore".to_owned()
         }
         (EditKind::Saved, _) => format!("saved ahead of a command by {name}"),
+        (EditKind::Seen | EditKind::Planned, _) => "as you left it".to_owned(),
         (EditKind::Undo, false) => "after an undo".to_owned(),
         (EditKind::Undo, true) => "before an undo".to_owned(),
         (EditKind::Restore, false) => "restored".to_owned(),

@@ -66,6 +66,11 @@ pub enum Event {
     Restored {
         path: RepoPath,
     },
+    /// A file's uncommitted work was given to another session.
+    Reassigned {
+        path: RepoPath,
+        to: SessionId,
+    },
 
     // What sessions share.
     SentNote {

@@ -1,5 +1,7 @@
 //! Asks git what a command would find if it were run in some folder, and commits chosen files.
 
+use std::collections::BTreeSet;
+
 use super::command::records;
 use super::{Checkout, CommitId, Git, Location, RepoPath};
 use crate::error::Result;
@@ -54,6 +56,22 @@ impl Location {
             (self.checkout.at(repository.join(path.trim_end_matches('/'))), path.ends_with('/'))
         };
         Ok(records(&listed).map(entry).collect())
+    }
+
+    /// The files that a revision has. There are none if git knows no such revision.
+    pub fn files_in(&self, revision: &str) -> Result<BTreeSet<RepoPath>> {
+        let git =
+            Git::new(&self.absolute(), "ls-tree").args(["-r", "-z", "--name-only", "--full-tree"]);
+        let (listed, repository) =
+            (git.args(["--end-of-options", revision]).ask()?, self.repository());
+        Ok(records(&listed.unwrap_or_default()).map(|path| repository.join(&path)).collect())
+    }
+
+    /// The commits that `HEAD` has and a revision lacks, newest first.
+    pub fn commits_after(&self, revision: &str) -> Result<Vec<CommitId>> {
+        let git = Git::new(&self.absolute(), "rev-list").args(["--max-count=1000", "HEAD"]);
+        let listed = git.args([&format!("^{revision}"), "--"]).ask()?.unwrap_or_default();
+        Ok(text::decode(&listed).lines().map(|commit| CommitId(commit.to_owned())).collect())
     }
 
     /// The stash, newest first.

@@ -9,6 +9,8 @@ use crate::error::{Error, Result};
 use crate::sys::process::forget_repository;
 use crate::text;
 
+const MAX_PATHSPECS: usize = 20;
+
 /// One run of git, with its output captured.
 pub struct Git {
     command: Command,
@@ -34,6 +36,12 @@ impl Git {
     /// Limits the command to these paths, none of which is read as a pattern.
     pub fn paths<'a>(self, paths: impl IntoIterator<Item = &'a str>) -> Self {
         self.args(["--"]).args(paths.into_iter().map(|path| format!(":(literal){path}")))
+    }
+
+    /// As [`Self::paths`], for a caller that picks them out of the answer anyway. Git matches each
+    /// file against each path, so with many it is quicker to ask about all.
+    pub fn paths_if_few(self, paths: &[&str]) -> Self {
+        self.paths(paths.iter().copied().filter(|_| paths.len() <= MAX_PATHSPECS))
     }
 
     pub fn envs<'a>(mut self, variables: impl IntoIterator<Item = (&'a str, &'a OsStr)>) -> Self {

@@ -182,11 +182,24 @@ impl Checkout {
     pub fn at(&self, path: RepoPath) -> Location {
         Location { checkout: self.clone(), path }
     }
+
+    pub fn absolute(&self, path: &RepoPath) -> PathBuf {
+        self.root.join(path.as_str())
+    }
+
+    /// Places a resolved path, if it is at or below this checkout's root.
+    pub fn locate(&self, resolved: &Path) -> Option<Location> {
+        Some(self.at(RepoPath::from_relative(resolved.strip_prefix(&self.root).ok()?)))
+    }
 }
 
 impl CheckoutId {
     fn of(worktree_git_dir: &Path) -> Option<Self> {
         Some(Self(worktree_git_dir.file_name()?.to_string_lossy().into_owned()))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
     }
 
     pub fn is_main(&self) -> bool {
@@ -206,7 +219,7 @@ impl std::fmt::Display for CheckoutId {
 
 impl Location {
     pub fn absolute(&self) -> PathBuf {
-        self.checkout.root.join(self.path.as_str())
+        self.checkout.absolute(&self.path)
     }
 
     /// Whether `other` is here or below, in the same checkout.
@@ -216,12 +229,7 @@ impl Location {
 
     /// The files at or below here that are not git-ignored, found without running git.
     pub fn walk(self) -> impl Iterator<Item = Self> {
-        files::walk(&self.absolute()).filter_map(move |file| {
-            Some(
-                self.checkout
-                    .at(RepoPath::from_relative(file.strip_prefix(&self.checkout.root).ok()?)),
-            )
-        })
+        files::walk(&self.absolute()).filter_map(move |file| self.checkout.locate(&file))
     }
 }
 

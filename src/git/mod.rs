@@ -3,21 +3,25 @@
 
 mod changes;
 mod command;
+mod contents;
 mod head;
 mod history;
+mod last_clean;
 mod layout;
 mod merging;
 mod path;
+mod reflog;
 mod status;
 mod temp_objects;
 mod worktrees;
 
 pub use self::changes::{Change, StashEntry};
 pub use self::command::Git;
+pub use self::contents::{ContentForm, GitFile, Revision};
 pub use self::head::{CommitId, Head};
 pub use self::history::{BlobId, Branch, History, Merge, TreeId};
 pub use self::layout::{Checkout, CheckoutId, Location, Repo, SCRATCH_NAME};
 pub use self::path::{Case, RepoPath};
-pub use self::status::ContentForm;
+pub use self::status::Dirtiness;
 pub use self::temp_objects::TempObjectStore;
 pub use self::worktrees::WorktreeStart;

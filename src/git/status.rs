@@ -1,36 +1,56 @@
 //! Asks git about files: which are dirty, ignored or tracked, and what it last committed.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use super::command::records;
-use super::{Checkout, CommitId, Git, Location, RepoPath};
+use super::{Checkout, Git, Location, RepoPath};
 use crate::error::Result;
-use crate::sys::time::Timestamp;
-use crate::text;
 
-/// Git matches each file against each pathspec, so beyond this many a full status is quicker.
-const MAX_PATHSPECS: usize = 100;
-
-/// Filters and line-end settings can make a file on disk differ from its blob, and git takes a
-/// file in either form for unchanged.
-#[derive(Clone, Copy)]
-pub enum ContentForm {
-    CheckedOut,
-    Blob,
+/// How a file that may hold uncommitted work stands with git.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dirtiness {
+    Tracked,
+    Untracked,
+    /// Git has been told not to look at it.
+    Hidden,
 }
 
 impl Checkout {
+    /// All that is dirty in the repository at `root`: the checkout's own, or one inside it.
+    pub fn dirty_files(&self, root: &RepoPath) -> Result<BTreeMap<RepoPath, Dirtiness>> {
+        let status = Git::new(&self.absolute(root), "status")
+            .args(["--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=none"])
+            .run()?;
+        let mut dirty = BTreeMap::new();
+        // After `git rm --cached` a file is listed twice, as tracked first.
+        for record in records(&status) {
+            let dirtiness =
+                if record.starts_with('?') { Dirtiness::Untracked } else { Dirtiness::Tracked };
+            let path = record.get(3..).unwrap_or_default().trim_end_matches('/');
+            dirty.entry(root.join(path)).or_insert(dirtiness);
+        }
+        Ok(dirty)
+    }
+
+    /// The files on disk that `update-index` has told git not to look at.
+    pub fn hidden_files(&self) -> Result<Vec<RepoPath>> {
+        let tagged = Git::new(&self.root, "ls-files").args(["-z", "-v"]).run()?;
+        let is_hidden =
+            |record: &String| record.starts_with(|tag: char| tag == 'S' || tag.is_lowercase());
+        let hidden =
+            records(&tagged).filter(is_hidden).filter_map(|it| it.get(2..).map(RepoPath::from_git));
+        Ok(hidden.filter(|path| self.absolute(path).symlink_metadata().is_ok()).collect())
+    }
+
     /// Those of `paths` that differ from `HEAD`, staged or not, or that are new and not ignored.
     pub fn dirty<'a>(
         &self,
         paths: impl IntoIterator<Item = &'a RepoPath>,
     ) -> Result<BTreeSet<RepoPath>> {
         self.select(paths, |folder, paths| {
-            let pathspecs = if paths.len() > MAX_PATHSPECS { &[] } else { paths };
             let status = Git::new(folder, "status")
                 .args(["--porcelain", "-z", "--untracked-files=all", "--no-renames"])
-                .paths(pathspecs.iter().copied())
+                .paths_if_few(paths)
                 .run()?;
             Ok(records(&status).filter_map(|record| record.get(3..).map(str::to_owned)).collect())
         })
@@ -55,13 +75,8 @@ impl Checkout {
         paths: impl IntoIterator<Item = &'a RepoPath>,
         question: impl Fn(&std::path::Path, &[&str]) -> Result<BTreeSet<String>>,
     ) -> Result<BTreeSet<RepoPath>> {
-        let mut by_repository: BTreeMap<RepoPath, Vec<&str>> = BTreeMap::new();
-        for path in paths {
-            let (repository, inside) = self.innermost_repository(path);
-            by_repository.entry(repository).or_default().push(inside);
-        }
         let mut selected = BTreeSet::new();
-        for (repository, paths) in by_repository {
+        for (repository, paths) in self.by_repository(paths) {
             let named = question(&self.root.join(repository.as_str()), &paths)?;
             selected.extend(
                 paths
@@ -71,6 +86,20 @@ impl Checkout {
             );
         }
         Ok(selected)
+    }
+
+    /// Each path as the repository that it belongs to has it.
+    pub(super) fn by_repository<'a>(
+        &self,
+        paths: impl IntoIterator<Item = &'a RepoPath>,
+    ) -> BTreeMap<RepoPath, Vec<&'a str>> {
+        let (mut by_repository, mut by_folder) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
+        for path in paths {
+            let repository: &RepoPath =
+                by_folder.entry(path.parent()).or_insert_with(|| self.innermost_repository(path).0);
+            by_repository.entry(repository.clone()).or_default().extend(path.below(repository));
+        }
+        by_repository
     }
 
     pub(super) fn innermost_repository<'a>(&self, path: &'a RepoPath) -> (RepoPath, &'a str) {
@@ -105,66 +134,9 @@ impl Location {
             && (repository.is_root() || self.checkout.at(repository).is_visible_to_git()?))
     }
 
-    /// The file as a checkout of `HEAD` would write it.
-    pub fn committed(&self) -> Result<Option<Vec<u8>>> {
-        self.committed_at(None, ContentForm::CheckedOut)
-    }
-
-    /// As [`Self::committed`], in an earlier `HEAD` if there is one.
-    pub fn committed_at(
-        &self,
-        commit: Option<&CommitId>,
-        form: ContentForm,
-    ) -> Result<Option<Vec<u8>>> {
-        let is_in_submodule = !self.checkout.innermost_repository(&self.path).0.is_root();
-        self.content_in(
-            commit.filter(|_| !is_in_submodule).map_or("HEAD", |commit| &commit.0),
-            form,
-        )
-    }
-
-    /// The file as the index has it.
-    pub fn staged(&self, form: ContentForm) -> Result<Option<Vec<u8>>> {
-        self.content_in(":0", form)
-    }
-
-    fn content_in(&self, tree: &str, form: ContentForm) -> Result<Option<Vec<u8>>> {
-        let (git, path) = self.git("cat-file");
-        let how = match form {
-            ContentForm::CheckedOut => "--filters",
-            ContentForm::Blob => "blob",
-        };
-        git.args([how, &format!("{tree}:{path}")]).ask()
-    }
-
-    /// The last time that the file is known to have matched a commit.
-    ///
-    /// The index remembers when the content that it holds was written, so unless something is
-    /// staged, that dates a `git restore` or a stash as well as a commit.
-    pub fn last_clean(&self) -> Result<Timestamp> {
-        let (git, path) = self.git("diff");
-        if git.args(["--cached", "--quiet"]).paths([path]).ask()?.is_some() {
-            let entry = self.git("ls-files").0.args(["--debug"]).paths([path]).run()?;
-            if let Some(written) = index_time(&text::decode(&entry)) {
-                return Ok(written);
-            }
-        }
-        let log = self.git("log").0.args(["-1", "--format=%ct"]).paths([path]).ask()?;
-        let seconds = text::decode(&log.unwrap_or_default()).trim().parse().unwrap_or(0);
-        Ok(Timestamp::from_epoch(Duration::from_secs(seconds)))
-    }
-
     /// Git in the repository that this file belongs to, and the file's path there.
     fn git(&self, subcommand: &'static str) -> (Git, &str) {
         let (repository, path) = self.checkout.innermost_repository(&self.path);
         (Git::new(&self.checkout.root.join(repository.as_str()), subcommand), path)
     }
-}
-
-/// Reads `  mtime: 1798198507:404000000`. Git writes zero where it has not seen the file.
-fn index_time(entry: &str) -> Option<Timestamp> {
-    let time = entry.lines().find_map(|line| line.strip_prefix("  mtime: "))?;
-    let (seconds, nanoseconds) = time.split_once(':')?;
-    let written = Duration::new(seconds.parse().ok()?, nanoseconds.parse().ok()?);
-    (!written.is_zero()).then(|| Timestamp::from_epoch(written))
 }

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::Path;
 
-use super::{Branch, Checkout, CommitId, Git, Repo, RepoPath};
+use super::{Branch, Checkout, CommitId, ContentForm, Git, Repo, RepoPath, Revision};
 use crate::error::{Error, Result};
 
 /// The files by which git remembers an unfinished operation, and what to call it.
@@ -146,13 +146,7 @@ impl Checkout {
 
     /// The edited files that git has been told not to look at, with `update-index`.
     pub fn hidden_edits(&self) -> Result<Vec<RepoPath>> {
-        let tagged = Git::new(&self.root, "ls-files").args(["-z", "-v"]).run()?;
-        let is_hidden =
-            |record: &String| record.starts_with(|tag: char| tag == 'S' || tag.is_lowercase());
-        let records = super::command::records(&tagged).filter(is_hidden);
-        let mut hidden: Vec<_> =
-            records.filter_map(|it| it.get(2..).map(RepoPath::from_git)).collect();
-        hidden.retain(|path| self.root.join(path.as_str()).exists());
+        let mut hidden = self.hidden_files()?;
         let Some(head) = self.head_commit()? else { return Ok(hidden) };
         let unchanged = self.matching(&head, hidden.clone())?;
         hidden.retain(|path| !unchanged.contains(path));
@@ -160,15 +154,10 @@ impl Checkout {
     }
 
     /// Those of `paths` that are on disk as `commit` has them, or missing from both.
-    pub fn matching(&self, commit: &CommitId, paths: Vec<RepoPath>) -> Result<Vec<RepoPath>> {
-        let mut matching = Vec::new();
-        for path in paths {
-            let file = self.at(path);
-            let committed = file.committed_at(Some(commit), super::ContentForm::CheckedOut)?;
-            if committed == std::fs::read(file.absolute()).ok() {
-                matching.push(file.path);
-            }
-        }
-        Ok(matching)
+    pub fn matching(&self, commit: &CommitId, mut paths: Vec<RepoPath>) -> Result<Vec<RepoPath>> {
+        let committed = self.contents(Revision::Commit(commit), &paths, ContentForm::CheckedOut)?;
+        paths
+            .retain(|path| committed.get(path) == std::fs::read(self.absolute(path)).ok().as_ref());
+        Ok(paths)
     }
 }

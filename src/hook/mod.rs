@@ -1,22 +1,21 @@
 //! The hook front end: one event from an agent goes in, and at most one answer comes out.
 
-use std::time::Duration;
+mod guarded_call;
 
+use std::time::{Duration, Instant};
+
+use self::guarded_call::GuardedCall;
 use crate::agents::{Answer, HookCall, HookEvent, Hooks, Lineage, Speaker, Verdict};
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::journal::pending_edits::ToolOutcome;
-use crate::render::stops::{self, Tool};
 use crate::render::{CONTEXT_BYTES, briefing};
-use crate::room::guard::{Decision, ShellCall};
 use crate::room::sessions::Channel;
 use crate::room::{ActiveSession, Room, maintenance};
 use crate::settings::Environment;
-use crate::shell::Script;
-use crate::sys::digest::Digest;
 
 /// A hook is gone by then whatever happens, and the agent carries on.
-pub const DEADLINE: Duration = Duration::from_millis(1_800);
+pub const TIME_LIMIT: Duration = Duration::from_millis(1_800);
 /// Short enough to leave time for a warning.
 const BUSY_TIMEOUT: Duration = Duration::from_millis(1_200);
 
@@ -37,30 +36,37 @@ pub fn repo_of(call: &HookCall) -> Option<Repo> {
     Some(at_cwd.filter(|repo| repo.common_dir() == chosen.common_dir()).unwrap_or(chosen))
 }
 
-/// Answers a hook. Along the way, `if_cut_short` is given what to answer should time run out.
+/// Answers a hook. Along the way, `fallback` is given what to answer should it fail, or not be
+/// done by the `deadline`.
 pub fn answer(
     agent: &dyn Hooks,
     call: &HookCall,
     repo: Repo,
-    if_cut_short: &dyn Fn(Answer),
+    deadline: Instant,
+    fallback: &dyn Fn(Answer),
 ) -> Result<Answer> {
     if call.event == HookEvent::Other {
         return Ok(Answer::default());
     }
-    let room = Room::open(repo, Environment::read(), BUSY_TIMEOUT)?;
-    // These can trail a session's end, and must not bring it back.
-    let session = match call.event {
+    let room = Room::open(repo, Environment::read(), BUSY_TIMEOUT)?.with_deadline(deadline);
+    let tool_call = GuardedCall { room: &room, call, can_ask: agent.can_ask(), fallback };
+    let session = match &call.event {
+        HookEvent::BeforeEdit { call: id, touches } => return tool_call.edit(id, touches),
+        HookEvent::BeforeShell { call: id, command } => return tool_call.shell(id, command),
+        // These can trail a session's end, and must not bring it back.
         HookEvent::Exit | HookEvent::Interrupted | HookEvent::SubagentEnd | HookEvent::Listen => {
             room.sessions().recognise(&call.caller)?
         }
         _ => Some(room.sessions().admit(&call.caller, Channel::Hook, Lineage::of_this_process)?),
     };
-    session
-        .map_or_else(|| Ok(Answer::default()), |session| handle(agent, call, session, if_cut_short))
+    session.map_or_else(|| Ok(Answer::default()), |session| handle(call, session))
 }
 
 /// Lets the person know that Huddle is out of action, at the moments when that matters.
-pub fn on_failure(call: &HookCall, error: &Error) -> Answer {
+pub fn on_failure(call: &HookCall, error: &Error, fallback: Answer) -> Answer {
+    if !matches!(fallback.verdict, Verdict::Neutral) {
+        return fallback;
+    }
     let matters = matches!(
         call.event,
         HookEvent::Start | HookEvent::Prompt(_) | HookEvent::BeforeEdit { .. }
@@ -71,12 +77,7 @@ pub fn on_failure(call: &HookCall, error: &Error) -> Answer {
     }
 }
 
-fn handle(
-    agent: &dyn Hooks,
-    call: &HookCall,
-    mut session: ActiveSession<'_>,
-    if_cut_short: &dyn Fn(Answer),
-) -> Result<Answer> {
+fn handle(call: &HookCall, mut session: ActiveSession<'_>) -> Result<Answer> {
     let speaker = &call.caller.speaker;
     match &call.event {
         HookEvent::Start => {
@@ -90,29 +91,6 @@ fn handle(
             session.turns().follow_checkout()?;
             session.turns().begin_turn(prompt.as_deref())?;
             return news(call, &session);
-        }
-        HookEvent::BeforeEdit { call: id, touches } => {
-            session.turns().start_working(speaker)?;
-            let files = session.room.locate(touches, &call.cwd);
-            let decision = session.guard().before_edit(id, &files, agent.can_ask())?;
-            return rule(call, &session, &decision, Tool::Edit);
-        }
-        HookEvent::BeforeShell { call: id, command } => {
-            session.turns().start_working(speaker)?;
-            let script = &Script::read(command, &call.cwd);
-            if !script.is_harmless() {
-                let shell = ShellCall {
-                    id,
-                    fingerprint: &Digest::of(command).short(),
-                    cwd: &call.cwd,
-                    script,
-                    can_ask: agent.can_ask(),
-                };
-                let decision = session.guard().before_command(&shell, |decision| {
-                    if_cut_short(stops::answer(&decision, Tool::Shell));
-                })?;
-                return rule(call, &session, &decision, Tool::Shell);
-            }
         }
         HookEvent::BeforeOtherTool { call: id } => {
             session.turns().follow_checkout()?;
@@ -145,7 +123,10 @@ fn handle(
         HookEvent::Listen if session.sharing().wait_for_wake()? => {
             return Ok(Answer { verdict: Verdict::Wake, ..Answer::default() });
         }
-        HookEvent::Listen | HookEvent::Other => {}
+        HookEvent::Listen
+        | HookEvent::Other
+        | HookEvent::BeforeEdit { .. }
+        | HookEvent::BeforeShell { .. } => {}
     }
     Ok(Answer::default())
 }
@@ -158,20 +139,6 @@ fn brief(session: &ActiveSession<'_>) -> Result<Answer> {
         warning: session.room.settings.problems.first().map(|problem| format!("Huddle: {problem}")),
         ..Answer::default()
     })
-}
-
-fn rule(
-    call: &HookCall,
-    session: &ActiveSession<'_>,
-    decision: &Decision,
-    tool: Tool,
-) -> Result<Answer> {
-    let answer = stops::answer(decision, tool);
-    if call.carries_context {
-        return Ok(answer);
-    }
-    session.sharing().defer(&stops::remarks(decision))?;
-    Ok(Answer { context: None, ..answer })
 }
 
 fn news(call: &HookCall, session: &ActiveSession<'_>) -> Result<Answer> {

@@ -20,6 +20,8 @@ pub struct UncommittedWork {
     pub edits: Vec<Edit>,
     /// Whether those edits account for all of it. If not, the rest is the person's.
     is_accounted_for: bool,
+    /// The session that has changed the file since, in an edit that has yet to be journalled.
+    pub(super) unjournalled_by: Option<SessionId>,
 }
 
 /// What git has committed for a file.
@@ -36,22 +38,36 @@ impl UncommittedWork {
         let stands = |edit: &&Edit| {
             !edit.undone_by.is_some_and(|undo| standing.contains(&undo)) && standing.insert(edit.id)
         };
-        Self { edits: newest_first.into_iter().filter(stands).cloned().collect(), is_accounted_for }
+        Self {
+            edits: newest_first.into_iter().filter(stands).cloned().collect(),
+            is_accounted_for,
+            unjournalled_by: None,
+        }
     }
 
-    /// The last session to edit the file on purpose, or else the last whose script changed it.
     pub fn owner(&self) -> SessionId {
-        let last = |kinds: &[EditKind]| self.edits.iter().find(|edit| kinds.contains(&edit.kind));
-        last(&[EditKind::Edit, EditKind::Restore])
-            .or(last(&[EditKind::Noticed]))
-            .map_or(SessionId::PERSON, |edit| edit.session)
+        let journalled = || self.deciding_edit().map(|edit| edit.session);
+        self.unjournalled_by.or_else(journalled).unwrap_or(SessionId::PERSON)
     }
 
-    /// Everyone whose work is in the file.
+    /// The owner, and where that is unsure, all the others whose it may be.
+    pub fn possible_owners(&self) -> BTreeSet<SessionId> {
+        let deciding = self.deciding_edit().filter(|_| self.unjournalled_by.is_none());
+        deciding.iter().flat_map(|edit| &edit.suspects).copied().chain([self.owner()]).collect()
+    }
+
+    /// Everyone whose work is in the file, or may be.
     pub fn authors(&self) -> BTreeSet<SessionId> {
-        let sessions =
-            self.edits.iter().filter(|edit| edit.kind != EditKind::Undo).map(|edit| edit.session);
-        sessions.chain((!self.is_accounted_for).then_some(SessionId::PERSON)).collect()
+        let edits = self.edits.iter().filter(|edit| edit.kind != EditKind::Undo);
+        let sessions = edits.flat_map(|edit| edit.suspects.iter().chain([&edit.session])).copied();
+        let rest = self.unjournalled_by.or((!self.is_accounted_for).then_some(SessionId::PERSON));
+        sessions.chain(rest).collect()
+    }
+
+    /// The last edit that made the file its session's, or else the last change to it by a command.
+    fn deciding_edit(&self) -> Option<&Edit> {
+        let last = |kinds: &[EditKind]| self.edits.iter().find(|edit| kinds.contains(&edit.kind));
+        last(&[EditKind::Edit, EditKind::Restore]).or(last(&[EditKind::Noticed]))
     }
 }
 
@@ -153,7 +169,7 @@ mod tests {
 
     use super::*;
     use crate::git::{CheckoutId, RepoPath};
-    use crate::journal::{EditId, Snapshot};
+    use crate::journal::{EditId, EditSource, Snapshot};
 
     /// A session's number.
     type Who = u8;
@@ -199,7 +215,7 @@ mod tests {
         let (mut now, mut committed, mut head) = (0, 0, None);
         let (mut history, mut clean_at) = (Vec::<Edit>::new(), Timestamp::default());
         for (number, step) in (1_u8..).zip(steps) {
-            let (id, before) = (EditId(number.into()), now);
+            let (id, before) = (EditId::from(i64::from(number)), now);
             let at = Timestamp::from_epoch(Duration::from_secs(number.into()));
             let journalled;
             (now, journalled) = match *step {
@@ -225,7 +241,9 @@ mod tests {
             let edit = Edit {
                 id,
                 session: session(who),
+                suspects: Vec::new(),
                 kind,
+                source: EditSource::Tool,
                 checkout: CheckoutId::default(),
                 path: RepoPath::from_git("a.rs"),
                 before: Some(version(before)),

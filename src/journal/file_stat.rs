@@ -1,5 +1,6 @@
 //! A cheap sign that a file may have changed.
 
+use std::fs::Metadata;
 use std::time::{Duration, UNIX_EPOCH};
 
 use siphasher::sip::SipHasher13;
@@ -7,6 +8,9 @@ use siphasher::sip::SipHasher13;
 use crate::git::Location;
 use crate::sys::files::{self, FileId};
 use crate::sys::sql::sql_newtype;
+
+/// FAT keeps times to two seconds.
+const COARSE_TICK: Duration = Duration::from_secs(2);
 
 /// A hash of a file's size, time, mode and inode. A new one is only a reason to read the file again.
 ///
@@ -18,9 +22,30 @@ sql_newtype!(FileStat);
 impl FileStat {
     pub fn of(file: &Location) -> Self {
         let Ok(metadata) = file.absolute().symlink_metadata() else { return Self::hash(&[]) };
-        let modified = metadata.modified().ok().and_then(|at| at.duration_since(UNIX_EPOCH).ok());
         let (mode, id) = (files::mode(&metadata), FileId::from(&metadata));
-        Self::of_parts(metadata.len(), modified.unwrap_or_default(), mode, id.0)
+        Self::of_parts(metadata.len(), modified(&metadata), mode, id.0)
+    }
+
+    /// Also changes when a write keeps the size and puts the old time back, as `cp -p` may.
+    ///
+    /// Where a file system keeps whole seconds, a file that is written twice in one looks unchanged.
+    /// So while such a file is that new, it gets a stat that it will never have again.
+    pub fn with_change_time(found: Option<&Metadata>) -> Self {
+        let Some(metadata) = found else { return Self::hash(&[]) };
+        let modified = modified(metadata);
+        let is_coarse = modified.subsec_nanos() == 0;
+        let age = is_coarse.then(|| (UNIX_EPOCH + modified).elapsed().ok()).flatten();
+        let plain = Self::of_parts(
+            metadata.len(),
+            modified,
+            files::mode(metadata),
+            FileId::from(metadata).0,
+        );
+        Self::hash(&[
+            &plain.0.to_le_bytes(),
+            &files::change_time(metadata).to_le_bytes(),
+            &age.filter(|age| *age < COARSE_TICK).unwrap_or_default().as_nanos().to_le_bytes(),
+        ])
     }
 
     fn of_parts(size: u64, modified: Duration, mode: u32, inode: u64) -> Self {
@@ -38,6 +63,10 @@ impl FileStat {
     fn hash(parts: &[&[u8]]) -> Self {
         Self(SipHasher13::new().hash(&parts.concat()).cast_signed())
     }
+}
+
+fn modified(metadata: &Metadata) -> Duration {
+    metadata.modified().ok().and_then(|at| at.duration_since(UNIX_EPOCH).ok()).unwrap_or_default()
 }
 
 #[cfg(test)]

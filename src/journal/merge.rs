@@ -5,7 +5,6 @@ use similar::TextMerge;
 use super::snapshot::FileMode;
 use super::{Edit, Snapshot};
 use crate::error::Result;
-use crate::git::{ContentForm, Location};
 use crate::store::Db;
 
 /// Why an edit cannot be taken back.
@@ -35,30 +34,28 @@ pub fn take_back(db: &Db, edit: &Edit, now: &Snapshot) -> Result<Result<Snapshot
     })
 }
 
-/// Puts back into `undone` whatever was committed after `oldest` was made, as by `git add -p`,
+/// A file as it was committed when its edits began, and as it is now.
+pub struct Committed {
+    pub then: Option<Vec<u8>>,
+    pub now: Option<Vec<u8>>,
+}
+
+/// Puts back into `undone` whatever was committed after the edits began, as by `git add -p`,
 /// so that an undo never takes back committed lines.
 pub fn keep_committed(
-    file: &Location,
-    oldest: &Edit,
+    Committed { then, now: committed }: Committed,
     now: &Snapshot,
     undone: Snapshot,
-) -> Result<Result<Snapshot, UndoConflict>> {
-    let then = oldest
-        .head
-        .as_ref()
-        .map(|head| file.committed_at(Some(head), ContentForm::CheckedOut))
-        .transpose()?
-        .flatten();
+) -> Result<Snapshot, UndoConflict> {
     let mode_source = if undone.version.is_some() { &undone } else { now };
-    let (then, committed) =
-        (mode_source.with_content(then), mode_source.with_content(file.committed()?));
-    Ok(if then.version == committed.version || undone.version == committed.version {
+    let (then, committed) = (mode_source.with_content(then), mode_source.with_content(committed));
+    if then.version == committed.version || undone.version == committed.version {
         Ok(undone)
     } else if undone.version == then.version {
         Ok(committed)
     } else {
         merge(&then, &undone, &committed).map_err(|_| UndoConflict::Committed)
-    })
+    }
 }
 
 fn merge(base: &Snapshot, ours: &Snapshot, theirs: &Snapshot) -> Result<Snapshot, UndoConflict> {

@@ -1,16 +1,22 @@
-//! Looks up whose uncommitted work a file holds.
+//! Looks up whose uncommitted work files hold.
 //!
 //! Huddle is not told of commits, reverts or stashes, so this is worked out when it is needed,
-//! from the journal and from what git has now. The rule itself is in [`super::authorship`].
+//! from the journal and from what git has now. It runs git as often for a thousand files as for
+//! one. The rule itself is in [`super::authorship`].
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
 
 use super::authorship::{GitVersions, UncommittedWork};
-use super::{Edit, EditKind, Snapshot, pending_edits};
+use super::checkpoints::{self, KnownContent};
+use super::{Edit, EditKind, FileStat, FileVersion, Snapshot, pending_edits};
 use crate::error::Result;
-use crate::git::{ContentForm, Location, Repo};
+use crate::git::{Checkout, ContentForm, Location, Repo, RepoPath, Revision};
 use crate::ids::SessionId;
 use crate::settings::Limit;
 use crate::store::Db;
 use crate::sys::digest::Digest;
+use crate::sys::time::Timestamp;
 
 pub struct Ownership<'a> {
     pub db: &'a Db,
@@ -18,68 +24,163 @@ pub struct Ownership<'a> {
     pub file_limit: Limit,
 }
 
+pub type WorkByFile<'f> = BTreeMap<&'f Location, UncommittedWork>;
+
+/// A file that the journal has changes of.
+struct JournalledFile<'f> {
+    file: &'f Location,
+    /// Newest first.
+    history: Vec<Edit>,
+    now: Option<FileVersion>,
+}
+
 impl Ownership<'_> {
-    /// Whose a dirty file is: its last editor's, or the person's if no session has work in it.
-    pub fn owner(&self, file: &Location) -> Result<SessionId> {
-        let (latest, being_edited) =
-            (super::latest(self.db, file)?, pending_edits::on(self.db, file)?);
-        if latest.is_none() && being_edited.is_empty() {
-            return Ok(SessionId::PERSON);
+    /// The work in each of these files, which git shows as dirty, or ignores.
+    pub fn work<'f>(
+        &self,
+        files: impl IntoIterator<Item = &'f Location>,
+    ) -> Result<WorkByFile<'f>> {
+        let mut work = self.look_up(
+            files,
+            |_| true,
+            |git, file, last_clean| git.work(&file.history, file.now, last_clean),
+        )?;
+        for (file, work) in &mut work {
+            work.unjournalled_by = self.unjournalled_author(file)?;
         }
-        let now = Snapshot::take(file, self.file_limit)?.version;
-        // The usual cases, which need no git.
-        if let Some(edit) = latest.filter(|edit| edit.kind == EditKind::Edit && edit.after == now) {
-            return Ok(edit.session);
-        }
-        match being_edited.iter().find_map(|pending| pending.author_of(now)) {
-            Some(session) => Ok(session),
-            None => Ok(self.work(file)?.owner()),
-        }
+        Ok(work)
     }
 
-    /// Whether any of a dirty file's uncommitted work is this session's.
-    pub fn has_work_in(&self, session: SessionId, file: &Location) -> Result<bool> {
-        Ok(self.owner(file)? == session || self.work(file)?.authors().contains(&session))
-    }
-
-    /// The work in a file that git shows as dirty, or ignores.
-    pub fn work(&self, file: &Location) -> Result<UncommittedWork> {
-        let history = self.changes(file)?;
-        if history.is_empty() {
-            return Ok(UncommittedWork::default());
-        }
-        let in_git = self.git_versions(file)?;
-        let now = Snapshot::take(file, self.file_limit)?.version;
-        in_git.work(&history, now, || file.last_clean())
-    }
-
-    /// The work in a file that git shows as clean. There is some only if the last edit made it
-    /// clean by wiping out a change, as `git restore` does, or `rm` of an untracked file.
-    pub fn erased_work(&self, file: &Location) -> Result<UncommittedWork> {
-        let history = self.changes(file)?;
-        let (now, head) = (
-            Snapshot::take(file, self.file_limit)?.version,
-            self.repo.head(&file.checkout.id).commit,
-        );
-        let Some((last, earlier)) =
-            history.split_first().filter(|(last, _)| last.after == now && last.head == head)
-        else {
-            return Ok(UncommittedWork::default());
+    /// The work in files that git shows as clean. One has some only if its last edit made it clean
+    /// by wiping out a change, as `git restore` does, or `rm` of an untracked file.
+    pub fn erased_work<'f>(
+        &self,
+        files: impl IntoIterator<Item = &'f Location>,
+    ) -> Result<WorkByFile<'f>> {
+        let is_as_left = |JournalledFile { file, history, now }: &JournalledFile<'_>| {
+            history[0].after == *now && history[0].head == self.repo.head(&file.checkout.id).commit
         };
-        self.git_versions(file)?.work_erased_by(last, earlier, || file.last_clean())
-    }
-
-    fn changes(&self, file: &Location) -> Result<Vec<Edit>> {
-        let mut history = super::history(self.db, file)?;
-        history.retain(|edit| edit.kind != EditKind::Saved);
-        Ok(history)
-    }
-
-    fn git_versions(&self, file: &Location) -> Result<GitVersions> {
-        Ok(GitVersions {
-            digests: [file.committed()?, file.committed_at(None, ContentForm::Blob)?]
-                .map(|content| content.map(Digest::of)),
-            head: self.repo.head(&file.checkout.id).commit,
+        self.look_up(files, is_as_left, |git, file, last_clean| {
+            git.work_erased_by(&file.history[0], &file.history[1..], last_clean)
         })
+    }
+
+    /// The session whose edit left the file as it is now. This is the usual case, and needs no git.
+    pub fn last_writer(&self, file: &Location) -> Result<Option<SessionId>> {
+        let Some(edit) = super::latest(self.db, file)?.filter(|it| it.kind == EditKind::Edit)
+        else {
+            return Ok(None);
+        };
+        Ok((edit.after == self.version_of(file)?).then_some(edit.session))
+    }
+
+    /// Applies `rule` to each file that has changes in the journal and `may_have_work`.
+    fn look_up<'f>(
+        &self,
+        files: impl IntoIterator<Item = &'f Location>,
+        may_have_work: impl Fn(&JournalledFile<'_>) -> bool,
+        rule: impl Fn(
+            &GitVersions,
+            &JournalledFile<'_>,
+            &dyn Fn() -> Result<Timestamp>,
+        ) -> Result<UncommittedWork>,
+    ) -> Result<WorkByFile<'f>> {
+        let mut work = WorkByFile::new();
+        let mut by_checkout: BTreeMap<&Checkout, Vec<JournalledFile<'f>>> = BTreeMap::new();
+        for file in files {
+            work.insert(file, UncommittedWork::default());
+            let mut history = super::history(self.db, file)?;
+            history.retain(|edit| edit.kind.is_change());
+            if !history.is_empty() {
+                let journalled = JournalledFile { file, history, now: self.version_of(file)? };
+                if may_have_work(&journalled) {
+                    by_checkout.entry(&file.checkout).or_default().push(journalled);
+                }
+            }
+        }
+        for (checkout, files) in by_checkout {
+            let (head, committed) =
+                (self.repo.head(&checkout.id).commit, self.committed(checkout, &files)?);
+            let oldest = files.iter().flat_map(|it| &it.history).map(|edit| edit.at).min();
+            let clean_times = OnceCell::new();
+            for file in &files {
+                let path = &file.file.path;
+                let last_clean = || {
+                    if clean_times.get().is_none() {
+                        let paths = files.iter().map(|it| &it.file.path);
+                        drop(
+                            clean_times
+                                .set(checkout.last_clean(paths, oldest.unwrap_or_default())?),
+                        );
+                    }
+                    Ok(clean_times
+                        .get()
+                        .and_then(|times| times.get(path))
+                        .copied()
+                        .unwrap_or_default())
+                };
+                let digests = committed.get(path).copied().unwrap_or_default();
+                work.insert(
+                    file.file,
+                    rule(&GitVersions { digests, head: head.clone() }, file, &last_clean)?,
+                );
+            }
+        }
+        Ok(work)
+    }
+
+    /// Each committed file's digest as it is stored, and as it is checked out.
+    fn committed(
+        &self,
+        checkout: &Checkout,
+        files: &[JournalledFile<'_>],
+    ) -> Result<BTreeMap<RepoPath, [Option<Digest>; 2]>> {
+        let digest = |file| Snapshot::from_git(file).version.map(|version| version.digest);
+        let (limit, mut digests) = (self.file_limit.value(), BTreeMap::new());
+        let paths = files.iter().map(|it| &it.file.path);
+        checkout.read_files(Revision::Head, paths, ContentForm::Blob, limit, |path, file| {
+            digests.insert(path, [digest(file); 2]);
+        })?;
+        // Where the journal has seen the stored form on disk, no filter changes the file.
+        let may_be_filtered = |it: &&JournalledFile<'_>| {
+            digests.get(&it.file.path).is_some_and(|[stored, _]| {
+                it.history.iter().all(|edit| edit.before.map(|before| before.digest) != *stored)
+            })
+        };
+        let filtered: Vec<&RepoPath> =
+            files.iter().filter(may_be_filtered).map(|it| &it.file.path).collect();
+        checkout.read_files(
+            Revision::Head,
+            filtered,
+            ContentForm::CheckedOut,
+            limit,
+            |path, file| {
+                digests.entry(path).and_modify(|forms| forms[1] = digest(file));
+            },
+        )?;
+        Ok(digests)
+    }
+
+    /// The session whose change to the file has yet to be journalled.
+    fn unjournalled_author(&self, file: &Location) -> Result<Option<SessionId>> {
+        let pending = pending_edits::on(self.db, file)?;
+        if pending.is_empty() {
+            let seen = checkpoints::seen_file(self.db, &file.checkout.id, &file.path)?;
+            return Ok(seen.and_then(|seen| seen.unread_by).filter(|it| *it != SessionId::PERSON));
+        }
+        let now = self.version_of(file)?;
+        let is_journalled = super::latest(self.db, file)?.is_some_and(|edit| edit.after == now);
+        Ok(pending.iter().find_map(|edit| edit.author_of(now)).filter(|_| !is_journalled))
+    }
+
+    /// Reads the file only if it has changed since the last checkpoint.
+    fn version_of(&self, file: &Location) -> Result<Option<FileVersion>> {
+        let stat = || FileStat::with_change_time(file.absolute().symlink_metadata().ok().as_ref());
+        match checkpoints::seen_file(self.db, &file.checkout.id, &file.path)?
+            .and_then(|it| it.version_at(stat()))
+        {
+            Some(KnownContent::Journalled(version)) => Ok(version),
+            _ => Ok(Snapshot::take(file, self.file_limit)?.version),
+        }
     }
 }

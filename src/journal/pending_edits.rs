@@ -2,7 +2,7 @@
 
 use rusqlite::{Row, params};
 
-use super::{EditId, EditKind, FileVersion, Operation, Snapshot};
+use super::{Edit, EditId, EditKind, EditSource, FileVersion, Operation};
 use crate::error::Result;
 use crate::git::{CheckoutId, CommitId, Location, RepoPath};
 use crate::ids::{CallId, SessionId};
@@ -16,6 +16,7 @@ pub struct PendingEdit {
     pub call: CallId,
     pub checkout: CheckoutId,
     pub path: RepoPath,
+    pub source: EditSource,
     pub approval: EditApproval,
     before: Option<FileVersion>,
     last_edit: EditId,
@@ -44,19 +45,32 @@ pub struct NewPendingEdit<'a> {
     pub session: SessionId,
     pub call: &'a CallId,
     pub file: &'a Location,
+    pub source: EditSource,
     pub approval: EditApproval,
-    pub before: &'a Snapshot,
-    pub head: Option<CommitId>,
+    /// Its content must be stored by then.
+    pub before: Option<FileVersion>,
+    pub head: Option<&'a CommitId>,
 }
 
 pub fn begin(tx: &Tx<'_>, pending: &NewPendingEdit<'_>) -> Result<()> {
-    let NewPendingEdit { session, call, file, approval, before, head } = pending;
-    let (mode, digest) = FileVersion::into_columns(before.store(tx)?);
+    let NewPendingEdit { session, call, file, source, approval, before, head } = pending;
+    let (mode, digest) = FileVersion::into_columns(*before);
     tx.execute(
-        "INSERT INTO flights (session, call, checkout, path, clearance, before_mode,
+        "INSERT INTO flights (session, call, checkout, path, source, clearance, before_mode,
          before_digest, at, head, last_edit)
-         SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce(max(id), 0) FROM edits",
-        params![session, call, file.checkout.id, file.path, approval, mode, digest, tx.now, head],
+         SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce(max(id), 0) FROM edits",
+        params![
+            session,
+            call,
+            file.checkout.id,
+            file.path,
+            source,
+            approval,
+            mode,
+            digest,
+            tx.now,
+            head
+        ],
     )?;
     Ok(())
 }
@@ -73,7 +87,27 @@ pub fn on(db: &Db, file: &Location) -> Result<Vec<PendingEdit>> {
     )
 }
 
+pub fn in_checkout(db: &Db, checkout: &CheckoutId) -> Result<Vec<PendingEdit>> {
+    db.rows(
+        "SELECT * FROM flights WHERE checkout = ? ORDER BY id",
+        [checkout],
+        PendingEdit::from_row,
+    )
+}
+
 impl PendingEdit {
+    /// What the file held before this edit, given the journal's last row on it.
+    pub fn before(&self, last: Option<&Edit>) -> Option<FileVersion> {
+        last.filter(|edit| edit.id > self.last_edit).map_or(self.before, |edit| edit.after)
+    }
+
+    pub fn operation(&self) -> Operation {
+        Operation {
+            source: self.source,
+            ..Operation::new(self.session, EditKind::Edit, self.at, self.head.clone())
+        }
+    }
+
     pub fn is_for(&self, file: &Location) -> bool {
         self.checkout == file.checkout.id && self.path == file.path
     }
@@ -88,30 +122,20 @@ impl PendingEdit {
         &self,
         tx: &Tx<'_>,
         file: &Location,
-        now: &Snapshot,
+        now: Option<FileVersion>,
         outcome: ToolOutcome,
     ) -> Result<()> {
         if !self.cancel(tx)? {
             return Ok(());
         }
-        let intervening = super::latest(tx, file)?.filter(|edit| edit.id > self.last_edit);
+        let before = self.before(super::latest(tx, file)?.as_ref());
         // Unless the agent says that the tool ran, a change may be the other session's doing.
-        if outcome == ToolOutcome::Unknown
-            && (self.approval == EditApproval::Asked || intervening.is_some())
-        {
-            return Ok(());
+        let is_doubtful = outcome == ToolOutcome::Unknown
+            && (self.approval == EditApproval::Asked || before != self.before);
+        if before != now && !is_doubtful {
+            super::record(tx, &self.operation(), file, before, now)?;
         }
-        let before = intervening.map_or(self.before, |edit| edit.after);
-        if before == now.version {
-            return Ok(());
-        }
-        let operation = Operation {
-            session: self.session,
-            kind: EditKind::Edit,
-            at: self.at,
-            head: self.head.clone(),
-        };
-        super::record(tx, &operation, file, before, now).map(drop)
+        Ok(())
     }
 
     /// Ends the edit with no record. Says whether it was still pending.
@@ -126,6 +150,7 @@ impl PendingEdit {
             call: row.get("call")?,
             checkout: row.get("checkout")?,
             path: row.get("path")?,
+            source: row.get("source")?,
             approval: row.get("clearance")?,
             before: FileVersion::from_columns(row, "before_mode", "before_digest")?,
             last_edit: row.get("last_edit")?,

@@ -1,19 +1,29 @@
 //! Keeps the journal within its age and size, oldest first.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+
+use rusqlite::params;
 
 use super::{Edit, EditId};
 use crate::error::Result;
 use crate::settings::Limits;
-use crate::store::{Db, Tx};
+use crate::store::{Db, Store, Tx};
 use crate::sys::digest::Digest;
 use crate::sys::time::Timestamp;
+
+/// Removed in one transaction, which keeps each short.
+const BATCH_EDITS: usize = 500;
+const BATCH_BLOBS: usize = 20;
 
 /// The edits that are too old, or for which the newer ones leave no room.
 pub fn surplus(db: &Db, limits: &Limits) -> Result<Vec<Edit>> {
     let oldest = db.now() - limits.journal_age.duration();
-    let sizes: Vec<(Digest, u32)> =
-        db.rows("SELECT digest, length(content) FROM blobs", [], |row| row.try_into())?;
+    let sizes: Vec<(Digest, u32)> = db.rows(
+        "SELECT digest, length(content) FROM blobs
+ UNION ALL SELECT digest, length(content) FROM compressed_blobs",
+        [],
+        |row| row.try_into(),
+    )?;
     let total: usize = sizes.iter().map(|(_, size)| *size as usize).sum();
     let first: Option<Timestamp> =
         db.row("SELECT at FROM edits ORDER BY id LIMIT 1", [], |row| row.get(0))?;
@@ -34,18 +44,42 @@ pub fn surplus(db: &Db, limits: &Limits) -> Result<Vec<Edit>> {
     Ok(edits)
 }
 
-/// Removes edits but for those `spared`, and then the content that nothing refers to.
-pub fn remove(tx: &Tx<'_>, edits: &[Edit], spared: &HashSet<EditId>) -> Result<()> {
-    for edit in edits.iter().filter(|edit| !spared.contains(&edit.id)) {
-        tx.execute("DELETE FROM edits WHERE id = ?", [edit.id])?;
+/// Removes edits, and then the contents that nothing refers to.
+pub fn remove(store: &Store, edits: &[Edit]) -> Result<()> {
+    for batch in edits.chunks(BATCH_EDITS) {
+        let delete =
+            |tx: &Tx<'_>, edit: &Edit| tx.execute("DELETE FROM edits WHERE id = ?", [edit.id]);
+        store.write(|tx| batch.iter().try_for_each(|edit| delete(tx, edit).map(drop)))?;
     }
-    tx.execute(
-        "DELETE FROM blobs WHERE digest IN (
-             SELECT digest FROM blobs
+    let last_edit = super::last_id(store)?;
+    // Bases last, so that one goes along with the last content that needs it.
+    let unused: Vec<Digest> = store.rows(
+        "SELECT digest FROM (SELECT digest, base FROM compressed_blobs UNION ALL SELECT digest, NULL FROM blobs)
+         WHERE digest IN (
+             SELECT digest FROM blobs UNION SELECT digest FROM compressed_blobs
              EXCEPT SELECT before_digest FROM edits EXCEPT SELECT after_digest FROM edits
-             EXCEPT SELECT before_digest FROM flights EXCEPT SELECT digest FROM sightings
-         )",
+             EXCEPT SELECT digest FROM seen_files
+         ) ORDER BY base IS NULL",
         [],
-    )
-    .map(drop)
+        |row| row.get(0),
+    )?;
+    for batch in unused.chunks(BATCH_BLOBS) {
+        store.write(|tx| batch.iter().try_for_each(|it| remove_if_unused(tx, *it, last_edit)))?;
+    }
+    Ok(())
+}
+
+/// `digest` was unused when `since` was the journal's last edit.
+fn remove_if_unused(tx: &Tx<'_>, digest: Digest, since: EditId) -> Result<()> {
+    let is_used: bool = tx.value(
+        "SELECT EXISTS (SELECT * FROM edits WHERE id > ?2 AND ?1 IN (before_digest, after_digest))
+             OR EXISTS (SELECT * FROM flights WHERE before_digest = ?1)
+             OR EXISTS (SELECT * FROM compressed_blobs WHERE base = ?1)",
+        params![digest, since],
+    )?;
+    if !is_used {
+        tx.execute("DELETE FROM blobs WHERE digest = ?", [digest])?;
+        tx.execute("DELETE FROM compressed_blobs WHERE digest = ?", [digest])?;
+    }
+    Ok(())
 }

@@ -1,11 +1,11 @@
 //! A file's content at one moment, stored once per distinct content.
 
-use rusqlite::{Row, params};
+use rusqlite::Row;
 
+use super::FileStat;
 use crate::error::{Error, Result};
-use crate::git::Location;
+use crate::git::{GitFile, Location};
 use crate::settings::Limit;
-use crate::store::{Db, Tx};
 use crate::sys::digest::Digest;
 use crate::sys::files;
 use crate::sys::sql::sql_newtype;
@@ -31,7 +31,7 @@ impl FileMode {
 pub struct Snapshot {
     pub version: Option<FileVersion>,
     /// Absent too for a file that is too large or unreadable. Its digest is of its size and time.
-    content: Option<Vec<u8>>,
+    pub(super) content: Option<Vec<u8>>,
 }
 
 impl Snapshot {
@@ -59,13 +59,16 @@ impl Snapshot {
         }
     }
 
-    pub fn load(db: &Db, version: Option<FileVersion>) -> Result<Self> {
-        let digest = version.map(|version| version.digest);
-        Ok(Self {
-            version,
-            content: db
-                .row("SELECT content FROM blobs WHERE digest = ?", [digest], |row| row.get(0))?,
-        })
+    pub fn from_git(GitFile { mode, content }: GitFile) -> Self {
+        let mode =
+            if mode == FileMode::SYMLINK.0 { FileMode::SYMLINK } else { FileMode(mode & 0o777) };
+        content.map_or_else(
+            || Self {
+                version: Some(FileVersion { mode, digest: Digest::of("too large") }),
+                content: None,
+            },
+            |content| Self::of(mode, content),
+        )
     }
 
     /// Other content for the same file, which keeps its mode.
@@ -128,19 +131,14 @@ impl Snapshot {
             content: Some(content),
         }
     }
-
-    pub(super) fn store(&self, tx: &Tx<'_>) -> Result<Option<FileVersion>> {
-        if let (Some(version), Some(content)) = (self.version, &self.content) {
-            tx.execute(
-                "INSERT OR IGNORE INTO blobs (digest, content) VALUES (?, ?)",
-                params![version.digest, content],
-            )?;
-        }
-        Ok(self.version)
-    }
 }
 
 impl FileVersion {
+    /// Stands for a content that there was no time to read.
+    pub fn unread(stat: FileStat) -> Self {
+        Self { mode: FileMode(0o644), digest: Digest::of(format!("unread: {stat:?}")) }
+    }
+
     pub(super) fn from_columns(
         row: &Row<'_>,
         mode: &str,

@@ -8,7 +8,7 @@ use crate::claims::Target;
 use crate::context::Item;
 use crate::contract::ContractVersion;
 use crate::findings::Finding;
-use crate::git::{CommitId, Head, RepoPath};
+use crate::git::{CommitId, Head, Location, RepoPath};
 use crate::ids::{FindingId, ItemId};
 use crate::journal::RewriteReason;
 use crate::landing::Landing;
@@ -77,24 +77,73 @@ pub fn contract_copy() -> String {
         .to_owned()
 }
 
-pub fn went_ahead(by: &Session, threat: Threat, files: &[RepoPath]) -> String {
+/// What a command would do to the session that `whose` stands for: `your`, or `codex-1's`.
+pub fn threat(threat: &Threat, whose: &str, files: &[RepoPath]) -> String {
     let files = text::list(files, 10);
-    let action = match threat {
-        Threat::Work(harm) => format!("{} your uncommitted work in {files}", harm.verb()),
-        Threat::Switch => format!("switch the branch under your work in {files}"),
-        Threat::Stash(_) => format!("take or drop your stash of {files}"),
+    match threat {
+        Threat::Work(harm) => format!("{} {whose} uncommitted work in {files}", harm.verb()),
+        Threat::Switch => format!("switch the branch under {whose} work in {files}"),
+        Threat::Stash(_) => format!("take or drop {whose} stash of {files}"),
         Threat::Wiring => "delete Huddle's wiring".to_owned(),
-    };
-    format!("{} ran a git command to {action}. Check `git status` before you go on.", by.name)
+        Threat::Commit(commit) => format!("rewrite or drop {whose} commit {}", commit.short()),
+        Threat::Operation(what) => {
+            format!("give up {whose} unfinished {}", what.trim_start_matches("a "))
+        }
+        Threat::Worktree => format!("remove {whose} worktree"),
+        Threat::Branch(name) => format!("delete {whose} branch {}", text::plain(name)),
+        Threat::Port(port) => format!("end {whose} server on port {port}"),
+        Threat::Programs(port) => {
+            format!("end programs by name, which may take {whose} server on port {port}")
+        }
+    }
 }
 
-pub fn changed_under_you(by: &Session, paths: &[RepoPath]) -> String {
-    let paths = text::list(paths, 10);
+pub fn went_ahead(by: &Session, threatened: &Threat, files: &[RepoPath]) -> String {
+    let (name, action) = (&by.name, threat(threatened, "your", files));
+    match threatened {
+        Threat::Port(_) | Threat::Programs(_) => format!("{name} ran a command to {action}."),
+        _ => format!("{name} ran a git command to {action}. Check `git status` before you go on."),
+    }
+}
+
+pub fn changed_under_you(by: &[Session], paths: &[RepoPath]) -> String {
+    let (paths, by) = (text::list(paths, 10), either(by));
     format!(
-        "{paths}, which you hold, changed while {} ran a shell command. Read it again; \
-         `huddle restore PATH` brings back what it held.",
-        by.name
+        "{paths}, which you hold, changed while {by} ran a shell command. Read it \
+         again; `huddle restore PATH` brings back what a file held, or all that a folder has lost."
     )
+}
+
+pub fn counted_as_yours(others: &[Session], paths: &[RepoPath]) -> String {
+    let (paths, others) = (text::list(paths, 10), either(others));
+    format!(
+        "{paths}, which you hold, changed while commands of both yours and {others} ran. That \
+         counts as your work; if it is not, `huddle restore PATH` brings back what it held."
+    )
+}
+
+pub fn unsure(to: &Session, suspects: &[Session], paths: &[RepoPath]) -> String {
+    let others: Vec<Session> = suspects.iter().filter(|it| it.id != to.id).cloned().collect();
+    format!(
+        "{} changed, by your command or by {}: Huddle cannot tell. If it was yours, run `huddle \
+         changes --assign {} PATH...`.",
+        text::list(paths, 10),
+        either(&others),
+        to.name
+    )
+}
+
+pub fn not_saved_yet(files: &[Location]) -> String {
+    format!(
+        "Huddle has had no time or space yet to save {}, such as {}. If they are dependencies or \
+         build output, add them to .gitignore.",
+        text::count(files.len(), "uncommitted file"),
+        files[0].path
+    )
+}
+
+fn either(sessions: &[Session]) -> String {
+    sessions.iter().map(|session| session.name.to_model()).collect::<Vec<_>>().join(" or ")
 }
 
 pub fn you_changed(holder: &Session, paths: &[RepoPath]) -> String {

@@ -1,8 +1,8 @@
 //! Why a git command was stopped, and what passes in its place.
 
-use crate::room::guard::{Objection, Unsaved};
+use crate::room::guard::{Halt, Objection};
 use crate::shell::{StashUse, Threat};
-use crate::text;
+use crate::{notices, text};
 
 const MAX_NAMED: usize = 10;
 
@@ -24,6 +24,7 @@ fn threat(objection: &Objection) -> String {
             format!("drop {name}'s stash of {files}")
         }
         Threat::Wiring => format!("delete the Huddle wiring that guards {name}: {files}"),
+        other => notices::threat(other, &format!("{name}'s"), &objection.files),
     };
     let task = owner
         .task
@@ -45,6 +46,12 @@ pub fn way_forward(objections: &[Objection]) -> String {
     } else if objections.iter().all(|objection| matches!(objection.threat, Threat::Work(_))) {
         steps.push("Only a command that is limited to your own files passes.".to_owned());
     }
+    if objections.iter().any(|objection| matches!(objection.threat, Threat::Commit(_))) {
+        steps.push("Make a new commit on top, or use `git revert`.".to_owned());
+    }
+    if objections.iter().any(|objection| matches!(objection.threat, Threat::Programs(_))) {
+        steps.push("End your own processes by their id.".to_owned());
+    }
     steps.push(match objections.iter().find(|objection| !objection.yields) {
         Some(Objection { owner, .. }) => {
             format!("For more, ask with huddle_note(to: \"{}\").", owner.name)
@@ -56,13 +63,31 @@ pub fn way_forward(objections: &[Objection]) -> String {
     steps.join(" ")
 }
 
-pub fn unsaved(unsaved: &Unsaved) -> String {
-    let reason = match unsaved {
-        Unsaved::TooLarge(files) => {
+pub fn halt(halt: &Halt) -> String {
+    let reason = match halt {
+        Halt::TakesJournal => {
+            return "Huddle stopped this command: it would delete `.git`'s journal of everyone's \
+                    uncommitted work, and nothing could bring that back. Leave `.git` out, or ask \
+                    the user to run it."
+                .to_owned();
+        }
+        Halt::BranchChanged { from, to } => {
+            let news = notices::head_moved(from, to);
+            return format!(
+                "Huddle stopped this commit once. {news} To commit there, repeat the command."
+            );
+        }
+        Halt::Unchecked => {
+            return "Huddle stopped this command: other sessions are at work here, and it ran out \
+                    of time to check whose files the command would take. Try it again, or limit it \
+                    to your own files by name."
+                .to_owned();
+        }
+        Halt::TooLarge(files) => {
             format!("{} is too large to journal", text::list(files, MAX_NAMED))
         }
-        Unsaved::TooSlow => "that could not finish in time".to_owned(),
-        Unsaved::Failed(cause) => cause.clone(),
+        Halt::TooSlow => "that could not finish in time".to_owned(),
+        Halt::Failed(cause) => cause.clone(),
     };
     format!(
         "Huddle stopped this command once. It first saves the uncommitted files that a \

@@ -90,16 +90,16 @@ fn way_forward(blockers: &[Blocker]) -> String {
 
 /// The answer to an agent that is about to run an edit or a command, as `tool` says.
 pub fn answer(decision: &Decision, tool: Tool) -> Answer {
-    let Decision { gate, blockers, objections, unsaved, outside_worktree, .. } = decision;
+    let Decision { gate, blockers, objections, halt, outside_worktree, .. } = decision;
     let reasons = reasons(decision);
     let ways = [
         (!objections.is_empty()).then(|| commands::way_forward(objections)),
         (!blockers.is_empty()).then(|| way_forward(blockers)),
     ];
     let next = ways.into_iter().flatten().collect::<Vec<_>>().join(" ");
-    let verdict = match (gate, unsaved, tool) {
+    let verdict = match (gate, halt, tool) {
         _ if !outside_worktree.is_empty() => Verdict::Deny(strayed(outside_worktree)),
-        (_, Some(unsaved), _) => Verdict::Deny(commands::unsaved(unsaved)),
+        (_, Some(halt), _) => Verdict::Deny(commands::halt(halt)),
         (Gate::Closed, _, Tool::Edit) => Verdict::Deny(format!(
             "Huddle stopped this edit: {reasons}. {next} Don't change it through the shell."
         )),
@@ -115,7 +115,7 @@ pub fn answer(decision: &Decision, tool: Tool) -> Answer {
     let lines: Vec<_> = remarks(decision).iter().map(|line| format!("[Huddle] {line}")).collect();
     let context =
         (!lines.is_empty()).then(|| text::cut(&lines.join("\n"), CONTEXT_BYTES).to_owned());
-    Answer { verdict, context, warning: None }
+    Answer { verdict, context, warning: decision.warning.clone() }
 }
 
 /// What a session should hear of a call that goes ahead.

@@ -91,6 +91,7 @@ impl Stop {
             | Event::Saved { .. }
             | Event::Undid { .. }
             | Event::Restored { .. }
+            | Event::Reassigned { .. }
             | Event::SentNote { .. }
             | Event::AmendedContract { .. }
             | Event::AddedItem { .. }

@@ -4,6 +4,7 @@
 //! comes from an [`ActiveSession`] can do that too, and can also act as that session.
 
 use super::board::Board;
+use super::checkpoints::Checkpoints;
 use super::claims::Claims;
 use super::guard::Guard;
 use super::radar::Radar;
@@ -17,6 +18,10 @@ use super::worktrees::Worktrees;
 use super::{ActiveSession, Room};
 
 impl Room {
+    pub(super) fn checkpoints(&self) -> Checkpoints<'_> {
+        Checkpoints { room: self }
+    }
+
     pub fn sessions(&self) -> Sessions<'_> {
         Sessions { room: self, session: () }
     }

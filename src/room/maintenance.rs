@@ -48,19 +48,19 @@ pub fn tidy(room: &Room) -> Result<()> {
 
 /// Drops what is over the journal's limits, sparing work that is still uncommitted.
 fn trim_journal(room: &Room) -> Result<()> {
-    let surplus = retention::surplus(&room.store, &room.settings.limits)?;
+    let mut surplus = retention::surplus(&room.store, &room.settings.limits)?;
     let mut spared = HashSet::new();
-    for checkout in room.repo.checkouts().iter().filter(|_| !surplus.is_empty()) {
+    for checkout in room.repo.checkouts() {
         let paths: BTreeSet<_> = surplus
             .iter()
             .filter(|edit| edit.checkout == checkout.id)
             .map(|edit| &edit.path)
             .collect();
-        for path in checkout.dirty(paths)? {
-            spared.extend(
-                room.ownership().work(&checkout.at(path))?.edits.iter().map(|edit| edit.id),
-            );
-        }
+        let dirty: Vec<_> =
+            checkout.dirty(paths)?.into_iter().map(|path| checkout.at(path)).collect();
+        let work = room.ownership().work(&dirty)?;
+        spared.extend(work.values().flat_map(|work| &work.edits).map(|edit| edit.id));
     }
-    room.store.write(|tx| retention::remove(tx, &surplus, &spared))
+    surplus.retain(|edit| !spared.contains(&edit.id));
+    retention::remove(&room.store, &surplus)
 }

@@ -30,24 +30,26 @@ pub mod radar;
 pub mod sharing;
 
 // These know who is here, and what each has done.
+mod checkpoints;
 mod recorder;
 pub mod sessions;
 
 // Every folder uses these.
 mod active_session;
 mod clean_text;
+mod contents;
 mod watch;
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use self::active_session::ActiveSession;
 pub use self::clean_text::CleanText;
 pub use self::watch::Revision;
+use crate::contract;
 use crate::error::{Error, Result};
 use crate::git::{Branch, Case, CommitId, Location, Repo};
-use crate::journal::{Ownership, Snapshot};
 use crate::settings::{Environment, Settings};
 use crate::store::{self, Store};
 use crate::sys::files::{self, TouchedPath};
@@ -66,6 +68,8 @@ pub struct Room {
     pub environment: Environment,
     pub settings: Settings,
     case: Case,
+    /// When a hook must have answered. Slow work stops short of it, and goes on later.
+    deadline: Option<Instant>,
     store: Store,
 }
 
@@ -75,7 +79,11 @@ impl Room {
     pub fn open(repo: Repo, environment: Environment, timeout: Duration) -> Result<Self> {
         let store = Store::open(&repo.room_dir(), &environment.clock, timeout)?;
         let settings = Settings::load(&repo, &environment);
-        Ok(Self { case: repo.case(), repo, environment, settings, store })
+        Ok(Self { case: repo.case(), deadline: None, repo, environment, settings, store })
+    }
+
+    pub fn with_deadline(self, deadline: Instant) -> Self {
+        Self { deadline: Some(deadline), ..self }
     }
 
     /// Whether the repository has a room, for those who must not make one.
@@ -107,17 +115,10 @@ impl Room {
         distinct.into_iter().collect()
     }
 
-    /// What a file holds now.
-    pub fn snapshot(&self, file: &Location) -> Result<Snapshot> {
-        Snapshot::take(file, self.settings.limits.journal_file)
-    }
-
-    fn ownership(&self) -> Ownership<'_> {
-        Ownership {
-            db: &self.store,
-            repo: &self.repo,
-            file_limit: self.settings.limits.journal_file,
-        }
+    /// Whether changing a file claims it. Git-ignored files are claimed too, which spares each edit
+    /// a run of git: such a claim lapses before anyone can see it or be stopped by it.
+    fn claims_by_editing(&self, file: &Location) -> bool {
+        file.path.as_str() != contract::FILE_NAME && !self.settings.is_shared(&file.path)
     }
 
     fn require_tip(&self, branch: &Branch) -> Result<CommitId> {

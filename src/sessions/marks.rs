@@ -3,28 +3,37 @@
 use rusqlite::params;
 
 use crate::error::Result;
-use crate::git::CommitId;
+use crate::git::{CheckoutId, CommitId};
 use crate::ids::{CallId, SessionId};
 use crate::store::{Db, Tx};
 
 #[derive(Clone, Copy)]
 pub enum Mark<'a> {
     /// It has been told something about another session.
-    Told { about: SessionId, topic: &'a str },
+    Told {
+        about: SessionId,
+        topic: &'a str,
+    },
     /// It was stopped from doing this for an idle session's sake, so a repeat passes.
-    Stopped { by: SessionId, doing: &'a str },
+    Stopped {
+        by: SessionId,
+        doing: &'a str,
+    },
     /// It has taken one file from an idle session, so the others follow without a stop.
-    TakingOver { from: SessionId },
+    TakingOver {
+        from: SessionId,
+    },
     /// One of its subagents made this tool call.
     SubagentCall(&'a CallId),
     /// The subagent with this id has been at work since the session's turn ended.
     BackgroundWork(&'a str),
-    /// What this command would destroy could not be saved, so a repeat runs it anyway.
-    Unsaved(&'a str),
     /// It has been sent a nudge to wake, which has yet to arrive.
     Nudged,
     /// It made this stash entry.
     Stashed(&'a CommitId),
+    Committed(&'a CommitId),
+    /// It began the merge, rebase or the like that is unfinished in this checkout.
+    BeganOperation(&'a CheckoutId),
 }
 
 impl Mark<'_> {
@@ -35,9 +44,12 @@ impl Mark<'_> {
             Self::Stopped { by, doing } => ("stopped", by, doing),
             Self::TakingOver { from } => ("taking over", from, ""),
             Self::BackgroundWork(id) => ("background work", SessionId::PERSON, id),
-            Self::Unsaved(command) => ("unsaved", SessionId::PERSON, command),
             Self::Nudged => ("nudged", SessionId::PERSON, ""),
             Self::Stashed(commit) => ("stashed", SessionId::PERSON, &commit.0),
+            Self::Committed(commit) => ("committed", SessionId::PERSON, &commit.0),
+            Self::BeganOperation(checkout) => {
+                ("began operation", SessionId::PERSON, checkout.as_str())
+            }
             Self::SubagentCall(call) => ("subagent call", SessionId::PERSON, &call.0),
         }
     }
@@ -63,10 +75,17 @@ pub fn clear(tx: &Tx<'_>, session: SessionId, mark: Mark<'_>) -> Result<()> {
     tx.execute(sql, params![session, kind, about, subject]).map(drop)
 }
 
-pub fn stasher_of(db: &Db, entry: &CommitId) -> Result<Option<SessionId>> {
-    db.row("SELECT session FROM marks WHERE kind = 'stashed' AND subject = ?", [entry], |row| {
+/// The session that has a mark which only one can have.
+pub fn holder_of(db: &Db, mark: Mark<'_>) -> Result<Option<SessionId>> {
+    let (kind, _, subject) = mark.columns();
+    db.row("SELECT session FROM marks WHERE kind = ? AND subject = ?", [kind, subject], |row| {
         row.get(0)
     })
+}
+
+pub fn clear_for_all(tx: &Tx<'_>, mark: Mark<'_>) -> Result<()> {
+    let (kind, _, subject) = mark.columns();
+    tx.execute("DELETE FROM marks WHERE kind = ? AND subject = ?", [kind, subject]).map(drop)
 }
 
 pub fn has_background_work(db: &Db, session: SessionId) -> Result<bool> {

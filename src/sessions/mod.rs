@@ -1,11 +1,13 @@
 //! Sessions: the running copies of agents, and the person, who is the session `you`.
 
+mod first_try;
 pub mod heads;
 mod liveness;
 pub mod marks;
 
 use rusqlite::{Row, params};
 
+pub use self::first_try::FirstTry;
 pub use self::liveness::{LifeLock, Listener};
 use crate::agents::{Identity, SessionKey};
 use crate::error::{Error, Result};

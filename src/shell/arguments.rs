@@ -91,3 +91,20 @@ impl Arguments {
         self.operands.get(index)?.as_deref()
     }
 }
+
+/// Spells out each long option that is the start of just one of those `known`, as git and GNU's
+/// programs do.
+pub fn spell_out(words: &[Word], known: &str) -> Vec<Word> {
+    let mut words = words.to_vec();
+    for word in words.iter_mut().flatten().take_while(|word| *word != "--") {
+        let name = word.split('=').next().unwrap_or_default();
+        let fitting: Vec<&str> =
+            known.split_whitespace().filter(|it| it.starts_with(name)).collect();
+        if let [only] = fitting[..]
+            && name.starts_with("--")
+        {
+            *word = word.replacen(name, only, 1);
+        }
+    }
+    words
+}

@@ -5,6 +5,8 @@
 
 mod arguments;
 mod git;
+mod kills;
+mod launchers;
 mod programs;
 mod readers;
 #[cfg(test)]
@@ -17,6 +19,7 @@ mod writers;
 use std::path::{Path, PathBuf};
 
 pub use self::git::{Clean, Effect, GitAction, Harm, Ignored, Selection, StashUse, Threat};
+pub use self::kills::Kill;
 use crate::sys::files::TouchedPath;
 
 /// Enough for the deepest command that is followed.
@@ -31,12 +34,16 @@ pub struct Script {
     pub touches: Vec<TouchedPath>,
     /// Those of the touched files that are removed outright, and not moved or rewritten.
     pub removed: Vec<PathBuf>,
+    /// Those of the touched files whose content is replaced, and not added to.
+    pub overwritten: Vec<PathBuf>,
     pub trees: Vec<FolderChange>,
     /// In the order in which they would run.
     pub git: Vec<GitAction>,
     /// It runs something that may write files that cannot be told in advance.
     pub is_opaque: bool,
     pub may_move_head: bool,
+    pub commits: bool,
+    pub kills: Vec<Kill>,
     /// The folders in which it has git change files, the index or `HEAD`.
     pub git_folders: Vec<PathBuf>,
 }
@@ -69,6 +76,7 @@ impl Script {
         self.touches.is_empty()
             && self.trees.is_empty()
             && self.git.is_empty()
+            && self.kills.is_empty()
             && !self.is_opaque
             && !self.may_move_head
     }
@@ -78,6 +86,22 @@ impl Script {
         !self.removed.is_empty()
             || self.trees.iter().any(|tree| tree.is_removed)
             || self.git.iter().any(|action| action.effect.is_destructive())
+    }
+
+    /// Whether it may sweep up or destroy work that is not the session's own.
+    pub fn takes_work(&self) -> bool {
+        !self.git.is_empty() || !self.kills.is_empty() || self.is_destructive()
+    }
+
+    /// Whether it may change files other than those that it is seen to touch.
+    pub fn may_write_unnamed_files(&self) -> bool {
+        let writes_files = |action: &GitAction| {
+            !matches!(
+                action.effect,
+                Effect::Unstage { .. } | Effect::Files(Selection { harm: Harm::Stage, .. })
+            )
+        };
+        self.is_opaque || !self.trees.is_empty() || self.git.iter().any(writes_files)
     }
 
     pub fn pushes_stash(&self) -> bool {

@@ -32,8 +32,8 @@ const BUILDS_AND_TESTS: &[&str] = &[
     "tsc",
     "npx tsc",
 ];
-const FIXING_OPTIONS: &[&str] =
-    &["--fix", "-u", "-update", "--update", "--updateSnapshot", "--snapshot-update"];
+/// An option or a variable with one of these in its name has a build or a test rewrite source.
+const FIXING_WORDS: &[&str] = &["accept", "bless", "fix", "regen", "snapshot", "update", "write"];
 
 /// Programs that run the rest of their arguments: the options that take a value, and how many
 /// operands of their own come first.
@@ -58,8 +58,8 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
 impl Walker {
     /// Follows one simple command. `input` is the here-document that it is fed.
     pub fn follow_command(&mut self, words: &[Word], input: Option<&str>) {
-        let assignments: Vec<&str> =
-            words.iter().map_while(|word| assigned_name(word.as_deref()?)).collect();
+        let assignments: Vec<(&str, &str)> =
+            words.iter().map_while(|word| assignment(word.as_deref()?)).collect();
         let words = &words[assignments.len()..];
         let Some((program, arguments)) = words.split_first() else { return };
         let Some(program) =
@@ -89,20 +89,18 @@ impl Walker {
             "sh" | "bash" | "zsh" | "dash" | "ksh" => self.follow_shell(arguments, input),
             "xargs" => self.follow_xargs(arguments),
             "find" => self.follow_find(arguments),
-            // With an index or a repository of its own choosing, git leaves the checkout's alone.
-            "git"
-                if assignments.iter().any(|name| matches!(*name, "GIT_INDEX_FILE" | "GIT_DIR")) =>
-            {
-                self.script.is_opaque = true;
-            }
-            "git" => self.follow_git(arguments),
+            "git" => self.follow_git(arguments, &assignments),
+            "trap" => self.in_subshell(|walker| {
+                walker.follow_source_if_known(arguments.first().map_or(Some(""), Option::as_deref))
+            }),
             "gh" => self.follow_gh(arguments),
             "huddle" => {
-                self.script.may_move_head |= arguments
-                    .first()
-                    .is_some_and(|word| matches!(word.as_deref(), Some("commit" | "land")));
+                let command = arguments.first().and_then(Option::as_deref);
+                self.script.may_move_head |= matches!(command, Some("commit" | "land"));
+                self.script.commits |= command == Some("commit");
             }
-            _ if only_reads(program) || is_build_or_test(program, arguments) => {}
+            _ if only_reads(program) || is_build_or_test(program, arguments, &assignments) => {}
+            _ if self.follow_process_tool(program, arguments) => {}
             _ => match WRAPPERS.iter().find(|(wrapper, ..)| *wrapper == program) {
                 Some(&(_, valued, own_operands)) => {
                     self.follow_wrapper(
@@ -111,7 +109,7 @@ impl Walker {
                         input,
                     );
                 }
-                None => self.follow_writer(program, arguments),
+                None => self.follow_writer(program, arguments, input),
             },
         }
     }
@@ -169,8 +167,9 @@ impl Walker {
     fn follow_find(&mut self, arguments: &[Word]) {
         let is =
             |word: &Word, names: &[&str]| word.as_deref().is_some_and(|word| names.contains(&word));
-        self.script.is_opaque |=
-            arguments.iter().any(|word| is(word, &["-delete", "-fprint", "-execdir"]));
+        self.script.is_opaque |= arguments.iter().any(|word| {
+            is(word, &["-delete", "-fprint", "-fprint0", "-fprintf", "-fls", "-execdir"])
+        });
         for action in arguments.split(|word| is(word, &["-exec", "-ok"])).skip(1) {
             let command = action.split(|word| is(word, &[";", "+"])).next().unwrap_or_default();
             self.follow_with_unknown_words(command, Some("{}"));
@@ -189,6 +188,10 @@ impl Walker {
 
     fn follow_gh(&mut self, arguments: &[Word]) {
         let arguments = Arguments::parse(arguments, "-R --repo");
+        self.script.is_opaque |= matches!(
+            arguments.operand(1),
+            Some("checkout" | "clone" | "download" | "merge" | "sync")
+        );
         if (arguments.operand(0), arguments.operand(1)) == (Some("pr"), Some("checkout")) {
             self.script.may_move_head = true;
             self.script.git.extend(
@@ -219,19 +222,24 @@ impl Walker {
     }
 }
 
-/// The `NAME` of `NAME=value`.
-fn assigned_name(word: &str) -> Option<&str> {
-    let (name, _) = word.split_once('=')?;
-    (!name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
-        .then_some(name)
+/// Splits `NAME=value`.
+fn assignment(word: &str) -> Option<(&str, &str)> {
+    let is_name = |name: &str| {
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    word.split_once('=').filter(|(name, _)| is_name(name))
 }
 
-fn is_build_or_test(program: &str, arguments: &[Word]) -> bool {
+fn is_build_or_test(program: &str, arguments: &[Word], assignments: &[(&str, &str)]) -> bool {
     let words = || [Some(program)].into_iter().chain(arguments.iter().map(Option::as_deref));
     let is_start =
-        |check: &&str| check.split(' ').map(Some).eq(words().take(check.split(' ').count()));
+        |start: &&str| start.split(' ').map(Some).eq(words().take(start.split(' ').count()));
+    let options = words().flatten().filter(|word| word.starts_with('-'));
+    let rewrites_source = |name: &str| {
+        name == "-u" || FIXING_WORDS.iter().any(|word| name.to_lowercase().contains(word))
+    };
     BUILDS_AND_TESTS.iter().any(is_start)
-        && !words().flatten().any(|word| FIXING_OPTIONS.contains(&word))
+        && !options.chain(assignments.iter().map(|(name, _)| *name)).any(rewrites_source)
 }
 
 #[cfg(test)]
@@ -251,8 +259,10 @@ mod tests {
             ("huddle peers", ""),
             ("huddle land", "HEAD"),
             ("gh pr view 1", ""),
-            ("gh -R a/b pr checkout 1", "switch to ?; HEAD"),
-            ("GIT_INDEX_FILE=other git reset --hard", "opaque"),
+            ("gh -R a/b pr checkout 1", "switch to ?; opaque; HEAD"),
+            ("INSTA_UPDATE=always cargo test", "opaque"),
+            ("pytest --inline-snapshot=fix", "opaque"),
+            ("trap 'rm a.rs' EXIT", "remove a.rs"),
         ]);
     }
 

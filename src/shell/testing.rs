@@ -62,7 +62,8 @@ impl Sample {
         });
         let flags = [(script.is_opaque, "opaque"), (script.may_move_head, "HEAD")];
         let flags = flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, it)| it.to_owned());
-        touches.chain(trees).chain(git).chain(flags).collect::<Vec<_>>().join("; ")
+        let kills = script.kills.iter().map(|kill| format!("kill {kill:?}"));
+        touches.chain(trees).chain(git).chain(kills).chain(flags).collect::<Vec<_>>().join("; ")
     }
 
     fn describe_tree(&self, tree: &FolderChange) -> String {
@@ -92,7 +93,7 @@ fn describe_effect(effect: &Effect) -> String {
             let kinds: Vec<_> = kinds.iter().filter(|kind| kind.0).map(|kind| kind.1).collect();
             format!("{} {}{}", harm.verb(), kinds.join("+"), of(pathspecs))
         }
-        Effect::Clean(Clean { takes_folders, ignored, excludes, pathspecs }) => {
+        Effect::Clean(Clean { takes_folders, ignored, excludes, pathspecs, .. }) => {
             let kinds = match ignored {
                 Ignored::Kept => "new",
                 Ignored::AlsoTaken => "new+ignored",
@@ -103,6 +104,11 @@ fn describe_effect(effect: &Effect) -> String {
             format!("clean {kinds} {depth}{}{spared}", of(pathspecs))
         }
         Effect::Unstage { pathspecs } => format!("unstage{}", of(pathspecs)),
+        Effect::DropCommits { after: None } => "amend".to_owned(),
+        Effect::DropCommits { after: Some(revision) } => format!("back to {revision}"),
+        Effect::Abort => "abort".to_owned(),
+        Effect::DeleteBranch(name) => format!("delete {name}"),
+        Effect::RemoveWorktree => "remove worktree".to_owned(),
         Effect::Unplaced => "destroy somewhere".to_owned(),
         Effect::Switch { to } => format!("switch to {}", to.as_deref().unwrap_or("?")),
         Effect::UseStash { usage, entry } => {

@@ -1,12 +1,13 @@
 //! Follows a command's syntax tree in the order in which the shell would run it.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use tree_sitter::{Node, Parser};
 
 use super::words::ShellState;
-use super::{Script, Word, readers};
+use super::{Kill, Script, Word, readers};
 
 /// Beyond either of these, the rest of a command counts as opaque.
 const MAX_DEPTH: usize = 200;
@@ -25,6 +26,10 @@ pub struct Walker {
     pub has_new_repository: bool,
     /// The source of each function's body.
     pub functions: HashMap<String, String>,
+    /// The processes that it has looked up, which a later `kill` may be given.
+    pub processes_found: Vec<Kill>,
+    /// How often git has been asked about the command's words.
+    pub git_queries: Cell<usize>,
     depth: usize,
     steps: usize,
 }
@@ -38,6 +43,8 @@ pub fn read(command: &str, cwd: &Path) -> Script {
         start: cwd.to_owned(),
         has_new_repository: false,
         functions: HashMap::new(),
+        processes_found: Vec::new(),
+        git_queries: Cell::new(0),
         depth: 0,
         steps: 0,
     };
@@ -70,14 +77,20 @@ impl Walker {
     }
 
     fn visit(&mut self, node: Node<'_>, source: &str) {
+        self.visit_redirected(node, source, &[]);
+    }
+
+    /// The parser hangs the redirections at the end of `a && b > log` on the whole list, so they
+    /// are handed down to its last command.
+    fn visit_redirected(&mut self, node: Node<'_>, source: &str, redirects: &[Node<'_>]) {
         self.steps += 1;
         if self.depth == MAX_DEPTH || self.steps > MAX_STEPS {
-            self.script.is_opaque = true;
-            return;
+            return self.give_up_on(&source[node.byte_range()]);
         }
         self.depth += 1;
         match node.kind() {
-            "command" => self.visit_command(node, source),
+            "command" => self.visit_command(node, source, redirects),
+            "list" | "negated_command" => self.visit_list(node, source, redirects),
             "file_redirect" => self.visit_redirect(node, source),
             "redirected_statement" => self.visit_redirected_statement(node, source),
             "variable_assignment" => self.visit_assignment(node, source),
@@ -91,17 +104,7 @@ impl Walker {
             "subshell" | "command_substitution" | "process_substitution" => {
                 self.in_subshell(|walker| walker.visit_children(node, source));
             }
-            "pipeline" => {
-                for stage in node.named_children(&mut node.walk()) {
-                    // The parser takes all of `cd sub && ls 2>&1` for the first stage of `... |
-                    // head`.
-                    if stage.child_by_field_name("body").is_some_and(|body| body.kind() == "list") {
-                        self.visit(stage, source);
-                    } else {
-                        self.in_subshell(|walker| walker.visit(stage, source));
-                    }
-                }
-            }
+            "pipeline" => self.visit_pipeline(node, source, redirects),
             _ => self.visit_children(node, source),
         }
         self.depth -= 1;
@@ -113,7 +116,40 @@ impl Walker {
         }
     }
 
-    fn visit_command(&mut self, node: Node<'_>, source: &str) {
+    /// A chain of `&&` nests as deep as it is long, with its first command innermost.
+    fn visit_list(&mut self, mut node: Node<'_>, source: &str, redirects: &[Node<'_>]) {
+        let mut last_first = Vec::new();
+        loop {
+            let mut parts: Vec<Node<'_>> = node.named_children(&mut node.walk()).collect();
+            let inner = (parts.first().is_some_and(|first| first.kind() == "list"))
+                .then(|| parts.remove(0));
+            last_first.extend(parts.into_iter().rev());
+            let Some(inner) = inner else { break };
+            node = inner;
+        }
+        while let Some(part) = last_first.pop() {
+            self.visit_redirected(
+                part,
+                source,
+                if last_first.is_empty() { redirects } else { &[] },
+            );
+        }
+    }
+
+    fn visit_pipeline(&mut self, node: Node<'_>, source: &str, redirects: &[Node<'_>]) {
+        let stages: Vec<Node<'_>> = node.named_children(&mut node.walk()).collect();
+        for (position, &stage) in stages.iter().enumerate() {
+            let redirects = if position + 1 == stages.len() { redirects } else { &[] };
+            // In `cd sub && ls 2>&1 | head`, the parser takes the `cd` into the first stage too.
+            if stage.child_by_field_name("body").is_some_and(|body| body.kind() == "list") {
+                self.visit_redirected(stage, source, redirects);
+            } else {
+                self.in_subshell(|walker| walker.visit_redirected(stage, source, redirects));
+            }
+        }
+    }
+
+    fn visit_command(&mut self, node: Node<'_>, source: &str, outer_redirects: &[Node<'_>]) {
         // Its substitutions and redirections run first, and its assignments are for it alone.
         self.in_subshell(|walker| walker.visit_children(node, source));
         let Some(name) = node.child_by_field_name("name") else { return };
@@ -124,7 +160,7 @@ impl Walker {
         {
             return;
         }
-        let redirects = redirects_of(node);
+        let redirects = [&fields(node, "redirect"), outer_redirects].concat();
         // The parser takes the words after a redirection's target for more targets.
         let trailing_words = redirects.iter().flat_map(|redirect| {
             fields(*redirect, "destination")
@@ -166,8 +202,10 @@ impl Walker {
         {
             parts.rotate_left(1);
         }
+        let is_redirect = |part: &Node<'_>| part.kind().ends_with("_redirect");
+        let redirects: Vec<Node<'_>> = parts.iter().copied().filter(is_redirect).collect();
         for part in parts {
-            self.visit(part, source);
+            self.visit_redirected(part, source, if is_redirect(&part) { &[] } else { &redirects });
         }
     }
 
@@ -184,7 +222,11 @@ impl Walker {
             && target.kind() != "process_substitution"
         {
             let target = self.scope.expand(target, source);
-            self.write(&target);
+            if matches!(operator, Some(">>" | "&>>")) {
+                self.write(&target);
+            } else {
+                self.overwrite(&target);
+            }
         }
     }
 
@@ -231,29 +273,6 @@ impl Walker {
             None => self.scope.variables.remove(variable),
         };
     }
-}
-
-/// A command's redirections. The parser hangs those at the end of `a && b > log` on the whole list.
-fn redirects_of(command: Node<'_>) -> Vec<Node<'_>> {
-    let mut redirects = fields(command, "redirect");
-    let mut node = command;
-    while let Some(parent) = node.parent() {
-        match parent.kind() {
-            "list" | "pipeline" | "negated_command" if node.next_named_sibling().is_none() => {
-                node = parent;
-            }
-            "redirected_statement" => {
-                redirects.extend(
-                    parent
-                        .named_children(&mut parent.walk())
-                        .filter(|part| part.kind().ends_with("_redirect")),
-                );
-                break;
-            }
-            _ => break,
-        }
-    }
-    redirects
 }
 
 fn fields<'tree>(node: Node<'tree>, name: &str) -> Vec<Node<'tree>> {
@@ -316,6 +335,17 @@ mod tests {
             (r#"wipe() { rm "$1"; }; wipe a.rs"#, "remove a.rs"),
             ("ls() { rm a.rs; }; ls", "remove a.rs"),
             ("again() { again; again; }; again", "opaque"),
+        ]);
+    }
+
+    #[test]
+    fn no_length_or_depth_hides_a_git_command() {
+        let chain = format!("git add a.rs{}", " && true".repeat(3_000));
+        let nested = format!("{}git status{}", "( ".repeat(300), " )".repeat(300));
+        check(&[
+            (&chain, "stage unstaged+new of a.rs"),
+            (&nested, "discard staged+unstaged+new; opaque"),
+            ("for f in a.rs b.rs; do git add $f; done", "stage unstaged+new of a.rs b.rs"),
         ]);
     }
 }

@@ -2,10 +2,15 @@
 
 use std::path::PathBuf;
 
-use super::arguments::Arguments;
+use super::arguments::{self, Arguments};
 use super::walk::Walker;
 use super::{FolderChange, Word};
+use crate::agents::patch;
 use crate::sys::files::{self, TouchedPath};
+
+/// Those that decide which files are written.
+const LONG_OPTIONS: &str = "--append --expression --force --in-place --no-clobber \
+    --no-target-directory --output --recursive --suffix --target-directory";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Transfer {
@@ -16,7 +21,8 @@ pub enum Transfer {
 
 impl Walker {
     /// Follows any other program. One that is not known here is opaque.
-    pub fn follow_writer(&mut self, program: &str, words: &[Word]) {
+    pub fn follow_writer(&mut self, program: &str, words: &[Word], input: Option<&str>) {
+        let words = &arguments::spell_out(words, LONG_OPTIONS);
         let parse = |valued| Arguments::parse(words, valued);
         match program {
             "rm" | "unlink" | "shred" | "trash" => {
@@ -32,8 +38,15 @@ impl Walker {
                 Transfer::Copy,
             ),
             "ln" => self.transfer(&parse("-t --target-directory -S --suffix"), Transfer::Link),
+            "tee" | "sponge" if !parse("").has("-a --append") => {
+                self.overwrite(&parse("").operands)
+            }
+            "uniq" => self.overwrite(parse("-f -s -w").operands.get(1..).unwrap_or_default()),
+            "xxd" => self.overwrite(parse("-c -g -l -o -s").operands.get(1..).unwrap_or_default()),
+            "tree" | "base64" => self.write_named_by_option(&parse("-o -L -I -P -w"), "-o"),
+            "apply_patch" => self.apply_patch(words.first().map_or(input, Option::as_deref)),
             "tee" | "sponge" | "dos2unix" | "unix2dos" => self.write(&parse("").operands),
-            "truncate" => self.write(&parse("-s --size -r --reference").operands),
+            "truncate" => self.overwrite(&parse("-s --size -r --reference").operands),
             "touch" => self.touch(&parse("-d --date -t -r --reference")),
             "mkdir" => {
                 let folders = self.known_paths(&parse("-m --mode").operands);
@@ -55,13 +68,14 @@ impl Walker {
                 });
                 self.write(&output.collect::<Vec<_>>());
             }
-            "sed" | "gsed" => self.write_if_in_place(
-                &parse("-e --expression -f --file -l -i?"),
-                "-i --in-place",
-                "-e --expression -f --file",
-            ),
+            "sed" | "gsed" => self.sed(&parse("-e --expression -f --file -l -i?")),
             "awk" | "gawk" => {
                 let arguments = parse("-f --file -v -F -i --include -e");
+                // Its program can redirect its output, and run commands.
+                let may_write =
+                    |source: &str| source.contains(['>', '|']) || source.contains("system");
+                self.script.is_opaque |=
+                    arguments.has("-f --file -e") || arguments.operand(0).is_none_or(may_write);
                 self.write_if_in_place(
                     &arguments,
                     if arguments.value("-i --include") == Some("inplace") {
@@ -83,12 +97,15 @@ impl Walker {
             }
             "sort" => self.write_named_by_option(&parse("-o --output -k -t -S -T"), "-o --output"),
             "curl" => {
+                self.script.is_opaque |=
+                    parse("-o -H -d -X -u -A -w -F -m").has("-O --remote-name");
                 self.write_named_by_option(
                     &parse("-o --output -H -d -X -u -A -w -F -m"),
                     "-o --output",
                 );
             }
             "wget" => {
+                self.script.is_opaque |= !parse("-O").has("-O --output-document");
                 self.write_named_by_option(&parse("-O --output-document"), "-O --output-document");
             }
             "patch" => {
@@ -98,13 +115,25 @@ impl Walker {
                     self.write(arguments.operands.get(..1).unwrap_or_default());
                 }
             }
-            _ => self.script.is_opaque = true,
+            _ => {
+                self.script.is_opaque = true;
+                self.follow_launched(program, words, input);
+            }
         }
     }
 
     pub fn write(&mut self, files: &[Word]) {
         let files = self.known_paths(files).into_iter().filter(|file| !file.starts_with("/dev"));
         self.script.touches.extend(files.map(TouchedPath::Write));
+    }
+
+    /// As [`Self::write`], where nothing of the old content stays.
+    pub fn overwrite(&mut self, files: &[Word]) {
+        let files: Vec<Word> =
+            files.iter().filter(|it| it.as_deref() != Some("-")).cloned().collect();
+        let paths = self.known_paths(&files);
+        self.script.overwritten.extend(paths);
+        self.write(&files);
     }
 
     pub fn remove(&mut self, entries: &[Word], is_recursive: bool) {
@@ -171,6 +200,7 @@ impl Walker {
                 self.script.trees.push(FolderChange { folder, is_removed, copied_to: target });
             }
             source => {
+                self.script.overwritten.extend(target.clone());
                 self.script.touches.extend(source.filter(|_| is_removed).map(TouchedPath::Unlink));
                 self.script.touches.extend(target.map(if transfer == Transfer::Copy {
                     TouchedPath::Write
@@ -200,15 +230,55 @@ impl Walker {
         }
     }
 
+    fn sed(&mut self, arguments: &Arguments) {
+        let given: Vec<_> = arguments.values("-e --expression").collect();
+        let scripts = if given.is_empty() { vec![arguments.operand(0)] } else { given };
+        self.script.is_opaque |= arguments.has("-f --file") || scripts.contains(&None);
+        for line in scripts.into_iter().flatten().flat_map(str::lines) {
+            // `w FILE` writes one and `e` runs a command, after an address or as a flag of `s`.
+            let follows_address = |at: usize| {
+                line[..at]
+                    .trim_end()
+                    .chars()
+                    .last()
+                    .is_none_or(|c| c.is_ascii_digit() || ";{}/$!|".contains(c))
+                    || line[..at].trim_end_matches(['g', 'p', 'I']).ends_with('/')
+            };
+            let stands_alone =
+                |at: usize| line[at + 1..].chars().next().is_none_or(|c| c == ' ' || c == ';');
+            for (at, letter) in
+                line.match_indices(['w', 'W', 'e']).filter(|(at, _)| follows_address(*at))
+            {
+                self.script.is_opaque |=
+                    stands_alone(at) || letter != "e" && !line[at..].contains('/');
+                if letter != "e" && stands_alone(at) && !line[at..].ends_with(['/', 'g']) {
+                    self.overwrite(&[Some(line[at + 1..].trim().to_owned())]);
+                }
+            }
+        }
+        self.write_if_in_place(arguments, "-i --in-place", "-e --expression -f --file");
+    }
+
+    /// With another command beside it, Codex runs this as a program and reports no edit.
+    fn apply_patch(&mut self, text: Option<&str>) {
+        let touches = patch::touches(text.unwrap_or_default());
+        self.script.is_opaque |= touches.is_empty() || self.scope.cwd.is_none();
+        let Some(cwd) = &self.scope.cwd else { return };
+        self.script.touches.extend(touches.into_iter().map(|touch| match touch {
+            TouchedPath::Write(path) => TouchedPath::Write(cwd.join(path)),
+            TouchedPath::Unlink(path) => TouchedPath::Unlink(cwd.join(path)),
+        }));
+    }
+
     /// Touching a file that exists changes nothing in it.
     fn touch(&mut self, arguments: &Arguments) {
         let new = self.known_paths(&arguments.operands).into_iter().filter(|file| !file.exists());
         self.script.touches.extend(new.map(TouchedPath::Write));
     }
 
-    fn write_named_by_option(&mut self, arguments: &Arguments, names: &str) {
+    pub fn write_named_by_option(&mut self, arguments: &Arguments, names: &str) {
         let files = arguments.values(names).filter(|file| *file != Some("-"));
-        self.write(&files.map(|file| file.map(str::to_owned)).collect::<Vec<_>>());
+        self.overwrite(&files.map(|file| file.map(str::to_owned)).collect::<Vec<_>>());
     }
 
     /// The paths that are known. Any other makes the command opaque.
@@ -296,6 +366,27 @@ mod tests {
             ("curl -o a.rs URL; wget -O - URL", "write a.rs"),
             ("patch -p 1 a.rs fix.diff", "write a.rs; opaque"),
             ("patch --dry-run a.rs fix.diff", "opaque"),
+        ]);
+    }
+
+    #[test]
+    fn a_reader_that_is_told_to_write_is_a_writer() {
+        check(&[
+            ("uniq -f 1 a.rs b.rs", "write b.rs"),
+            ("uniq -c a.rs; tree -L 2; xxd a.rs -", ""),
+            ("sed -n 'w b.rs' a.rs", "write b.rs; opaque"),
+            ("sed -e 's/x/y/gw b.rs' a.rs", "write b.rs; opaque"),
+            ("sed -n '1,9wb.rs' a.rs", "opaque"),
+            ("sed 's/x/date/e' a.rs", "opaque"),
+            ("sed -n '/fn new/,/where/p' a.rs", ""),
+            ("sed --in-pl s/x/y/ a.rs", "write a.rs"),
+            ("awk '{print > \"b.rs\"}' a.rs", "opaque"),
+            ("git diff --output=b.rs", "write b.rs"),
+            ("git archive -o b.rs HEAD", "write b.rs"),
+            (
+                "apply_patch <<END\n*** Begin Patch\n*** Update File: a.rs\n*** End Patch\nEND\nls",
+                "write a.rs",
+            ),
         ]);
     }
 }

@@ -16,9 +16,12 @@ DELETE FROM concerns WHERE finding IN (SELECT id FROM findings WHERE fixed_at < 
 DELETE FROM findings WHERE fixed_at < ?1;
 DELETE FROM contract_versions
 WHERE at < ?1 AND number < (SELECT max(number) FROM contract_versions) - 100;
-DELETE FROM sightings WHERE checkout NOT IN (
+DELETE FROM checkpoints WHERE checkout NOT IN (
     SELECT checkout FROM sessions WHERE state != 'ended' OR seen_at >= ?1
+    UNION SELECT checkout FROM edits
 );
+DELETE FROM seen_files WHERE ?1 AND checkout NOT IN (SELECT checkout FROM checkpoints);
+DELETE FROM checkout_roots WHERE ?1 AND checkout NOT IN (SELECT checkout FROM edits);
 DELETE FROM conversations
 WHERE session IN (SELECT id FROM sessions WHERE state = 'ended' AND seen_at < ?1);
 -- Each agent's last session stays, so that no name is given out twice.

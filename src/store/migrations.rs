@@ -11,6 +11,7 @@ const STEPS: &[&str] = &[
     include_str!("schema/3-team.sql"),
     include_str!("schema/4-crew.sql"),
     include_str!("schema/5-board.sql"),
+    include_str!("schema/6-checkpoints.sql"),
 ];
 
 /// The steps that this room has yet to take.

@@ -199,6 +199,13 @@ impl Db {
         Ok(picked.take(max).collect::<Result<_, _>>()?)
     }
 
+    /// The bytes that the database has in use.
+    pub fn size(&self) -> Result<usize> {
+        let sql = "SELECT (page_count - freelist_count) * page_size
+                   FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
+        Ok(self.value::<i64>(sql, [])?.try_into().unwrap_or(usize::MAX))
+    }
+
     /// The first row, if there is one.
     pub fn row<T>(
         &self,

@@ -7,7 +7,7 @@ use sha2::{Digest as _, Sha256};
 use super::sql::sql_newtype;
 
 /// The SHA-256 of some bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Digest([u8; 32]);
 sql_newtype!(Digest);
 

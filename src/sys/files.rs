@@ -162,6 +162,18 @@ pub fn mode(metadata: &std::fs::Metadata) -> u32 {
     }
 }
 
+/// When the file or its metadata last changed, in nanoseconds, which no program can set. Zero where
+/// the system does not say.
+pub fn change_time(metadata: &std::fs::Metadata) -> i128 {
+    cfg_select! {
+        unix => {
+            use std::os::unix::fs::MetadataExt as _;
+            i128::from(metadata.ctime()) * 1_000_000_000 + i128::from(metadata.ctime_nsec())
+        }
+        _ => { let _ = metadata; 0 }
+    }
+}
+
 /// Tells a file from another that has since taken its name. Windows lets none do that to an open
 /// one.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

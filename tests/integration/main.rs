@@ -7,7 +7,9 @@
 mod fixture;
 
 mod attach;
+mod belongings;
 mod board;
+mod checkpoints;
 mod claims;
 mod cli;
 mod compatibility;

@@ -95,6 +95,9 @@ fn retell(event: &Event, history: &EventHistory<'_>) -> Option<(Theme, String)> 
         }
         Event::Undid { path } => (Theme::Task, format!("undid the work in {path}")),
         Event::Restored { path } => (Theme::Task, format!("restored {path}")),
+        Event::Reassigned { path, to } => {
+            (Theme::Task, format!("gave the work in {path} to {}", history.session_name(*to)?))
+        }
         Event::SentNote { note } => {
             let note = history.note(*note)?;
             let to = note.recipient.map_or("everyone".to_owned(), |name| name.to_string());

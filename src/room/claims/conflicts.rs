@@ -1,6 +1,6 @@
 //! Applies the claim rules to what a session wants. Edits, claims and waits all come through here.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::Claims;
 use crate::claims::rules::{Clash, Holder, Obstacle, Override, Ruling};
@@ -68,6 +68,19 @@ impl<'a> Claims<'_, &'a ActiveSession<'a>> {
         }
         self.expire_stale(&standing)?;
         self.room.store.write(|tx| decide(tx, &self.check(tx, wanted, overriding)?))
+    }
+
+    /// The claims that would stop the session now. It writes nothing, so it needs no lock.
+    pub(in crate::room) fn blockers(&self, wanted: &[Target]) -> Result<Vec<Blocker>> {
+        let mut blockers = self.check(&self.room.store, wanted, Override::None)?.blockers();
+        let mut live = HashMap::new();
+        blockers.retain(|Blocker { holder, .. }| {
+            *live.entry(holder.id).or_insert_with(|| holder.is_live(&self.room.repo.room_dir()))
+        });
+        let claims: Vec<Claim> = blockers.iter().map(|blocker| blocker.claim.clone()).collect();
+        let stale: HashSet<_> = self.stale(&claims).iter().map(|claim| claim.id).collect();
+        blockers.retain(|blocker| !stale.contains(&blocker.claim.id));
+        Ok(blockers)
     }
 
     pub(in crate::room) fn check(
@@ -168,6 +181,11 @@ impl ClaimCheck<'_> {
             }
         }
         Ok(remarks)
+    }
+
+    /// The wanted things that another session has claimed.
+    pub fn disputed(&self) -> HashSet<&Target> {
+        self.conflicts.iter().map(|conflict| &conflict.wanted).collect()
     }
 
     pub fn own_claim_on(&self, wanted: &Target) -> Option<&Claim> {

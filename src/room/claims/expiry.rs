@@ -9,8 +9,18 @@ use crate::error::Result;
 use crate::git::{Checkout, CheckoutId, RepoPath};
 use crate::journal::pending_edits;
 
+/// Ended to a transaction, which keeps each short.
+const BATCH_CLAIMS: usize = 200;
+
 impl<S> Claims<'_, S> {
     pub(super) fn expire_stale(&self, claims: &[Claim]) -> Result<()> {
+        for batch in self.stale(claims).chunks(BATCH_CLAIMS) {
+            self.room.store.write(|tx| batch.iter().try_for_each(|it| claims::lapse(tx, it)))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn stale<'c>(&self, claims: &'c [Claim]) -> Vec<&'c Claim> {
         let mut by_checkout: BTreeMap<&CheckoutId, Vec<(&Claim, &RepoPath)>> = BTreeMap::new();
         for claim in claims {
             if let (Origin::Automatic, Target::Paths { checkout, pattern }) =
@@ -19,46 +29,45 @@ impl<S> Claims<'_, S> {
                 by_checkout.entry(checkout).or_default().push((claim, pattern.base()));
             }
         }
-        let mut stale = Vec::new();
-        for (checkout, claims) in by_checkout {
-            match self.room.repo.checkout(checkout) {
-                // If git cannot answer, the claims stand.
-                Some(checkout) => {
-                    stale.extend(self.stale_in(&checkout, &claims).unwrap_or_default());
-                }
-                None => stale.extend(claims.iter().map(|(claim, _)| *claim)),
-            }
-        }
-        if stale.is_empty() {
-            return Ok(());
-        }
-        self.room.store.write(|tx| stale.iter().try_for_each(|claim| claims::lapse(tx, claim)))
+        let stale_in = |(checkout, claims): (_, Vec<_>)| match self.room.repo.checkout(checkout) {
+            // If git cannot answer, the claims stand.
+            Some(checkout) => self.stale_in(&checkout, claims).unwrap_or_default(),
+            None => claims.into_iter().map(|(claim, _)| claim).collect(),
+        };
+        by_checkout.into_iter().flat_map(stale_in).collect()
     }
 
     fn stale_in<'c>(
         &self,
         checkout: &Checkout,
-        claims: &[(&'c Claim, &RepoPath)],
+        claims: Vec<(&'c Claim, &RepoPath)>,
     ) -> Result<Vec<&'c Claim>> {
-        let (mut being_edited, mut at_rest) = (Vec::new(), Vec::new());
-        for &(claim, path) in claims {
-            let is_being_edited = pending_edits::on(&self.room.store, &checkout.at(path.clone()))?
-                .iter()
-                .any(|pending| pending.session == claim.session);
-            if is_being_edited { &mut being_edited } else { &mut at_rest }.push((claim, path));
-        }
+        let pending = pending_edits::in_checkout(&self.room.store, &checkout.id)?;
+        let (being_edited, at_rest): (Vec<_>, Vec<_>) =
+            claims.into_iter().partition(|(claim, path)| {
+                pending.iter().any(|edit| edit.session == claim.session && edit.path == **path)
+            });
         let ignored = checkout.ignored(being_edited.iter().map(|(_, path)| *path))?;
-        let dirty = checkout.dirty(at_rest.iter().map(|(_, path)| *path))?;
+        let mut stale: Vec<&Claim> = being_edited
+            .iter()
+            .filter(|(_, path)| ignored.contains(*path))
+            .map(|it| it.0)
+            .collect();
 
-        being_edited.retain(|(_, path)| ignored.contains(*path));
-        let mut stale: Vec<&Claim> = being_edited.into_iter().map(|(claim, _)| claim).collect();
+        let dirty = checkout.dirty(at_rest.iter().map(|(_, path)| *path))?;
+        let (ownership, mut doubtful) = (self.room.ownership(), Vec::new());
         for (claim, path) in at_rest {
-            if !dirty.contains(path)
-                || !self.room.ownership().has_work_in(claim.session, &checkout.at(path.clone()))?
-            {
+            let file = checkout.at(path.clone());
+            if !dirty.contains(path) {
                 stale.push(claim);
+            } else if ownership.last_writer(&file)? != Some(claim.session) {
+                doubtful.push((claim, file));
             }
         }
+        let work = ownership.work(doubtful.iter().map(|(_, file)| file))?;
+        let has_no_work =
+            |(claim, file): &&(&Claim, _)| !work[file].authors().contains(&claim.session);
+        stale.extend(doubtful.iter().filter(has_no_work).map(|(claim, _)| claim));
         Ok(stale)
     }
 }

@@ -1,7 +1,7 @@
 //! What the guard says of a tool call.
 
 use super::worktree::OutOfWorktreeEdit;
-use crate::git::RepoPath;
+use crate::git::{Head, RepoPath};
 use crate::room::claims::Blocker;
 use crate::sessions::Session;
 use crate::settings::OnConflict;
@@ -13,10 +13,12 @@ pub struct Decision {
     /// Claims in the way. With [`Gate::Open`], the `warn` setting has let the call past them.
     pub blockers: Vec<Blocker>,
     pub objections: Vec<Objection>,
-    pub unsaved: Option<Unsaved>,
+    pub halt: Option<Halt>,
     pub outside_worktree: Vec<OutOfWorktreeEdit>,
     /// What the session should hear, though nothing is in its way.
     pub remarks: Vec<String>,
+    /// What the person should hear.
+    pub warning: Option<String>,
 }
 
 /// Whether the call may run, from the most lenient to the strictest.
@@ -29,7 +31,7 @@ pub enum Gate {
     Closed,
 }
 
-/// What a git command would do to another live session.
+/// What a command would do to another live session.
 #[derive(Clone)]
 pub struct Objection {
     pub threat: Threat,
@@ -41,8 +43,18 @@ pub struct Objection {
     pub instead: Option<String>,
 }
 
-/// Why what a command would destroy is not in the journal. Repeating the command passes.
-pub enum Unsaved {
+/// Why a command is stopped though it is in nobody's way.
+pub enum Halt {
+    /// There was no time to find out whose work it would take.
+    Unchecked,
+    /// It would delete the room, and the journal with it.
+    TakesJournal,
+    /// It would commit on a branch that the session does not know it is on. A repeat passes.
+    BranchChanged {
+        from: Head,
+        to: Head,
+    },
+    /// What it would destroy could not be saved, for one of these three reasons. A repeat passes.
     TooLarge(Vec<RepoPath>),
     TooSlow,
     Failed(String),
@@ -59,9 +71,9 @@ impl Gate {
     }
 }
 
-impl From<Unsaved> for Decision {
-    fn from(unsaved: Unsaved) -> Self {
-        Self { gate: Gate::Closed, unsaved: Some(unsaved), ..Self::default() }
+impl From<Halt> for Decision {
+    fn from(halt: Halt) -> Self {
+        Self { gate: Gate::Closed, halt: Some(halt), ..Self::default() }
     }
 }
 

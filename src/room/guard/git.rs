@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::decision::Objection;
+use super::owners::Owners;
 use crate::connect;
 use crate::error::Result;
 use crate::git::{Change, Location, RepoPath, StashEntry};
 use crate::ids::SessionId;
 use crate::room::ActiveSession;
-use crate::sessions::{self, Session, marks};
+use crate::sessions::marks::{self, Mark};
+use crate::sessions::{self, Session};
 use crate::shell::{Clean, Effect, GitAction, Harm, Ignored, Selection, StashUse, Threat};
 use crate::sys::files;
 
@@ -22,29 +24,37 @@ pub(super) struct GitImpact<'a> {
     cwd: PathBuf,
     /// The other live sessions.
     others: Vec<Session>,
+    owners: Owners<'a>,
     pub objections: Vec<Objection>,
     /// Dirty files whose changes would be gone for good.
     pub discarded: BTreeSet<Location>,
-    /// Dirty files that are only to be saved: their changes would be in the stash, or may be safe.
-    pub stashed: BTreeSet<Location>,
+    /// Dirty files whose changes would be in the stash.
+    stashed: BTreeSet<Location>,
     /// Those of the discarded whose staged content is another than that on disk.
     pub partly_staged: BTreeSet<Location>,
+    /// Files that are as likely to be the session's own as another's.
+    maybe_own: BTreeSet<RepoPath>,
     /// What earlier parts of the same command will have done to the index.
     staged: BTreeSet<Location>,
     unstaged: BTreeSet<Location>,
 }
 
 impl<'a> GitImpact<'a> {
-    pub fn of(session: &'a ActiveSession<'a>, actions: &[GitAction], cwd: &Path) -> Result<Self> {
-        let mut others =
-            if actions.is_empty() { Vec::new() } else { session.room.sessions().refresh_live()? };
-        others.retain(|other| other.id != session.id);
+    pub fn of(
+        session: &'a ActiveSession<'a>,
+        others: Vec<Session>,
+        owners: Owners<'a>,
+        actions: &[GitAction],
+        cwd: &Path,
+    ) -> Result<Self> {
         let [discarded, stashed, partly_staged, staged, unstaged] = Default::default();
         let mut git_impact = Self {
             session,
             cwd: files::resolve(cwd),
             others,
+            owners,
             objections: Vec::new(),
+            maybe_own: BTreeSet::new(),
             discarded,
             stashed,
             partly_staged,
@@ -71,10 +81,11 @@ impl<'a> GitImpact<'a> {
             Effect::Clean(clean) => self.clean(folder, clean),
             Effect::Switch { to } => self.switch(folder, to.as_deref()),
             Effect::UseStash { usage, entry } => self.use_stash(folder, *usage, entry.as_deref()),
-            Effect::Unplaced => {
-                self.stashed.extend(folder.changes(&[])?.into_iter().map(|change| change.file));
-                Ok(())
-            }
+            Effect::Unplaced
+            | Effect::DropCommits { .. }
+            | Effect::Abort
+            | Effect::DeleteBranch(_)
+            | Effect::RemoveWorktree => Ok(()),
             Effect::Unstage { pathspecs } => {
                 self.unstaged
                     .extend(folder.changes(pathspecs)?.into_iter().map(|change| change.file));
@@ -86,54 +97,39 @@ impl<'a> GitImpact<'a> {
     fn take_files(
         &mut self,
         folder: &Location,
-        Selection { harm, reach, pathspecs, narrowed }: &Selection,
+        Selection { harm, reach, pathspecs, narrowed, source }: &Selection,
     ) -> Result<()> {
+        let changes = folder.changes(pathspecs)?;
+        let in_source = match source.as_deref().filter(|_| changes.iter().any(|it| it.is_untracked))
+        {
+            Some(revision) => folder.files_in(revision)?,
+            None => BTreeSet::new(),
+        };
         let is_reached = |change: &&Change| {
             let is_staged = change.is_staged && !self.unstaged.contains(&change.file)
                 || self.staged.contains(&change.file);
             reach.staged && is_staged
                 || reach.unstaged && change.is_unstaged
-                || reach.untracked && change.is_untracked
+                || change.is_untracked && (reach.untracked || in_source.contains(&change.file.path))
         };
-        let changes = folder.changes(pathspecs)?;
         let taken: Vec<Location> =
             changes.iter().filter(is_reached).map(|change| change.file.clone()).collect();
-        let by_owner = self.by_owner(&taken)?;
-
-        // Naming a file commits it even if it is not staged.
-        let tracked = || {
-            changes
-                .iter()
-                .filter(|change| !change.is_untracked)
-                .map(|change| change.file.clone())
-                .collect::<Vec<_>>()
-        };
-        let mut own = match by_owner.get(&self.session.id) {
-            Some(own) => own.clone(),
-            None if *harm == Harm::Commit => {
-                self.by_owner(&tracked())?.remove(&self.session.id).unwrap_or_default()
-            }
-            None => Vec::new(),
-        };
+        let by_owner = self.by_owner(&taken, *harm)?;
+        let mut own = self.own(&taken, *harm)?;
+        if own.is_empty() && *harm == Harm::Commit {
+            // Naming a file commits it even if it is not staged.
+            let tracked = changes.iter().filter(|change| !change.is_untracked);
+            own =
+                self.own(&tracked.map(|change| change.file.clone()).collect::<Vec<_>>(), *harm)?;
+        }
         if *harm == Harm::Discard {
-            // Never suggest wiping out a file that also has somebody else's lines in it.
-            let alone = BTreeSet::from([self.session.id]);
-            let ownership = self.session.room.ownership();
-            let is_disputed =
-                by_owner.keys().any(|owner| self.others.iter().any(|other| other.id == *owner));
-            own.truncate(if is_disputed { MAX_SUGGESTED } else { 0 });
-            own.retain(|path| {
-                ownership
-                    .work(&folder.checkout.at(path.clone()))
-                    .is_ok_and(|work| work.authors() == alone)
-            });
             let partly_staged = changes
                 .iter()
                 .filter(|change| reach.staged && change.is_staged && change.is_unstaged);
             self.partly_staged.extend(partly_staged.map(|change| change.file.clone()));
         }
         let instead = self.narrower(folder, narrowed, &own);
-        self.object(Threat::Work(*harm), by_owner, instead.as_deref());
+        self.object(&Threat::Work(*harm), by_owner, instead.as_deref());
         match harm {
             Harm::Discard => self.discarded.extend(taken),
             Harm::Stash => self.stashed.extend(taken),
@@ -152,8 +148,8 @@ impl<'a> GitImpact<'a> {
         let mut wiring = connect::excluded_files(&self.session.room.repo);
         wiring.retain(|file| clean.ignored != Ignored::Kept && is_doomed(file));
 
-        let by_owner = self.by_owner(&taken)?;
-        let mut safe = by_owner.get(&self.session.id).cloned().unwrap_or_default();
+        let by_owner = self.by_owner(&taken, Harm::Discard)?;
+        let mut safe = self.own(&taken, Harm::Discard)?;
         let holds_any =
             |entry: &Location| taken.iter().chain(&wiring).any(|file| entry.contains(file));
         safe.extend(
@@ -162,7 +158,7 @@ impl<'a> GitImpact<'a> {
         let options = if clean.ignored == Ignored::Kept { "-fd" } else { "-fdx" };
         let instead = self.narrower(folder, &["clean", options].map(str::to_owned), &safe);
 
-        self.object(Threat::Work(Harm::Discard), by_owner, instead.as_deref());
+        self.object(&Threat::Work(Harm::Discard), by_owner, instead.as_deref());
         if let Some(peer) = self
             .others
             .iter()
@@ -170,7 +166,7 @@ impl<'a> GitImpact<'a> {
             .filter(|_| !wiring.is_empty())
         {
             let files = wiring.into_iter().map(|file| file.path).collect();
-            self.object(Threat::Wiring, BTreeMap::from([(peer.id, files)]), instead.as_deref());
+            self.object(&Threat::Wiring, BTreeMap::from([(peer.id, files)]), instead.as_deref());
         }
         self.discarded.extend(taken);
         Ok(())
@@ -188,8 +184,8 @@ impl<'a> GitImpact<'a> {
             let beside = format!("{}-{}", folder.checkout.root.display(), branch.replace('/', "-"));
             shlex::try_join(["git", "worktree", "add", &beside, branch]).ok()
         });
-        let by_owner = self.by_owner(&dirty)?;
-        self.object(Threat::Switch, by_owner, instead.as_deref());
+        let by_owner = self.by_owner(&dirty, Harm::Stash)?;
+        self.object(&Threat::Switch, by_owner, instead.as_deref());
         Ok(())
     }
 
@@ -220,7 +216,7 @@ impl<'a> GitImpact<'a> {
                 by_owner.entry(owner).or_default().extend(folder.stashed_files(entry)?);
             }
         }
-        self.object(Threat::Stash(usage), by_owner, instead.as_deref());
+        self.object(&Threat::Stash(usage), by_owner, instead.as_deref());
         Ok(())
     }
 
@@ -232,27 +228,56 @@ impl<'a> GitImpact<'a> {
                 && self.session.room.repo.head(&session.checkout).branch.as_ref()
                     == Some(&entry.branch)
         };
-        let seen = marks::stasher_of(&self.session.room.store, &entry.commit)?;
+        let seen = marks::holder_of(&self.session.room.store, Mark::Stashed(&entry.commit))?;
         Ok(seen
             .or_else(|| self.others.iter().find(is_on_its_branch).map(|session| session.id))
             .unwrap_or(SessionId::PERSON))
     }
 
-    fn by_owner(&self, dirty: &[Location]) -> Result<BTreeMap<SessionId, Vec<RepoPath>>> {
+    /// Taking a file's changes away takes everyone's lines in it. Staging or committing it is for
+    /// its last editor to do.
+    fn by_owner(
+        &mut self,
+        dirty: &[Location],
+        harm: Harm,
+    ) -> Result<BTreeMap<SessionId, Vec<RepoPath>>> {
         let mut by_owner: BTreeMap<SessionId, Vec<RepoPath>> = BTreeMap::new();
         // Alone, a session has nobody to be stopped for.
-        for file in dirty.iter().filter(|_| !self.others.is_empty()) {
-            by_owner
-                .entry(self.session.room.ownership().owner(file)?)
-                .or_default()
-                .push(file.path.clone());
+        let dirty = if self.others.is_empty() { &[] } else { dirty };
+        for (file, found) in self.owners.of(dirty)? {
+            let concerned = match harm {
+                Harm::Discard | Harm::Stash => &found.authors,
+                Harm::Stage | Harm::Commit => &found.owners,
+            };
+            for session in concerned {
+                by_owner.entry(*session).or_default().push(file.path.clone());
+            }
+            if found.owners.len() > 1 && found.owners.contains(&self.session.id) {
+                self.maybe_own.insert(file.path.clone());
+            }
         }
         Ok(by_owner)
     }
 
+    /// The files to which the session can do this without touching anybody else's work.
+    fn own(&mut self, dirty: &[Location], harm: Harm) -> Result<Vec<RepoPath>> {
+        let alone = BTreeSet::from([self.session.id]);
+        let dirty = if self.others.is_empty() { &[] } else { dirty };
+        let mut found = self.owners.of(dirty)?;
+        found.retain(|(_, it)| match harm {
+            Harm::Discard => it.authors == alone,
+            Harm::Stash => {
+                it.owners == alone
+                    && self.others.iter().all(|other| !it.authors.contains(&other.id))
+            }
+            Harm::Stage | Harm::Commit => it.owners == alone,
+        });
+        Ok(found.into_iter().map(|(file, _)| file.path.clone()).collect())
+    }
+
     fn object(
         &mut self,
-        threat: Threat,
+        threat: &Threat,
         mut by_owner: BTreeMap<SessionId, Vec<RepoPath>>,
         instead: Option<&str>,
     ) {
@@ -261,9 +286,11 @@ impl<'a> GitImpact<'a> {
             sessions::launchers(&self.session.room.store, self.session.id).unwrap_or_default();
         for owner in &self.others {
             if let Some(files) = by_owner.remove(&owner.id) {
-                let yields = !owner.state.is_working() || launchers.contains(&owner.id);
+                let yields = !owner.state.is_working()
+                    || launchers.contains(&owner.id)
+                    || !files.is_empty() && files.iter().all(|file| self.maybe_own.contains(file));
                 self.objections.push(Objection {
-                    threat,
+                    threat: threat.clone(),
                     owner: owner.clone(),
                     files,
                     yields,
@@ -306,7 +333,7 @@ impl<'a> GitImpact<'a> {
 }
 
 /// The files and folders that `git clean` would remove.
-fn doomed_by(folder: &Location, clean: &Clean) -> Result<Vec<Location>> {
+pub(super) fn doomed_by(folder: &Location, clean: &Clean) -> Result<Vec<Location>> {
     let mut arguments = vec!["--others", "--directory", "--no-empty-directory"];
     arguments.extend(match clean.ignored {
         Ignored::Kept => &["--exclude-standard"][..],

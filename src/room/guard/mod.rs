@@ -1,13 +1,18 @@
 //! Rules on a tool call before it runs: lets it pass, asks the person, or stops it.
 
-mod backup;
+mod belongings;
 mod decision;
 mod edit;
+mod files;
 mod git;
+mod objections;
+mod owners;
+mod save;
 mod shell;
 mod worktree;
 
-pub use self::decision::{Decision, Gate, Objection, Unsaved};
+pub use self::decision::{Decision, Gate, Halt, Objection};
+pub use self::edit::EditCall;
 pub use self::shell::ShellCall;
 pub use self::worktree::OutOfWorktreeEdit;
 use super::{ActiveSession, Room};

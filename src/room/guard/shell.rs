@@ -1,190 +1,323 @@
-//! The guard around a shell command: stop what would take others' work, and save what it would
-//! destroy.
+//! The guard around a shell command: stop what would take others' work, and take a checkpoint
+//! before the rest.
+//!
+//! It has two steps. The *review* reaches a verdict, and writes nothing. Only then is anything
+//! saved, so a locked room or a slow disk cannot let through what should be stopped.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::Guard;
-use super::backup::FileImpact;
-use super::decision::{Decision, Gate, Objection, Unsaved};
+use super::decision::{Decision, Gate, Halt, Objection};
+use super::edit::{self, EditCall};
+use super::files::FileImpact;
 use super::git::GitImpact;
+use super::owners::Owners;
+use crate::claims::Target;
+use crate::claims::rules::Override;
 use crate::error::Result;
-use crate::events::{self, Event};
-use crate::git::Location;
-use crate::ids::CallId;
-use crate::journal::commands::{self, AfterCommand};
-use crate::journal::pending_edits::{self, EditApproval, NewPendingEdit};
+use crate::git::{Checkout, Location};
+use crate::ids::{CallId, SessionId};
+use crate::journal::EditSource;
+use crate::journal::commands::{self, AfterCommand, NamedPaths};
 use crate::notes::inbox;
-use crate::sessions::marks::{self, Mark};
-use crate::shell::{Harm, Script, Threat};
+use crate::notices;
+use crate::room::checkpoints::Scan;
+use crate::sessions::{FirstTry, Session, heads};
+use crate::shell::Script;
+use crate::sys::digest::Digest;
 use crate::sys::files;
-use crate::{notices, text};
 
-/// What a session has been stopped from, once it has heard of an idle one's files at `git add`.
-const COMMITTING_STAGED: &str = "committing what is staged";
+/// A command's files are announced one by one, as an edit's are, while they are this few and this
+/// small. Beyond that, only its checkpoints follow them.
+const MAX_ANNOUNCED_FILES: usize = 100;
+const MAX_ANNOUNCED_BYTES: u64 = 16 << 20;
 
 pub struct ShellCall<'a> {
     pub id: &'a CallId,
-    /// Stands for the command's text, which may hold a secret and so is not stored.
-    pub fingerprint: &'a str,
+    pub text: &'a str,
     pub cwd: &'a Path,
     pub script: &'a Script,
     pub can_ask: bool,
+    /// Is told, as things go on, the decision that must stand if the hook fails or runs out of time.
+    pub fallback: &'a dyn Fn(&Decision),
+}
+
+/// The verdict on a command, and what was learned on the way to it.
+pub struct CommandReview {
+    decision: Decision,
+    pub(super) files: FileImpact,
+    /// All the objections, including those that the session has got past.
+    objections: Vec<Objection>,
+    /// The dirty files whose changes git would wipe out.
+    pub(super) discarded: BTreeSet<Location>,
+    /// Those of them whose staged content is another than that on disk.
+    pub(super) partly_staged: BTreeSet<Location>,
+    /// The checkouts that have been scanned already.
+    pub(super) scans: Vec<Scan>,
+    /// Whether it is stopped if what it would destroy cannot be saved.
+    pub(super) must_save: bool,
+}
+
+impl ShellCall<'_> {
+    /// Stands for the command's text, which may hold a secret and so is not stored.
+    fn fingerprint(&self) -> String {
+        Digest::of(self.text).short()
+    }
 }
 
 impl Guard<'_> {
-    /// Rules on a command. Before work that may outlast the hook, `if_cut_short` is given the
-    /// decision that must then stand.
-    pub fn before_command(
+    pub fn review_command(&self, call: &ShellCall<'_>) -> Result<CommandReview> {
+        let must_save = self.may_destroy(call.script) && self.first_try(call).begin();
+        let unsaved = |why| if must_save { Decision::from(why) } else { Decision::default() };
+        let mut others = Vec::new();
+        if call.script.takes_work() {
+            others = self.room.sessions().live()?;
+            others.retain(|other| other.id != self.session.id);
+        }
+        (call.fallback)(&if others.is_empty() {
+            unsaved(Halt::TooSlow)
+        } else {
+            Halt::Unchecked.into()
+        });
+        let review = self.review(call, others, must_save);
+        match &review {
+            Ok(CommandReview { decision, .. }) if !must_save => (call.fallback)(decision),
+            Ok(CommandReview { decision, .. }) if decision.gate == Gate::Closed => {
+                self.first_try(call).forget();
+                (call.fallback)(decision);
+            }
+            Ok(_) => (call.fallback)(&Halt::TooSlow.into()),
+            Err(error) => (call.fallback)(&unsaved(Halt::Failed(error.message.clone()))),
+        }
+        review
+    }
+
+    /// Acts on a review: records its stop, or else saves what is at risk and lets the command start.
+    pub fn before_command(&self, call: &ShellCall<'_>, review: CommandReview) -> Result<Decision> {
+        let (must_save, is_stopped) = (review.must_save, review.decision.gate == Gate::Closed);
+        let decision = self.carry_out(call, review).inspect_err(|error| {
+            if must_save && !is_stopped {
+                (call.fallback)(&Halt::Failed(error.message.clone()).into());
+            }
+        })?;
+        if decision.halt.is_none() && !is_stopped && (must_save || self.may_destroy(call.script)) {
+            self.first_try(call).forget();
+        }
+        Ok(decision)
+    }
+
+    fn review(
         &self,
         call: &ShellCall<'_>,
-        if_cut_short: impl FnOnce(Decision),
-    ) -> Result<Decision> {
-        let locate = |folder: &PathBuf| self.room.repo.locate(&files::resolve(folder));
-        let outside_worktree = self.outside_own_worktree(
-            &call.script.git_folders.iter().filter_map(locate).collect::<Vec<_>>(),
-        )?;
-        if !outside_worktree.is_empty() {
-            return Ok(outside_worktree.into());
+        others: Vec<Session>,
+        must_save: bool,
+    ) -> Result<CommandReview> {
+        let (room, script) = (self.room, call.script);
+        let locate = |folder: &PathBuf| room.repo.locate(&files::resolve(folder));
+        let git_folders: Vec<Location> = script.git_folders.iter().filter_map(locate).collect();
+        let mut files = FileImpact::of(script, room)?;
+        let acted_in = script.git.iter().filter_map(|action| locate(&action.folder));
+        files.checkouts.extend(acted_in.chain(git_folders.iter().cloned()).map(|it| it.checkout));
+
+        // A peer's script that is still running has work in files that the journal lacks as yet.
+        let (mut scans, mut unsaved) = (Vec::new(), Vec::new());
+        for checkout in
+            files.checkouts.iter().filter(|_| !others.is_empty() && !script.git.is_empty())
+        {
+            let running = commands::running_in(&room.store, &checkout.id)?;
+            if running.iter().any(|it| it.session != self.session.id && it.after.may_write_anything)
+            {
+                let scan = room.checkpoints().scan(checkout)?;
+                unsaved.extend(room.checkpoints().authors_in(&scan)?);
+                scans.push(scan);
+            }
         }
-        if !call.script.is_destructive() {
-            return self.decide(call, false);
-        }
-        // Marked first, so that the repeat passes however this attempt ends.
-        let attempt = Mark::Unsaved(call.fingerprint);
-        let is_first_try = self.room.store.write(|tx| marks::set(tx, self.session.id, attempt))?;
-        if is_first_try {
-            if_cut_short(Unsaved::TooSlow.into());
-        }
-        let decision = match self.decide(call, is_first_try) {
-            Err(error) if is_first_try => Unsaved::Failed(error.message).into(),
-            decided => decided?,
+        let beyond_files = self.objections_beyond_files(script, &others)?;
+        let mut git =
+            GitImpact::of(self.session, others, Owners::new(room, unsaved), &script.git, call.cwd)?;
+        git.objections.extend(beyond_files);
+
+        let outside_worktree = self.outside_own_worktree(&git_folders)?;
+        let mut decision = if outside_worktree.is_empty() {
+            self.review_edit(EditCall {
+                id: call.id,
+                files: &files.changed,
+                can_ask: call.can_ask,
+            })?
+        } else {
+            outside_worktree.into()
         };
-        if decision.unsaved.is_none() && (is_first_try || decision.gate != Gate::Closed) {
-            self.room.store.write(|tx| marks::clear(tx, self.session.id, attempt))?;
+        decision.objections = self.not_overridden(&call.fingerprint(), &git.objections)?;
+        if !decision.objections.is_empty() {
+            decision.gate = decision.gate.max(Gate::on(room.settings.on_conflict, call.can_ask));
         }
-        Ok(decision)
+        if let Some(halt) = self.halt_for(script)? {
+            decision = halt.into();
+        }
+        let GitImpact { objections, discarded, partly_staged, .. } = git;
+        Ok(CommandReview {
+            decision,
+            files,
+            objections,
+            discarded,
+            partly_staged,
+            scans,
+            must_save,
+        })
     }
 
-    fn decide(&self, call: &ShellCall<'_>, must_save: bool) -> Result<Decision> {
-        let git_impact = GitImpact::of(self.session, &call.script.git, call.cwd)?;
-
-        let objections = self.not_overridden(call.fingerprint, &git_impact.objections)?;
-        let mut gate = Gate::Open;
-        if !objections.is_empty() {
-            gate = Gate::on(self.room.settings.on_conflict, call.can_ask);
+    fn carry_out(&self, call: &ShellCall<'_>, mut review: CommandReview) -> Result<Decision> {
+        let mut verdict = std::mem::take(&mut review.decision);
+        if verdict.gate == Gate::Closed {
+            return self.record_command_stop(call, &verdict).map(|()| verdict);
         }
-        if gate != Gate::Open {
-            self.record_stop(call.fingerprint, &objections)?;
+        if verdict.gate == Gate::Ask {
+            self.record_stop(&call.fingerprint(), &verdict.objections)?;
         }
-        if gate == Gate::Closed {
-            return Ok(Decision { gate, objections, ..Decision::default() });
-        }
-
-        let file_impact = FileImpact::of(call.script, self.room)?;
-        let too_large = self.back_up(&git_impact, &file_impact)?;
-        if must_save && !too_large.is_empty() {
-            return Ok(Unsaved::TooLarge(too_large).into());
+        let checkpointed = self.checkouts_reached(call, &review.files);
+        let saved = self.save_before(call, &checkpointed, &mut review)?;
+        if let Some(unsaved) = saved.at_risk.filter(|_| review.must_save) {
+            return Ok(unsaved.into());
         }
 
-        let changed: Vec<Location> = file_impact.changed.iter().cloned().collect();
-        let edit = self.before_edit(call.id, &changed, call.can_ask)?;
-        let decision = Decision { gate: gate.max(edit.gate), objections, ..edit };
-        if decision.gate != Gate::Closed {
-            self.begin_discards(call.id, git_impact.discarded.difference(&file_impact.changed))?;
-            self.begin_command(call, &git_impact.objections, decision.gate)?;
-        }
-        Ok(decision)
-    }
-
-    /// The objections that the session has not got past by insisting.
-    fn not_overridden(&self, command: &str, objections: &[Objection]) -> Result<Vec<Objection>> {
-        let mut standing = Vec::new();
-        for objection in objections {
-            let was_stopped = |doing| {
-                marks::has(
-                    &self.room.store,
-                    self.session.id,
-                    Mark::Stopped { by: objection.owner.id, doing },
-                )
+        let announced = self.files_to_announce(&review.files.changed)?;
+        let edit = EditCall { id: call.id, files: &announced, can_ask: call.can_ask };
+        let edit = self.announce(edit, EditSource::Command)?;
+        let git_gate = if verdict.objections.is_empty() { Gate::Open } else { verdict.gate };
+        verdict = Decision {
+            gate: git_gate.max(edit.gate),
+            objections: verdict.objections,
+            warning: saved.warning,
+            ..edit
+        };
+        if verdict.gate != Gate::Closed {
+            let script = call.script;
+            let after = AfterCommand {
+                checkout: self.room.repo.here().id.clone(),
+                head: self.room.repo.head(&self.room.repo.here().id).commit,
+                was_mid_operation: self.room.repo.operation_in(self.room.repo.here()).is_some(),
+                checkpointed: checkpointed.into_iter().map(|checkout| checkout.id).collect(),
+                may_write_anything: script.may_write_unnamed_files()
+                    || announced.len() < review.files.changed.len(),
+                names: NamedPaths::of(call.text, &self.room.repo.here().root),
+                is_asked: verdict.gate == Gate::Ask,
+                may_move_head: script.may_move_head,
+                ..AfterCommand::default()
             };
-            let is_repeat = was_stopped(command)?
-                || objection.threat == Threat::Work(Harm::Commit)
-                    && was_stopped(COMMITTING_STAGED)?;
-            if !(objection.yields && is_repeat) {
-                standing.push(objection.clone());
-            }
+            self.begin_command(call, after, &review.objections)?;
         }
-        Ok(standing)
+        Ok(verdict)
     }
 
-    fn record_stop(&self, command: &str, objections: &[Objection]) -> Result<()> {
-        self.room.store.write(|tx| {
-            for Objection { threat, owner, files, yields, .. } in objections {
-                // Staging and then committing is one intention, and costs one stop.
-                let follow_up = (*threat == Threat::Work(Harm::Stage)).then_some(COMMITTING_STAGED);
-                for doing in [command].into_iter().chain(follow_up).filter(|_| *yields) {
-                    marks::set(tx, self.session.id, Mark::Stopped { by: owner.id, doing })?;
-                }
-                let stop = Event::Stopped { target: text::list(files, 10), holder: owner.id };
-                events::record(tx, self.session.id, &stop)?;
-            }
-            Ok(())
-        })
+    fn record_command_stop(&self, call: &ShellCall<'_>, verdict: &Decision) -> Result<()> {
+        self.record_stop(&call.fingerprint(), &verdict.objections)?;
+        if let Some(Halt::BranchChanged { to, .. }) = &verdict.halt {
+            self.room
+                .store
+                .write(|tx| heads::set(tx, self.session.id, &self.session.checkout, to))?;
+        }
+        let wanted: Vec<Target> = verdict.blockers.iter().map(|it| it.wanted.clone()).collect();
+        for batch in wanted.chunks(MAX_ANNOUNCED_FILES) {
+            let claims = self.session.claims();
+            self.room.store.write(|tx| claims.check(tx, batch, Override::None)?.record_stop(tx))?;
+        }
+        Ok(())
     }
 
-    /// What git discards is journalled as the session's edit, so that it can be undone.
-    fn begin_discards<'f>(
-        &self,
-        call: &CallId,
-        files: impl Iterator<Item = &'f Location>,
-    ) -> Result<()> {
-        let (session, approval) = (self.session.id, EditApproval::Cleared);
-        self.room.store.write(|tx| {
-            for file in files {
-                let before = &self.room.snapshot(file)?;
-                let head = self.room.repo.head(&file.checkout.id).commit;
-                pending_edits::begin(
-                    tx,
-                    &NewPendingEdit { session, call, file, approval, before, head },
-                )?;
-            }
-            Ok(())
-        })
+    /// The checkouts in which what changes while the command runs may be its doing.
+    fn checkouts_reached(&self, call: &ShellCall<'_>, files: &FileImpact) -> BTreeSet<Checkout> {
+        let (repo, script) = (&self.room.repo, call.script);
+        if !script.may_write_unnamed_files() && files.changed.is_empty() {
+            return BTreeSet::new();
+        }
+        let mut reached = files.checkouts.clone();
+        if script.is_opaque {
+            let is_named = |checkout: &Checkout| {
+                let path = checkout.root.strip_prefix(&repo.here().root).unwrap_or(&checkout.root);
+                let path = path.to_string_lossy();
+                call.text.match_indices(&*path).any(|(at, _)| {
+                    let rest = &call.text[at + path.len()..];
+                    let is_inside_here =
+                        call.text[at..].starts_with(&*repo.here().root.to_string_lossy());
+                    !is_inside_here
+                        && !rest.starts_with(|c: char| c.is_alphanumeric() || "-_".contains(c))
+                })
+            };
+            reached.extend(
+                repo.checkouts().into_iter().filter(|it| it == repo.here() || is_named(it)),
+            );
+        }
+        reached
     }
 
-    /// Sets up what is to be done when the command is over, and tells those whom it `overrides`.
+    fn files_to_announce(&self, changed: &[Location]) -> Result<Vec<Location>> {
+        let size = |file: &Location| file.absolute().symlink_metadata().map_or(0, |it| it.len());
+        if changed.len() <= MAX_ANNOUNCED_FILES
+            && changed.iter().map(size).sum::<u64>() <= MAX_ANNOUNCED_BYTES
+        {
+            return Ok(changed.to_vec());
+        }
+        // Others' claims must still change hands.
+        let check = self.session.claims().check(
+            &self.room.store,
+            &edit::targets(changed),
+            Override::None,
+        )?;
+        let disputed = check.disputed();
+        Ok(changed.iter().filter(|file| disputed.contains(&Target::file(file))).cloned().collect())
+    }
+
+    /// Lists the command as running, and tells those whom it `overrides`.
     fn begin_command(
         &self,
         call: &ShellCall<'_>,
+        mut after: AfterCommand,
         overrides: &[Objection],
-        gate: Gate,
     ) -> Result<()> {
-        let (script, here) = (call.script, self.room.repo.here());
-        let mut after = AfterCommand {
-            checkout: here.id.clone(),
-            head: self.room.repo.head(&here.id).commit,
-            is_watched: script.is_opaque,
-            may_move_head: script.may_move_head,
-            ..AfterCommand::default()
-        };
-        if after.is_watched {
-            self.session.recorder().watch_held_files()?;
-        }
         if after.may_move_head {
             self.session.recorder().announce_head()?;
         }
-        if script.pushes_stash() {
-            after.stash = Some(here.stashed_commits()?);
+        if call.script.pushes_stash() {
+            after.stash = Some(self.room.repo.here().stashed_commits()?);
+        }
+        let notice = |it: &Objection| {
+            (it.owner.id, notices::went_ahead(self.session, &it.threat, &it.files))
+        };
+        let mut now: Vec<(SessionId, String)> = overrides.iter().map(notice).collect();
+        if after.is_asked {
+            after.notices = std::mem::take(&mut now);
         }
         self.room.store.write(|tx| {
-            for objection in overrides {
-                let notice = notices::went_ahead(self.session, objection.threat, &objection.files);
-                match gate {
-                    Gate::Open => inbox::notify(tx, objection.owner.id, &notice)?,
-                    Gate::Ask | Gate::Closed => after.notices.push((objection.owner.id, notice)),
-                }
-            }
+            now.iter().try_for_each(|(owner, notice)| inbox::notify(tx, *owner, notice))?;
             commands::begin(tx, self.session.id, call.id, &after)
         })
+    }
+
+    /// Writing over a file counts only where the journal cannot keep that file.
+    fn may_destroy(&self, script: &Script) -> bool {
+        let limit = self.room.settings.limits.journal_file.value() as u64;
+        script.is_destructive()
+            || script
+                .overwritten
+                .iter()
+                .any(|file| file.metadata().is_ok_and(|it| it.len() > limit))
+    }
+
+    /// What stops a command whoever else is here.
+    fn halt_for(&self, script: &Script) -> Result<Option<Halt>> {
+        if self.takes_journal(script) {
+            return Ok(Some(Halt::TakesJournal));
+        }
+        let own = &self.session.checkout;
+        let known = script.commits.then(|| heads::known(&self.room.store, self.session.id, own));
+        let moved = known.transpose()?.flatten().map(|from| (from, self.room.repo.head(own)));
+        Ok(moved
+            .filter(|(from, to)| from.branch != to.branch)
+            .map(|(from, to)| Halt::BranchChanged { from, to }))
+    }
+
+    fn first_try(&self, call: &ShellCall<'_>) -> FirstTry {
+        FirstTry::of(&self.room.repo.room_dir(), &self.session.name, &call.fingerprint())
     }
 }

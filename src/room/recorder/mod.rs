@@ -1,16 +1,16 @@
 //! Journals what a session's tool calls have changed, once they are over.
 //!
-//! It stops nothing and claims nothing: that is the guard's job.
+//! It stops nothing: that is the guard's job.
 
 mod commands;
 mod edits;
 mod head;
-mod script_changes;
 
 use super::{ActiveSession, Room};
 use crate::error::Result;
 use crate::git::Location;
 use crate::ids::CallId;
+use crate::journal;
 use crate::journal::pending_edits::{PendingEdit, ToolOutcome};
 use crate::store::Tx;
 
@@ -29,19 +29,33 @@ impl Recorder<'_> {
         outcome: ToolOutcome,
         on_yes: impl Fn(&Tx<'_>, &Location) -> Result<()>,
     ) -> Result<()> {
-        self.finish_edits(|pending| calls.contains(&pending.call), outcome, on_yes)?;
-        self.finish_commands(|call| calls.contains(call), outcome)
+        self.finish(|call| calls.contains(call), outcome, on_yes)
     }
 
     /// Journals the calls whose end no hook has reported, for a session whose turn is over.
     pub(super) fn finish_open_calls(&self) -> Result<()> {
-        self.finish_edits(|_| true, ToolOutcome::Unknown, |_, _| Ok(()))?;
-        self.finish_commands(|_| true, ToolOutcome::Unknown)
+        self.finish(|_| true, ToolOutcome::Unknown, |_, _| Ok(()))
     }
 
     /// Journals any earlier edit of these files whose end no hook has reported.
     pub(super) fn finish_edits_of(&self, files: &[Location]) -> Result<()> {
         let is_over = |pending: &PendingEdit| files.iter().any(|file| pending.is_for(file));
         self.finish_edits(is_over, ToolOutcome::Unknown, |_, _| Ok(()))
+    }
+
+    fn finish(
+        &self,
+        is_over: impl Fn(&CallId) -> bool,
+        outcome: ToolOutcome,
+        on_yes: impl Fn(&Tx<'_>, &Location) -> Result<()>,
+    ) -> Result<()> {
+        let mut over = journal::commands::of(&self.room.store, self.session.id)?;
+        over.retain(|command| is_over(&command.call));
+        // The checkpoint goes first, while the commands' announced edits still say whose they are.
+        // Should it fail, the commands end all the same, or they would be blamed for later changes.
+        let checkpointed = self.checkpoint_after(&over, outcome);
+        self.finish_edits(|pending| is_over(&pending.call), outcome, on_yes)?;
+        over.iter().try_for_each(|command| self.end_command(command, outcome))?;
+        checkpointed
     }
 }

@@ -4,18 +4,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Recovery;
-use crate::claims::rules::Override;
 use crate::claims::{self, Target};
 use crate::error::{Error, Result};
-use crate::git::{ContentForm, Location, RepoPath};
+use crate::git::{ContentForm, Location, RepoPath, Revision};
 use crate::ids::SessionId;
 use crate::journal::{self, EditId, EditKind, Operation, RewriteReason, Snapshot};
 use crate::notes::inbox;
 use crate::room::ActiveSession;
-use crate::store::Tx;
 use crate::sys::files;
-use crate::sys::time::Timestamp;
 use crate::{notices, text};
+
+const BATCH_FILES: usize = 100;
 
 /// One file's next content.
 pub struct Rewrite {
@@ -31,21 +30,29 @@ impl Recovery<'_, &ActiveSession<'_>> {
         if matches!(reason, RewriteReason::Restore) && !self.session.is_person() {
             self.refuse_held(rewrites)?;
         }
-        let at = self.room.now();
-        // A transaction of its own, so that what is replaced is safe before any file changes.
-        self.room.store.write(|tx| {
-            for Rewrite { file, from, .. } in rewrites {
-                journal::save(tx, SessionId::PERSON, at, file, from)?;
-            }
-            Ok(())
-        })?;
-        self.room.store.write(|tx| {
-            for rewrite in rewrites {
-                self.record_rewrite(tx, rewrite, reason, at)?;
-            }
-            self.announce_rewrites(tx, rewrites, reason)?;
-            write_all(rewrites)
-        })
+        // No file is written under the write lock. So that no checkpoint meanwhile takes these
+        // changes for a command's, and so that what they replace is safe, the plan is journalled first.
+        let planned = self.journal_plan(rewrites)?;
+        let written = self.write_all(rewrites);
+        let kind = match reason {
+            RewriteReason::Undo(_) => EditKind::Undo,
+            RewriteReason::Restore => EditKind::Restore,
+            RewriteReason::Adopt => EditKind::Edit,
+        };
+        for (batch, ids) in rewrites.chunks(BATCH_FILES).zip(planned.chunks(BATCH_FILES)) {
+            self.room.store.write(|tx| {
+                for (Rewrite { file, undoes, .. }, &id) in batch.iter().zip(ids) {
+                    if written.is_err() {
+                        journal::drop_plan(tx, id)?;
+                        continue;
+                    }
+                    journal::complete_plan(tx, id, self.session.id, kind, &file.path)?;
+                    undoes.iter().try_for_each(|edit| journal::mark_undone(tx, *edit, id))?;
+                }
+                Ok(())
+            })?;
+        }
+        written.and_then(|()| self.announce_rewrites(rewrites, reason))
     }
 
     /// Writes work that was done elsewhere into this checkout, as this session's edits.
@@ -78,62 +85,90 @@ impl Recovery<'_, &ActiveSession<'_>> {
 
     fn refuse_held(&self, rewrites: &[Rewrite]) -> Result<()> {
         let wanted: Vec<_> = rewrites.iter().map(|rewrite| Target::file(&rewrite.file)).collect();
-        let blockers =
-            self.session
-                .claims()
-                .check_and_decide(&wanted, Override::None, |_, check| Ok(check.blockers()))?;
+        let blockers = self.session.claims().blockers(&wanted)?;
         let Some(blocker) = blockers.first() else { return Ok(()) };
         Err(Error::new(format!("{} holds `{}`", blocker.holder.name.to_model(), blocker.wanted))
             .hint("ask the holder or the user to restore it"))
     }
 
-    fn record_rewrite(
-        &self,
-        tx: &Tx<'_>,
-        rewrite: &Rewrite,
-        reason: RewriteReason<'_>,
-        at: Timestamp,
-    ) -> Result<()> {
-        let Rewrite { file, from, to, undoes } = rewrite;
-        if self.room.snapshot(file)?.version != from.version {
-            return Err(Error::new(format!("`{}` changed meanwhile", file.path))
-                .detail("nothing was changed")
-                .hint("run the command again"));
+    fn journal_plan(&self, rewrites: &[Rewrite]) -> Result<Vec<EditId>> {
+        let (room, at, mut planned) = (self.room, self.room.now(), Vec::new());
+        for batch in rewrites.chunks(BATCH_FILES) {
+            let (mut blobs, mut operations) = (Vec::new(), Vec::new());
+            for Rewrite { file, from, to, .. } in batch {
+                blobs.extend([room.blob_of(file, from)?, room.blob_of(file, to)?]);
+                let head = room.repo.head(&file.checkout.id).commit;
+                operations.push(Operation::new(self.session.id, EditKind::Planned, at, head));
+            }
+            room.write_with_blobs(&blobs, |tx| {
+                for (Rewrite { file, from, to, .. }, operation) in batch.iter().zip(&operations) {
+                    journal::save(tx, SessionId::PERSON, at, file, from.version)?;
+                    planned.push(journal::record(tx, operation, file, from.version, to.version)?);
+                }
+                Ok(())
+            })?;
         }
-        let kind = match reason {
-            RewriteReason::Undo(_) => EditKind::Undo,
-            RewriteReason::Restore => EditKind::Restore,
-            RewriteReason::Adopt => EditKind::Edit,
+        Ok(planned)
+    }
+
+    fn write_all(&self, rewrites: &[Rewrite]) -> Result<()> {
+        // A run that was killed may have left its temporary file.
+        let folders: BTreeSet<_> =
+            rewrites.iter().map(|it| it.file.checkout.at(it.file.path.parent())).collect();
+        for folder in folders {
+            files::sweep_scratch(&folder.absolute());
+        }
+        // Removals first, in case a file is to take a folder's place, or the reverse.
+        let mut ordered: Vec<&Rewrite> = rewrites.iter().collect();
+        ordered.sort_by_key(|rewrite| rewrite.to.version.is_some());
+        for (done, Rewrite { file, from, to, .. }) in ordered.iter().enumerate() {
+            self.require_unchanged(file, from)
+                .and_then(|()| to.write_to(file))
+                .map_err(|error| error.detail(self.roll_back(&ordered[..done])))?;
+        }
+        Ok(())
+    }
+
+    fn require_unchanged(&self, file: &Location, expected: &Snapshot) -> Result<()> {
+        if self.room.snapshot(file)?.version == expected.version {
+            return Ok(());
+        }
+        Err(Error::new(format!("`{}` changed meanwhile", file.path)).hint("run the command again"))
+    }
+
+    /// Says what state that leaves. A file that somebody has edited since it was written stays.
+    fn roll_back(&self, done: &[&Rewrite]) -> String {
+        let put_back = |Rewrite { file, from, to, .. }: &Rewrite| {
+            self.require_unchanged(file, to).and_then(|()| from.write_to(file))
         };
-        let head = self.room.repo.head(&file.checkout.id).commit;
-        let operation = Operation { session: self.session.id, kind, at, head };
-        let id = journal::record(tx, &operation, file, from.version, to)?;
-        undoes.iter().try_for_each(|edit| journal::mark_undone(tx, *edit, id))
+        let failed = done.iter().rev().filter(|rewrite| put_back(rewrite).is_err());
+        match text::list(failed.map(|rewrite| &rewrite.file.path), 10) {
+            stuck if stuck.is_empty() => "nothing was changed".to_owned(),
+            stuck => format!("`huddle restore` brings back {stuck}"),
+        }
     }
 
     /// Tells the files' holders, and the session whose edits are gone.
-    fn announce_rewrites(
-        &self,
-        tx: &Tx<'_>,
-        rewrites: &[Rewrite],
-        reason: RewriteReason<'_>,
-    ) -> Result<()> {
+    fn announce_rewrites(&self, rewrites: &[Rewrite], reason: RewriteReason<'_>) -> Result<()> {
         let undone = match reason {
             RewriteReason::Undo(session) => Some(session),
             RewriteReason::Restore | RewriteReason::Adopt => None,
         };
         let mut concerned: BTreeMap<SessionId, BTreeSet<&RepoPath>> = BTreeMap::new();
         for Rewrite { file, .. } in rewrites {
-            let holder = claims::on_file(tx, file, self.room.case)?.map(|claim| claim.session);
+            let holder =
+                claims::on_file(&self.room.store, file, self.room.case)?.map(|claim| claim.session);
             for session in holder.into_iter().chain(undone.map(|session| session.id)) {
                 concerned.entry(session).or_default().insert(&file.path);
             }
         }
         concerned.remove(&self.session.id);
-        for (session, paths) in concerned {
-            inbox::notify(tx, session, &notices::rewritten(self.session, reason, &paths))?;
-        }
-        Ok(())
+        self.room.store.write(|tx| {
+            for (session, paths) in concerned {
+                inbox::notify(tx, session, &notices::rewritten(self.session, reason, &paths))?;
+            }
+            Ok(())
+        })
     }
 }
 
@@ -145,9 +180,15 @@ pub fn restage(rewrites: &[Rewrite]) -> Result<Vec<&RepoPath>> {
     for checkout in checkouts {
         let staged = checkout.changes()?.into_iter().filter(|change| change.is_staged);
         let staged: BTreeSet<Location> = staged.map(|change| change.file).collect();
+        let concerned = || rewrites.iter().filter(|rewrite| staged.contains(&rewrite.file));
+        let in_index =
+            |form| checkout.contents(Revision::Index, concerned().map(|it| &it.file.path), form);
+        let forms = [in_index(ContentForm::Blob)?, in_index(ContentForm::CheckedOut)?];
         let mut following = Vec::new();
-        for rewrite in rewrites.iter().filter(|rewrite| staged.contains(&rewrite.file)) {
-            if rewrite.replaces_what_is_staged()? {
+        for rewrite in concerned() {
+            let replaced = rewrite.from.version.map(|_| rewrite.from.bytes());
+            if forms.iter().any(|form| form.get(&rewrite.file.path).map(Vec::as_slice) == replaced)
+            {
                 following.push(&rewrite.file.path);
             } else {
                 still_staged.push(&rewrite.file.path);
@@ -158,39 +199,4 @@ pub fn restage(rewrites: &[Rewrite]) -> Result<Vec<&RepoPath>> {
         }
     }
     Ok(still_staged)
-}
-
-impl Rewrite {
-    fn replaces_what_is_staged(&self) -> Result<bool> {
-        let replaced = self.from.version.map(|_| self.from.bytes());
-        Ok(self.file.staged(ContentForm::Blob)?.as_deref() == replaced
-            || self.file.staged(ContentForm::CheckedOut)?.as_deref() == replaced)
-    }
-}
-
-fn write_all(rewrites: &[Rewrite]) -> Result<()> {
-    // A run that was killed may have left its scratch file.
-    let folders: BTreeSet<_> =
-        rewrites.iter().map(|it| it.file.checkout.at(it.file.path.parent())).collect();
-    for folder in folders {
-        files::sweep_scratch(&folder.absolute());
-    }
-    // Removals first, in case a file is to take a folder's place, or the reverse.
-    let mut ordered: Vec<&Rewrite> = rewrites.iter().collect();
-    ordered.sort_by_key(|rewrite| rewrite.to.version.is_some());
-    for (done, rewrite) in ordered.iter().enumerate() {
-        if let Err(error) = rewrite.to.write_to(&rewrite.file) {
-            return Err(error.detail(roll_back(&ordered[..done])));
-        }
-    }
-    Ok(())
-}
-
-/// Says what state that leaves.
-fn roll_back(done: &[&Rewrite]) -> String {
-    let failed = done.iter().rev().filter(|rewrite| rewrite.from.write_to(&rewrite.file).is_err());
-    match text::list(failed.map(|rewrite| &rewrite.file.path), 10) {
-        stuck if stuck.is_empty() => "nothing was changed".to_owned(),
-        stuck => format!("`huddle restore` brings back {stuck}"),
-    }
 }

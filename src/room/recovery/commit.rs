@@ -9,11 +9,13 @@ use crate::git::{Change, Checkout, CommitId};
 use crate::notes::inbox;
 use crate::notices;
 use crate::room::ActiveSession;
+use crate::sessions::SessionState;
+use crate::sessions::marks::{self, Mark};
 
 pub struct CommitOutcome {
     pub commit: Option<CommitId>,
     pub files: Vec<OwnedChange>,
-    /// Files that hold some of the session's work, and belong to another.
+    /// Files that hold some of the session's work, and belong to another or may do.
     pub left: Vec<OwnedChange>,
 }
 
@@ -24,9 +26,9 @@ impl Recovery<'_, &ActiveSession<'_>> {
         let mut by_checkout: BTreeMap<Checkout, Vec<OwnedChange>> = BTreeMap::new();
         let mut left = Vec::new();
         for owned in self.changes()? {
-            if owned.owner.id == session.id {
+            if owned.owner.id == session.id && owned.or_else.is_empty() {
                 by_checkout.entry(owned.change.file.checkout.clone()).or_default().push(owned);
-            } else if owned.also.contains(&session.name) {
+            } else if owned.concerns(&session) {
                 left.push(owned);
             }
         }
@@ -54,6 +56,12 @@ impl Recovery<'_, &ActiveSession<'_>> {
                 .store
                 .write(|tx| inbox::notify(tx, session.id, &notices::committed(&paths)))?;
         }
-        Ok(CommitOutcome { commit: self.room.repo.head(&checkout.id).commit, files, left })
+        let commit = self.room.repo.head(&checkout.id).commit;
+        if let Some(commit) =
+            commit.as_ref().filter(|_| session.state != SessionState::Ended && !session.is_person())
+        {
+            self.room.store.write(|tx| marks::set(tx, session.id, Mark::Committed(commit)))?;
+        }
+        Ok(CommitOutcome { commit, files, left })
     }
 }

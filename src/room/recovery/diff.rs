@@ -1,22 +1,47 @@
 //! A file's or a session's unfinished work, as a patch.
 
+use std::collections::BTreeMap;
+
 use super::Recovery;
 use super::changes::OwnedChange;
 use crate::error::Result;
-use crate::git::{Change, CommitId, Location};
+use crate::git::{Change, CommitId, ContentForm, Location, Revision};
 use crate::ids::SessionName;
+use crate::journal::{self, Snapshot};
 use crate::sessions::Session;
-use crate::{journal, text};
+use crate::text;
 
 impl<S> Recovery<'_, S> {
-    /// The hunks by which a file differs from `HEAD`.
-    pub fn diff(&self, file: &Location) -> Result<String> {
-        let now = self.room.snapshot(file)?;
-        Ok(if now.is_whole() {
-            text::diff_bytes(&file.committed()?.unwrap_or_default(), now.bytes())
-        } else {
-            "(too large to journal or compare)".to_owned()
-        })
+    /// For each file, the hunks by which it differs from `HEAD`.
+    pub fn diffs<'f>(
+        &self,
+        files: impl IntoIterator<Item = &'f Location>,
+    ) -> Result<BTreeMap<Location, String>> {
+        let (files, mut diffs): (Vec<_>, _) = (files.into_iter().collect(), BTreeMap::new());
+        let limit = self.room.settings.limits.journal_file.value();
+        for same in files.chunk_by(|one, other| one.checkout == other.checkout) {
+            let (paths, mut committed) = (same.iter().map(|file| &file.path), BTreeMap::new());
+            same[0].checkout.read_files(
+                Revision::Head,
+                paths,
+                ContentForm::CheckedOut,
+                limit,
+                |path, file| {
+                    committed.insert(path, Snapshot::from_git(file));
+                },
+            )?;
+            for &file in same {
+                let (before, now) =
+                    (committed.remove(&file.path).unwrap_or_default(), self.room.snapshot(file)?);
+                let diff = if before.is_whole() && now.is_whole() {
+                    text::diff_bytes(before.bytes(), now.bytes())
+                } else {
+                    "(too large to journal or compare)".to_owned()
+                };
+                diffs.insert(file.clone(), diff);
+            }
+        }
+        Ok(diffs)
     }
 
     /// A session's unfinished work: its attached branch's commits, and its uncommitted changes.
@@ -37,21 +62,18 @@ impl<S> Recovery<'_, S> {
             // A rebase may have done away with the commit.
             parts.extend(patch.and_then(Result::ok));
         }
-        for OwnedChange { change: Change { file, .. }, owner, also } in self.changes()? {
-            let is_in_own_worktree = attached.is_some() && file.checkout.id == session.checkout;
-            let is_own = owner.id == session.id || also.contains(&session.name);
-            if is_in_own_worktree || is_own && !session.is_worker() {
-                let authors = also.iter().chain([&owner.name]).filter(|it| **it != session.name);
-                let shared = match text::list(authors.map(SessionName::to_model), 8) {
-                    names if names.is_empty() || is_in_own_worktree => String::new(),
-                    names => format!("\t(with edits by {names})"),
-                };
-                parts.push(format!(
-                    "--- a/{0}\n+++ b/{0}{shared}\n{1}",
-                    file.path,
-                    self.diff(&file)?
-                ));
-            }
+        let is_in_own_worktree =
+            |it: &OwnedChange| attached.is_some() && it.change.file.checkout.id == session.checkout;
+        let mut own = self.changes()?;
+        own.retain(|it| is_in_own_worktree(it) || it.concerns(session) && !session.is_worker());
+        let diffs = self.diffs(own.iter().map(|it| &it.change.file))?;
+        for owned @ OwnedChange { change: Change { file, .. }, owner, also, .. } in &own {
+            let authors = also.iter().chain([&owner.name]).filter(|it| **it != session.name);
+            let shared = match text::list(authors.map(SessionName::to_model), 8) {
+                names if names.is_empty() || is_in_own_worktree(owned) => String::new(),
+                names => format!("\t(with edits by {names})"),
+            };
+            parts.push(format!("--- a/{0}\n+++ b/{0}{shared}\n{1}", file.path, diffs[file]));
         }
         parts.retain(|part| !part.is_empty());
         Ok(parts.iter().map(|part| part.trim_end()).collect::<Vec<_>>().join("\n"))

@@ -1,9 +1,11 @@
 //! Uncommitted work by session: listing, committing, undoing and restoring it.
 
 mod apply;
+mod assign;
 mod changes;
 mod commit;
 mod diff;
+mod losses;
 mod restore;
 mod undo;
 
@@ -14,7 +16,7 @@ pub use self::changes::OwnedChange;
 pub use self::commit::CommitOutcome;
 pub use self::restore::StoredVersion;
 use super::{ActiveSession, Room};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{SessionId, SessionName};
 use crate::sessions::{self, Session};
 use crate::text;
@@ -26,6 +28,16 @@ pub struct Recovery<'a, S = ()> {
 }
 
 impl<S> Recovery<'_, S> {
+    /// Journals the last edits of sessions that have vanished, and what commands have done so far.
+    fn refresh(&self) -> Result<()> {
+        self.room.sessions().refresh_live()?;
+        match self.room.checkpoints().catch_up() {
+            // A sandbox may let a command read the room, and no more.
+            Err(error) if error.kind == ErrorKind::RoomReadOnly => Ok(()),
+            caught_up => caught_up,
+        }
+    }
+
     /// The session with this name, which may have ended.
     pub fn require_named(&self, name: &str) -> Result<Session> {
         if let Some(session) = sessions::named(&self.room.store, name)? {

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::Recovery;
 use super::apply::Rewrite;
 use crate::error::{Error, Result};
-use crate::git::{Checkout, Location, RepoPath};
+use crate::git::{Checkout, CommitId, ContentForm, Location, RepoPath, Revision};
 use crate::ids::SessionId;
-use crate::journal::{self, Edit, EditKind, Snapshot, UndoConflict};
+use crate::journal::{self, Committed, Edit, EditKind, Snapshot, UndoConflict};
 use crate::room::ActiveSession;
 use crate::sessions::Session;
 
@@ -19,17 +19,24 @@ impl Recovery<'_, &ActiveSession<'_>> {
     /// keeping all other changes. Any conflict refuses the whole.
     pub fn plan_undo(&self, name: &str, within: &[Location]) -> Result<(Session, Vec<Rewrite>)> {
         let session = self.require_own_or_any(name, "undo")?;
+        self.refresh()?;
         // The person's own edits are not journalled, but their undos and restores are.
         let undoable = if session.is_person() {
             self.last_recovery(within)?
         } else {
             self.uncommitted_edits(session.id, within)?
         };
+        let mut committed = self.committed_meanwhile(&undoable)?;
         let (mut rewrites, mut conflicts) = (Vec::new(), Vec::new());
         for (file, edits) in undoable {
             let from = self.room.snapshot(&file)?;
             let undoes = edits.iter().map(|edit| edit.id).collect();
-            match self.without(&edits, &file, &from)? {
+            let undone =
+                self.without(&edits, &from)?.and_then(|undone| match committed.remove(&file) {
+                    Some(versions) => journal::keep_committed(versions, &from, undone),
+                    None => Ok(undone),
+                });
+            match undone {
                 Ok(to) if to.version == from.version => {}
                 Ok(to) => rewrites.push(Rewrite { file, from, to, undoes }),
                 Err(conflict) => conflicts.push(self.explain(&file, conflict)),
@@ -62,26 +69,31 @@ impl Recovery<'_, &ActiveSession<'_>> {
         let (ownership, mut by_file) = (self.room.ownership(), EditsByFile::new());
         for (checkout, paths) in by_checkout {
             let (dirty, ignored) = (checkout.dirty(&paths)?, checkout.ignored(&paths)?);
+            let (mut present, mut erased) = (Vec::new(), Vec::new());
             for file in paths.into_iter().map(|path| checkout.at(path)) {
-                let mut work = match (dirty.contains(&file.path), ignored.contains(&file.path)) {
+                match (dirty.contains(&file.path), ignored.contains(&file.path)) {
                     // No commit ever settles an ignored file's edits, so it is undone only by name.
-                    (false, true) if !within.contains(&file) => continue,
-                    (false, false) => ownership.erased_work(&file)?,
-                    _ => ownership.work(&file)?,
+                    (false, true) if !within.contains(&file) => {}
+                    (false, false) => erased.push(file),
+                    _ => present.push(file),
+                }
+            }
+            for (file, mut work) in
+                ownership.work(&present)?.into_iter().chain(ownership.erased_work(&erased)?)
+            {
+                // Nor is an edit that may be another's.
+                let is_own = |edit: &Edit| match edit.suspects[..] {
+                    [] => edit.session == session,
+                    _ => edit.suspects.contains(&session) && within.contains(file),
                 };
-                work.edits.retain(|edit| edit.session == session && edit.kind != EditKind::Undo);
-                by_file.insert(file, work.edits);
+                work.edits.retain(|edit| is_own(edit) && edit.kind != EditKind::Undo);
+                by_file.insert(file.clone(), work.edits);
             }
         }
         Ok(by_file)
     }
 
-    fn without(
-        &self,
-        edits: &[Edit],
-        file: &Location,
-        now: &Snapshot,
-    ) -> Result<Result<Snapshot, UndoConflict>> {
+    fn without(&self, edits: &[Edit], now: &Snapshot) -> Result<Result<Snapshot, UndoConflict>> {
         let mut content = now.clone();
         for edit in edits {
             match journal::take_back(&self.room.store, edit, &content)? {
@@ -89,13 +101,37 @@ impl Recovery<'_, &ActiveSession<'_>> {
                 conflict => return Ok(conflict),
             }
         }
-        let head = self.room.repo.head(&file.checkout.id).commit;
-        match edits.last() {
-            Some(oldest) if oldest.head != head => {
-                journal::keep_committed(file, oldest, now, content)
-            }
-            _ => Ok(Ok(content)),
+        Ok(Ok(content))
+    }
+
+    /// For each file whose edits began on an earlier commit, what that had and what `HEAD` has.
+    fn committed_meanwhile(&self, undoable: &EditsByFile) -> Result<BTreeMap<Location, Committed>> {
+        let mut by_start: BTreeMap<(&Checkout, Option<&CommitId>), Vec<&RepoPath>> =
+            BTreeMap::new();
+        for (file, oldest) in
+            undoable.iter().filter_map(|(file, edits)| Some((file, edits.last()?)))
+        {
+            by_start.entry((&file.checkout, oldest.head.as_ref())).or_default().push(&file.path);
         }
+        by_start.retain(|(checkout, start), _| {
+            *start != self.room.repo.head(&checkout.id).commit.as_ref()
+        });
+        let mut committed = BTreeMap::new();
+        for ((checkout, start), paths) in by_start {
+            let read = |revision| {
+                checkout.contents(revision, paths.iter().copied(), ContentForm::CheckedOut)
+            };
+            let mut then =
+                start.map(|start| read(Revision::Commit(start))).transpose()?.unwrap_or_default();
+            let mut now = read(Revision::Head)?;
+            for path in paths {
+                committed.insert(
+                    checkout.at(path.clone()),
+                    Committed { then: then.remove(path), now: now.remove(path) },
+                );
+            }
+        }
+        Ok(committed)
     }
 
     fn explain(&self, file: &Location, conflict: UndoConflict) -> String {

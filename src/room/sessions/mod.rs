@@ -8,7 +8,7 @@ use crate::agents::Speaker;
 use crate::error::{Error, Result};
 use crate::git::Checkout;
 use crate::notes::inbox;
-use crate::sessions::{self, Listener, Session, SessionState, marks};
+use crate::sessions::{self, FirstTry, Listener, Session, SessionState, marks};
 use crate::{claims, text};
 
 /// The sessions in the room.
@@ -26,6 +26,13 @@ impl<S> Sessions<'_, S> {
                 live.push(session);
             }
         }
+        Ok(live)
+    }
+
+    /// As [`Self::refresh_live`], but it leaves those that have vanished, and so needs no lock.
+    pub(super) fn live(&self) -> Result<Vec<Session>> {
+        let mut live = sessions::live(&self.room.store)?;
+        live.retain(|session| session.is_live(&self.room.repo.room_dir()));
         Ok(live)
     }
 
@@ -69,7 +76,9 @@ impl<S> Sessions<'_, S> {
 impl Sessions<'_, &ActiveSession<'_>> {
     /// Ends the session, which frees all that it holds at once.
     pub fn leave(self) -> Result<()> {
-        self.session.recorder().finish_open_calls()?;
+        // A session must be able to end even where git fails.
+        drop(self.session.recorder().finish_open_calls());
+        FirstTry::forget_all(&self.room.repo.room_dir(), &self.session.name);
         self.room.store.write(|tx| {
             // It may have been resumed, in another process, since it was found to have vanished.
             if sessions::get(tx, self.session.id)?.joined_at != self.session.joined_at {

@@ -2,38 +2,44 @@
 
 use std::path::Path;
 
+use super::queries::GitQueries;
 use super::{Clean, Effect, GitAction, Harm, Ignored, Reach, Selection, StashUse};
-use crate::git::Git;
+use crate::git::Repo;
 use crate::shell::Word;
-use crate::shell::arguments::Arguments;
+use crate::shell::arguments::{self, Arguments};
 use crate::shell::walk::Walker;
 use crate::shell::writers::Transfer;
+use crate::sys::files;
 
 const RESTORE_BOTH: &str = "restore --staged --worktree";
 /// A longer commit message is not repeated in a suggested command.
 const MAX_VALUE_LENGTH: usize = 200;
 
 impl Walker {
-    /// Follows a subcommand, and says whether it is one of those known here.
-    pub(super) fn follow_git_subcommand(
+    /// `None` for a subcommand that is not known here.
+    pub(super) fn git_subcommand_effects(
         &mut self,
         name: &str,
         words: &[Word],
         folder: &Path,
-    ) -> bool {
-        let arguments = &Arguments::parse(words, valued_options(name));
+        settings: &[&str],
+    ) -> Option<Vec<Effect>> {
+        let valued = valued_options(name);
+        let words = arguments::spell_out(words, &format!("{valued} {}", flags(name)));
+        let arguments = &Arguments::parse(&words, valued);
+        let git = &GitQueries { folder, settings, count: &self.git_queries };
         let is_dry_run = arguments.has("--dry-run")
             || arguments.has("-n") && matches!(name, "add" | "clean" | "rm" | "mv");
         if is_dry_run || arguments.has("-h --help") {
-            return true;
+            return Some(Vec::new());
         }
         let effects = match name {
             "add" | "stage" => add(arguments),
             "commit" => commit(arguments),
             "restore" => restore(arguments),
-            "checkout" => checkout(arguments, folder),
+            "checkout" => checkout(arguments, git),
             "switch" => switch(arguments),
-            "reset" => reset(arguments, folder),
+            "reset" => reset(arguments, git),
             "clean" => vec![Effect::Clean(clean(arguments))],
             "stash" => stash(arguments),
             "rm" if arguments.has("--cached") => {
@@ -53,7 +59,7 @@ impl Walker {
                 Vec::new()
             }
             "merge" | "rebase" | "pull" | "cherry-pick" | "revert" | "am" => {
-                merge_or_rebase(name, arguments, folder)
+                merge_or_rebase(name, arguments, git)
             }
             "read-tree" if arguments.has("-u") && arguments.has("--reset") => vec![discard_all()],
             "checkout-index" if arguments.has("-f --force") && !arguments.has("--prefix") => {
@@ -67,15 +73,21 @@ impl Walker {
             {
                 vec![Effect::Switch { to: None }]
             }
-            "worktree" if arguments.operand(0) == Some("remove") && arguments.has("-f --force") => {
-                let worktree = arguments.operand(1).and_then(|worktree| self.scope.path(worktree));
-                let effect = discard(Reach::EVERYTHING, Vec::new(), RESTORE_BOTH);
-                self.script.git.extend(worktree.map(|folder| GitAction { folder, effect }));
-                return true;
+            "worktree" if matches!(arguments.operand(0), Some("remove" | "move")) => {
+                self.remove_worktree(arguments, folder);
+                return Some(Vec::new());
             }
-            "worktree" | "clone" => return true,
-            "apply" | "bisect" | "read-tree" | "checkout-index" | "submodule" => Vec::new(),
-            _ => return false,
+            "worktree" | "clone" => return Some(Vec::new()),
+            "branch" | "update-ref" if arguments.has("-d -D --delete") => {
+                let names = arguments.operands.iter().flatten();
+                return Some(
+                    names.map(|it| Effect::DeleteBranch(it.replace("refs/heads/", ""))).collect(),
+                );
+            }
+            "branch" => return Some(Vec::new()),
+            "apply" | "format-patch" | "update-ref" | "bisect" | "read-tree" | "checkout-index"
+            | "submodule" => Vec::new(),
+            _ => return None,
         };
         self.script.may_move_head |= !matches!(
             name,
@@ -83,10 +95,21 @@ impl Walker {
         );
         // The others may change clean files too, and a commit runs the user's hooks, which often format.
         self.script.is_opaque |= !matches!(name, "add" | "stage" | "clean" | "mv" | "stash");
-        for effect in effects {
-            self.script.git.push(self.locate_effect(folder, effect));
+        self.script.commits |= name == "commit";
+        Some(effects)
+    }
+
+    /// Git takes a worktree's path, or just the end of it.
+    fn remove_worktree(&mut self, arguments: &Arguments, folder: &Path) {
+        let Some(named) = arguments.operand(1) else { return self.script.is_opaque = true };
+        let checkouts = Repo::discover(folder).map(|repo| repo.checkouts()).unwrap_or_default();
+        let by_end = checkouts.into_iter().find(|it| !it.id.is_main() && it.root.ends_with(named));
+        let folder = by_end.map_or_else(|| files::resolve(&folder.join(named)), |it| it.root);
+        if arguments.operand(0) == Some("remove") && arguments.has("-f --force") {
+            let effect = discard(Reach::EVERYTHING, Vec::new(), RESTORE_BOTH);
+            self.add_git_action(GitAction { folder: folder.clone(), effect });
         }
-        true
+        self.add_git_action(GitAction { folder, effect: Effect::RemoveWorktree });
     }
 }
 
@@ -104,6 +127,20 @@ fn valued_options(subcommand: &str) -> &'static str {
         "stash" | "merge" => "-m --message --pathspec-from-file",
         "rebase" => "--onto -x --exec -s --strategy -X --strategy-option",
         _ => "--pathspec-from-file",
+    }
+}
+
+/// The long options without a value that matter here, and those that begin as they do.
+fn flags(subcommand: &str) -> &'static str {
+    match subcommand {
+        "add" | "stage" => "--all --update --patch --intent-to-add --dry-run",
+        "commit" => "--all --amend --include --only --dry-run",
+        "checkout" | "switch" => "--force --discard-changes --patch",
+        "restore" => "--staged --worktree --patch",
+        "reset" => "--hard --merge --mixed --soft --keep",
+        "stash" => "--all --include-untracked --staged",
+        "rm" => "--cached --force --dry-run",
+        _ => "--abort --skip --quit --autostash --rebase --force --delete --dry-run",
     }
 }
 
@@ -143,8 +180,10 @@ fn commit(arguments: &Arguments) -> Vec<Effect> {
         reach,
         pathspecs,
         narrowed: narrowed.clone(),
+        source: None,
     };
-    selections.map(selection).map(Effect::Files).collect()
+    let amended = arguments.has("--amend").then_some(Effect::DropCommits { after: None });
+    amended.into_iter().chain(selections.map(selection).map(Effect::Files)).collect()
 }
 
 fn restore(arguments: &Arguments) -> Vec<Effect> {
@@ -156,16 +195,18 @@ fn restore(arguments: &Arguments) -> Vec<Effect> {
         }
         _ if index && !worktree => vec![Effect::Unstage { pathspecs }],
         Some(source) => {
-            vec![discard(Reach::TRACKED, pathspecs, &format!("restore --source={source}"))]
+            vec![
+                discard(Reach::TRACKED, pathspecs, &format!("restore --source={source}"))
+                    .taken_from(Some(source)),
+            ]
         }
         None if index => vec![discard(Reach::TRACKED, pathspecs, RESTORE_BOTH)],
         None => vec![discard(Reach::UNSTAGED, pathspecs, "restore")],
     }
 }
 
-fn checkout(arguments: &Arguments, folder: &Path) -> Vec<Effect> {
-    let revisions =
-        arguments.before_separator.unwrap_or_else(|| leading_revisions(arguments, folder));
+fn checkout(arguments: &Arguments, git: &GitQueries<'_>) -> Vec<Effect> {
+    let revisions = arguments.before_separator.unwrap_or_else(|| leading_revisions(arguments, git));
     if arguments.operands.len() == revisions && !arguments.has("-p --patch --pathspec-from-file") {
         return switch(arguments);
     }
@@ -176,12 +217,15 @@ fn checkout(arguments: &Arguments, folder: &Path) -> Vec<Effect> {
             Reach::TRACKED,
             pathspecs,
             &format!("checkout {}", arguments.operand(0).unwrap_or("HEAD")),
-        ),
+        )
+        .taken_from(arguments.operand(0)),
     }]
 }
 
 fn switch(arguments: &Arguments) -> Vec<Effect> {
-    let forced = arguments.has("-f --force --discard-changes").then(discard_all);
+    let forced = arguments
+        .has("-f --force --discard-changes")
+        .then(|| discard_all().taken_from(arguments.operand(0)));
     // A new branch at `HEAD` changes no file.
     let stays = arguments.operands.is_empty() || arguments.operand(0) == Some("HEAD");
     let to = arguments.operand(0).map(str::to_owned);
@@ -191,19 +235,30 @@ fn switch(arguments: &Arguments) -> Vec<Effect> {
         .collect()
 }
 
-fn reset(arguments: &Arguments, folder: &Path) -> Vec<Effect> {
-    if arguments.has("--hard") {
-        let moves_head = !arguments.operands.is_empty() && arguments.operand(0) != Some("HEAD");
-        vec![if moves_head { discard(Reach::TRACKED, Vec::new(), "") } else { discard_all() }]
+fn reset(arguments: &Arguments, git: &GitQueries<'_>) -> Vec<Effect> {
+    let has_mode = arguments.has("--hard --merge --soft --keep");
+    let revisions = match arguments.before_separator {
+        _ if has_mode => arguments.operands.len().min(1),
+        Some(revisions) => revisions,
+        None => leading_revisions(arguments, git),
+    };
+    let moves_head =
+        revisions == 1 && arguments.operands.len() == 1 && arguments.operand(0) != Some("HEAD");
+    let target = arguments.operand(0).filter(|_| moves_head);
+    let on_files = if arguments.has("--hard") {
+        Some(if moves_head {
+            discard(Reach::TRACKED, Vec::new(), "").taken_from(target)
+        } else {
+            discard_all()
+        })
     } else if arguments.has("--merge") {
-        vec![discard(Reach::STAGED, Vec::new(), RESTORE_BOTH)]
-    } else if arguments.has("--soft --keep") || arguments.operands.contains(&None) {
-        Vec::new()
+        Some(discard(Reach::STAGED, Vec::new(), RESTORE_BOTH))
     } else {
-        let revisions =
-            arguments.before_separator.unwrap_or_else(|| leading_revisions(arguments, folder));
-        vec![Effect::Unstage { pathspecs: pathspecs(arguments, revisions) }]
-    }
+        let is_known = !has_mode && !arguments.operands.contains(&None);
+        is_known.then(|| Effect::Unstage { pathspecs: pathspecs(arguments, revisions) })
+    };
+    let dropped = target.map(|target| Effect::DropCommits { after: Some(target.to_owned()) });
+    on_files.into_iter().chain(dropped).collect()
 }
 
 fn clean(arguments: &Arguments) -> Clean {
@@ -214,6 +269,7 @@ fn clean(arguments: &Arguments) -> Clean {
     };
     Clean {
         takes_folders: arguments.has("-d") || !arguments.operands.is_empty(),
+        takes_repositories: arguments.values("-f --force").count() > 1,
         ignored,
         excludes: arguments.values("-e --exclude").flatten().map(str::to_owned).collect(),
         pathspecs: pathspecs(arguments, 0),
@@ -237,6 +293,7 @@ fn stash(arguments: &Arguments) -> Vec<Effect> {
     let ignored = arguments.has("-a --all").then(|| {
         Effect::Clean(Clean {
             takes_folders: true,
+            takes_repositories: false,
             ignored: Ignored::OnlyTaken,
             excludes: Vec::new(),
             pathspecs: pathspecs.clone(),
@@ -256,21 +313,19 @@ fn stash(arguments: &Arguments) -> Vec<Effect> {
 }
 
 /// These refuse to overwrite uncommitted work, unless they are told to stash it or to give up.
-fn merge_or_rebase(name: &str, arguments: &Arguments, folder: &Path) -> Vec<Effect> {
+fn merge_or_rebase(name: &str, arguments: &Arguments, git: &GitQueries<'_>) -> Vec<Effect> {
     let is_rebase = name == "rebase" || name == "pull" && arguments.has("-r --rebase");
     if arguments.has("--abort --skip") {
-        return vec![discard(
-            if is_rebase { Reach::TRACKED } else { Reach::STAGED },
-            Vec::new(),
-            "",
-        )];
+        let reach = if is_rebase { Reach::TRACKED } else { Reach::STAGED };
+        return vec![discard(reach, Vec::new(), ""), Effect::Abort];
     }
-    let is_set_to_stash = || {
-        let setting = if is_rebase { "rebase.autoStash" } else { "merge.autoStash" };
-        Git::new(folder, "config")
-            .args(["--bool", setting])
-            .ask()
-            .is_ok_and(|value| value.is_some_and(|value| value.starts_with(b"true")))
+    if arguments.has("--quit") {
+        return vec![Effect::Abort];
+    }
+    let is_set_to_stash = || match name {
+        _ if is_rebase => git.is_on("rebase.autoStash"),
+        "pull" if git.is_on("pull.rebase") => git.is_on("rebase.autoStash"),
+        _ => git.is_on("merge.autoStash"),
     };
     let can_stash =
         matches!(name, "merge" | "rebase" | "pull") && !arguments.has("--no-autostash --continue");
@@ -286,18 +341,8 @@ fn merge_or_rebase(name: &str, arguments: &Arguments, folder: &Path) -> Vec<Effe
 
 /// How many operands come before the paths: 0 if the first names tracked files and no commit,
 /// and otherwise 1, since git also takes the name of a remote's branch.
-fn leading_revisions(arguments: &Arguments, folder: &Path) -> usize {
-    let answers =
-        |git: Git| git.ask().is_ok_and(|output| output.is_some_and(|output| !output.is_empty()));
-    let names_files = arguments.operand(0).is_some_and(|word| {
-        word != "-"
-            && !answers(Git::new(folder, "rev-parse").args([
-                "--verify",
-                "--quiet",
-                &format!("{word}^{{commit}}"),
-            ]))
-            && answers(Git::new(folder, "ls-files").args(["--", word]))
-    });
+fn leading_revisions(arguments: &Arguments, git: &GitQueries<'_>) -> usize {
+    let names_files = arguments.operand(0).is_some_and(|word| git.names_files(word));
     usize::from(!arguments.operands.is_empty() && !names_files)
 }
 
@@ -321,7 +366,17 @@ fn select_files(harm: Harm, reach: Reach, pathspecs: Vec<String>, narrowed: &str
         reach,
         pathspecs,
         narrowed: narrowed.split_whitespace().map(str::to_owned).collect(),
+        source: None,
     })
+}
+
+impl Effect {
+    fn taken_from(mut self, revision: Option<&str>) -> Self {
+        if let Self::Files(selection) = &mut self {
+            selection.source = revision.map(str::to_owned);
+        }
+        self
+    }
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ mod crew;
 mod five;
 mod home;
 mod model;
+mod scripts;
 mod team;
 
 use serde_json::json;

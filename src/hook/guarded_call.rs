@@ -1,0 +1,75 @@
+//! Answers the hook before an edit or a shell command.
+//!
+//! The verdict comes first, since it needs no write lock. It is left as the fallback before anything
+//! is written, even the session's own state.
+
+use crate::agents::{Answer, HookCall, Lineage};
+use crate::error::Result;
+use crate::ids::CallId;
+use crate::render::stops::{self, Tool};
+use crate::room::guard::{Decision, EditCall, Gate, ShellCall};
+use crate::room::sessions::Channel;
+use crate::room::{ActiveSession, Room};
+use crate::shell::Script;
+use crate::sys::files::TouchedPath;
+
+pub(super) struct GuardedCall<'a> {
+    pub room: &'a Room,
+    pub call: &'a HookCall,
+    pub can_ask: bool,
+    pub fallback: &'a dyn Fn(Answer),
+}
+
+impl<'a> GuardedCall<'a> {
+    pub fn edit(&self, id: &CallId, touches: &[TouchedPath]) -> Result<Answer> {
+        let files = self.room.locate(touches, &self.call.cwd);
+        let edit = EditCall { id, files: &files, can_ask: self.can_ask };
+        if let Some(session) = self.room.sessions().recognise(&self.call.caller)? {
+            self.fall_back_on(&session.guard().review_edit(edit)?, Tool::Edit);
+        }
+        let session = self.start_working()?;
+        self.answer(&session, &session.guard().before_edit(edit)?, Tool::Edit)
+    }
+
+    pub fn shell(&self, id: &CallId, text: &str) -> Result<Answer> {
+        let (cwd, can_ask) = (&self.call.cwd, self.can_ask);
+        let script = &Script::read(text, cwd);
+        if script.is_harmless() {
+            return self.start_working().map(|_| Answer::default());
+        }
+        let fallback = &|decision: &Decision| self.fall_back_on(decision, Tool::Shell);
+        let shell = ShellCall { id, text, cwd, script, can_ask, fallback };
+        let known = self.room.sessions().recognise(&self.call.caller)?;
+        let review =
+            known.map_or_else(|| self.start_working(), Ok)?.guard().review_command(&shell)?;
+        let session = self.start_working()?;
+        self.answer(&session, &session.guard().before_command(&shell, review)?, Tool::Shell)
+    }
+
+    fn start_working(&self) -> Result<ActiveSession<'a>> {
+        let caller = &self.call.caller;
+        let mut session =
+            self.room.sessions().admit(caller, Channel::Hook, Lineage::of_this_process)?;
+        session.turns().start_working(&caller.speaker)?;
+        Ok(session)
+    }
+
+    fn fall_back_on(&self, decision: &Decision, tool: Tool) {
+        let stop = (decision.gate != Gate::Open).then(|| stops::answer(decision, tool));
+        (self.fallback)(stop.unwrap_or_default());
+    }
+
+    fn answer(
+        &self,
+        session: &ActiveSession<'_>,
+        decision: &Decision,
+        tool: Tool,
+    ) -> Result<Answer> {
+        let answer = stops::answer(decision, tool);
+        if self.call.carries_context {
+            return Ok(answer);
+        }
+        session.sharing().defer(&stops::remarks(decision))?;
+        Ok(Answer { context: None, ..answer })
+    }
+}
