@@ -114,11 +114,16 @@ impl<S> Board<'_, S> {
         effects: &mut Effects,
     ) -> Result<()> {
         let label = task.id.to_string();
-        for claim in claims::all(tx)?.iter().filter(|claim| claim.reason.as_ref() == Some(&label)) {
-            claims::release(tx, claim, claim.session)?;
+        let Some(owner) = task.owner().or(task.former_owners.last()) else { return Ok(()) };
+        // Anyone else may have given the same reason for a claim of its own.
+        for claim in claims::held_by(tx, owner.id)? {
+            if claim.reason.as_ref() == Some(&label) {
+                claims::release(tx, &claim, owner.id)?;
+            }
         }
-        let last_owner = task.owner().or(task.former_owners.last());
-        let Some(owner) = last_owner.filter(|it| context.is_present(it)) else { return Ok(()) };
+        if !context.is_present(owner) {
+            return Ok(());
+        }
         let session = self.room.act_as(owner.id)?;
         // Its edits from before it took the task hold those files too.
         let files = session.board().targets_of(&task.spec.files).unwrap_or_default();
