@@ -6,6 +6,8 @@ const HUDDLE = "huddle"
 export const Huddle = async ({ directory }) => {
   const subagents = new Set()
   const briefed = new Set()
+  // Text for the model from a callback that cannot add any, kept for the next one that can.
+  const held = new Set()
 
   // An error in a callback would block the tool, so any failure here means no opinion.
   const tell = (event, { sessionID, callID, tool }, fields) => {
@@ -19,6 +21,15 @@ export const Huddle = async ({ directory }) => {
     }
   }
 
+  const hold = ({ context }) => context && held.add(context)
+
+  const withHeld = (...answers) => {
+    answers.forEach(hold)
+    const text = [...held].join("\n")
+    held.clear()
+    return text
+  }
+
   return {
     config: async (config) => {
       config.mcp = { ...config.mcp, huddle: { type: "local", command: [HUDDLE, "mcp"] } }
@@ -29,15 +40,16 @@ export const Huddle = async ({ directory }) => {
       const start = briefed.has(input.sessionID) ? {} : tell("start", input)
       briefed.add(input.sessionID)
       const prompt = tell("prompt", input, { prompt: parts.find((part) => part.text)?.text })
-      const text = [start.context, prompt.context].filter(Boolean).join("\n")
+      const text = withHeld(start, prompt)
       if (text) parts.push({ ...part, id: `${part.id}h`, text, synthetic: true })
     },
     "tool.execute.before": async (input, { args }) => {
-      const { deny } = tell("before", input, { args })
-      if (deny) throw new Error(deny)
+      const answer = tell("before", input, { args })
+      if (answer.deny) throw new Error(answer.deny)
+      hold(answer)
     },
     "tool.execute.after": async (input, output) => {
-      const { context } = tell("after", input, { size: JSON.stringify(output ?? "").length })
+      const context = withHeld(tell("after", input, { size: JSON.stringify(output ?? "").length }))
       if (!context || !output) return
       if (Array.isArray(output.content)) output.content.push({ type: "text", text: context })
       else output.output = `${output.output ?? ""}\n\n${context}`
@@ -45,7 +57,10 @@ export const Huddle = async ({ directory }) => {
     event: async ({ event: { type, properties } }) => {
       if (type === "session.created" && properties.info?.parentID) subagents.add(properties.info.id)
       if (type === "session.compacted") briefed.delete(properties.sessionID)
-      if (type === "session.idle") tell("idle", properties)
+      if (type === "session.idle") hold(tell("idle", properties))
+      // A tool that fails or times out gets no `tool.execute.after`.
+      const part = type === "message.part.updated" ? properties.part : undefined
+      if (part?.state?.status === "error") hold(tell("failed", part, { error: String(part.state.error) }))
     },
     dispose: async () => {
       tell("exit", {})

@@ -11,7 +11,7 @@ pub fn payload(text: &str) {
     for hooks in agents::ALL.iter().filter_map(|agent| agent.hooks()) {
         let Ok(call) = hooks.read(payload, Some(event)) else { continue };
         let answer = Answer { verdict: Verdict::Deny(payload.to_owned()), ..Answer::default() };
-        let written = hooks.write(&call, &answer).expect("a denial is never silent");
+        let written = hooks.write(&call.event_name, &answer).expect("a denial is never silent");
         serde_json::from_str::<serde_json::Value>(&written).expect("an answer is JSON");
         if let HookEvent::BeforeEdit { touches, .. } = call.event {
             touches.iter().for_each(|touch| drop(touch.resolve(Path::new("/nowhere"))));
@@ -27,5 +27,5 @@ pub fn patch(text: &str) {
 
 /// What a shell command would do, if it were run in `cwd`.
 pub fn shell(command: &str, cwd: &Path) {
-    drop(Script::read(command, cwd));
+    drop((Script::read(command, cwd), Script::read_powershell(command, cwd)));
 }

@@ -31,6 +31,7 @@ mod claims;
 mod context;
 mod contract;
 mod findings;
+mod hook_failures;
 mod journal;
 mod landing;
 mod memory;

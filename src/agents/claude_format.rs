@@ -2,17 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{Answer, Caller, HookCall, HookEvent, Identity, NUDGE, Speaker, Verdict};
+use super::{Answer, Caller, HookCall, HookEvent, Identity, NUDGE, ShellSyntax, Speaker, Verdict};
 use crate::error::Result;
 use crate::ids::CallId;
 use crate::sys::files::TouchedPath;
 
-const SHELL_TOOL: &str = "Bash";
+/// Comes before a command that is written into a skill. Its answer takes no context.
+const SKILL_COMMAND: &str = "PreSkillShellCommand";
 
 #[derive(Deserialize)]
 pub(super) struct Payload<'a> {
@@ -41,10 +42,6 @@ pub(super) struct Payload<'a> {
     #[serde(default)]
     tool_calls: Vec<BatchedCall>,
     pub workspace_cwd: Option<PathBuf>,
-    transcript_path: Option<IgnoredAny>,
-    timestamp: Option<IgnoredAny>,
-    stop_reason: Option<IgnoredAny>,
-    cursor_version: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -67,13 +64,6 @@ impl<'a> Payload<'a> {
         Ok(payload)
     }
 
-    /// Whether it is from Cursor or Copilot, which run Claude Code's hooks beside their own.
-    pub fn is_from_another_agent(&self) -> bool {
-        let is_copilots = self.timestamp.is_some()
-            && (self.transcript_path.is_none() || self.stop_reason.is_some());
-        is_copilots || self.cursor_version.is_some()
-    }
-
     pub fn tool_input<T: DeserializeOwned>(&self) -> Result<T> {
         Ok(serde_json::from_str(self.tool_input.map_or("null", RawValue::get))?)
     }
@@ -83,19 +73,27 @@ impl<'a> Payload<'a> {
     }
 
     /// The payload's event. `touches` gives the files that the tool edits, or `None` for any other
-    /// tool.
+    /// tool. `bash` is what the `Bash` tool's commands are really written in.
     pub fn event(
         &self,
+        bash: ShellSyntax,
         touches: impl FnOnce() -> Result<Option<Vec<TouchedPath>>>,
     ) -> Result<HookEvent> {
         let call = self.tool_use_id.clone();
+        let syntax = if self.tool_name == "PowerShell" { ShellSyntax::PowerShell } else { bash };
+        let is_shell = matches!(self.tool_name.as_str(), "Bash" | "PowerShell");
         Ok(match self.hook_event_name.as_str() {
             "SessionStart" if self.source.as_deref() == Some("compact") => HookEvent::Compacted,
             "SessionStart" => HookEvent::Start,
             "UserPromptSubmit" => HookEvent::prompt(self.prompt.as_deref()),
-            "PreToolUse" if self.tool_name == SHELL_TOOL => {
-                HookEvent::BeforeShell { call, command: self.command()? }
+            "PreToolUse" if is_shell => {
+                HookEvent::BeforeShell { call, command: self.command()?, syntax }
             }
+            SKILL_COMMAND => HookEvent::BeforeShell {
+                call: call.without_end(),
+                command: self.command()?,
+                syntax,
+            },
             "PreToolUse" => match touches()? {
                 Some(touches) => HookEvent::BeforeEdit { call, touches },
                 None => HookEvent::BeforeOtherTool { call },
@@ -103,7 +101,7 @@ impl<'a> Payload<'a> {
             "PostToolUse" => HookEvent::AfterTools { calls: vec![call], run: true },
             // A command that fails has still run.
             "PostToolUseFailure" if !self.is_interrupt => {
-                HookEvent::AfterTools { calls: vec![call], run: self.tool_name == SHELL_TOOL }
+                HookEvent::AfterTools { calls: vec![call], run: is_shell }
             }
             "PostToolBatch" => HookEvent::AfterTools {
                 calls: self.tool_calls.iter().map(|call| call.tool_use_id.clone()).collect(),
@@ -128,10 +126,10 @@ impl<'a> Payload<'a> {
             model: self.model.as_str().map(str::to_owned),
             caller,
             event,
+            carries_context: self.hook_event_name != SKILL_COMMAND,
             event_name: self.hook_event_name,
             cwd: self.cwd,
             opened_in,
-            carries_context: true,
         }
     }
 }
@@ -171,11 +169,7 @@ struct EventOutput<'a> {
 }
 
 /// Writes `answer`, with `context` as the text for the model.
-pub(super) fn write_answer(
-    call: &HookCall,
-    answer: &Answer,
-    context: Option<&str>,
-) -> Option<String> {
+pub(super) fn write_answer(event: &str, answer: &Answer, context: Option<&str>) -> Option<String> {
     let (permission, extension) = match &answer.verdict {
         // The listener's wiring turns any output into a wake-up.
         Verdict::Wake => return Some(NUDGE.to_owned()),
@@ -187,7 +181,7 @@ pub(super) fn write_answer(
     let (permission_decision, permission_decision_reason) = permission.unzip();
     let (decision, reason) = extension.unzip();
     let for_event = (permission.is_some() || context.is_some()).then_some(EventOutput {
-        hook_event_name: &call.event_name,
+        hook_event_name: event,
         permission_decision,
         permission_decision_reason,
         additional_context: context,

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use super::{Caller, NUDGE};
+use crate::error::Error;
 use crate::ids::CallId;
+use crate::settings;
 use crate::sys::files::TouchedPath;
 
 /// The event named in the wiring of a hook that waits in the background to wake its session.
@@ -43,6 +45,7 @@ pub enum HookEvent {
     BeforeShell {
         call: CallId,
         command: String,
+        syntax: ShellSyntax,
     },
     BeforeOtherTool {
         call: CallId,
@@ -66,6 +69,20 @@ pub enum HookEvent {
     Other,
 }
 
+/// The language that a shell command is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ShellSyntax {
+    Posix,
+    PowerShell,
+}
+
+impl ShellSyntax {
+    /// For an agent whose one shell tool runs the system's own shell.
+    pub(super) fn of_system() -> Self {
+        if settings::is_windows() { Self::PowerShell } else { Self::Posix }
+    }
+}
+
 impl HookEvent {
     /// A prompt event. Text that Huddle itself sent, such as the [`NUDGE`], is left out.
     pub(super) fn prompt(text: Option<&str>) -> Self {
@@ -85,13 +102,26 @@ pub(super) fn before_other(tool: &str) -> HookEvent {
     }
 }
 
+/// The error for a guarded tool whose input does not say what it is about to do.
+pub(super) fn unreadable_input(tool: &str) -> Error {
+    Error::new(format!("the input of the `{tool}` tool has a form that Huddle does not know"))
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Answer {
     pub verdict: Verdict,
     /// Text for the model.
     pub context: Option<String>,
-    /// Text for the person alone.
+    /// Text for the person, or for the model where a hook cannot reach the person.
     pub warning: Option<String>,
+}
+
+impl Answer {
+    /// All the text, for an agent whose hooks reach only the model.
+    pub(super) fn context_and_warning(&self) -> Option<String> {
+        let warning = self.warning.iter().map(|it| format!("[Huddle] Tell the user: {it}"));
+        self.context.iter().cloned().chain(warning).reduce(|all, next| format!("{all}\n{next}"))
+    }
 }
 
 /// There is no "allow": that would skip the agent's own permission prompt.

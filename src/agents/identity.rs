@@ -90,7 +90,8 @@ impl Speaker {
 }
 
 /// What tells one of an agent's live sessions from another.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum SessionKey {
     /// Each session is a process of its own.
     Pid(u32),

@@ -12,6 +12,7 @@ mod gemini;
 pub mod headless;
 mod health;
 mod hook_call;
+mod hook_command;
 mod identity;
 pub mod isolated;
 mod lineage;
@@ -26,13 +27,14 @@ mod wiring;
 use std::path::{Path, PathBuf};
 
 pub use self::health::{Check, CheckStatus, Inspection};
-pub use self::hook_call::{Answer, HookCall, HookEvent, LISTEN, Verdict};
+pub use self::hook_call::{Answer, HookCall, HookEvent, LISTEN, ShellSyntax, Verdict};
+pub use self::hook_command::{HookProcess, command_of};
 pub use self::identity::{Caller, Identity, SessionKey, Speaker};
 pub use self::lineage::Lineage;
 pub use self::registry::{ALL, find, ids, is_huddle_hook, of_client, require, shell_callers};
 pub use self::wiring::{
-    Config, ConnectTarget, Content, MARKER, Place, Wiring, WiringScope, WorktreeLaunch,
-    is_huddle_name,
+    Config, ConnectTarget, Content, EarlierContent, MARKER, Place, Wiring, WiringScope,
+    WorktreeLaunch, is_huddle_name,
 };
 use crate::error::Result;
 
@@ -141,12 +143,28 @@ pub trait Agent: Sync {
 }
 
 /// An agent's hook dialect.
-pub trait Hooks {
+pub trait Hooks: Sync {
+    /// Whether another vendor's agent has run this one's hook, beside hooks of its own.
+    fn is_from_another_agent(&self, _payload: &str) -> bool {
+        false
+    }
+
     /// Reads a hook's payload. `event` is for payloads that do not name their own.
     fn read(&self, payload: &str, event: Option<&str>) -> Result<HookCall>;
 
-    /// What the hook prints. `None` leaves the agent to do as it would without Huddle.
-    fn write(&self, call: &HookCall, answer: &Answer) -> Option<String>;
+    /// What the hook prints. `None` leaves the agent to do as it would without Huddle. `event` is
+    /// the agent's own name for it, or empty if the payload could not be read that far.
+    fn write(&self, event: &str, answer: &Answer) -> Option<String>;
+
+    /// Hands a hook's command its payload in the way that the agent does, for `huddle doctor`.
+    fn process(&self, command: &str, payload: &str) -> HookProcess {
+        HookProcess::in_shell("bash", command, payload)
+    }
+
+    /// What the person must know before its hooks are written anew.
+    fn caveat_on_rewiring(&self) -> Option<&'static str> {
+        None
+    }
 
     /// Whether a hook can have the agent put a question to the person.
     fn can_ask(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The list of known agents, and the ways to look one up.
 
-use super::wiring::agent_of_hook;
+use super::hook_command::agent_of_hook;
 use super::{
     Agent, Caller, Profile, aider, amp, antigravity, claude, codex, copilot, cursor, gemini,
     opencode,

@@ -11,6 +11,9 @@ pub const MARKER: &str = "Written by `huddle connect`";
 /// For agents that may show the model neither the Plug's instructions nor a hook's briefing.
 pub(super) const INSTRUCTION: &str = include_str!("../../hooks/instruction.md");
 
+/// What the last release's hook commands miss, being for POSIX shells alone.
+pub(super) const ON_WINDOWS: &str = "sessions on Windows";
+
 /// The project that is being connected.
 pub struct ConnectTarget<'a> {
     pub scope: WiringScope,
@@ -70,6 +73,15 @@ pub struct Config {
     pub content: Content,
     /// What sessions lack if this file cannot be written.
     pub without: &'static str,
+    pub earlier: Option<EarlierContent>,
+}
+
+/// What the last release wrote in a config's place. It is in people's projects, perhaps committed,
+/// and still counts as Huddle's wiring.
+pub struct EarlierContent {
+    pub content: Content,
+    /// What it leaves unguarded.
+    pub misses: &'static str,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,7 +108,13 @@ pub enum Content {
 
 impl Config {
     pub(super) fn everywhere(path: &'static str, content: Content, without: &'static str) -> Self {
-        Self { place: Place::EveryCheckout, path, content, without }
+        Self { place: Place::EveryCheckout, path, content, without, earlier: None }
+    }
+
+    /// Notes what the last release wrote, if that differs.
+    pub(super) fn replacing(self, content: Content, misses: &'static str) -> Self {
+        let earlier = (content != self.content).then_some(EarlierContent { content, misses });
+        Self { earlier, ..self }
     }
 }
 
@@ -119,12 +137,9 @@ impl ConnectTarget<'_> {
         serde_json::json!({"command": self.program, "args": ["mcp"]})
     }
 
-    /// A file from `hooks/`, with its commands pointed at this binary.
-    pub(super) fn hooks(&self, template: &str) -> Value {
-        let program = shlex::try_quote(self.program).unwrap_or(self.program.into());
-        let command_start = Value::from(format!("{program} hook")).to_string();
-        let filled = template.replace("\"huddle hook", command_start.trim_end_matches('"'));
-        serde_json::from_str(&filled).expect("the files in hooks/ are JSON")
+    /// A plugin from `hooks/`, pointed at this binary.
+    pub(super) fn plugin(&self, template: &str) -> String {
+        template.replacen("\"huddle\"", &Value::from(self.program).to_string(), 1)
     }
 
     /// A name that no other repository on this machine gets.
@@ -141,12 +156,4 @@ pub fn is_huddle_name(name: &str) -> bool {
     };
     matches!(name, "huddle" | "mcp__huddle" | "mcp__plugin_huddle_huddle" | "Mcp(huddle:*)")
         || is_unique_name(name.strip_prefix("huddle@").unwrap_or(name))
-}
-
-/// The agent that a command from `hooks/` names, wherever its binary was at the time.
-pub fn agent_of_hook(command: &str) -> Option<String> {
-    let words = shlex::split(command)?;
-    let [program, subcommand, agent, ..] = words.as_slice() else { return None };
-    let program = Path::new(program).file_name()?.to_string_lossy();
-    (program.contains("huddle") && subcommand == "hook").then(|| agent.clone())
 }

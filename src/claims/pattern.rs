@@ -19,6 +19,7 @@ use regex_automata::util::{start, syntax};
 
 use crate::error::{Error, Result};
 use crate::git::{Case, RepoPath};
+use crate::sys::path_text;
 
 /// Keeps a pathological glob from eating time and memory.
 const AUTOMATON_BYTES: usize = 1 << 20;
@@ -39,13 +40,14 @@ impl Pattern {
     /// whatever it looks like, as `app/[id]` is in a Next.js project.
     pub fn split_at_glob(word: &str, cwd: &Path) -> (PathBuf, String) {
         let mut literal = cwd.to_owned();
-        let mut names = Path::new(word).iter().peekable();
+        let path = PathBuf::from(path_text::to_os(word));
+        let mut names = path.iter().peekable();
         while let Some(name) = names.next_if(|name| {
             !name.to_string_lossy().contains(['*', '?', '[', '{']) || literal.join(name).exists()
         }) {
             literal.push(name);
         }
-        let mut glob: Vec<_> = names.map(|name| name.to_string_lossy()).collect();
+        let mut glob: Vec<_> = names.map(path_text::from_os).collect();
         if !glob.is_empty() && word.ends_with('/') {
             glob.push("**".into());
         }

@@ -1,5 +1,7 @@
 //! `huddle claim`: claims paths or resources for the caller.
 
+use std::ffi::OsString;
+
 use serde::Serialize;
 
 use super::terminal::Terminal;
@@ -8,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::ids::SessionName;
 use crate::render::stops;
 use crate::room::claims::{Blocker, ClaimOutcome, ClaimRequest};
+use crate::sys::path_text;
 use crate::text;
 
 /// Hold files, folders, globs or resources, so that no session edits them
@@ -15,7 +18,7 @@ use crate::text;
 pub struct ClaimArgs {
     /// Such as `src/billing`, 'src/**/*.sql' or `port:3000`
     #[arg(value_name = "PATH", required = true)]
-    paths: Vec<String>,
+    paths: Vec<OsString>,
     /// Why, for whoever is stopped by it
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
@@ -27,7 +30,8 @@ pub struct ClaimArgs {
 impl ClaimArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
-        let targets = &room.claims().targets(&self.paths, &[], &super::cwd()?)?;
+        let paths: Vec<String> = self.paths.iter().map(path_text::from_os).collect();
+        let targets = &room.claims().targets(&paths, &[], &super::cwd()?)?;
         let session = super::caller(&room)?;
         match session.claims().claim(&ClaimRequest {
             targets,

@@ -8,10 +8,13 @@ use super::terminal::{CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
 use crate::agents::{self, Agent, Hooks};
 use crate::error::Result;
 use crate::git::{Branch, RepoPath};
+use crate::hook_failures::{self, RecentFailures};
 use crate::ids::{AgentName, SessionName, WorktreeName};
 use crate::room::ActiveSession;
 use crate::room::claims::Peer;
 use crate::room::worktrees::BranchState;
+use crate::sessions::Session;
+use crate::sys::time::Timestamp;
 use crate::{render, text};
 
 const MAX_CLAIMS: usize = 12;
@@ -38,9 +41,16 @@ impl PeersArgs {
         let width =
             branches.iter().map(|each| each.worktree.name.as_str().len()).max().unwrap_or(0);
         lines.extend(branches.iter().flat_map(|branch| describe_branch(branch, width)));
+        let live: Vec<Session> = peers.iter().map(|peer| peer.session.clone()).collect();
+        let failures = hook_failures::recent(&room.repo, room.now(), &live);
+        lines.extend(
+            (!failures.is_empty()).then(|| paint(CAUTION, "\nHooks that failed in the last day:")),
+        );
+        lines.extend(failures.iter().map(|failures| failures.describe(room.now())));
         let json = PeersJson {
             peers: peers.iter().map(|peer| PeerJson::new(peer, &viewer)).collect(),
             branches: branches.iter().map(Into::into).collect(),
+            hook_failures: failures.iter().map(Into::into).collect(),
         };
         terminal.report(&json, lines);
         if peers.is_empty() && branches.is_empty() {
@@ -116,6 +126,33 @@ fn describe_branch(branch: &BranchState, width: usize) -> Vec<String> {
 struct PeersJson<'a> {
     peers: Vec<PeerJson<'a>>,
     branches: Vec<BranchJson<'a>>,
+    hook_failures: Vec<FailuresJson<'a>>,
+}
+
+/// All but `count` is of the latest failure.
+#[derive(Serialize)]
+struct FailuresJson<'a> {
+    session: Option<&'a SessionName>,
+    agent: &'a AgentName,
+    count: usize,
+    at: Timestamp,
+    event: Option<&'a str>,
+    cause: &'a str,
+    stopped: bool,
+}
+
+impl<'a> From<&'a RecentFailures> for FailuresJson<'a> {
+    fn from(RecentFailures { session, count, latest }: &'a RecentFailures) -> Self {
+        Self {
+            session: session.as_ref(),
+            agent: &latest.agent,
+            count: *count,
+            at: latest.at,
+            event: latest.event.as_deref(),
+            cause: &latest.cause,
+            stopped: latest.stopped,
+        }
+    }
 }
 
 #[derive(Serialize)]

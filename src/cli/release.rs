@@ -1,17 +1,20 @@
 //! `huddle release`: releases claims.
 
+use std::ffi::OsString;
+
 use serde::Serialize;
 
 use super::terminal::Terminal;
 use crate::error::Result;
 use crate::ids::SessionName;
+use crate::sys::path_text;
 
 /// Let go of claims: your own, or anyone's if you are not an agent
 #[derive(clap::Args)]
 pub struct ReleaseArgs {
     /// What to release [default: all that you hold]
     #[arg(value_name = "PATH")]
-    paths: Vec<String>,
+    paths: Vec<OsString>,
     /// Release this session's claims
     #[arg(long, value_name = "NAME")]
     session: Option<String>,
@@ -20,7 +23,8 @@ pub struct ReleaseArgs {
 impl ReleaseArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
-        let targets = room.claims().targets(&self.paths, &[], &super::cwd()?)?;
+        let paths: Vec<String> = self.paths.iter().map(path_text::from_os).collect();
+        let targets = room.claims().targets(&paths, &[], &super::cwd()?)?;
         let session = super::caller(&room)?;
         let released = session.claims().release(&targets, self.session.as_deref())?;
 

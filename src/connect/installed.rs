@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::ledger::Ledger;
 use super::project::{self, ConfigStatus, Project};
-use crate::agents::{Agent, Content, LISTEN, WiringScope, is_huddle_hook};
+use crate::agents::{Agent, Content, LISTEN, WiringScope, command_of, is_huddle_hook};
 use crate::error::Result;
 use crate::git::Repo;
 
@@ -22,6 +22,17 @@ pub struct Installed {
     pub damaged: Vec<PathBuf>,
     /// The files that git should ignore, but lists as changed.
     pub exposed: Vec<PathBuf>,
+    /// What goes unguarded because the wiring is still the last release's.
+    pub misses: Option<&'static str>,
+    pub scope: WiringScope,
+}
+
+/// How an agent starts Huddle for a hook.
+pub enum InstalledHook<'a> {
+    /// Through a shell.
+    Command(&'a str),
+    /// From a plugin, which starts the binary itself.
+    Plugin,
 }
 
 impl Installed {
@@ -30,6 +41,7 @@ impl Installed {
         let recorded = ledger.agents.get(agent.id()).filter(|it| it.scope == WiringScope::Local);
         let mut expected = Vec::new();
         let mut exposed = Vec::new();
+        let mut misses = None;
         if recorded.is_some() {
             for entry in ledger.files.iter().filter(|entry| entry.agents.contains(agent.id())) {
                 expected.extend(entry.address.path(repo).map(|path| (path, entry.content.clone())));
@@ -42,6 +54,8 @@ impl Installed {
             // A worktree that was added since has no record.
             for config in project.wiring(agent, WiringScope::Local).configs {
                 for file in project.files(&config, WiringScope::Local)? {
+                    misses =
+                        misses.or(project::earlier_in(&file.path, &config).map(|it| it.misses));
                     if let ConfigStatus::Untracked(address) = &file.status
                         && ledger.entry(address).is_none()
                     {
@@ -51,7 +65,10 @@ impl Installed {
             }
         } else {
             for config in project.wiring(agent, WiringScope::Shared).configs {
-                expected.push((repo.here().root.join(config.path), config.content));
+                let path = repo.here().root.join(config.path);
+                let earlier = project::earlier_in(&path, &config);
+                misses = misses.or(earlier.map(|it| it.misses));
+                expected.push((path, earlier.map_or(&config.content, |it| &it.content).clone()));
             }
         }
         let (whole, damaged): (Vec<_>, Vec<_>) =
@@ -61,21 +78,21 @@ impl Installed {
             contents: whole.into_iter().map(|(_, content)| content).collect(),
             damaged: damaged.into_iter().map(|(path, _)| path).collect(),
             exposed,
+            misses,
+            scope: recorded.map_or(WiringScope::Shared, |it| it.scope),
         })
     }
 
-    /// The shell command that the agent runs for a hook, with `event` if its commands name one.
-    pub fn hook_command(&self, agent: &dyn Agent, event: Option<&str>) -> Option<String> {
+    /// The hook that the agent runs, with `event` if its commands name one.
+    pub fn hook(&self, agent: &dyn Agent, event: Option<&str>) -> Option<InstalledHook<'_>> {
         let listener = format!("{} {LISTEN}", agent.id());
         self.contents.iter().find_map(|content| match content {
-            Content::Json(json) => strings(json)
-                .filter(|text| is_huddle_hook(text) && !text.contains(&listener))
+            Content::Json(json) => values(json)
+                .filter_map(command_of)
+                .filter(|command| is_huddle_hook(command) && !command.contains(&listener))
                 .find(|command| event.is_none_or(|event| command.contains(event)))
-                .map(str::to_owned),
-            // A plugin, which starts the binary itself.
-            Content::File(plugin) if plugin.contains("\"hook\"") => {
-                shlex::try_join([&self.program, "hook", agent.id()].into_iter().chain(event)).ok()
-            }
+                .map(InstalledHook::Command),
+            Content::File(plugin) if plugin.contains("\"hook\"") => Some(InstalledHook::Plugin),
             _ => None,
         })
     }
@@ -86,23 +103,20 @@ impl Installed {
 
     pub fn has_plug(&self) -> bool {
         self.contents.iter().any(|content| match content {
-            Content::Json(json) | Content::Toml(json) => strings(json).any(|text| text == "mcp"),
+            Content::Json(json) | Content::Toml(json) => values(json).any(|value| value == "mcp"),
             Content::File(plugin) => plugin.contains("\"mcp\""),
             Content::Excludes(_) => false,
         })
     }
 }
 
-fn strings(json: &Value) -> impl Iterator<Item = &str> {
+/// A value, and all that are inside it.
+fn values(json: &Value) -> impl Iterator<Item = &Value> {
     let mut pending = vec![json];
     std::iter::from_fn(move || {
-        loop {
-            match pending.pop()? {
-                Value::String(text) => return Some(text.as_str()),
-                Value::Array(items) => pending.extend(items),
-                Value::Object(members) => pending.extend(members.values()),
-                _ => {}
-            }
-        }
+        let value = pending.pop()?;
+        pending.extend(value.as_array().into_iter().flatten());
+        pending.extend(value.as_object().into_iter().flat_map(serde_json::Map::values));
+        Some(value)
     })
 }

@@ -156,7 +156,7 @@ impl ConnectPlan<'_> {
                         FileSkipReason::LinksOutside(target.clone())
                     }
                     ConfigStatus::Tracked(address)
-                        if asked == WiringScope::Local && file.has_all_of(&config.content) =>
+                        if asked == WiringScope::Local && file.has_all_of(config) =>
                     {
                         wired.insert(address.clone());
                         continue;

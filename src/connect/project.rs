@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::ledger::{FileAddress, Ledger};
 use super::{formats, plan};
-use crate::agents::{Agent, Config, ConnectTarget, Content, Place, Wiring, WiringScope};
+use crate::agents::{
+    Agent, Config, ConnectTarget, Content, EarlierContent, Place, Wiring, WiringScope,
+};
 use crate::error::{Error, Result};
 use crate::git::{Checkout, Repo, RepoPath};
 use crate::sys::files;
@@ -141,8 +143,9 @@ impl<'a> Project<'a> {
 }
 
 impl ConfigFile {
-    pub fn has_all_of(&self, content: &Content) -> bool {
-        file_contains(&self.path, content)
+    /// Whether it has all of the config, as this release or the last one writes it.
+    pub fn has_all_of(&self, config: &Config) -> bool {
+        file_contains(&self.path, &config.content) || earlier_in(&self.path, config).is_some()
     }
 
     pub fn has_any_of(&self, content: &Content) -> bool {
@@ -169,6 +172,11 @@ pub(super) fn own_program() -> Result<String> {
 /// Whether the file has all of `content` in it.
 pub(super) fn file_contains(path: &Path, content: &Content) -> bool {
     text_of(path).is_some_and(|text| formats::install(&text, content) == Ok(text))
+}
+
+/// What the last release wrote for this config, if that is what the file has.
+pub(super) fn earlier_in<'a>(path: &Path, config: &'a Config) -> Option<&'a EarlierContent> {
+    config.earlier.as_ref().filter(|earlier| file_contains(path, &earlier.content))
 }
 
 fn text_of(path: &Path) -> Option<String> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::failed;
 use super::self_test::SelfTest;
-use crate::agents::{Agent, Check, Inspection, Profile, WiringScope};
+use crate::agents::{Agent, Check, Hooks, Inspection, Profile, WiringScope};
 use crate::connect::installed::Installed;
 use crate::connect::{self, FileSkipReason};
 use crate::error::Result;
@@ -71,22 +71,18 @@ fn check_wiring(agent: &'static dyn Agent, repo: &Repo, checks: &mut Vec<Check>)
     let (id, here) = (agent.id(), &repo.here().root);
     let fresh = connect::connect(repo, &[agent], WiringScope::Local)?;
     let installed = Installed::read(repo, agent)?;
-    let name = |paths: &mut dyn Iterator<Item = &PathBuf>| {
-        text::list(paths.map(|path| format!("`{}`", relative_to(path, here))), 4)
-    };
-    let outdated = name(&mut fresh.plan.changes.iter().map(|change| &change.path));
-    checks.push(match (name(&mut installed.damaged.iter()), outdated) {
-        (damaged, outdated) if damaged.is_empty() && outdated.is_empty() => {
-            Check::ok("connected", if fresh.skipped.is_empty() { "yes" } else { "in part" })
-        }
-        (damaged, outdated) if damaged.is_empty() => {
-            Check::warn("connected", format!("not up to date in {outdated}"), REWIRE)
-        }
-        (damaged, outdated) => {
-            let shared = format!("run `huddle connect {id} --shared`, and commit that");
-            let fix = if outdated.is_empty() { &shared } else { REWIRE };
-            Check::fail("connected", format!("the wiring is missing from {damaged}"), fix)
-        }
+    let outdated = names(fresh.plan.changes.iter().map(|change| &change.path), here);
+    let damaged = names(&installed.damaged, here);
+    let rewire = rewiring_advice(agent, &installed, !outdated.is_empty());
+    checks.push(if !damaged.is_empty() {
+        Check::fail("connected", format!("the wiring is missing from {damaged}"), &rewire)
+    } else if let Some(misses) = installed.misses {
+        let detail = format!("yes, but a new `huddle connect` would guard more: {misses}");
+        Check::warn("connected", detail, &rewire)
+    } else if !outdated.is_empty() {
+        Check::warn("connected", format!("not up to date in {outdated}"), &rewire)
+    } else {
+        Check::ok("connected", if fresh.skipped.is_empty() { "yes" } else { "in part" })
     });
     for skipped in &fresh.skipped {
         let (reason, fix) = match skipped.reason {
@@ -106,7 +102,7 @@ fn check_wiring(agent: &'static dyn Agent, repo: &Repo, checks: &mut Vec<Check>)
         checks.push(Check::fail("config", detail, fix));
     }
     if !installed.exposed.is_empty() {
-        let detail = format!("git can see {}", name(&mut installed.exposed.iter()));
+        let detail = format!("git can see {}", names(&installed.exposed, here));
         let fix =
             format!("{REWIRE}; if it stays, unstage it and take its `!` line out of .gitignore");
         checks.push(Check::warn("out of git", detail, fix));
@@ -114,7 +110,11 @@ fn check_wiring(agent: &'static dyn Agent, repo: &Repo, checks: &mut Vec<Check>)
     checks.extend(agent.inspect(&Inspection { main: &repo.leading_checkout().root, here }));
 
     let self_test = SelfTest::new(&installed)?;
-    let fix = if installed.program == "huddle" { "put `huddle` on PATH" } else { REWIRE };
+    let fix = match installed.misses {
+        Some(_) if installed.is_intact() => &rewire,
+        _ if installed.program == "huddle" => "put `huddle` on PATH",
+        _ => REWIRE,
+    };
     let outcomes = [
         ("hook", agent.hooks().and_then(|hooks| self_test.hook(agent, hooks))),
         ("Plug", installed.has_plug().then(|| self_test.plug())),
@@ -128,6 +128,24 @@ fn check_wiring(agent: &'static dyn Agent, repo: &Repo, checks: &mut Vec<Check>)
         )
     }));
     Ok(())
+}
+
+/// `can_fix` if `doctor --fix`, which leaves tracked files alone, has anything to write.
+fn rewiring_advice(agent: &dyn Agent, installed: &Installed, can_fix: bool) -> String {
+    let is_committed = installed.scope == WiringScope::Shared && installed.misses.is_some();
+    let step = if can_fix && !is_committed {
+        REWIRE.to_owned()
+    } else {
+        format!("run `huddle connect {} --shared`, and commit that", agent.id())
+    };
+    match agent.hooks().and_then(Hooks::caveat_on_rewiring) {
+        Some(caveat) => format!("{step}; {caveat}"),
+        None => step,
+    }
+}
+
+fn names<'a>(paths: impl IntoIterator<Item = &'a PathBuf>, here: &Path) -> String {
+    text::list(paths.into_iter().map(|path| format!("`{}`", relative_to(path, here))), 4)
 }
 
 fn relative_to(path: &Path, here: &Path) -> String {

@@ -9,8 +9,8 @@ use crate::agents::{self, Agent, Check, WiringScope};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Git, Repo};
 use crate::room::{self, Room};
-use crate::settings::{Environment, Settings};
-use crate::{connect, store, text};
+use crate::settings::{self, Environment, Settings};
+use crate::{connect, hook_failures, store, text};
 
 const OLDEST_GIT: [u32; 2] = [2, 38];
 
@@ -29,6 +29,7 @@ pub fn examine(repo: Result<Repo>, named: &[&'static dyn Agent]) -> DoctorReport
             None
         }
     };
+    project.extend(repo.iter().filter_map(refusal_by_git));
     project.extend(repo.iter().flat_map(room_and_settings));
     let mut or_report = |name, error: Error| project.push(failed(name, &error));
     let roster = Roster::load().map_err(|error| or_report("roster", error)).unwrap_or_default();
@@ -77,6 +78,9 @@ pub fn repair(repo: &Repo, named: &[&dyn Agent]) -> Result<Vec<String>> {
         // The report that follows says what is wrong.
         Ok(None) | Err(_) => {}
     }
+    if hook_failures::clear(repo)? {
+        repairs.push("Cleared the record of failed hooks".to_owned());
+    }
     let is_meant =
         |agent: &&dyn Agent| named.is_empty() || named.iter().any(|it| it.id() == agent.id());
     for agent in connect::connected(repo)?.into_iter().filter(is_meant) {
@@ -105,12 +109,28 @@ fn git() -> Check {
     Check::ok("git", version)
 }
 
+/// Huddle finds a repository without git, and so finds one that git will not work in, such as
+/// another user's.
+fn refusal_by_git(repo: &Repo) -> Option<Check> {
+    let said = Git::new(&repo.here().root, "rev-parse").args(["--git-dir"]).run().err()?.details;
+    let said = said.iter().map(|line| line.trim()).collect::<Vec<_>>().join(" ");
+    let fix = "do as git says, and run `huddle doctor` again";
+    (!said.is_empty()).then(|| Check::fail("repository", format!("git refuses it: {said}"), fix))
+}
+
 fn room_and_settings(repo: &Repo) -> Vec<Check> {
-    let mut checks = match open_and_check(repo) {
+    let room = open_and_check(repo);
+    let mut checks = match &room {
         Ok(None) => vec![Check::ok("room", "none yet: the first session makes it")],
-        Ok(Some(room)) => room_checks(&room).unwrap_or_else(|error| vec![failed("room", &error)]),
-        Err(error) => vec![failed("room", &error)],
+        Ok(Some(room)) => room_checks(room).unwrap_or_else(|error| vec![failed("room", &error)]),
+        Err(error) => vec![failed("room", error)],
     };
+    let live = room.ok().flatten().and_then(|room| room.sessions().refresh_live().ok());
+    let now = settings::clock().now();
+    for failures in hook_failures::recent(repo, now, &live.unwrap_or_default()) {
+        let fix = "mend the cause, and clear this with `huddle doctor --fix`";
+        checks.push(Check::warn("hooks", failures.describe(now), fix));
+    }
     let problems = Settings::load(repo, &Environment::read()).problems;
     checks.extend(problems.iter().map(|problem| failed("settings", problem)));
     checks

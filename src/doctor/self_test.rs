@@ -10,15 +10,15 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::agents::isolated::IsolatedRepo;
-use crate::agents::{Agent, Hooks};
+use crate::agents::{Agent, HookProcess, Hooks};
 use crate::claims::Target;
-use crate::connect::installed::Installed;
+use crate::connect::installed::{Installed, InstalledHook};
 use crate::error::{Error, Result};
 use crate::git::{Git, Repo, RepoPath};
 use crate::room::claims::ClaimRequest;
 use crate::room::{self, Room};
 use crate::settings::Environment;
-use crate::sys::{files, job};
+use crate::sys::files;
 
 const FILE: &str = "held.txt";
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -50,8 +50,16 @@ impl<'a> SelfTest<'a> {
     pub fn hook(&self, agent: &dyn Agent, hooks: &dyn Hooks) -> Option<Result<String>> {
         let (event, payload) =
             hooks.sample_write(&self.project.repo.join(FILE), &self.project.repo);
-        let command = self.project.confine(job::shell(&self.installed.hook_command(agent, event)?));
-        let stop = send_and_await(command, &payload.to_string(), Input::Ends, |line| {
+        let payload = payload.to_string();
+        let HookProcess { command, input } = match self.installed.hook(agent, event)? {
+            InstalledHook::Command(command) => hooks.process(command, &payload),
+            InstalledHook::Plugin => {
+                let mut command = Command::new(&self.project.binary);
+                command.args(["hook", agent.id()]).args(event);
+                HookProcess { command, input: payload }
+            }
+        };
+        let stop = send_and_await(self.project.confine(command), &input, Input::Ends, |line| {
             line.contains(&format!("holds {FILE}")).then_some(())
         });
         Some(match stop {

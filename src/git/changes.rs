@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::command::records;
 use super::{Checkout, CommitId, Git, Location, RepoPath};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::sys::files;
 use crate::text;
 
 /// One line of `git status`.
@@ -116,26 +117,71 @@ impl Checkout {
     /// Commits these files as they are on disk, through the user's hooks. Whatever else is staged
     /// stays staged.
     pub fn commit(&self, changes: &[&Change], message: &str) -> Result<()> {
+        let paths: BTreeSet<&RepoPath> = changes.iter().map(|change| &change.file.path).collect();
+        if paths.iter().any(|path| path.folders_above().any(|folder| paths.contains(&folder))) {
+            return self.commit_through_own_index(&paths, message);
+        }
         // `--only` takes just the files that git has heard of.
         let new =
             || changes.iter().filter(|change| change.is_untracked).map(|change| &change.file.path);
         self.run_on(new(), "add", &["--intent-to-add"])?;
-        let all = changes.iter().map(|change| &change.file.path);
-        let committed = self.run_on(all, "commit", &["--only", "--message", message]);
+        let committed = self.run_on(paths.into_iter(), "commit", &["--only", "--message", message]);
         if committed.is_err() {
             self.run_on(new(), "rm", &["--cached", "--force", "--quiet"])?;
         }
         committed
     }
 
+    /// Does what `git commit --only` does, which cannot swap a file and a folder of one name.
+    fn commit_through_own_index(&self, paths: &BTreeSet<&RepoPath>, message: &str) -> Result<()> {
+        for unfinished in ["MERGE_HEAD", "CHERRY_PICK_HEAD"] {
+            if Git::new(&self.root, "rev-parse")
+                .args(["-q", "--verify", unfinished])
+                .ask()?
+                .is_some()
+            {
+                return Err(Error::new(
+                    "cannot commit only some files during a merge or a cherry-pick",
+                ));
+            }
+        }
+        let folder = tempfile::Builder::new().prefix("huddle-commit-").tempdir()?;
+        let index = folder.path().join("index");
+        let git = |subcommand| {
+            Git::new(&self.root, subcommand).envs([("GIT_INDEX_FILE", index.as_os_str())])
+        };
+        git("read-tree").args(["HEAD"]).run()?;
+        self.stage_with(|| git("update-index"), paths.iter().copied())?;
+        git("commit").args(["--message", message]).run()?;
+        self.stage(paths.iter().copied())
+    }
+
     /// Makes the index match these files as they are on disk.
     pub fn stage<'a>(&self, paths: impl Iterator<Item = &'a RepoPath>) -> Result<()> {
-        let paths: Vec<&str> = paths.map(RepoPath::as_str).collect();
-        Git::new(&self.root, "update-index")
-            .args(["--add", "--remove", "--replace", "-z", "--stdin"])
-            .input(paths.join("\0"))
-            .run()
-            .map(drop)
+        self.stage_with(|| Git::new(&self.root, "update-index"), paths)
+    }
+
+    pub(super) fn stage_with<'a>(
+        &self,
+        update_index: impl Fn() -> Git,
+        paths: impl Iterator<Item = &'a RepoPath>,
+    ) -> Result<()> {
+        // Git does not take a file for deleted when a folder has its name.
+        let (folders, others): (Vec<_>, Vec<_>) = paths.partition(|path| {
+            let path = self.absolute(path);
+            files::is_folder(&path) && !path.join(".git").exists()
+        });
+        let runs =
+            [(folders, &["--force-remove"][..]), (others, &["--add", "--remove", "--replace"])];
+        for (paths, options) in runs.into_iter().filter(|(paths, _)| !paths.is_empty()) {
+            let paths: Vec<&str> = paths.into_iter().map(RepoPath::as_str).collect();
+            update_index()
+                .args(options)
+                .args(["-z", "--stdin"])
+                .input_paths(&paths.join("\0"))
+                .run()?;
+        }
+        Ok(())
     }
 
     fn run_on<'a>(
@@ -152,6 +198,6 @@ impl Checkout {
         let git = Git::new(&self.root, subcommand)
             .args(options)
             .args(["--pathspec-from-file=-", "--pathspec-file-nul"]);
-        git.input(pathspecs.join("\0")).run().map(drop)
+        git.input_paths(&pathspecs.join("\0")).run().map(drop)
     }
 }

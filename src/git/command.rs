@@ -2,20 +2,36 @@
 
 use std::ffi::OsStr;
 use std::io::Write as _;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::error::{Error, Result};
+use crate::sys::path_text;
 use crate::sys::process::forget_repository;
 use crate::text;
 
 const MAX_PATHSPECS: usize = 20;
+/// These would change what the paths that we pass mean.
+const PATHSPEC_VARIABLES: [&str; 4] =
+    ["GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"];
+/// The settings that name a program to run on a file's content.
+const CONTENT_PROGRAMS: &str = r"^filter\..*\.(clean|smudge|process|required)$|^merge\..*\.driver$";
+
+static FORBIDS_PROGRAMS: AtomicBool = AtomicBool::new(false);
+
+/// From now on, no git that this process starts runs a program that a repository's config names.
+pub fn forbid_repository_programs() {
+    FORBIDS_PROGRAMS.store(true, Ordering::Relaxed);
+}
 
 /// One run of git, with its output captured.
 pub struct Git {
     command: Command,
     subcommand: &'static str,
+    folder: PathBuf,
     input: Vec<u8>,
+    forbids_programs: bool,
 }
 
 impl Git {
@@ -25,7 +41,14 @@ impl Git {
         // commit.
         command.args(["--no-optional-locks", "-C"]).arg(folder).arg(subcommand);
         forget_repository(command.stdin(Stdio::piped()));
-        Self { command, subcommand, input: Vec::new() }
+        for variable in PATHSPEC_VARIABLES {
+            command.env_remove(variable);
+        }
+        let forbids_programs = FORBIDS_PROGRAMS.load(Ordering::Relaxed);
+        if forbids_programs && matches!(subcommand, "diff" | "log" | "show") {
+            command.args(["--no-textconv", "--no-ext-diff"]);
+        }
+        Self { command, subcommand, folder: folder.to_owned(), input: Vec::new(), forbids_programs }
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
@@ -35,7 +58,8 @@ impl Git {
 
     /// Limits the command to these paths, none of which is read as a pattern.
     pub fn paths<'a>(self, paths: impl IntoIterator<Item = &'a str>) -> Self {
-        self.args(["--"]).args(paths.into_iter().map(|path| format!(":(literal){path}")))
+        self.args(["--"])
+            .args(paths.into_iter().map(|path| path_text::to_os(&format!(":(literal){path}"))))
     }
 
     /// As [`Self::paths`], for a caller that picks them out of the answer anyway. Git matches each
@@ -51,6 +75,11 @@ impl Git {
 
     pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
         Self { input: input.into(), ..self }
+    }
+
+    /// As [`Self::input`], for text that has paths in it.
+    pub fn input_paths(self, input: &str) -> Self {
+        self.input(path_text::to_bytes(input))
     }
 
     /// What git printed, or an error with its complaint.
@@ -89,6 +118,9 @@ impl Git {
     }
 
     pub(super) fn output(mut self) -> Result<Output> {
+        if self.forbids_programs {
+            self.switch_programs_off()?;
+        }
         let piped = self.command.stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = piped.spawn().map_err(|error| {
             Error::new(format!("cannot run git: {error}"))
@@ -103,12 +135,91 @@ impl Git {
             Ok(child.wait_with_output()?)
         })
     }
+
+    /// Adds to any settings that the command has in its environment already.
+    fn switch_programs_off(&mut self) -> Result<()> {
+        const COUNT: &str = "GIT_CONFIG_COUNT";
+        let own = self.command.get_envs().find(|(name, _)| *name == COUNT);
+        let count = own.map_or_else(|| std::env::var_os(COUNT), |(_, it)| it.map(OsStr::to_owned));
+        let first: usize = count.and_then(|it| it.to_str()?.parse().ok()).unwrap_or(0);
+        // The config is read each time, since a session can change it while the Plug runs.
+        let mut config = fixed_programs_off();
+        if self.may_filter() {
+            config.extend(content_programs_off(&self.folder)?);
+        }
+        if matches!(self.subcommand, "status" | "diff") {
+            for submodule in submodules(&self.folder)? {
+                config.extend(content_programs_off(&submodule)?);
+            }
+        }
+        self.command.env(COUNT, (first + config.len()).to_string()).env("GIT_NO_LAZY_FETCH", "1");
+        for (number, (key, value)) in (first..).zip(config) {
+            self.command.env(format!("GIT_CONFIG_KEY_{number}"), path_text::to_os(&key));
+            self.command.env(format!("GIT_CONFIG_VALUE_{number}"), value);
+        }
+        Ok(())
+    }
+
+    /// True unless the command is known to leave files' content alone.
+    fn may_filter(&self) -> bool {
+        let has = |flag: &str| self.command.get_args().any(|argument| argument == flag);
+        match self.subcommand {
+            "check-ignore" | "config" | "for-each-ref" | "ls-tree" | "merge-base" | "rev-list"
+            | "rev-parse" | "symbolic-ref" => false,
+            "cat-file" => has("--filters"),
+            "ls-files" => !has("--stage") || has("--modified"),
+            _ => true,
+        }
+    }
+}
+
+/// Settings that keep git from starting the programs that it has one key for.
+pub(super) fn fixed_programs_off() -> Vec<(String, &'static str)> {
+    let config = [
+        ("core.fsmonitor", "false"),
+        ("core.hooksPath", "/dev/null"),
+        ("commit.gpgSign", "false"),
+        ("log.showSignature", "false"),
+    ];
+    config.map(|(key, value)| (key.to_owned(), value)).into()
+}
+
+/// Settings that switch off each filter and merge driver of the repository at `folder`.
+pub(super) fn content_programs_off(folder: &Path) -> Result<Vec<(String, &'static str)>> {
+    let keys =
+        Git::new(folder, "config").args(["-z", "--name-only", "--get-regexp", CONTENT_PROGRAMS]);
+    let switch_off = |key: String| {
+        // A driver might have resolved the conflict, so its stand-in reports none.
+        let value = if key.starts_with("merge.") { "true" } else { "" };
+        (key, value)
+    };
+    Ok(records(&keys.ask()?.unwrap_or_default()).map(switch_off).collect())
+}
+
+/// The checked-out submodules at any depth, in each of which `git status` runs another.
+fn submodules(folder: &Path) -> Result<Vec<PathBuf>> {
+    let staged =
+        Git::new(folder, "ls-files").args(["-z", "--stage", ":/"]).ask()?.unwrap_or_default();
+    let mut found = Vec::new();
+    for record in records(&staged).filter(|record| record.starts_with("160000 ")) {
+        let path = folder.join(path_text::to_os(record.split_once('\t').unwrap_or_default().1));
+        // With a broken `.git`, git would answer for the repository above, again and again.
+        if path.join(".git").exists() && !path.is_symlink() && is_repository_root(&path)? {
+            found.extend(submodules(&path)?);
+            found.push(path);
+        }
+    }
+    Ok(found)
+}
+
+fn is_repository_root(folder: &Path) -> Result<bool> {
+    Ok(Git::new(folder, "rev-parse")
+        .args(["--show-cdup"])
+        .ask_line()?
+        .is_some_and(|up| up.is_empty()))
 }
 
 /// The records of `-z` output.
 pub(super) fn records(output: &[u8]) -> impl Iterator<Item = String> {
-    output
-        .split(|&byte| byte == 0)
-        .filter(|record| !record.is_empty())
-        .map(|record| String::from_utf8_lossy(record).into_owned())
+    output.split(|&byte| byte == 0).filter(|record| !record.is_empty()).map(path_text::from_bytes)
 }

@@ -145,7 +145,8 @@ fn read(folder: &Path, entries: &[TreeEntry], form: ContentForm) -> Result<Vec<V
     let heading = Digest::of(&requests).to_string();
     let git = Git::new(folder, "cat-file").args([&format!("--batch={heading}"), "--buffer", "-z"]);
     let output =
-        [b"\n", &git.args(flags).input(requests).run()?[..], heading.as_bytes(), b"\n"].concat();
+        [b"\n", &git.args(flags).input_paths(&requests).run()?[..], heading.as_bytes(), b"\n"]
+            .concat();
     let separator = format!("\n{heading}\n");
     let starts: Vec<usize> = memchr::memmem::find_iter(&output, &separator).collect();
     Ok(starts.windows(2).map(|ends| output[ends[0] + separator.len()..ends[1]].to_vec()).collect())

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::command::records;
 use super::{Checkout, CommitId, Git, RepoPath};
 use crate::error::{Error, Result};
+use crate::sys::path_text;
 use crate::sys::sql::sql_newtype;
 use crate::text;
 
@@ -144,7 +145,8 @@ impl History {
     }
 
     pub fn text_at(&self, tree: &TreeId, path: &str) -> Result<Option<String>> {
-        let blob = self.git("cat-file").args(["blob", &format!("{}:{path}", tree.0)]).ask()?;
+        let object = path_text::to_os(&format!("{}:{path}", tree.0));
+        let blob = self.git("cat-file").args(["blob".into(), object]).ask()?;
         Ok(blob.as_deref().map(text::decode))
     }
 

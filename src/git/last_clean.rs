@@ -8,7 +8,6 @@ use super::command::records;
 use super::{Checkout, Git, RepoPath};
 use crate::error::Result;
 use crate::sys::time::Timestamp;
-use crate::text;
 
 /// The lines that `git ls-files --debug` prints after each name.
 const DEBUG_LINES: usize = 5;
@@ -75,7 +74,7 @@ fn commit_times(folder: &Path, since: Timestamp) -> Result<BTreeMap<String, Time
         &since,
     ]);
     let (mut at, mut times) = (Timestamp::default(), BTreeMap::new());
-    for record in text::decode(&log.ask()?.unwrap_or_default()).split('\0') {
+    for record in records(&log.ask()?.unwrap_or_default()) {
         // No path starts with a slash.
         match record.strip_prefix('/').and_then(|seconds| seconds.parse().ok()) {
             Some(seconds) => at = Timestamp::from_epoch(Duration::from_secs(seconds)),

@@ -184,7 +184,7 @@ impl Checkout {
     }
 
     pub fn absolute(&self, path: &RepoPath) -> PathBuf {
-        self.root.join(path.as_str())
+        self.root.join(path.to_os())
     }
 
     /// Places a resolved path, if it is at or below this checkout's root.

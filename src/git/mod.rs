@@ -16,7 +16,7 @@ mod temp_objects;
 mod worktrees;
 
 pub use self::changes::{Change, StashEntry};
-pub use self::command::Git;
+pub use self::command::{Git, forbid_repository_programs};
 pub use self::contents::{ContentForm, GitFile, Revision};
 pub use self::head::{CommitId, Head};
 pub use self::history::{BlobId, Branch, History, Merge, TreeId};

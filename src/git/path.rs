@@ -1,15 +1,18 @@
 //! Paths inside a checkout, in the one form in which they are compared.
 
+use std::ffi::OsString;
 use std::fmt::{self, Write as _};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::sys::path_text;
 use crate::sys::sql::sql_newtype;
 use crate::text;
 
 /// A path from a checkout's root, with `/` between its names and no `.`, `..` or symbolic link
-/// on the way. The root itself is empty.
+/// on the way. The root itself is empty. A name that is not UTF-8 is held as [`path_text`], so the
+/// file system gets [`Self::to_os`], and never [`Self::as_str`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RepoPath(String);
 sql_newtype!(RepoPath);
@@ -38,11 +41,15 @@ impl RepoPath {
 
     /// Takes what is left of a resolved path once its checkout's root is stripped.
     pub(super) fn from_relative(path: &Path) -> Self {
-        Self(path.iter().map(|name| name.to_string_lossy()).collect::<Vec<_>>().join("/"))
+        Self(path.iter().map(path_text::from_os).collect::<Vec<_>>().join("/"))
     }
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    pub fn to_os(&self) -> OsString {
+        path_text::to_os(&self.0)
     }
 
     pub fn is_root(&self) -> bool {
@@ -94,14 +101,16 @@ impl RepoPath {
     }
 }
 
-/// A file's name is somebody's text too, so control characters are spelled out.
+/// A file's name is somebody's text too, so control characters and stray bytes are spelled out.
 impl fmt::Display for RepoPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.is_root() {
             return f.write_char('.');
         }
         self.0.chars().try_for_each(|c| {
-            if text::is_invisible_command(c) {
+            if let Some(byte) = path_text::escaped_byte(c) {
+                write!(f, "\\x{byte:02x}")
+            } else if text::is_invisible_command(c) {
                 write!(f, "{}", c.escape_default())
             } else {
                 f.write_char(c)

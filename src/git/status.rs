@@ -62,8 +62,9 @@ impl Checkout {
         paths: impl IntoIterator<Item = &'a RepoPath>,
     ) -> Result<BTreeSet<RepoPath>> {
         self.select(paths, |folder, paths| {
-            let git =
-                Git::new(folder, "check-ignore").args(["-z", "--stdin"]).input(paths.join("\0"));
+            let git = Git::new(folder, "check-ignore")
+                .args(["-z", "--stdin"])
+                .input_paths(&paths.join("\0"));
             Ok(records(&git.ask()?.unwrap_or_default()).collect())
         })
     }
@@ -77,7 +78,7 @@ impl Checkout {
     ) -> Result<BTreeSet<RepoPath>> {
         let mut selected = BTreeSet::new();
         for (repository, paths) in self.by_repository(paths) {
-            let named = question(&self.root.join(repository.as_str()), &paths)?;
+            let named = question(&self.absolute(&repository), &paths)?;
             selected.extend(
                 paths
                     .iter()
@@ -103,7 +104,7 @@ impl Checkout {
     }
 
     pub(super) fn innermost_repository<'a>(&self, path: &'a RepoPath) -> (RepoPath, &'a str) {
-        let has_git = |folder: &RepoPath| self.root.join(folder.as_str()).join(".git").exists();
+        let has_git = |folder: &RepoPath| self.absolute(folder).join(".git").exists();
         let repository = path.folders_above().skip(1).filter(has_git).last().unwrap_or_default();
         let inside = path.below(&repository).unwrap_or(path.as_str());
         (repository, inside)
@@ -137,6 +138,6 @@ impl Location {
     /// Git in the repository that this file belongs to, and the file's path there.
     fn git(&self, subcommand: &'static str) -> (Git, &str) {
         let (repository, path) = self.checkout.innermost_repository(&self.path);
-        (Git::new(&self.checkout.root.join(repository.as_str()), subcommand), path)
+        (Git::new(&self.checkout.absolute(&repository), subcommand), path)
     }
 }

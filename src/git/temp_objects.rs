@@ -2,14 +2,13 @@
 //! repository is only read, and none of its hooks, filters or merge drivers runs.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
 use std::ops::Deref;
 use std::path::Path;
 
 use tempfile::TempDir;
 
-use super::command::records;
-use super::{Checkout, CommitId, Git, History, Repo, RepoPath, TreeId};
+use super::command::{content_programs_off, fixed_programs_off, records};
+use super::{Checkout, CommitId, History, Repo, RepoPath, TreeId};
 use crate::error::Result;
 
 pub struct TempObjectStore {
@@ -27,7 +26,7 @@ impl TempObjectStore {
         fs_err::write(objects.join("info/alternates"), real_objects.as_encoded_bytes())?;
 
         let root = &repo.here().root;
-        let config = harmless_config(root, folder.path().join("no-hooks").into())?;
+        let config = harmless_config(root)?;
         let mut variables = vec![
             ("GIT_OBJECT_DIRECTORY".to_owned(), objects.into()),
             ("GIT_NO_LAZY_FETCH".to_owned(), "1".into()),
@@ -35,7 +34,7 @@ impl TempObjectStore {
         ];
         for (number, (key, value)) in config.into_iter().enumerate() {
             variables.push((format!("GIT_CONFIG_KEY_{number}"), key.into()));
-            variables.push((format!("GIT_CONFIG_VALUE_{number}"), value));
+            variables.push((format!("GIT_CONFIG_VALUE_{number}"), value.into()));
         }
         Ok(Self { history: History { folder: root.clone(), variables }, folder })
     }
@@ -66,9 +65,7 @@ impl TempObjectStore {
             self.git_in(&checkout.root, subcommand).envs([("GIT_INDEX_FILE", index.as_os_str())])
         };
         git("read-tree").args([&head.0]).run()?;
-        let paths: Vec<&str> = files.iter().map(RepoPath::as_str).collect();
-        let options = ["--add", "--remove", "--replace", "-z", "--stdin"];
-        git("update-index").args(options).input(paths.join("\0")).run()?;
+        checkout.stage_with(|| git("update-index"), files.iter())?;
         self.commit(&TreeId(git("write-tree").line()?), &[head], "sketch")
     }
 }
@@ -82,23 +79,13 @@ impl Deref for TempObjectStore {
 }
 
 /// Overrides each setting by which git would start another program, or write to the repository.
-fn harmless_config(root: &Path, no_hooks: OsString) -> Result<Vec<(String, OsString)>> {
-    let fixed = [
-        ("core.fsmonitor", "false"),
+fn harmless_config(root: &Path) -> Result<Vec<(String, &'static str)>> {
+    let own = [
         ("core.splitIndex", "false"),
         ("core.safecrlf", "false"),
-        ("commit.gpgSign", "false"),
         ("user.name", "Huddle"),
         ("user.email", "huddle@localhost"),
     ];
-    let mut config: Vec<_> = fixed.map(|(key, value)| (key.to_owned(), value.into())).into();
-    config.push(("core.hooksPath".to_owned(), no_hooks));
-    let programs = r"^filter\..*\.(clean|smudge|process|required)$|^merge\..*\.driver$";
-    let keys = Git::new(root, "config").args(["-z", "--name-only", "--get-regexp", programs]);
-    for key in records(&keys.ask()?.unwrap_or_default()) {
-        // A driver might have resolved the conflict, so its stand-in reports none.
-        let value = if key.starts_with("merge.") { "true" } else { "" };
-        config.push((key, value.into()));
-    }
-    Ok(config)
+    let own = own.map(|(key, value)| (key.to_owned(), value));
+    Ok([own.into(), fixed_programs_off(), content_programs_off(root)?].concat())
 }

@@ -140,7 +140,7 @@ impl Checkout {
         let path_of = |record: String| {
             Some(RepoPath::from_git(record.strip_prefix("160000 ")?.split_once('\t')?.1))
         };
-        let is_populated = |path: &RepoPath| self.root.join(path.as_str()).join(".git").exists();
+        let is_populated = |path: &RepoPath| self.absolute(path).join(".git").exists();
         Ok(super::command::records(&staged).filter_map(path_of).filter(is_populated).collect())
     }
 

@@ -3,7 +3,8 @@
 //! The verdict comes first, since it needs no write lock. It is left as the fallback before anything
 //! is written, even the session's own state.
 
-use crate::agents::{Answer, HookCall, Lineage};
+use super::Responder;
+use crate::agents::{Answer, HookCall, Lineage, ShellSyntax};
 use crate::error::Result;
 use crate::ids::CallId;
 use crate::render::stops::{self, Tool};
@@ -17,7 +18,7 @@ pub(super) struct GuardedCall<'a> {
     pub room: &'a Room,
     pub call: &'a HookCall,
     pub can_ask: bool,
-    pub fallback: &'a dyn Fn(Answer),
+    pub responder: &'a Responder,
 }
 
 impl<'a> GuardedCall<'a> {
@@ -31,9 +32,13 @@ impl<'a> GuardedCall<'a> {
         self.answer(&session, &session.guard().before_edit(edit)?, Tool::Edit)
     }
 
-    pub fn shell(&self, id: &CallId, text: &str) -> Result<Answer> {
-        let (cwd, can_ask) = (&self.call.cwd, self.can_ask);
-        let script = &Script::read(text, cwd);
+    pub fn shell(&self, id: &CallId, text: &str, syntax: ShellSyntax) -> Result<Answer> {
+        // Without word of a command's end, there is no telling what the person answered.
+        let (cwd, can_ask) = (&self.call.cwd, self.can_ask && !id.is_without_end());
+        let script = &match syntax {
+            ShellSyntax::Posix => Script::read(text, cwd),
+            ShellSyntax::PowerShell => Script::read_powershell(text, cwd),
+        };
         if script.is_harmless() {
             return self.start_working().map(|_| Answer::default());
         }
@@ -56,7 +61,7 @@ impl<'a> GuardedCall<'a> {
 
     fn fall_back_on(&self, decision: &Decision, tool: Tool) {
         let stop = (decision.gate != Gate::Open).then(|| stops::answer(decision, tool));
-        (self.fallback)(stop.unwrap_or_default());
+        self.responder.fall_back_on(stop.unwrap_or_default());
     }
 
     fn answer(

@@ -1,16 +1,19 @@
 //! The hook front end: one event from an agent goes in, and at most one answer comes out.
 
 mod guarded_call;
+mod responder;
 
 use std::time::{Duration, Instant};
 
 use self::guarded_call::GuardedCall;
+pub use self::responder::Responder;
 use crate::agents::{Answer, HookCall, HookEvent, Hooks, Lineage, Speaker, Verdict};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::git::Repo;
 use crate::journal::pending_edits::ToolOutcome;
 use crate::render::{CONTEXT_BYTES, briefing};
 use crate::room::sessions::Channel;
+use crate::room::sharing::Handover;
 use crate::room::{ActiveSession, Room, maintenance};
 use crate::settings::Environment;
 
@@ -36,48 +39,49 @@ pub fn repo_of(call: &HookCall) -> Option<Repo> {
     Some(at_cwd.filter(|repo| repo.common_dir() == chosen.common_dir()).unwrap_or(chosen))
 }
 
-/// Answers a hook. Along the way, `fallback` is given what to answer should it fail, or not be
-/// done by the `deadline`.
+/// Answers a hook through `responder`, which holds any stop that is decided before the `deadline`.
 pub fn answer(
     agent: &dyn Hooks,
     call: &HookCall,
     repo: Repo,
     deadline: Instant,
-    fallback: &dyn Fn(Answer),
-) -> Result<Answer> {
+    responder: &Responder,
+) -> Result<()> {
     if call.event == HookEvent::Other {
-        return Ok(Answer::default());
+        return responder.send(&Answer::default());
     }
     let room = Room::open(repo, Environment::read(), BUSY_TIMEOUT)?.with_deadline(deadline);
-    let tool_call = GuardedCall { room: &room, call, can_ask: agent.can_ask(), fallback };
+    let tool_call = GuardedCall { room: &room, call, can_ask: agent.can_ask(), responder };
     let session = match &call.event {
-        HookEvent::BeforeEdit { call: id, touches } => return tool_call.edit(id, touches),
-        HookEvent::BeforeShell { call: id, command } => return tool_call.shell(id, command),
+        HookEvent::BeforeEdit { call: id, touches } => {
+            return responder.send(&tool_call.edit(id, touches)?);
+        }
+        HookEvent::BeforeShell { call: id, command, syntax } => {
+            return responder.send(&tool_call.shell(id, command, *syntax)?);
+        }
         // These can trail a session's end, and must not bring it back.
         HookEvent::Exit | HookEvent::Interrupted | HookEvent::SubagentEnd | HookEvent::Listen => {
             room.sessions().recognise(&call.caller)?
         }
         _ => Some(room.sessions().admit(&call.caller, Channel::Hook, Lineage::of_this_process)?),
     };
-    session.map_or_else(|| Ok(Answer::default()), |session| handle(call, session))
+    let Reply { answer, news } =
+        session.map(|it| handle(call, it)).transpose()?.unwrap_or_default();
+    let sent = responder.send(&answer);
+    if let Some(news) = news.filter(|_| sent.is_err()) {
+        room.sharing().put_back(&news)?;
+    }
+    sent
 }
 
-/// Lets the person know that Huddle is out of action, at the moments when that matters.
-pub fn on_failure(call: &HookCall, error: &Error, fallback: Answer) -> Answer {
-    if !matches!(fallback.verdict, Verdict::Neutral) {
-        return fallback;
-    }
-    let matters = matches!(
-        call.event,
-        HookEvent::Start | HookEvent::Prompt(_) | HookEvent::BeforeEdit { .. }
-    );
-    Answer {
-        warning: matters.then(|| format!("Huddle is not guarding this session: {error}")),
-        ..Answer::default()
-    }
+/// An answer, and the news that has left the queue to go in it.
+#[derive(Default)]
+struct Reply {
+    answer: Answer,
+    news: Option<Handover>,
 }
 
-fn handle(call: &HookCall, mut session: ActiveSession<'_>) -> Result<Answer> {
+fn handle(call: &HookCall, mut session: ActiveSession<'_>) -> Result<Reply> {
     let speaker = &call.caller.speaker;
     match &call.event {
         HookEvent::Start => {
@@ -89,6 +93,7 @@ fn handle(call: &HookCall, mut session: ActiveSession<'_>) -> Result<Answer> {
         HookEvent::Compacted => return brief(&session),
         HookEvent::Prompt(prompt) => {
             session.turns().follow_checkout()?;
+            session.guard().after_unreported_commands()?;
             session.turns().begin_turn(prompt.as_deref())?;
             return news(call, &session);
         }
@@ -102,15 +107,24 @@ fn handle(call: &HookCall, mut session: ActiveSession<'_>) -> Result<Answer> {
             session
                 .guard()
                 .after_tools(calls, if *run { ToolOutcome::Ran } else { ToolOutcome::Unknown })?;
+            if !run && *speaker == Speaker::Session {
+                // A skill's commands are over by the end of the batch that loaded it.
+                session.guard().after_unreported_commands()?;
+            }
             session.room.sharing().wake_by_command()?;
             return news(call, &session);
         }
         HookEvent::TurnEnd { extended } if *speaker == Speaker::Session => {
+            session.guard().after_unreported_commands()?;
             if let Some(news) = session.turns().end_turn(*extended, CONTEXT_BYTES)? {
                 let verdict = Verdict::Extend(format!(
-                    "{news}\nAct on this or answer it if that is needed, then finish."
+                    "{}\nAct on this or answer it if that is needed, then finish.",
+                    news.text
                 ));
-                return Ok(Answer { verdict, ..Answer::default() });
+                return Ok(Reply {
+                    answer: Answer { verdict, ..Answer::default() },
+                    news: Some(news),
+                });
             }
             session.room.sharing().wake_by_command()?;
             maintenance::tidy(session.room)?;
@@ -121,27 +135,34 @@ fn handle(call: &HookCall, mut session: ActiveSession<'_>) -> Result<Answer> {
         HookEvent::Interrupted => session.turns().interrupt()?,
         HookEvent::Exit => session.turns().exit()?,
         HookEvent::Listen if session.sharing().wait_for_wake()? => {
-            return Ok(Answer { verdict: Verdict::Wake, ..Answer::default() });
+            let answer = Answer { verdict: Verdict::Wake, ..Answer::default() };
+            return Ok(Reply { answer, news: None });
         }
         HookEvent::Listen
         | HookEvent::Other
         | HookEvent::BeforeEdit { .. }
         | HookEvent::BeforeShell { .. } => {}
     }
-    Ok(Answer::default())
+    Ok(Reply::default())
 }
 
-fn brief(session: &ActiveSession<'_>) -> Result<Answer> {
+fn brief(session: &ActiveSession<'_>) -> Result<Reply> {
     let briefing = briefing::briefing(session, &session.overview()?);
     let news = session.sharing().take_news(CONTEXT_BYTES - briefing.len())?;
-    Ok(Answer {
-        context: Some([briefing].into_iter().chain(news).collect::<Vec<_>>().join("\n")),
+    let answer = Answer {
+        context: Some(match &news {
+            Some(news) => format!("{briefing}\n{}", news.text),
+            None => briefing,
+        }),
         warning: session.room.settings.problems.first().map(|problem| format!("Huddle: {problem}")),
         ..Answer::default()
-    })
+    };
+    Ok(Reply { answer, news })
 }
 
-fn news(call: &HookCall, session: &ActiveSession<'_>) -> Result<Answer> {
-    let news = call.carries_context.then(|| session.sharing().take_news(CONTEXT_BYTES));
-    Ok(Answer { context: news.transpose()?.flatten(), ..Answer::default() })
+fn news(call: &HookCall, session: &ActiveSession<'_>) -> Result<Reply> {
+    let news =
+        if call.carries_context { session.sharing().take_news(CONTEXT_BYTES)? } else { None };
+    let context = news.as_ref().map(|news| news.text.clone());
+    Ok(Reply { answer: Answer { context, ..Answer::default() }, news })
 }

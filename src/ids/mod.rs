@@ -111,6 +111,8 @@ sql_newtype!(LandingId: rowid);
 pub struct LaunchId(i64);
 sql_newtype!(LaunchId: rowid);
 
+const WITHOUT_END: &str = "without-end:";
+
 /// The agent's id for one tool call.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Deserialize)]
 pub struct CallId(pub String);
@@ -120,6 +122,15 @@ impl CallId {
     /// For an agent that gives none: the hooks before and after a call see the same input.
     pub fn of(tool: &str, input: &serde_json::Value) -> Self {
         Self(Digest::of(format!("{tool}{input}")).short())
+    }
+
+    /// For a command whose end the agent does not report.
+    pub fn without_end(&self) -> Self {
+        Self(format!("{WITHOUT_END}{}", self.0))
+    }
+
+    pub fn is_without_end(&self) -> bool {
+        self.0.starts_with(WITHOUT_END)
     }
 
     /// Stands for whichever call of the Plug a hook announced last.

@@ -108,6 +108,9 @@ impl Snapshot {
             ))
             .hint("move the link aside and try again"));
         }
+        if self.version.is_some() && files::is_folder(&path) {
+            files::remove_empty_folders(&path)?;
+        }
         match self.version.map(|version| version.mode) {
             Some(FileMode::SYMLINK) => files::replace_with_link(&path, self.bytes()),
             Some(FileMode(bits)) => files::replace_entry(&path, self.bytes(), bits),

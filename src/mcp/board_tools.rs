@@ -107,8 +107,11 @@ enum DiscussAction {
 
 #[tool_router(router = board_tools, vis = "pub(super)")]
 impl Plug {
-    #[tool(description = "The shared board. next takes a ready task and claims its files; done \
-                          sends it for review; pair offers to take part of another's.")]
+    #[tool(
+        description = "The shared board. next takes a ready task and claims its files; done \
+                       sends it for review; pair offers to take part of another's.",
+        annotations(destructive_hint = false, open_world_hint = false)
+    )]
     async fn huddle_task(
         &self,
         request: ToolRequest,
@@ -117,8 +120,11 @@ impl Plug {
         self.run(request, move |call| task(call, &arguments)).await
     }
 
-    #[tool(description = "Settle a design: brainstorm with one session, or hold a council. Each \
-                          result names your next move. ask puts a question to the user.")]
+    #[tool(
+        description = "Settle a design: brainstorm with one session, or hold a council. Each \
+                       result names your next move. ask puts a question to the user.",
+        annotations(destructive_hint = false, open_world_hint = false)
+    )]
     async fn huddle_discuss(
         &self,
         request: ToolRequest,

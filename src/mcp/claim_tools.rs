@@ -70,9 +70,12 @@ struct Done {
 
 #[tool_router(router = claim_tools, vis = "pub(super)")]
 impl Plug {
-    #[tool(description = "Call at the start of each task. Says what you are on, and \
-                          returns your name, the other sessions and their claims, the contract \
-                          version, the screen and unread notes.")]
+    #[tool(
+        description = "Call at the start of each task. Says what you are on, and \
+                       returns your name, the other sessions and their claims, the contract \
+                       version, the screen and unread notes.",
+        annotations(destructive_hint = false, open_world_hint = false)
+    )]
     async fn huddle_check_in(
         &self,
         request: ToolRequest,
@@ -89,7 +92,8 @@ impl Plug {
 
     #[tool(
         description = "Reserve paths or resources ahead of work on them, all or nothing, until you \
-                          release them. Editing a file claims it anyway."
+                       release them. Editing a file claims it anyway.",
+        annotations(destructive_hint = false, open_world_hint = false)
     )]
     async fn huddle_claim(
         &self,
@@ -113,8 +117,11 @@ impl Plug {
         .await
     }
 
-    #[tool(description = "Let go of files you edited or claimed, so that others can edit \
-                          them. With no arguments, of all.")]
+    #[tool(
+        description = "Let go of files you edited or claimed, so that others can edit \
+                       them. With no arguments, of all.",
+        annotations(destructive_hint = false, open_world_hint = false)
+    )]
     async fn huddle_release(
         &self,
         request: ToolRequest,
@@ -127,9 +134,12 @@ impl Plug {
         .await
     }
 
-    #[tool(description = "Wait until paths that another session holds are free, and claim \
-                          them. Returns early on news. With no paths, waits for news, such as \
-                          an answer to your note.")]
+    #[tool(
+        description = "Wait until paths that another session holds are free, and claim \
+                       them. Returns early on news. With no paths, waits for news, such as \
+                       an answer to your note.",
+        annotations(destructive_hint = false, open_world_hint = false)
+    )]
     async fn huddle_wait(
         &self,
         request: ToolRequest,
@@ -147,8 +157,11 @@ impl Plug {
         .await
     }
 
-    #[tool(description = "Call when your task is finished. Releases all your claims and \
-                          tells the others.")]
+    #[tool(
+        description = "Call when your task is finished. Releases all your claims and \
+                       tells the others.",
+        annotations(destructive_hint = false, open_world_hint = false)
+    )]
     async fn huddle_done(
         &self,
         request: ToolRequest,

@@ -1,11 +1,12 @@
 //! What every tool call shares: find out who is calling, act as that session, add the news.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rmcp::RoleServer;
-use rmcp::model::{CallToolResult, ContentBlock};
+use rmcp::model::{CallToolResult, ContentBlock, RequestId};
 use rmcp::service::RequestContext;
 
 use super::Plug;
@@ -16,6 +17,7 @@ use crate::git::Repo;
 use crate::ids::AgentName;
 use crate::render::CONTEXT_BYTES;
 use crate::room::sessions::Channel;
+use crate::room::sharing::Handover;
 use crate::room::{self, ActiveSession, Room};
 use crate::sessions::LifeLock;
 use crate::settings::Environment;
@@ -29,6 +31,8 @@ pub(super) struct Dispatcher {
     /// For a client that cannot name its session, the session lives as long as this lock is held.
     lock: Mutex<Option<LifeLock>>,
     is_closed: AtomicBool,
+    /// The news in each result that has yet to be written.
+    unsent: Mutex<HashMap<RequestId, Handover>>,
 }
 
 /// One tool call in progress.
@@ -36,6 +40,8 @@ pub(super) struct ToolCall<'a> {
     pub session: ActiveSession<'a>,
     /// Goes out with the result's text.
     pub attachment: Option<ContentBlock>,
+    /// Cleared by a tool that says it is read-only, since news leaves the queue when it is told.
+    pub carries_news: bool,
     dispatcher: &'a Dispatcher,
     request: &'a ToolRequest,
 }
@@ -64,6 +70,7 @@ impl Dispatcher {
             idle_room: Mutex::default(),
             lock: Mutex::default(),
             is_closed: AtomicBool::new(false),
+            unsent: Mutex::default(),
         }
     }
 
@@ -72,30 +79,69 @@ impl Dispatcher {
         self.is_closed.store(true, Ordering::Relaxed);
     }
 
+    /// Learns whether these messages, one to a line, have reached the client.
+    pub fn on_write(&self, messages: &[u8], is_written: bool) {
+        #[derive(serde::Deserialize)]
+        struct Response {
+            id: RequestId,
+        }
+        if self.unsent().is_empty() {
+            return;
+        }
+        let responses = serde_json::Deserializer::from_slice(messages).into_iter::<Response>();
+        for Response { id } in responses.flatten() {
+            let news = self.unsent().remove(&id);
+            if let Some(news) = news.filter(|_| !is_written) {
+                self.put_back(&news);
+            }
+        }
+    }
+
+    /// Queues again the news in the results that were never written.
+    pub fn put_back_unsent(&self) {
+        let unsent = std::mem::take(&mut *self.unsent());
+        for news in unsent.values() {
+            self.put_back(news);
+        }
+    }
+
+    /// The client cannot be reached, so there is nobody to tell if this fails.
+    fn put_back(&self, news: &Handover) {
+        drop(self.take_room().and_then(|room| room.sharing().put_back(news)));
+    }
+
+    fn unsent(&self) -> MutexGuard<'_, HashMap<RequestId, Handover>> {
+        self.unsent.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn take_room(&self) -> Result<Room> {
+        let idle = self.idle_room.lock().unwrap_or_else(PoisonError::into_inner).take();
+        match idle.and_then(Room::refreshed) {
+            Some(room) => Ok(room),
+            None => Room::open(Repo::discover(&self.cwd)?, Environment::read(), room::BUSY_TIMEOUT),
+        }
+    }
+
     fn dispatch(
         &self,
         request: &ToolRequest,
         body: impl FnOnce(&mut ToolCall<'_>) -> Result<String>,
     ) -> Result<CallToolResult> {
-        let idle = self.idle_room.lock().unwrap_or_else(PoisonError::into_inner).take();
-        let room = match idle.and_then(Room::refreshed) {
-            Some(room) => room,
-            None => {
-                Room::open(Repo::discover(&self.cwd)?, Environment::read(), room::BUSY_TIMEOUT)?
-            }
-        };
+        let room = self.take_room()?;
         let caller = self.caller(request, &room)?;
         let session = room.sessions().admit(&caller, Channel::Plug, Lineage::of_this_process)?;
-        let mut call = ToolCall { session, attachment: None, dispatcher: self, request };
+        let mut call =
+            ToolCall { session, attachment: None, carries_news: true, dispatcher: self, request };
         call.session.turns().start_working(&caller.speaker)?;
         let outcome = body(&mut call);
         // Nobody reads a cancelled call's result, so news put there would be lost.
-        let news = if request.ct.is_cancelled() {
+        let news = if request.ct.is_cancelled() || !call.carries_news {
             None
         } else {
             call.session.sharing().take_news(CONTEXT_BYTES).unwrap_or_default()
         };
-        let mut result = result(outcome, news);
+        let mut result = result(outcome, news.as_ref().map(|news| news.text.clone()));
+        self.unsent().extend(news.map(|news| (request.id.clone(), news)));
         result.content.extend(call.attachment);
         *self.idle_room.lock().unwrap_or_else(PoisonError::into_inner) = Some(room);
         Ok(result)

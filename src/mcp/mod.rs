@@ -23,6 +23,7 @@ use rmcp::{ErrorData, ServerHandler, ServiceExt as _, tool_handler};
 
 use self::dispatch::{Dispatcher, ToolRequest};
 use crate::error::{Error, Result};
+use crate::git;
 use crate::render::briefing;
 use crate::room::maintenance;
 use crate::settings::Environment;
@@ -34,9 +35,13 @@ struct Plug {
 
 /// Serves one client until it closes standard input.
 pub fn serve(cwd: PathBuf) -> Result<()> {
+    // Tools are pre-approved, and run outside the agent's sandbox.
+    git::forbid_repository_programs();
     maintenance::spawn(cwd.clone(), Environment::read());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
-    let served = runtime.block_on(serve_stdio(Arc::new(Dispatcher::new(cwd))));
+    let dispatcher = Arc::new(Dispatcher::new(cwd));
+    let served = runtime.block_on(serve_stdio(Arc::clone(&dispatcher)));
+    dispatcher.put_back_unsent();
     // Dropping it would wait for any call that is still running.
     runtime.shutdown_background();
     served
@@ -46,7 +51,10 @@ async fn serve_stdio(dispatcher: Arc<Dispatcher>) -> Result<()> {
     let watcher = Arc::clone(&dispatcher);
     // rmcp tells a running call nothing of the end of its input.
     let requests = stdio::input(move || watcher.close());
-    match (Plug { tools: tools(), dispatcher }).serve((requests, stdio::Output)).await {
+    let watcher = Arc::clone(&dispatcher);
+    let replies =
+        stdio::Output(move |bytes: &[u8], is_written| watcher.on_write(bytes, is_written));
+    match (Plug { tools: tools(), dispatcher }).serve((requests, replies)).await {
         Ok(service) => service
             .waiting()
             .await

@@ -44,7 +44,7 @@ impl Plug {
         description = "Read the shared screen, where the user puts logs, images and \
                        PDFs: list it, search it, or read 400 lines of an item. Also reads \
                        the contract.",
-        annotations(read_only_hint = true)
+        annotations(read_only_hint = true, open_world_hint = false)
     )]
     async fn huddle_context_read(
         &self,
@@ -54,8 +54,11 @@ impl Plug {
         self.run(request, move |call| read(call, &arguments)).await
     }
 
-    #[tool(description = "Put text or a file on the shared screen for the other sessions. \
-                          Secrets are redacted.")]
+    #[tool(
+        description = "Put text or a file on the shared screen for the other sessions. \
+                       Secrets are redacted.",
+        annotations(destructive_hint = false, open_world_hint = false)
+    )]
     async fn huddle_context_add(
         &self,
         request: ToolRequest,
@@ -66,6 +69,7 @@ impl Plug {
 }
 
 fn read(call: &mut ToolCall<'_>, arguments: &Read) -> Result<String> {
+    call.carries_news = false;
     let (room, first) = (call.session.room, arguments.offset.unwrap_or(1).max(1));
     match (given(arguments.id.as_ref()), given(arguments.query.as_ref())) {
         (None, None) => Ok(reading::index(&room.sharing().screen()?)),

@@ -59,8 +59,11 @@ struct MemoryArguments {
 
 #[tool_router(router = sharing_tools, vis = "pub(super)")]
 impl Plug {
-    #[tool(description = "Message another session: ask for a file, or warn of a change \
-                          that affects it. Don't send thanks or acknowledgements.")]
+    #[tool(
+        description = "Message another session: ask for a file, or warn of a change \
+                       that affects it. Don't send thanks or acknowledgements.",
+        annotations(destructive_hint = false, open_world_hint = false)
+    )]
     async fn huddle_note(
         &self,
         request: ToolRequest,
@@ -83,9 +86,12 @@ impl Plug {
         .await
     }
 
-    #[tool(description = "Add to or change HUDDLE_CONTRACT.md, the names and interfaces \
-                          that all sessions build against. Call before you make a change that \
-                          others rely on. Everyone gets the diff.")]
+    #[tool(
+        description = "Add to or change HUDDLE_CONTRACT.md, the names and interfaces \
+                       that all sessions build against. Call before you make a change that \
+                       others rely on. Everyone gets the diff.",
+        annotations(destructive_hint = true, open_world_hint = false)
+    )]
     async fn huddle_amend_contract(
         &self,
         request: ToolRequest,
@@ -106,8 +112,11 @@ impl Plug {
         .await
     }
 
-    #[tool(description = "Record a decision and its reason, or recall earlier ones. They \
-                          outlive sessions, and whoever first edits one's paths is told of it.")]
+    #[tool(
+        description = "Record a decision and its reason, or recall earlier ones. They \
+                       outlive sessions, and whoever first edits one's paths is told of it.",
+        annotations(destructive_hint = false, open_world_hint = false)
+    )]
     async fn huddle_memory(
         &self,
         request: ToolRequest,

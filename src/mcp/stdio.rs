@@ -7,6 +7,8 @@ use std::task::{Context, Poll};
 
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt as _};
 
+use crate::sys::json;
+
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// Reads on a thread of its own, which calls `on_end` when there is no more.
@@ -14,12 +16,13 @@ pub(super) fn input(on_end: impl FnOnce() + Send + 'static) -> impl AsyncRead {
     let (requests, mut feed) = tokio::io::duplex(BUFFER_BYTES);
     let runtime = tokio::runtime::Handle::current();
     std::thread::spawn(move || {
-        let mut stdin = io::stdin().lock();
-        while let Ok(chunk @ [_, ..]) = stdin.fill_buf()
-            && runtime.block_on(feed.write_all(chunk)).is_ok()
-        {
-            let length = chunk.len();
-            stdin.consume(length);
+        let (mut stdin, mut line) = (io::stdin().lock(), Vec::new());
+        while let Ok(1..) = stdin.read_until(b'\n', &mut line) {
+            json::replace_lone_surrogates(&mut line);
+            if runtime.block_on(feed.write_all(&line)).is_err() {
+                break;
+            }
+            line.clear();
         }
         on_end();
     });
@@ -27,16 +30,18 @@ pub(super) fn input(on_end: impl FnOnce() + Send + 'static) -> impl AsyncRead {
 }
 
 /// Writes to standard output directly. Blocking is harmless: if the client is not reading, there is
-/// nobody to serve.
-pub(super) struct Output;
+/// nobody to serve. The function is told of each write, and whether it succeeded.
+pub(super) struct Output<F>(pub F);
 
-impl AsyncWrite for Output {
+impl<F: Fn(&[u8], bool)> AsyncWrite for Output<F> {
     fn poll_write(
         self: Pin<&mut Self>,
         _: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        Poll::Ready(io::stdout().write(bytes))
+        let written = io::stdout().write_all(bytes).and_then(|()| io::stdout().flush());
+        (self.0)(bytes, written.is_ok());
+        Poll::Ready(written.map(|()| bytes.len()))
     }
 
     fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {

@@ -17,6 +17,8 @@ const CATCH_UP_NOTES: u32 = 5;
 
 pub struct Queued {
     id: i64,
+    session: SessionId,
+    call_from: Option<String>,
     pub news: News,
 }
 
@@ -85,17 +87,17 @@ pub fn catch_up(tx: &Tx<'_>, session: SessionId) -> Result<()> {
 
 /// What is waiting, oldest first.
 pub fn queued(db: &Db, session: SessionId) -> Result<Vec<Queued>> {
-    let sql =
-        "SELECT id, note, notice FROM inbox WHERE session = ? AND delivered_at IS NULL ORDER BY id";
-    let rows: Vec<(i64, Option<NoteId>, Option<String>)> =
+    let sql = "SELECT id, note, notice, call_from FROM inbox
+               WHERE session = ? AND delivered_at IS NULL ORDER BY id";
+    let rows: Vec<(i64, Option<NoteId>, Option<String>, _)> =
         db.rows(sql, [session], |row| row.try_into())?;
     rows.into_iter()
-        .map(|(id, note, notice)| {
+        .map(|(id, note, notice, call_from)| {
             let news = match note {
                 Some(note) => News::Note(super::require(db, note)?),
                 None => News::Notice(notice.unwrap_or_default()),
             };
-            Ok(Queued { id, news })
+            Ok(Queued { id, session, call_from, news })
         })
         .collect()
 }
@@ -124,6 +126,20 @@ pub fn hand_over(tx: &Tx<'_>, queued: &Queued) -> Result<()> {
             params![tx.now, queued.id],
         )?,
         News::Notice(_) => tx.execute("DELETE FROM inbox WHERE id = ?", [queued.id])?,
+    };
+    Ok(())
+}
+
+/// Undoes [`hand_over`].
+pub fn put_back(tx: &Tx<'_>, queued: &Queued) -> Result<()> {
+    match &queued.news {
+        News::Note(_) => {
+            tx.execute("UPDATE inbox SET delivered_at = NULL WHERE id = ?", [queued.id])?
+        }
+        News::Notice(notice) => tx.execute(
+            "INSERT INTO inbox (session, notice, call_from) VALUES (?, ?, ?)",
+            params![queued.session, notice, queued.call_from],
+        )?,
     };
     Ok(())
 }

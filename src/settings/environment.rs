@@ -18,6 +18,7 @@ const ASCII_VARIABLE: &str = "HUDDLE_ASCII";
 const BUDDY_VARIABLE: &str = "HUDDLE_BUDDY";
 const RADAR_VARIABLE: &str = "HUDDLE_RADAR_SEC";
 const CLOCK_VARIABLE: &str = "HUDDLE_CLOCK";
+const SYSTEM_VARIABLE: &str = "HUDDLE_SYSTEM";
 pub const RADAR_PERIOD: Duration = Duration::from_secs(20);
 
 /// The variables, other than the limits, that the Plug reads.
@@ -85,6 +86,11 @@ impl Environment {
     pub(super) fn variable(&self, name: &str) -> Option<&str> {
         self.variables.get(name).map(String::as_str)
     }
+}
+
+/// Whether agents run their hooks and commands as on Windows. A test can ask for that elsewhere.
+pub fn is_windows() -> bool {
+    cfg!(windows) || std::env::var_os(SYSTEM_VARIABLE).is_some_and(|system| system == "windows")
 }
 
 /// The system's clock, unless a test has asked for one that it can move.

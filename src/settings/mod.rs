@@ -14,7 +14,7 @@ use serde::Deserialize;
 
 pub use self::crew::{Budget, Dollars, Price, TaskKind};
 pub use self::environment::{
-    Environment, RADAR_PERIOD, WORKER_VARIABLE, ascii_only, clock, debugging,
+    Environment, RADAR_PERIOD, WORKER_VARIABLE, ascii_only, clock, debugging, is_windows,
 };
 pub use self::limits::{Limit, Limits};
 use crate::error::{Error, Result};

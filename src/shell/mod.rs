@@ -7,6 +7,7 @@ mod arguments;
 mod git;
 mod kills;
 mod launchers;
+mod powershell;
 mod programs;
 mod readers;
 #[cfg(test)]

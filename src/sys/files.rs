@@ -137,6 +137,17 @@ pub fn sweep_scratch(folder: &Path) {
     }
 }
 
+/// Removes a folder that holds nothing but folders. It fails if there is a file, which it keeps.
+pub fn remove_empty_folders(folder: &Path) -> io::Result<()> {
+    for entry in fs_err::read_dir(folder)? {
+        let path = entry?.path();
+        if is_folder(&path) {
+            remove_empty_folders(&path)?;
+        }
+    }
+    fs_err::remove_dir(folder)
+}
+
 /// Makes a folder, and any above it, that only the owner can enter.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     let mut builder = std::fs::DirBuilder::new();

@@ -12,6 +12,7 @@ use crate::ids::WorktreeName;
 use crate::journal::FileStat;
 use crate::store::{Db, Tx};
 use crate::sys::files;
+use crate::sys::path_text;
 
 pub const INCLUDE_FILE: &str = ".worktreeinclude";
 
@@ -158,7 +159,7 @@ pub fn ignored_files(checkout: &Checkout) -> Result<HashMap<RepoPath, FileStat>>
         let path = entry.absolute();
         if files::is_folder(&path) && !is_cache(&entry) {
             for inner in fs_err::read_dir(path)? {
-                pending.push(checkout.at(entry.path.join(&inner?.file_name().to_string_lossy())));
+                pending.push(checkout.at(entry.path.join(&path_text::from_os(inner?.file_name()))));
             }
         } else if path.is_file() && !path.is_symlink() {
             found.insert(entry.path.clone(), FileStat::of(&entry));

@@ -125,7 +125,7 @@ fn the_roster_decides_what_connect_takes() {
     * copilot      GitHub Copilot CLI  connected
       cursor       Cursor              not installed  not verified against the real program
       antigravity  Antigravity         not installed  unguarded, not verified against the real program
-      amp          Amp                 not installed  unguarded, not verified against the real program
+      amp          Amp                 not installed  not verified against the real program
       aider        Aider               not installed  `huddle attach` only, not verified against the real program
     hint: * marks those in use; change that with `huddle agents use ID` or `skip ID`
     ");
@@ -188,4 +188,12 @@ fn the_bare_command_names_the_next_useful_one() {
     Room       1 claim, 1 unread note
     Next       huddle notes  to read what is waiting for you
     ");
+}
+
+#[test]
+fn where_git_refuses_the_repositorys_owner_its_own_words_are_shown() {
+    let project = with_claude();
+    let mut doctor = on_bare_machine(&project, HUDDLE, &["doctor"]);
+    let report = run(doctor.env("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1"), b"").stdout;
+    assert_mentions(&report, &["FAIL  repository", "dubious ownership", "safe.directory"]);
 }

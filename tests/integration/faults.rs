@@ -109,7 +109,10 @@ fn a_malformed_hook_call_blocks_nothing() {
     for (args, payload) in calls {
         let run =
             run(a.hook_command(HUDDLE).env_remove(DEBUG_VARIABLE).arg("hook").args(args), payload);
-        assert_eq!((run.code, run.stdout.as_str(), run.stderr.as_str()), (0, "", ""), "{args:?}");
+        assert_eq!((run.code, run.stderr.as_str()), (0, ""), "{args:?}");
+        let has_dialect = matches!(args, ["claude" | "codex"]);
+        assert_eq!(run.stdout.contains("not guarding"), has_dialect, "{args:?}");
+        Reply::from_hook(&run.stdout).silent();
     }
 }
 
@@ -126,7 +129,9 @@ fn a_newer_room_is_refused_and_left_untouched() {
     );
     let a = project.unstarted("codex", &project.root);
     project.expect_hook_failure("newer Huddle", || a.try_edit("a.rs")).silent();
-    assert_eq!(files_under(&project.path(".git/huddle")), before);
+    let mut after = files_under(&project.path(".git/huddle"));
+    after.retain(|path, _| !path.ends_with("hook-failures.jsonl"));
+    assert_eq!(after, before);
 }
 
 #[test]

@@ -1,6 +1,4 @@
-//! The fixture notices a hook that fails, though the agent is told nothing.
-
-use serde_json::json;
+//! The fixture notices a hook that fails, though the agent carries on.
 
 use crate::fixture::{Crew, HUDDLE, Project, run};
 
@@ -20,22 +18,22 @@ fn an_edit_that_passes_unguarded_fails_the_test() {
 
 #[test]
 #[should_panic(expected = "a hook failed")]
-fn a_failure_that_warns_nobody_fails_the_test() {
+fn a_command_that_passes_unguarded_fails_the_test() {
     let project = Project::new();
     let a = project.codex();
     drop_table(&project, "sessions");
-    assert_eq!(a.try_shell("rm a.rs").raw, json!(null));
+    a.try_shell("rm a.rs").silent();
 }
 
 #[test]
-#[should_panic(expected = "gemini: ignored")]
+#[should_panic(expected = "gemini: Err")]
 fn an_unreadable_payload_fails_the_test_even_with_no_room() {
     let project = Project::new();
     project.run_hook(project.command(HUDDLE).args(["hook", "gemini"]), "{");
 }
 
 #[test]
-#[should_panic(expected = "cursor: ignored")]
+#[should_panic(expected = "cursor: Err")]
 fn a_hook_whose_wiring_discards_its_errors_fails_the_test() {
     let project = Project::new();
     project.huddle(&["note", "hello"]).ok();
@@ -53,7 +51,7 @@ fn a_missed_deadline_fails_the_test() {
 }
 
 #[test]
-#[should_panic(expected = "codex: ignored")]
+#[should_panic(expected = "codex: Err")]
 fn a_failed_hook_of_a_launched_agent_fails_the_test() {
     let project = Project::new();
     let habits = r#"build() { echo two >a.rs; echo { | "$HUDDLE" hook codex 2>/dev/null; }"#;

@@ -48,7 +48,7 @@ fn a_hook_survives_an_endless_payload_and_a_huge_file() {
     let project = Project::new();
     let session = project.codex();
     let endless = || in_little_memory(&project, "yes | $0 hook codex");
-    assert_eq!(project.expect_hook_failure("ignored", endless).ok(), "");
+    assert_mentions(&project.expect_hook_failure("cannot read", endless).ok(), &["not guarding"]);
     huge(&project, "data.bin", b"");
     project.write("../payload", session.payload("PreToolUse", session.edit_call("data.bin")));
     assert_eq!(in_little_memory(&project, "$0 hook codex < ../payload").ok(), "");

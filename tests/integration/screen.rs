@@ -176,8 +176,6 @@ fn no_secret_reaches_a_read_a_search_a_title_or_any_file_of_the_room() {
     7	DB_PASSWORD=[REDACTED secret]
     8	postgres://app:[REDACTED password]@db
     9	commit 9d905d5432a1b7c8e0f3a6d2c4b8e1f7a0c3d5e9 550e8400-e29b-41d4-a716-446655440000 db.internal:5432
-
-    [Huddle] the user put ctx-1 "deploy.log: error: [REDACTED GitHub token] refused" (9 lines), ctx-2 "report.pdf" (2 lines) on the screen. Read with huddle_context_read.
     "#);
     assert_eq!(project.json(&["ctx", "search", &core[..8]])["total"], 0);
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::fixture::{HUDDLE, Handshake, Plug, Project, assert_mentions, run};
+use crate::fixture::{HUDDLE, Handshake, Plug, Project, assert_mentions, run, tool_call};
 
 const ALL: [&str; 8] =
     ["claude", "codex", "gemini", "opencode", "copilot", "cursor", "antigravity", "amp"];
@@ -146,16 +146,25 @@ fn cursors_chats_are_peers_whose_plug_calls_follow_their_hooks() {
         );
     }
     claude.note("cursor-1", "hello");
-    assert_eq!(cursor(&project, "one", "postToolUseFailure", write("a.rs")), Value::Null);
+    let failed = cursor(&project, "one", "postToolUseFailure", write("a.rs"));
+    assert_mentions(failed["additional_context"].as_str().unwrap(), &["hello"]);
+    let mut in_its_shell = project.command(HUDDLE);
+    run(
+        in_its_shell
+            .env("CURSOR_CONVERSATION_ID", "two")
+            .args(["note", "--to", "cursor-1", "hello"]),
+        b"",
+    )
+    .ok();
     let extended = cursor(&project, "one", "stop", json!({"status": "completed", "loop_count": 0}));
-    assert_mentions(extended["followup_message"].as_str().unwrap(), &["hello"]);
+    assert_mentions(extended["followup_message"].as_str().unwrap(), &["from cursor-2"]);
     assert_eq!(cursor(&project, "one", "postToolUse", write("a.rs")), Value::Null);
     cursor(&project, "two", "sessionEnd", json!({}));
     assert_eq!(project.names(), ["claude-1", "cursor-1"]);
 }
 
 #[test]
-fn antigravity_and_amp_are_named_and_show_as_unguarded() {
+fn antigravity_and_amp_without_its_plugin_are_named_and_show_as_unguarded() {
     let project = Project::new();
     let start =
         |client| Plug::start(project.command(HUDDLE).arg("mcp"), client, Handshake::Classic);
@@ -217,9 +226,75 @@ fn with_the_binary_gone_every_hook_command_is_silent_and_succeeds() {
         let (project, wiring) = (Project::without_git(), wiring.unwrap());
         assert!(commands.is_match(&wiring));
         for found in commands.captures_iter(&wiring) {
-            let ran =
-                run(project.command("sh").args(["-c", &format!("/gone/{}", &found[1])]), b"{}");
+            let command = found[1].replacen("huddle", "/gone/huddle", 1);
+            let ran = run(project.command("sh").args(["-c", &command]), b"{}");
             assert_eq!((ran.code, ran.stdout + &ran.stderr), (0, String::new()));
         }
     }
+}
+
+#[test]
+fn what_a_command_changes_before_it_fails_is_its_sessions_work() {
+    let project = Project::new();
+    let (root, input) = (&project.root, json!({"command": "./generate"}));
+    let claude = |event, tool| {
+        json!({"session_id": "s", "cwd": root, "hook_event_name": event, "tool_name": tool,
+               "tool_input": input, "tool_use_id": tool})
+    };
+    let gemini = |event| {
+        json!({"session_id": "s", "cwd": root, "hook_event_name": event, "tool_name": "run_shell_command",
+               "tool_input": input, "tool_response": {"error": {"message": "exit 1"}}})
+    };
+    let cursor = |event| {
+        json!({"conversation_id": "s", "workspace_roots": [root], "hook_event_name": event,
+               "tool_name": "Shell", "tool_input": input})
+    };
+    let copilot =
+        |tool| json!({"sessionId": "s", "cwd": root, "toolName": tool, "toolArgs": input});
+    let cases = [
+        ("claude", ["", ""], [claude("PreToolUse", "Bash"), claude("PostToolUseFailure", "Bash")]),
+        (
+            "claude",
+            ["", ""],
+            ["PreToolUse", "PostToolUseFailure"].map(|it| claude(it, "PowerShell")),
+        ),
+        ("codex", ["", ""], [claude("PreToolUse", "Bash"), claude("PostToolUse", "Bash")]),
+        ("gemini", ["", ""], ["BeforeTool", "AfterTool"].map(gemini)),
+        ("cursor", ["", ""], ["preToolUse", "postToolUseFailure"].map(cursor)),
+        ("copilot", ["preToolUse", "postToolUseFailure"], ["bash"; 2].map(copilot)),
+        ("copilot", ["preToolUse", "postToolUseFailure"], ["powershell"; 2].map(copilot)),
+    ];
+    for (number, (agent, events, [before, after])) in cases.into_iter().enumerate() {
+        let file = format!("made-{number}.txt");
+        hook(&project, &[agent, events[0]], &before);
+        project.write(&file, "half done\n");
+        hook(&project, &[agent, events[1]], &after);
+        assert!(project.claims_of(&format!("{agent}-1")).contains(&file), "{after}");
+    }
+}
+
+#[test]
+fn git_in_powershell_is_judged_and_its_mention_is_not() {
+    let project = Project::new();
+    let (a, b) = (project.codex(), project.claude());
+    a.edit("a.rs", "two\n").silent();
+    let powershell = |text| b.hook("PreToolUse", tool_call("PowerShell", json!({"command": text})));
+    powershell("Get-Date; if ($?) { git reset --hard 2>$null }").stopped(&["codex-1", "a.rs"]);
+    powershell("Write-Host 'never; git reset --hard'").passed();
+}
+
+#[test]
+fn a_skills_command_is_judged_and_is_over_by_the_next_prompt_or_batch() {
+    let project = Project::new();
+    let (a, b) = (project.codex(), project.claude());
+    a.edit("a.rs", "two\n").silent();
+    let inline = |text| b.hook("PreSkillShellCommand", tool_call("Bash", json!({"command": text})));
+    assert_eq!(inline("git reset --hard").stop.as_deref(), Some("deny"));
+    for (file, next) in [("one.txt", "UserPromptSubmit"), ("two.txt", "PostToolBatch")] {
+        inline("./generate").passed();
+        project.write(file, "generated\n");
+        b.hook(next, json!({}));
+        assert!(project.claims_of("claude-1").contains(&file.to_owned()), "{next}");
+    }
+    assert!(!project.huddle(&["changes"]).ok().contains("unsure"));
 }

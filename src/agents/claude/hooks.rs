@@ -3,11 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::{Claude, pid_variable};
 use crate::agents::claude_format::{self, Payload};
-use crate::agents::{Answer, HookCall, HookEvent, Hooks, Identity, LISTEN, variable};
+use crate::agents::{
+    Answer, HookCall, HookEvent, HookProcess, Hooks, Identity, LISTEN, ShellSyntax, variable,
+};
 use crate::error::{Error, Result};
 use crate::sys::files::TouchedPath;
 use crate::sys::process::Process;
@@ -18,15 +21,29 @@ struct EditInput {
     file_path: PathBuf,
 }
 
+/// The fields by which Cursor's and Copilot's payloads differ from Claude Code's.
+#[derive(Deserialize)]
+struct SenderSigns {
+    transcript_path: Option<IgnoredAny>,
+    timestamp: Option<IgnoredAny>,
+    stop_reason: Option<IgnoredAny>,
+    cursor_version: Option<IgnoredAny>,
+}
+
 impl Hooks for Claude {
+    fn is_from_another_agent(&self, payload: &str) -> bool {
+        let Ok(signs) = serde_json::from_str::<SenderSigns>(payload) else {
+            // Cursor's here-document goes to the last command of the line, which is not Huddle.
+            return variable("CURSOR_PROJECT_DIR").is_some();
+        };
+        let is_copilots = signs.timestamp.is_some()
+            && (signs.transcript_path.is_none() || signs.stop_reason.is_some());
+        is_copilots || signs.cursor_version.is_some()
+    }
+
     fn read(&self, payload: &str, event: Option<&str>) -> Result<HookCall> {
         let payload = Payload::read(payload, event)?;
-        if payload.is_from_another_agent() {
-            return Err(Error::new(
-                "another agent ran Claude Code's hook, and has hooks of its own",
-            ));
-        }
-        let event = match payload.event(|| touches(&payload))? {
+        let event = match payload.event(ShellSyntax::Posix, || touches(&payload))? {
             // A headless run would wait for its listener for ever, and never exit.
             _ if event == Some(LISTEN) && is_headless() => HookEvent::Other,
             _ if event == Some(LISTEN) => HookEvent::Listen,
@@ -45,8 +62,12 @@ impl Hooks for Claude {
         Ok(payload.into_call(identity, event, variable("CLAUDE_PROJECT_DIR").map(PathBuf::from)))
     }
 
-    fn write(&self, call: &HookCall, answer: &Answer) -> Option<String> {
-        claude_format::write_answer(call, answer, answer.context.as_deref())
+    fn write(&self, event: &str, answer: &Answer) -> Option<String> {
+        claude_format::write_answer(event, answer, answer.context.as_deref())
+    }
+
+    fn process(&self, command: &str, payload: &str) -> HookProcess {
+        HookProcess::in_shell("sh", command, payload)
     }
 
     fn can_ask(&self) -> bool {

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::headless::Headless;
 use super::health::AskAgent;
+use super::hook_command::{self, HookTemplate, WindowsShell};
 use super::{
     Agent, Caller, Check, Config, ConnectTarget, Content, Hooks, Identity, Inspection, Install,
     Place, Profile, RequestMeta, SessionKey, Speaker, WakeChannel, Wiring, WiringScope,
@@ -19,7 +20,14 @@ use super::{
 use crate::ids::CallId;
 use crate::sys::process::Process;
 
-const HOOKS: &str = include_str!("../../../hooks/claude.json");
+/// Claude Code could start the binary with no shell, but Copilot runs these hooks too, and refuses
+/// every tool once one fails. Only a shell can turn a missing binary into success.
+const HOOKS: HookTemplate = HookTemplate {
+    json: include_str!("../../../hooks/claude.json"),
+    windows_shell: WindowsShell::BashOrPowerShell,
+    windows_key: None,
+};
+const EARLIER_HOOKS: &str = include_str!("../../../hooks/0.1/claude.json");
 
 const WITHOUT_TOOLS: &str = "Claude Code has no Huddle tools";
 
@@ -88,7 +96,7 @@ impl Agent for Claude {
 
     fn wiring(&self, target: &ConnectTarget<'_>) -> Wiring {
         let servers = mcp_json::servers(target);
-        let mut settings = target.hooks(HOOKS);
+        let mut settings = HOOKS.fill(target);
         let mut wiring = Wiring::default();
         let is_free = target.can_edit(mcp_json::FILE) && !mcp_json::would_hide_copilots(target);
         if target.scope == WiringScope::Shared || is_free {
@@ -107,7 +115,12 @@ impl Agent for Claude {
             WiringScope::Local => (Place::MainCheckout, ".claude/settings.local.json"),
             WiringScope::Shared => (Place::EveryCheckout, ".claude/settings.json"),
         };
-        wiring.configs.push(config(place, path, settings, "Claude Code's edits are not guarded"));
+        let mut earlier = settings.clone();
+        earlier["hooks"] = hook_command::posix_only(EARLIER_HOOKS, target)["hooks"].take();
+        wiring.configs.push(
+            config(place, path, settings, "Claude Code's edits are not guarded")
+                .replacing(Content::Json(earlier), "PowerShell commands, and those in skills"),
+        );
         wiring
             .next_steps
             .push("Restart any open `claude`, and say yes if it asks to trust this folder".into());
@@ -196,5 +209,5 @@ fn wire_as_plugin(
 }
 
 fn config(place: Place, path: &'static str, json: Value, without: &'static str) -> Config {
-    Config { place, path, content: Content::Json(json), without }
+    Config { place, ..Config::everywhere(path, Content::Json(json), without) }
 }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize as _;
 use serde_json::{Map, Value, json};
 
+use crate::agents::hook_command::{CODEX_WINDOWS_KEY, agent_of_hook, command_of};
 use crate::agents::user_config;
-use crate::agents::wiring::agent_of_hook;
 use crate::sys::digest::Digest;
 
 /// What Codex calls the file that hooks given in flags came from.
@@ -78,10 +78,15 @@ impl Handler<'_> {
         format!("{source}:{}:{}:{}", self.event, self.position.0, self.position.1)
     }
 
-    /// As Codex computes it: over compact JSON with sorted keys and the defaults filled in.
+    /// As Codex computes it: over compact JSON with sorted keys and the defaults filled in, and
+    /// with only the command that this system runs.
     fn hash(&self) -> String {
         let mut config = self.config.clone();
         config["async"] = false.into();
+        config["command"] = command_of(self.config).into();
+        if let Some(fields) = config.as_object_mut() {
+            fields.remove(CODEX_WINDOWS_KEY);
+        }
         let mut reviewed = json!({"event_name": self.event, "hooks": [config]});
         if let Some(matcher) = self.matcher {
             reviewed["matcher"] = matcher.clone();

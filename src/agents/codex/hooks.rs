@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::Codex;
 use crate::agents::claude_format::{self, Payload};
-use crate::agents::{Answer, HookCall, Hooks, Identity, Verdict, patch};
+use crate::agents::{Answer, HookCall, Hooks, Identity, ShellSyntax, Verdict, patch};
 use crate::error::Result;
 use crate::sys::files::TouchedPath;
 use crate::sys::process::Process;
@@ -15,7 +15,7 @@ use crate::sys::process::Process;
 impl Hooks for Codex {
     fn read(&self, payload: &str, event: Option<&str>) -> Result<HookCall> {
         let payload = Payload::read(payload, event)?;
-        let event = payload.event(|| touches(&payload))?;
+        let event = payload.event(ShellSyntax::of_system(), || touches(&payload))?;
         let identity = Identity::of_id(self, &payload.session_id, Process::launcher());
         let opened_in = payload.workspace_cwd.clone();
         Ok(payload.into_call(identity, event, opened_in))
@@ -23,12 +23,20 @@ impl Hooks for Codex {
 
     /// Repeats a denial as context. A script that the model wrote can catch the denial and hide it,
     /// but context always reaches the model.
-    fn write(&self, call: &HookCall, answer: &Answer) -> Option<String> {
+    fn write(&self, event: &str, answer: &Answer) -> Option<String> {
         let repeated = match &answer.verdict {
             Verdict::Deny(reason) => Some(format!("NOT APPLIED. {reason}")),
             _ => None,
         };
-        claude_format::write_answer(call, answer, repeated.as_deref().or(answer.context.as_deref()))
+        claude_format::write_answer(
+            event,
+            answer,
+            repeated.as_deref().or(answer.context.as_deref()),
+        )
+    }
+
+    fn caveat_on_rewiring(&self) -> Option<&'static str> {
+        Some("Codex will then ask to review its hooks again, wherever their command has changed")
     }
 
     fn how_to_guard(&self) -> &'static str {

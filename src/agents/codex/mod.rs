@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 
 use super::headless::Headless;
 use super::health::AskAgent;
+use super::hook_command::{self, HookTemplate, WindowsShell};
+use super::wiring::ON_WINDOWS;
 use super::{
     Agent, Caller, Check, Config, ConnectTarget, Content, Hooks, Identity, Inspection, Install,
     NUDGE, Place, Profile, RequestMeta, SessionKey, Speaker, WakeChannel, Wiring, WiringScope,
@@ -18,7 +20,11 @@ use super::{
 use crate::sys::process::{self, Process};
 use crate::{settings, text};
 
-const HOOKS: &str = include_str!("../../../hooks/codex.json");
+const HOOKS: HookTemplate = HookTemplate {
+    json: include_str!("../../../hooks/codex.json"),
+    windows_shell: WindowsShell::CmdOrPowerShell,
+    windows_key: Some(hook_command::CODEX_WINDOWS_KEY),
+};
 const HOOKS_FILE: &str = ".codex/hooks.json";
 const CONFIG_FILE: &str = ".codex/config.toml";
 
@@ -69,18 +75,15 @@ impl Agent for Codex {
 
     fn wiring(&self, target: &ConnectTarget<'_>) -> Wiring {
         // A worktree uses the main checkout's hooks, as soon as it has a `.codex` folder.
-        let hooks = Config {
-            place: Place::MainCheckout,
-            path: HOOKS_FILE,
-            content: Content::Json(target.hooks(HOOKS)),
-            without: "Codex's edits are not guarded",
-        };
-        let config = Config {
-            place: Place::EveryCheckout,
-            path: CONFIG_FILE,
-            content: Content::Toml(json!({"mcp_servers": {"huddle": server(target)}})),
-            without: "Codex has no Huddle tools, so it cannot send notes, claim ahead or release",
-        };
+        let hooks = Content::Json(HOOKS.fill(target));
+        let hooks = Config::everywhere(HOOKS_FILE, hooks, "Codex's edits are not guarded")
+            .replacing(Content::Json(hook_command::posix_only(HOOKS.json, target)), ON_WINDOWS);
+        let hooks = Config { place: Place::MainCheckout, ..hooks };
+        let config = Config::everywhere(
+            CONFIG_FILE,
+            Content::Toml(json!({"mcp_servers": {"huddle": server(target)}})),
+            "Codex has no Huddle tools, so it cannot send notes, claim ahead or release",
+        );
         let mut next_steps = vec![
             "Restart any open `codex`, trust this folder, and at \"Hooks need review\" \
              trust Huddle's hooks: until then Codex skips them in silence"
@@ -104,7 +107,7 @@ impl Agent for Codex {
     fn launch_arguments(&self, launch: &WorktreeLaunch<'_>) -> Vec<String> {
         const NO_DAEMON: &str = "--no-daemon";
         let files = launch.checkouts.iter().map(|root| root.join(HOOKS_FILE));
-        let mut settings = hook_trust::trusted_hooks(&launch.target.hooks(HOOKS), files);
+        let mut settings = hook_trust::trusted_hooks(&HOOKS.fill(launch.target), files);
         settings.push(hook_trust::setting("mcp_servers.huddle", &server(launch.target)));
         let is_given = launch.own_arguments.iter().any(|argument| argument == NO_DAEMON);
         let flags = settings.into_iter().flat_map(|setting| ["-c".to_owned(), setting]);

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::Copilot;
 use crate::agents::{
-    Answer, Caller, HookCall, HookEvent, Hooks, Identity, Speaker, Verdict, hook_call, patch,
-    variable,
+    Answer, Caller, HookCall, HookEvent, Hooks, Identity, ShellSyntax, Speaker, Verdict, hook_call,
+    patch, variable,
 };
 use crate::error::Result;
 use crate::ids::CallId;
@@ -36,14 +36,13 @@ impl Hooks for Copilot {
         let payload: Payload = serde_json::from_str(payload)?;
         let name = event.unwrap_or_default();
         let call = || CallId::of(&payload.tool_name, &payload.tool_args);
+        let is_shell = matches!(payload.tool_name.as_str(), "bash" | "powershell");
         let event = match name {
             "sessionStart" => HookEvent::Start,
             "userPromptSubmitted" => HookEvent::prompt(payload.prompt.as_deref()),
-            "preToolUse" => before_tool(&payload, call()),
+            "preToolUse" => before_tool(&payload, call())?,
             "postToolUse" => HookEvent::AfterTools { calls: vec![call()], run: true },
-            "postToolUseFailure" => {
-                HookEvent::AfterTools { calls: vec![call()], run: payload.tool_name == "bash" }
-            }
+            "postToolUseFailure" => HookEvent::AfterTools { calls: vec![call()], run: is_shell },
             "agentStop" => HookEvent::TurnEnd { extended: payload.is_extended },
             "sessionEnd" if payload.agent_id.is_none() => HookEvent::Exit,
             _ => HookEvent::Other,
@@ -63,13 +62,14 @@ impl Hooks for Copilot {
         })
     }
 
-    fn write(&self, _: &HookCall, answer: &Answer) -> Option<String> {
+    fn write(&self, event: &str, answer: &Answer) -> Option<String> {
         let decide = |decision, why| json!({"permissionDecision": decision, "permissionDecisionReason": why});
         let output = match &answer.verdict {
             Verdict::Deny(reason) => decide("deny", reason),
             Verdict::Ask(question) => decide("ask", question),
             Verdict::Extend(text) => json!({"decision": "block", "reason": text}),
-            _ => json!({"additionalContext": answer.context.as_ref()?}),
+            _ if matches!(event, "agentStop" | "sessionEnd") => return None,
+            _ => json!({"additionalContext": answer.context_and_warning()?}),
         };
         Some(output.to_string())
     }
@@ -90,10 +90,10 @@ impl Hooks for Copilot {
     }
 }
 
-fn before_tool(payload: &Payload, call: CallId) -> HookEvent {
+fn before_tool(payload: &Payload, call: CallId) -> Result<HookEvent> {
     let arguments = &payload.tool_args;
     let field = |name| arguments[name].as_str();
-    match (payload.tool_name.as_str(), field("path"), field("command")) {
+    Ok(match (payload.tool_name.as_str(), field("path"), field("command")) {
         ("create" | "edit", Some(path), _) => {
             HookEvent::BeforeEdit { call, touches: vec![TouchedPath::Write(path.into())] }
         }
@@ -101,7 +101,17 @@ fn before_tool(payload: &Payload, call: CallId) -> HookEvent {
             let text = arguments.as_str().or(field("input")).unwrap_or_default();
             HookEvent::BeforeEdit { call, touches: patch::touches(text) }
         }
-        ("bash", _, Some(command)) => HookEvent::BeforeShell { call, command: command.into() },
+        ("bash", _, Some(command)) => {
+            HookEvent::BeforeShell { call, command: command.into(), syntax: ShellSyntax::Posix }
+        }
+        ("powershell", _, Some(command)) => HookEvent::BeforeShell {
+            call,
+            command: command.into(),
+            syntax: ShellSyntax::PowerShell,
+        },
+        (tool @ ("create" | "edit" | "bash" | "powershell"), ..) => {
+            return Err(hook_call::unreadable_input(tool));
+        }
         (tool, ..) => hook_call::before_other(tool),
-    }
+    })
 }

@@ -9,6 +9,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::headless::Headless;
+use super::hook_command::{self, HookTemplate, WindowsShell};
+use super::wiring::ON_WINDOWS;
 use super::{
     Agent, Caller, Check, Config, ConnectTarget, Content, Hooks, Identity, Inspection, Install,
     Profile, RequestMeta, Speaker, Wiring, WorktreeLaunch, mcp_json, user_config, variable,
@@ -16,7 +18,12 @@ use super::{
 use crate::ids::CallId;
 use crate::sys::process::{self, Process};
 
-const HOOKS: &str = include_str!("../../../hooks/copilot.json");
+/// Copilot's `exec` needs no shell, but with it a missing binary would refuse every tool.
+const HOOKS: HookTemplate = HookTemplate {
+    json: include_str!("../../../hooks/copilot.json"),
+    windows_shell: WindowsShell::PowerShell,
+    windows_key: Some(hook_command::COPILOT_WINDOWS_KEY),
+};
 
 const SESSION_VARIABLE: &str = "COPILOT_AGENT_SESSION_ID";
 
@@ -52,9 +59,10 @@ impl Agent for Copilot {
         let configs = vec![
             Config::everywhere(
                 ".github/hooks/huddle.json",
-                Content::Json(target.hooks(HOOKS)),
+                Content::Json(HOOKS.fill(target)),
                 "Copilot's edits are not guarded",
-            ),
+            )
+            .replacing(Content::Json(hook_command::posix_only(HOOKS.json, target)), ON_WINDOWS),
             Config::everywhere(
                 if mcp_json::would_hide_copilots(target) {
                     mcp_json::COPILOT_FILE

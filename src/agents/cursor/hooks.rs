@@ -6,9 +6,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Cursor;
-use crate::agents::{Answer, HookCall, HookEvent, Hooks, Identity, Verdict, hook_call};
+use crate::agents::{
+    Answer, HookCall, HookEvent, HookProcess, Hooks, Identity, ShellSyntax, Verdict, hook_call,
+};
 use crate::error::{Error, Result};
 use crate::ids::CallId;
+use crate::settings;
 use crate::sys::files::TouchedPath;
 use crate::sys::process::Process;
 
@@ -44,7 +47,7 @@ impl Hooks for Cursor {
         let event = match name {
             "sessionStart" => HookEvent::Start,
             "beforeSubmitPrompt" => HookEvent::prompt(payload.prompt.as_deref()),
-            "preToolUse" => before_tool(&payload, call()),
+            "preToolUse" => before_tool(&payload, call())?,
             "postToolUse" => HookEvent::AfterTools { calls: vec![call()], run: true },
             "postToolUseFailure" => HookEvent::AfterTools { calls: vec![call()], run: is_shell },
             "stop" if payload.status.as_deref().is_none_or(|status| status == "completed") => {
@@ -64,22 +67,33 @@ impl Hooks for Cursor {
             event_name: name.to_owned(),
             cwd: root.join(workdir.unwrap_or_default()),
             opened_in: Some(root),
-            carries_context: matches!(name, "sessionStart" | "postToolUse"),
+            carries_context: takes_context(name),
         })
     }
 
     /// Cursor blocks the tool on an answer of the wrong shape, so each verdict sends only its own
     /// keys.
-    fn write(&self, _: &HookCall, answer: &Answer) -> Option<String> {
+    fn write(&self, event: &str, answer: &Answer) -> Option<String> {
         let output = match &answer.verdict {
             // The CLI shows the model `user_message`, and the editor shows it `agent_message`.
             Verdict::Deny(reason) => {
                 json!({"permission": "deny", "user_message": reason, "agent_message": reason})
             }
             Verdict::Extend(text) => json!({"followup_message": text}),
-            _ => json!({"additional_context": answer.context.as_ref()?}),
+            _ if !takes_context(event) => return None,
+            _ => json!({"additional_context": answer.context_and_warning()?}),
         };
         Some(output.to_string())
+    }
+
+    /// Cursor builds the payload into the command line, unless a feature gate has it use a pipe.
+    fn process(&self, command: &str, payload: &str) -> HookProcess {
+        let script = if settings::is_windows() {
+            format!("@'\n{payload}\n'@ | & {command}")
+        } else {
+            format!("{command} <<'CURSOR_HOOK_EOF'\n{payload}\nCURSOR_HOOK_EOF")
+        };
+        HookProcess::in_shell("bash", &script, "")
     }
 
     fn how_to_guard(&self) -> &'static str {
@@ -95,14 +109,25 @@ impl Hooks for Cursor {
     }
 }
 
-fn before_tool(payload: &Payload, call: CallId) -> HookEvent {
+fn takes_context(event: &str) -> bool {
+    !matches!(event, "stop" | "sessionEnd")
+}
+
+fn before_tool(payload: &Payload, call: CallId) -> Result<HookEvent> {
     let input = &payload.tool_input;
     let path = ["file_path", "path", "target_file"].iter().find_map(|key| input[key].as_str());
     let edit = |touch| HookEvent::BeforeEdit { call: call.clone(), touches: vec![touch] };
-    match (payload.tool_name.as_str(), path, input["command"].as_str()) {
+    Ok(match (payload.tool_name.as_str(), path, input["command"].as_str()) {
         ("Write", Some(path), _) => edit(TouchedPath::Write(path.into())),
         ("Delete", Some(path), _) => edit(TouchedPath::Unlink(path.into())),
-        ("Shell", _, Some(command)) => HookEvent::BeforeShell { call, command: command.into() },
+        ("Shell", _, Some(command)) => HookEvent::BeforeShell {
+            call,
+            command: command.into(),
+            syntax: ShellSyntax::of_system(),
+        },
+        (tool @ ("Write" | "Delete" | "Shell"), ..) => {
+            return Err(hook_call::unreadable_input(tool));
+        }
         (tool, ..) => hook_call::before_other(tool),
-    }
+    })
 }

@@ -6,13 +6,19 @@ mod hooks;
 use serde_json::{Value, json};
 
 use super::health::AskAgent;
+use super::hook_command::{self, HookTemplate, WindowsShell};
 use super::{
     Agent, Caller, Check, Config, ConnectTarget, Content, Hooks, Identity, Inspection, Install,
     Profile, RequestMeta, Wiring, variable, wiring,
 };
 use crate::sys::process::{self, Process};
 
-const HOOKS: &str = include_str!("../../../hooks/cursor.json");
+const HOOKS: HookTemplate = HookTemplate {
+    json: include_str!("../../../hooks/cursor.json"),
+    windows_shell: WindowsShell::PowerShellCall,
+    windows_key: None,
+};
+const EARLIER_HOOKS: &str = include_str!("../../../hooks/0.1/cursor.json");
 const PROGRAM: &str = "cursor-agent";
 
 pub struct Cursor;
@@ -38,8 +44,13 @@ impl Agent for Cursor {
         let args = ["mcp", "--project", "${workspaceFolder}"];
         let servers = json!({"mcpServers": {"huddle": {"command": target.program, "args": args}}});
         let approval = json!({"permissions": {"allow": ["Mcp(huddle:*)"], "deny": []}});
-        let configs = [
-            (".cursor/hooks.json", Content::Json(target.hooks(HOOKS)), "Cursor is not guarded"),
+        let hooks = Content::Json(HOOKS.fill(target));
+        let hooks = Config::everywhere(".cursor/hooks.json", hooks, "Cursor is not guarded")
+            .replacing(
+                Content::Json(hook_command::posix_only(EARLIER_HOOKS, target)),
+                "every call whose payload Cursor sends as a here-document",
+            );
+        let others = [
             (".cursor/mcp.json", Content::Json(servers), "Cursor has no Huddle tools"),
             (".cursor/cli.json", Content::Json(approval), "Cursor asks before each Huddle tool"),
             (
@@ -50,10 +61,9 @@ impl Agent for Cursor {
         ];
         let step = "Restart Cursor at the repository's root, and switch on the `huddle` MCP \
                     server: in its settings, or with `cursor-agent mcp enable huddle`";
+        let others = others.map(|(path, it, without)| Config::everywhere(path, it, without));
         Wiring {
-            configs: configs
-                .map(|(path, it, without)| Config::everywhere(path, it, without))
-                .into(),
+            configs: [hooks].into_iter().chain(others).collect(),
             next_steps: vec![step.into()],
             ..Wiring::default()
         }
@@ -68,6 +78,10 @@ impl Agent for Cursor {
     }
 
     fn shell_caller(&self) -> Option<Caller> {
+        if let Some(conversation) = variable("CURSOR_CONVERSATION_ID") {
+            let host = process::ancestor_running(PROGRAM);
+            return Some(Identity::of_id(self, &conversation, host).into());
+        }
         variable("CURSOR_AGENT")?;
         let host = process::ancestor_running(PROGRAM).or_else(Process::launcher)?;
         Some(Identity::latest(self, host).into())

@@ -6,7 +6,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Gemini;
-use crate::agents::{Answer, HookCall, HookEvent, Hooks, Identity, Verdict, hook_call};
+use crate::agents::{
+    Answer, HookCall, HookEvent, Hooks, Identity, ShellSyntax, Verdict, hook_call,
+};
 use crate::error::{Error, Result};
 use crate::ids::CallId;
 use crate::sys::files::{self, TouchedPath};
@@ -46,7 +48,7 @@ impl Hooks for Gemini {
             "BeforeAgent" => HookEvent::prompt(
                 payload.prompt.as_deref().and_then(|all| all.rsplit("</hook_context>").next()),
             ),
-            "BeforeTool" => before_tool(&payload, call()),
+            "BeforeTool" => before_tool(&payload, call())?,
             "AfterTool" => {
                 HookEvent::AfterTools { calls: vec![call()], run: is_shell || !has_failed }
             }
@@ -69,7 +71,7 @@ impl Hooks for Gemini {
         })
     }
 
-    fn write(&self, call: &HookCall, answer: &Answer) -> Option<String> {
+    fn write(&self, event: &str, answer: &Answer) -> Option<String> {
         let mut output = match &answer.verdict {
             Verdict::Deny(reason) => json!({"decision": "deny", "reason": reason}),
             Verdict::Extend(text) => json!({"decision": "block", "reason": text}),
@@ -77,7 +79,7 @@ impl Hooks for Gemini {
         };
         if let Some(context) = &answer.context {
             output["hookSpecificOutput"] =
-                json!({"hookEventName": call.event_name, "additionalContext": context});
+                json!({"hookEventName": event, "additionalContext": context});
         }
         if let Some(warning) = &answer.warning {
             output["systemMessage"] = warning.as_str().into();
@@ -98,23 +100,28 @@ impl Hooks for Gemini {
     }
 }
 
-fn before_tool(payload: &Payload, call: CallId) -> HookEvent {
+fn before_tool(payload: &Payload, call: CallId) -> Result<HookEvent> {
     let field = |name| payload.tool_input[name].as_str();
     let edit = |path| HookEvent::BeforeEdit {
         call: call.clone(),
         touches: vec![TouchedPath::Write(path)],
     };
-    match (payload.tool_name.as_str(), field("file_path"), field("command")) {
+    Ok(match (payload.tool_name.as_str(), field("file_path"), field("command")) {
         // With nothing to replace, it makes a new file.
         ("replace", Some(path), _) if field("old_string") != Some("") => {
             edit(resolve_by_suffix(Path::new(path), &payload.cwd))
         }
         ("write_file" | "replace", Some(path), _) => edit(path.into()),
-        ("run_shell_command", _, Some(command)) => {
-            HookEvent::BeforeShell { call, command: command.into() }
+        ("run_shell_command", _, Some(command)) => HookEvent::BeforeShell {
+            call,
+            command: command.into(),
+            syntax: ShellSyntax::of_system(),
+        },
+        (tool @ ("write_file" | "replace" | "run_shell_command"), ..) => {
+            return Err(hook_call::unreadable_input(tool));
         }
         (tool, ..) => hook_call::before_other(tool),
-    }
+    })
 }
 
 /// Given a relative path that is not there, `replace` edits the one file whose path ends that way.

@@ -9,13 +9,19 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::headless::Headless;
+use super::hook_command::{self, HookTemplate, WindowsShell};
+use super::wiring::ON_WINDOWS;
 use super::{
     Agent, Caller, Check, Config, ConnectTarget, Content, Hooks, Identity, Inspection, Install,
     Profile, RequestMeta, Wiring, user_config, variable,
 };
 use crate::sys::process::{self, Process};
 
-const HOOKS: &str = include_str!("../../../hooks/gemini.json");
+const HOOKS: HookTemplate = HookTemplate {
+    json: include_str!("../../../hooks/gemini.json"),
+    windows_shell: WindowsShell::PowerShell,
+    windows_key: None,
+};
 
 pub struct Gemini;
 
@@ -33,14 +39,17 @@ impl Agent for Gemini {
     }
 
     fn wiring(&self, target: &ConnectTarget<'_>) -> Wiring {
-        let mut settings = target.hooks(HOOKS);
-        settings["mcpServers"]["huddle"] = target.server();
-        settings["mcpServers"]["huddle"]["trust"] = true.into();
+        let with_plug = |mut settings: Value| {
+            settings["mcpServers"]["huddle"] = target.server();
+            settings["mcpServers"]["huddle"]["trust"] = true.into();
+            Content::Json(settings)
+        };
         let config = Config::everywhere(
             ".gemini/settings.json",
-            Content::Json(settings),
+            with_plug(HOOKS.fill(target)),
             "Gemini CLI is not guarded, and has no Huddle tools",
-        );
+        )
+        .replacing(with_plug(hook_command::posix_only(HOOKS.json, target)), ON_WINDOWS);
         let step = "Restart any open `gemini` and trust this folder. Start it at the repository's \
                     root: from a folder below, it loads none of this";
         Wiring { configs: vec![config], next_steps: vec![step.into()], ..Wiring::default() }

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::{OpenCode, own_pid};
 use crate::agents::{
-    Answer, Caller, HookCall, HookEvent, Hooks, Identity, Speaker, Verdict, hook_call, patch,
+    Answer, Caller, HookCall, HookEvent, Hooks, Identity, ShellSyntax, Speaker, Verdict, hook_call,
+    patch,
 };
 use crate::error::{Error, Result};
 use crate::ids::CallId;
@@ -33,6 +34,9 @@ struct Payload {
     prompt: Option<String>,
     #[serde(default)]
     size: usize,
+    /// Why a tool failed.
+    #[serde(default)]
+    error: String,
 }
 
 impl Hooks for OpenCode {
@@ -42,8 +46,13 @@ impl Hooks for OpenCode {
         let event = match name {
             "start" => HookEvent::Start,
             "prompt" => HookEvent::prompt(payload.prompt.as_deref()),
-            "before" => before_tool(&payload),
+            "before" => before_tool(&payload)?,
             "after" => HookEvent::AfterTools { calls: vec![payload.call.clone()], run: true },
+            "failed" => {
+                // OpenCode asks its own permission after the hook, and a refusal ends up here too.
+                let run = payload.tool == "bash" && !payload.error.contains("permission");
+                HookEvent::AfterTools { calls: vec![payload.call.clone()], run }
+            }
             // A plugin cannot extend a turn, so say that this one has been extended already.
             "idle" => HookEvent::TurnEnd { extended: true },
             "exit" => HookEvent::Exit,
@@ -63,14 +72,15 @@ impl Hooks for OpenCode {
             event_name: name.to_owned(),
             cwd: payload.directory.join(workdir.unwrap_or_default()),
             opened_in: Some(payload.directory),
-            carries_context: name != "before" && payload.size < MAX_RESULT_BYTES,
+            carries_context: !matches!(name, "before" | "failed")
+                && payload.size < MAX_RESULT_BYTES,
         })
     }
 
-    fn write(&self, _: &HookCall, answer: &Answer) -> Option<String> {
+    fn write(&self, _: &str, answer: &Answer) -> Option<String> {
         let output = match &answer.verdict {
             Verdict::Deny(reason) => json!({"deny": reason}),
-            _ => json!({"context": answer.context.as_ref()?}),
+            _ => json!({"context": answer.context_and_warning()?}),
         };
         Some(output.to_string())
     }
@@ -84,9 +94,9 @@ impl Hooks for OpenCode {
     }
 }
 
-fn before_tool(payload: &Payload) -> HookEvent {
+fn before_tool(payload: &Payload) -> Result<HookEvent> {
     let (call, field) = (payload.call.clone(), |name| payload.args[name].as_str());
-    match (payload.tool.as_str(), field("filePath"), field("command")) {
+    Ok(match (payload.tool.as_str(), field("filePath"), field("command")) {
         ("write" | "edit" | "multiedit", Some(path), _) => {
             HookEvent::BeforeEdit { call, touches: vec![TouchedPath::Write(path.into())] }
         }
@@ -94,7 +104,14 @@ fn before_tool(payload: &Payload) -> HookEvent {
             let touches = patch::touches(field("patchText").unwrap_or_default());
             HookEvent::BeforeEdit { call, touches }
         }
-        ("bash", _, Some(command)) => HookEvent::BeforeShell { call, command: command.into() },
+        ("bash", _, Some(command)) => HookEvent::BeforeShell {
+            call,
+            command: command.into(),
+            syntax: ShellSyntax::of_system(),
+        },
+        (tool @ ("write" | "edit" | "multiedit" | "bash"), ..) => {
+            return Err(hook_call::unreadable_input(tool));
+        }
         (tool, ..) => hook_call::before_other(tool),
-    }
+    })
 }

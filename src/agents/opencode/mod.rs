@@ -18,6 +18,7 @@ use crate::ids::CallId;
 use crate::sys::process::Process;
 
 const PLUGIN: &str = include_str!("../../../hooks/opencode.js");
+const EARLIER_PLUGIN: &str = include_str!("../../../hooks/0.1/opencode.js");
 const OWN_PACKAGE: &str = "@opencode-ai/plugin";
 
 pub struct OpenCode;
@@ -36,11 +37,14 @@ impl Agent for OpenCode {
     }
 
     fn wiring(&self, target: &ConnectTarget<'_>) -> Wiring {
-        let plugin = PLUGIN.replacen("\"huddle\"", &Value::from(target.program).to_string(), 1);
         let config = Config::everywhere(
             ".opencode/plugins/huddle.js",
-            Content::File(plugin),
+            Content::File(target.plugin(PLUGIN)),
             "OpenCode is not guarded, and has no Huddle tools",
+        )
+        .replacing(
+            Content::File(target.plugin(EARLIER_PLUGIN)),
+            "what a command changes before it fails or times out",
         );
         let step = "Restart any open `opencode`. Its first start here installs its plugin \
                     package, which takes over a minute if you are offline";

@@ -55,6 +55,13 @@ impl Guard<'_> {
         self.session.recorder().finish_calls(calls, outcome, on_yes)
     }
 
+    /// Journals the commands whose end the agent never reports, now that they must be over.
+    pub fn after_unreported_commands(&self) -> Result<()> {
+        let running = commands::of(&self.room.store, self.session.id)?.into_iter();
+        let calls: Vec<CallId> = running.map(|it| it.call).filter(CallId::is_without_end).collect();
+        if calls.is_empty() { Ok(()) } else { self.after_tools(&calls, ToolOutcome::Ran) }
+    }
+
     pub(super) fn announce(&self, call: EditCall<'_>, source: EditSource) -> Result<Decision> {
         let files = call.files;
         if files.is_empty() {

@@ -8,6 +8,7 @@ mod screen;
 mod wake;
 
 pub use self::memory::{MemoryQuery, NewDecision};
+pub use self::news::Handover;
 pub use self::notes::{NoteDraft, SentNote};
 pub use self::screen::{AddedItem, ItemContent};
 pub use self::wake::Arrival;

@@ -4,12 +4,27 @@
 use super::Sharing;
 use crate::error::Result;
 use crate::notes::Note;
-use crate::notes::inbox::{self, News};
+use crate::notes::inbox::{self, News, Queued};
 use crate::room::ActiveSession;
 use crate::text;
 
 /// Space kept for the closing lines, which say how to read what did not fit.
 const FOOTER_BYTES: usize = 200;
+
+/// News on its way to a session.
+///
+/// It has left the queue, so that hooks that run at once do not both tell it. Whoever then fails to
+/// write it out must [put it back](Sharing::put_back).
+pub struct Handover {
+    pub text: String,
+    taken: Vec<Queued>,
+}
+
+impl<S> Sharing<'_, S> {
+    pub fn put_back(&self, news: &Handover) -> Result<()> {
+        self.room.store.write(|tx| news.taken.iter().try_for_each(|it| inbox::put_back(tx, it)))
+    }
+}
 
 impl Sharing<'_, &ActiveSession<'_>> {
     pub(in crate::room) fn has_news(&self) -> Result<bool> {
@@ -33,12 +48,12 @@ impl Sharing<'_, &ActiveSession<'_>> {
     }
 
     /// As much news as fits in `bytes`. What does not fit stays queued.
-    pub fn take_news(&self, bytes: usize) -> Result<Option<String>> {
+    pub fn take_news(&self, bytes: usize) -> Result<Option<Handover>> {
         if !self.has_news()? {
             return Ok(None);
         }
         self.room.store.write(|tx| {
-            let queued = inbox::queued(tx, self.session.id)?;
+            let mut queued = inbox::queued(tx, self.session.id)?;
             let mut space = bytes.saturating_sub(FOOTER_BYTES);
             let mut told = Vec::new();
             for item in &queued {
@@ -51,11 +66,11 @@ impl Sharing<'_, &ActiveSession<'_>> {
                 space = space.saturating_sub(fitted.len() + 1);
                 told.push(fitted);
             }
-            let left = queued.len() - told.len();
+            let left = queued.drain(told.len()..).count();
             told.extend(
                 (left > 0).then(|| format!("[Huddle] {left} more to come: call huddle_check_in.")),
             );
-            Ok((!told.is_empty()).then(|| told.join("\n")))
+            Ok((!told.is_empty()).then(|| Handover { text: told.join("\n"), taken: queued }))
         })
     }
 }

@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::git::Checkout;
 use crate::ids::CallId;
 use crate::notes::inbox;
+use crate::room::sharing::Handover;
 use crate::sessions::marks::{self, Mark};
 use crate::sessions::{self, MAX_EXTENSIONS, Session, SessionState};
 use crate::{claims, secrets};
@@ -69,7 +70,7 @@ impl Turns<'_, '_> {
         &mut self,
         already_extended: bool,
         news_bytes: usize,
-    ) -> Result<Option<String>> {
+    ) -> Result<Option<Handover>> {
         let may_extend = !already_extended && self.session.extensions < MAX_EXTENSIONS;
         if may_extend && inbox::direct_notes(&self.room.store, self.session.id)? > 0 {
             self.session.recorder().finish_open_calls()?;

@@ -1,0 +1,46 @@
+//! Mends the JSON that JavaScript writes and `serde_json` refuses.
+
+const ESCAPE_BYTES: usize = 6;
+
+/// Turns each escaped half of a surrogate pair that stands alone into U+FFFD. An agent leaves one
+/// wherever it cuts a string in the middle of an emoji.
+pub fn replace_lone_surrogates(json: &mut [u8]) {
+    let mut at = 0;
+    while let Some(offset) = json.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+        at += offset;
+        at += match (code_unit(json, at), code_unit(json, at + ESCAPE_BYTES)) {
+            (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => 2 * ESCAPE_BYTES,
+            (Some(0xD800..0xE000), _) => {
+                json[at..at + ESCAPE_BYTES].copy_from_slice(br"\ufffd");
+                ESCAPE_BYTES
+            }
+            // What is escaped may be a backslash.
+            _ => 2,
+        };
+    }
+}
+
+fn code_unit(json: &[u8], at: usize) -> Option<u16> {
+    let digits = json.get(at..at + ESCAPE_BYTES)?.strip_prefix(br"\u")?;
+    u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_half_that_stands_alone_is_replaced() {
+        let cases = [
+            (r"a\ud83d", r"a\ufffd"),
+            (r"\uDE00\ud83d\ud83d\ude00\n", r"\ufffd\ufffd\ud83d\ude00\n"),
+            (r"\\ud83d \u00e9 \ud8", r"\\ud83d \u00e9 \ud8"),
+            (r"\\\ud83d\", r"\\\ufffd\"),
+        ];
+        for (given, expected) in cases {
+            let mut json = given.as_bytes().to_owned();
+            replace_lone_surrogates(&mut json);
+            assert_eq!(str::from_utf8(&json).unwrap(), expected);
+        }
+    }
+}
