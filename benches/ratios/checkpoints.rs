@@ -36,7 +36,9 @@ fn measure(binary: &Path, files: usize, dirty: usize) -> Vec<String> {
         for n in 0..count {
             let mut lines: Vec<_> =
                 (0..LINES).map(|line| format!("let value_{line} = compute({n});\n")).collect();
-            marks.iter().for_each(|(line, text)| lines[*line] = format!("{text} {n}\n"));
+            for (line, text) in marks {
+                lines[*line] = format!("{text} {n}\n");
+            }
             room.write(&format!("lib/{}/{n}.rs", n / 100), &lines.concat());
         }
     };
@@ -62,7 +64,9 @@ fn measure(binary: &Path, files: usize, dirty: usize) -> Vec<String> {
             write(dirty, &[(5, "// generated 0"), (50, "// formatted")]);
             for _ in 0..ROUNDS {
                 samples.time_call("diff", || git(&["diff"]));
-                listings.iter().for_each(|(name, args)| samples.time_call(name, || huddle(args)));
+                for (name, args) in &listings {
+                    samples.time_call(name, || huddle(args));
+                }
             }
         }
     }
@@ -70,7 +74,9 @@ fn measure(binary: &Path, files: usize, dirty: usize) -> Vec<String> {
         hook("PreToolUse").run();
         write(dirty, &[(5, "// generated again")]);
         hook("PostToolUse").run();
-        listings.iter().for_each(|(_, args)| huddle(args));
+        for (_, args) in &listings {
+            huddle(args);
+        }
         huddle(&["undo", "claude-1", "--yes"]);
         huddle(&["peers"]);
     });

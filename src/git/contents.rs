@@ -14,14 +14,14 @@ const MAX_RUN_BYTES: usize = 64 << 20;
 
 /// Where git has a file.
 #[derive(Clone, Copy)]
-pub enum Revision<'a> {
+pub enum FileSource<'a> {
     Head,
     /// An earlier `HEAD`. A file in a submodule is read from that one's own `HEAD`.
     Commit(&'a CommitId),
     Index,
 }
 
-impl<'a> From<Option<&'a CommitId>> for Revision<'a> {
+impl<'a> From<Option<&'a CommitId>> for FileSource<'a> {
     fn from(commit: Option<&'a CommitId>) -> Self {
         commit.map_or(Self::Head, Self::Commit)
     }
@@ -45,7 +45,7 @@ impl Checkout {
     /// Hands `each` those of `paths` that `revision` has.
     pub fn read_files<'a>(
         &self,
-        revision: Revision<'_>,
+        revision: FileSource<'_>,
         paths: impl IntoIterator<Item = &'a RepoPath>,
         form: ContentForm,
         max_bytes: usize,
@@ -54,7 +54,7 @@ impl Checkout {
         for (repository, paths) in self.by_repository(paths) {
             let folder = self.at(repository.clone()).absolute();
             let revision = match revision {
-                Revision::Commit(_) if !repository.is_root() => Revision::Head,
+                FileSource::Commit(_) if !repository.is_root() => FileSource::Head,
                 revision => revision,
             };
             let mut runs: Vec<Vec<TreeEntry>> = Vec::new();
@@ -84,7 +84,7 @@ impl Checkout {
     /// As [`Self::read_files`], for files of any size that are all wanted at once.
     pub fn contents<'a>(
         &self,
-        revision: Revision<'_>,
+        revision: FileSource<'_>,
         paths: impl IntoIterator<Item = &'a RepoPath>,
         form: ContentForm,
     ) -> Result<BTreeMap<RepoPath, Vec<u8>>> {
@@ -96,12 +96,12 @@ impl Checkout {
     }
 }
 
-fn entries(folder: &Path, revision: Revision<'_>, paths: &[&str]) -> Result<Vec<TreeEntry>> {
+fn entries(folder: &Path, revision: FileSource<'_>, paths: &[&str]) -> Result<Vec<TreeEntry>> {
     // A record is `MODE blob OBJECT\tPATH` in a tree, and `MODE OBJECT STAGE\tPATH` in the index.
     let (git, object_field) = match revision {
-        Revision::Index => (Git::new(folder, "ls-files").args(["-z", "--stage"]), 0),
-        Revision::Head => (Git::new(folder, "ls-tree").args(["-z", "-r", "HEAD"]), 1),
-        Revision::Commit(id) => (Git::new(folder, "ls-tree").args(["-z", "-r", &id.0]), 1),
+        FileSource::Index => (Git::new(folder, "ls-files").args(["-z", "--stage"]), 0),
+        FileSource::Head => (Git::new(folder, "ls-tree").args(["-z", "-r", "HEAD"]), 1),
+        FileSource::Commit(id) => (Git::new(folder, "ls-tree").args(["-z", "-r", &id.0]), 1),
     };
     // There is no `HEAD` before the first commit.
     let listed = git.paths_if_few(paths).ask()?.unwrap_or_default();
@@ -124,8 +124,8 @@ fn with_sizes(folder: &Path, entries: Vec<TreeEntry>) -> Result<Vec<(TreeEntry, 
     let objects: Vec<&str> = entries.iter().map(|entry| entry.object.as_str()).collect();
     let git = Git::new(folder, "cat-file").args(["--batch-check=%(objectsize)", "--buffer"]);
     let sizes = text::decode(&git.input(objects.join("\n")).run()?);
-    let sized = entries.into_iter().zip(sizes.lines());
-    Ok(sized.filter_map(|(entry, size)| Some((entry, size.parse().ok()?))).collect())
+    let pairs = entries.into_iter().zip(sizes.lines());
+    Ok(pairs.filter_map(|(entry, size)| Some((entry, size.parse().ok()?))).collect())
 }
 
 /// Git gives a filtered file's size as it was before the filter. So each is headed by a line that

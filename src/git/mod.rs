@@ -17,7 +17,7 @@ mod worktrees;
 
 pub use self::changes::{Change, StashEntry};
 pub use self::command::{Git, forbid_repository_programs};
-pub use self::contents::{ContentForm, GitFile, Revision};
+pub use self::contents::{ContentForm, FileSource, GitFile};
 pub use self::head::{CommitId, Head};
 pub use self::history::{BlobId, Branch, History, Merge, TreeId};
 pub use self::layout::{Checkout, CheckoutId, Location, Repo, SCRATCH_NAME};

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::Path;
 
-use super::{Branch, Checkout, CommitId, ContentForm, Git, Repo, RepoPath, Revision};
+use super::{Branch, Checkout, CommitId, ContentForm, FileSource, Git, Repo, RepoPath};
 use crate::error::{Error, Result};
 
 /// The files by which git remembers an unfinished operation, and what to call it.
@@ -155,7 +155,8 @@ impl Checkout {
 
     /// Those of `paths` that are on disk as `commit` has them, or missing from both.
     pub fn matching(&self, commit: &CommitId, mut paths: Vec<RepoPath>) -> Result<Vec<RepoPath>> {
-        let committed = self.contents(Revision::Commit(commit), &paths, ContentForm::CheckedOut)?;
+        let committed =
+            self.contents(FileSource::Commit(commit), &paths, ContentForm::CheckedOut)?;
         paths
             .retain(|path| committed.get(path) == std::fs::read(self.absolute(path)).ok().as_ref());
         Ok(paths)

@@ -19,7 +19,7 @@ pub struct UncommittedWork {
     /// The edits that are not committed, reverted or undone, newest first.
     pub edits: Vec<Edit>,
     /// Whether those edits account for all of it. If not, the rest is the person's.
-    is_accounted_for: bool,
+    pub(super) is_accounted_for: bool,
     /// The session that has changed the file since, in an edit that has yet to be journalled.
     pub(super) unjournalled_by: Option<SessionId>,
 }
@@ -33,7 +33,10 @@ pub(super) struct GitVersions {
 
 impl UncommittedWork {
     /// Leaves out the edits that a later one among them has undone.
-    fn of<'a>(newest_first: impl IntoIterator<Item = &'a Edit>, is_accounted_for: bool) -> Self {
+    pub(super) fn of<'a>(
+        newest_first: impl IntoIterator<Item = &'a Edit>,
+        is_accounted_for: bool,
+    ) -> Self {
         let mut standing = HashSet::new();
         let stands = |edit: &&Edit| {
             !edit.undone_by.is_some_and(|undo| standing.contains(&undo)) && standing.insert(edit.id)

@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::git::{CheckoutId, CommitId, RepoPath};
 use crate::ids::{CallId, SessionId};
 use crate::store::{Db, Tx};
+use crate::sys::time::Timestamp;
 
 /// Enough for the paths in a script that comes as a here-document.
 const MAX_WORDS: usize = 2_000;
@@ -20,6 +21,7 @@ const MAX_WORDS: usize = 2_000;
 pub struct RunningCommand {
     pub session: SessionId,
     pub call: CallId,
+    pub began_at: Timestamp,
     pub after: AfterCommand,
 }
 
@@ -107,7 +109,12 @@ impl RunningCommand {
 
     fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         let after = serde_json::from_str(row.get_ref("sequel")?.as_str()?).unwrap_or_default();
-        Ok(Self { session: row.get("session")?, call: row.get("call")?, after })
+        Ok(Self {
+            session: row.get("session")?,
+            call: row.get("call")?,
+            began_at: row.get("at")?,
+            after,
+        })
     }
 }
 

@@ -98,18 +98,6 @@ impl Edit {
         self.source == EditSource::Command
     }
 
-    pub fn operation(&self) -> Operation {
-        let Self { session, kind, source, at, .. } = *self;
-        Operation {
-            session,
-            suspects: self.suspects.clone(),
-            kind,
-            source,
-            at,
-            head: self.head.clone(),
-        }
-    }
-
     pub(super) fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         let suspects = row.get_ref("suspects")?.as_str_or_null()?;
         Ok(Self {

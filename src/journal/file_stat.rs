@@ -10,7 +10,7 @@ use crate::sys::files::{self, FileId};
 use crate::sys::sql::sql_newtype;
 
 /// FAT keeps times to two seconds.
-const COARSE_TICK: Duration = Duration::from_secs(2);
+pub const COARSE_TICK: Duration = Duration::from_secs(2);
 
 /// A hash of a file's size, time, mode and inode. A new one is only a reason to read the file again.
 ///
@@ -43,7 +43,7 @@ impl FileStat {
         );
         Self::hash(&[
             &plain.0.to_le_bytes(),
-            &files::change_time(metadata).to_le_bytes(),
+            &files::change_time(metadata).unwrap_or_default().as_nanos().to_le_bytes(),
             &age.filter(|age| *age < COARSE_TICK).unwrap_or_default().as_nanos().to_le_bytes(),
         ])
     }

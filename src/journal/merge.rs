@@ -58,6 +58,12 @@ pub fn keep_committed(
     }
 }
 
+/// Whether `now` still has all that took `base` to `work`, if only between conflict markers.
+pub fn keeps_work(base: &Snapshot, work: &Snapshot, now: &Snapshot) -> bool {
+    let has_markers = || memchr::memmem::find(now.bytes(), b"<<<<<<< ").is_some();
+    merge(base, now, work).map_or_else(|_| has_markers(), |merged| merged.bytes() == now.bytes())
+}
+
 fn merge(base: &Snapshot, ours: &Snapshot, theirs: &Snapshot) -> Result<Snapshot, UndoConflict> {
     let [Some((base_mode, base)), Some((our_mode, ours)), Some((their_mode, theirs))] =
         [base, ours, theirs].map(Snapshot::parts)

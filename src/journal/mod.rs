@@ -7,6 +7,7 @@
 pub mod attribution;
 mod authorship;
 pub mod blobs;
+mod carried;
 pub mod checkpoints;
 pub mod commands;
 mod edit;
@@ -22,8 +23,8 @@ pub mod worth;
 
 pub use self::blobs::Blob;
 pub use self::edit::{Edit, EditId, EditKind, EditSource, Operation, RewriteReason};
-pub use self::file_stat::FileStat;
-pub use self::merge::{Committed, UndoConflict, keep_committed, take_back};
+pub use self::file_stat::{COARSE_TICK, FileStat};
+pub use self::merge::{Committed, UndoConflict, keep_committed, keeps_work, take_back};
 pub use self::ownership::Ownership;
 pub use self::queries::{
     by_live_sessions, checkout_roots, edited_by_tools, files_changed_by, history, in_folder,

@@ -9,9 +9,9 @@ use std::collections::BTreeMap;
 
 use super::authorship::{GitVersions, UncommittedWork};
 use super::checkpoints::{self, KnownContent};
-use super::{Edit, EditKind, FileStat, FileVersion, Snapshot, pending_edits};
+use super::{Edit, EditKind, FileStat, FileVersion, Snapshot, carried, pending_edits};
 use crate::error::Result;
-use crate::git::{Checkout, ContentForm, Location, Repo, RepoPath, Revision};
+use crate::git::{Checkout, ContentForm, FileSource, Location, Repo, RepoPath};
 use crate::ids::SessionId;
 use crate::settings::Limit;
 use crate::store::Db;
@@ -45,6 +45,7 @@ impl Ownership<'_> {
             |_| true,
             |git, file, last_clean| git.work(&file.history, file.now, last_clean),
         )?;
+        self.add_carried_work(&mut work)?;
         for (file, work) in &mut work {
             work.unjournalled_by = self.unjournalled_author(file)?;
         }
@@ -72,6 +73,40 @@ impl Ownership<'_> {
             return Ok(None);
         };
         Ok((edit.after == self.version_of(file)?).then_some(edit.session))
+    }
+
+    /// Looks again at the files that the journal does not explain, and that were edited on top of
+    /// another commit.
+    fn add_carried_work(&self, work: &mut WorkByFile<'_>) -> Result<()> {
+        let mut by_checkout: BTreeMap<&Checkout, BTreeMap<&RepoPath, _>> = BTreeMap::new();
+        for (&file, found) in work.iter_mut().filter(|(_, found)| !found.is_accounted_for) {
+            let mut history = super::history(self.db, file)?;
+            history.retain(|edit| edit.kind.is_change());
+            let mut recent = history.iter().take(found.edits.len() + 1);
+            if recent.any(|edit| edit.head != self.repo.head(&file.checkout.id).commit) {
+                by_checkout.entry(&file.checkout).or_default().insert(&file.path, (history, found));
+            }
+        }
+        let (limit, mut budget) = (self.file_limit.value(), carried::MERGE_BUDGET);
+        for (checkout, mut files) in by_checkout {
+            let (mut committed, mut bytes) = (BTreeMap::new(), 0);
+            let (paths, form) = (files.keys().copied(), ContentForm::CheckedOut);
+            checkout.read_files(FileSource::Head, paths, form, limit, |path, file| {
+                let content = Snapshot::from_git(file);
+                bytes += content.bytes().len();
+                committed.extend((bytes <= budget).then_some((path, content)));
+            })?;
+            for (path, (history, found)) in &mut files {
+                let Some(committed) = committed.get(*path) else { continue };
+                let now = Snapshot::take(&checkout.at((*path).clone()), self.file_limit)?;
+                let (edits, is_all) =
+                    carried::edits_in(self.db, history, now, committed, &mut budget)?;
+                if is_all || edits.len() > found.edits.len() {
+                    **found = UncommittedWork::of(edits, is_all);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Applies `rule` to each file that has changes in the journal and `may_have_work`.
@@ -138,7 +173,7 @@ impl Ownership<'_> {
         let digest = |file| Snapshot::from_git(file).version.map(|version| version.digest);
         let (limit, mut digests) = (self.file_limit.value(), BTreeMap::new());
         let paths = files.iter().map(|it| &it.file.path);
-        checkout.read_files(Revision::Head, paths, ContentForm::Blob, limit, |path, file| {
+        checkout.read_files(FileSource::Head, paths, ContentForm::Blob, limit, |path, file| {
             digests.insert(path, [digest(file); 2]);
         })?;
         // Where the journal has seen the stored form on disk, no filter changes the file.
@@ -150,7 +185,7 @@ impl Ownership<'_> {
         let filtered: Vec<&RepoPath> =
             files.iter().filter(may_be_filtered).map(|it| &it.file.path).collect();
         checkout.read_files(
-            Revision::Head,
+            FileSource::Head,
             filtered,
             ContentForm::CheckedOut,
             limit,

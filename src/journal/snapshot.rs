@@ -37,7 +37,9 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn take(file: &Location, limit: Limit) -> Result<Self> {
         let path = file.absolute();
-        let Some(metadata) = files::if_present(fs_err::symlink_metadata(&path))? else {
+        // Git, too, takes a file for deleted once a folder above it has become a link.
+        let found = files::if_present(fs_err::symlink_metadata(&path))?;
+        let Some(metadata) = found.filter(|_| files::resolve_entry(&path) == path) else {
             return Ok(Self::default());
         };
         let mode = FileMode(files::mode(&metadata));

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::{BUSY_TIMEOUT, Room};
 use crate::error::Result;
 use crate::git::Repo;
-use crate::journal::retention;
+use crate::journal::{self, retention};
 use crate::settings::{self, Environment};
 use crate::store::upkeep::{self, Chore};
 
@@ -60,6 +60,10 @@ fn trim_journal(room: &Room) -> Result<()> {
             checkout.dirty(paths)?.into_iter().map(|path| checkout.at(path)).collect();
         let work = room.ownership().work(&dirty)?;
         spared.extend(work.values().flat_map(|work| &work.edits).map(|edit| edit.id));
+        for file in &dirty {
+            // A checkpoint does not save a file again until it changes.
+            spared.extend(journal::newest(&room.store, file)?.map(|edit| edit.id));
+        }
     }
     surplus.retain(|edit| !spared.contains(&edit.id));
     retention::remove(&room.store, &surplus)

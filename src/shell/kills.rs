@@ -1,16 +1,8 @@
 //! The processes that a command would end, where they may be another session's.
 
-use super::Word;
 use super::arguments::Arguments;
 use super::walk::Walker;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kill {
-    /// Whatever listens on this port.
-    Port(u16),
-    /// Every process of some name, whoever started it.
-    ByName,
-}
+use super::{Kill, Word};
 
 impl Walker {
     /// Follows a program that finds or ends processes, and says whether it is one.

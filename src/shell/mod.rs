@@ -20,7 +20,6 @@ mod writers;
 use std::path::{Path, PathBuf};
 
 pub use self::git::{Clean, Effect, GitAction, Harm, Ignored, Selection, StashUse, Threat};
-pub use self::kills::Kill;
 use crate::sys::files::TouchedPath;
 
 /// Enough for the deepest command that is followed.
@@ -55,6 +54,15 @@ pub struct FolderChange {
     pub folder: PathBuf,
     pub is_removed: bool,
     pub copied_to: Option<PathBuf>,
+}
+
+/// What a command would end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kill {
+    /// Whatever listens on this port.
+    Port(u16),
+    /// Every process of some name, whoever started it.
+    ByName,
 }
 
 impl Script {

@@ -91,7 +91,7 @@ impl Walker {
             "find" => self.follow_find(arguments),
             "git" => self.follow_git(arguments, &assignments),
             "trap" => self.in_subshell(|walker| {
-                walker.follow_source_if_known(arguments.first().map_or(Some(""), Option::as_deref))
+                walker.follow_source_if_known(arguments.first().map_or(Some(""), Option::as_deref));
             }),
             "gh" => self.follow_gh(arguments),
             "huddle" => {

@@ -39,7 +39,7 @@ impl Walker {
             ),
             "ln" => self.transfer(&parse("-t --target-directory -S --suffix"), Transfer::Link),
             "tee" | "sponge" if !parse("").has("-a --append") => {
-                self.overwrite(&parse("").operands)
+                self.overwrite(&parse("").operands);
             }
             "uniq" => self.overwrite(parse("-f -s -w").operands.get(1..).unwrap_or_default()),
             "xxd" => self.overwrite(parse("-c -g -l -o -s").operands.get(1..).unwrap_or_default()),

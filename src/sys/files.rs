@@ -173,15 +173,15 @@ pub fn mode(metadata: &std::fs::Metadata) -> u32 {
     }
 }
 
-/// When the file or its metadata last changed, in nanoseconds, which no program can set. Zero where
-/// the system does not say.
-pub fn change_time(metadata: &std::fs::Metadata) -> i128 {
+/// When the file or its metadata last changed, since the epoch. No program can set this.
+pub fn change_time(metadata: &std::fs::Metadata) -> Option<std::time::Duration> {
     cfg_select! {
         unix => {
             use std::os::unix::fs::MetadataExt as _;
-            i128::from(metadata.ctime()) * 1_000_000_000 + i128::from(metadata.ctime_nsec())
+            let (seconds, nanos) = (metadata.ctime().try_into(), metadata.ctime_nsec().try_into());
+            Some(std::time::Duration::new(seconds.ok()?, nanos.ok()?))
         }
-        _ => { let _ = metadata; 0 }
+        _ => { let _ = metadata; None }
     }
 }
 

@@ -161,6 +161,8 @@ fn no_secret_reaches_a_read_a_search_a_title_or_any_file_of_the_room() {
         "error: {coloured} refused\n{}DB_PASSWORD={core}\npostgres://app:{core}@db\n{kept}\n",
         private_key()
     );
+    // The journal would keep these as they are, like any uncommitted file that git does not ignore.
+    project.commit_files(&[(".gitignore", "*.log\n*.pdf\n")]);
     project.write("deploy.log", utf16(&log));
     project.write("report.pdf", samples::pdf(&token));
     let added = project.json(&["add", "deploy.log", "report.pdf"]);

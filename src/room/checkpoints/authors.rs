@@ -1,17 +1,18 @@
 //! Gathers the evidence for who changed a file between two checkpoints.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::Checkpoints;
 use super::scan::{ChangedFile, Scan};
 use crate::error::Result;
 use crate::git::{Location, RepoPath};
 use crate::ids::SessionId;
-use crate::journal;
 use crate::journal::attribution::{self, Attribution, Suspect};
 use crate::journal::commands::RunningCommand;
 use crate::journal::pending_edits::{self, EditApproval, PendingEdit};
+use crate::journal::{self, COARSE_TICK};
 use crate::room::Room;
+use crate::sys::time::Timestamp;
 use crate::{claims, sessions};
 
 /// The commands that a checkpoint comes after.
@@ -27,6 +28,8 @@ pub(super) struct Authors<'a> {
     room: &'a Room,
     commands: Vec<(&'a RunningCommand, Suspect)>,
     announced: BTreeMap<RepoPath, Vec<PendingEdit>>,
+    /// The names of the files that have gone, and so may have moved with their folder.
+    gone: HashSet<&'a str>,
 }
 
 impl<'a> Authors<'a> {
@@ -62,7 +65,9 @@ impl<'a> Authors<'a> {
                 announced.entry(edit.path.clone()).or_default().push(edit);
             }
         }
-        Ok(Self { room, commands, announced })
+        let gone = scan.changed.iter().filter(|changed| changed.size.is_none());
+        let gone = gone.map(|changed| file_name(&changed.file.path)).collect();
+        Ok(Self { room, commands, announced, gone })
     }
 
     /// The edits of a file that hooks have announced and let pass, oldest first.
@@ -86,6 +91,7 @@ impl<'a> Authors<'a> {
                 return Ok(Attribution::Person);
             }
             Some(session) if is_unchanged => return Ok(Attribution::Session(session)),
+            None if self.was_there_before(changed) => return Ok(Attribution::Person),
             _ => {}
         }
         let holder = match self.commands.len() {
@@ -98,6 +104,17 @@ impl<'a> Authors<'a> {
             ..*suspect
         };
         Ok(attribution::attribute(self.commands.iter().map(suspect).collect()))
+    }
+
+    /// Whether git has only now been made to list the file, as by a change to `.gitignore`.
+    fn was_there_before(&self, changed: &ChangedFile) -> bool {
+        let is_older = |at: Timestamp| {
+            self.commands.iter().all(|(command, _)| at + COARSE_TICK < command.began_at)
+        };
+        changed.seen.is_none()
+            && changed.dirtiness.is_some()
+            && changed.changed_at.is_some_and(is_older)
+            && !self.gone.contains(file_name(&changed.file.path))
     }
 }
 
@@ -118,4 +135,8 @@ impl Checkpoints<'_> {
         found.retain(|(_, author)| *author != Attribution::Person);
         Ok(found)
     }
+}
+
+fn file_name(path: &RepoPath) -> &str {
+    path.as_str().rsplit('/').next().unwrap_or_default()
 }

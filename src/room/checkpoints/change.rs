@@ -12,10 +12,10 @@ pub(super) struct Evidence {
     pub is_reverted: bool,
     /// It holds content that an earlier command had put away or wiped out.
     pub has_returned: bool,
-    /// The last that the journal has on it is that a command put its content away.
-    pub was_put_away: bool,
-    /// `HEAD` has moved to a commit that has it otherwise.
-    pub differs_between_heads: bool,
+    /// `HEAD` has moved to a commit that has it otherwise, and its work is still in it.
+    pub is_rebased: bool,
+    /// A session other than the command's holds it.
+    pub is_anothers: bool,
     pub git: GitActivity,
 }
 
@@ -28,38 +28,37 @@ pub(super) struct GitActivity {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Effect {
-    /// It only followed `HEAD`, was committed, or came back as it was.
+pub(super) enum ChangeEffect {
+    /// It only followed `HEAD`, was committed, or came back from the stash.
     Nothing,
     /// Its work is in the stash.
     Stashed,
-    /// Git has merged its work onto another commit. It is still whose it was.
-    Carried,
     /// Its uncommitted content is gone.
     Wiped,
     Edited,
 }
 
 impl Evidence {
-    pub fn effect(self) -> Effect {
+    pub fn effect(self) -> ChangeEffect {
         let GitActivity { has_committed, has_stashed, has_unstashed } = self.git;
         match (self.had_work, self.is_dirty) {
-            (false, false) => Effect::Nothing,
-            (true, false) if has_committed && !self.is_reverted => Effect::Nothing,
-            (true, false) if has_stashed => Effect::Stashed,
-            (true, false) => Effect::Wiped,
-            (true, true) if self.is_gone => Effect::Wiped,
-            (true, true) if self.differs_between_heads && !has_committed => Effect::Carried,
-            (false, true) if self.has_returned => Effect::Nothing,
-            (false, true) if self.was_put_away && has_unstashed => Effect::Carried,
-            (_, true) => Effect::Edited,
+            (false, false) => ChangeEffect::Nothing,
+            (true, false) if has_committed && !self.is_reverted && !self.is_anothers => {
+                ChangeEffect::Nothing
+            }
+            (true, false) if has_stashed => ChangeEffect::Stashed,
+            (true, false) => ChangeEffect::Wiped,
+            (true, true) if self.is_gone => ChangeEffect::Wiped,
+            (true, true) if self.is_rebased => ChangeEffect::Nothing,
+            (false, true) if self.has_returned || has_unstashed => ChangeEffect::Nothing,
+            (_, true) => ChangeEffect::Edited,
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Effect::{Carried, Edited, Nothing, Stashed, Wiped};
+    use super::ChangeEffect::{Edited, Nothing, Stashed, Wiped};
     use super::*;
 
     fn evidence(facts: &str) -> Evidence {
@@ -70,8 +69,8 @@ mod tests {
             is_gone: has("gone"),
             is_reverted: has("reverted"),
             has_returned: has("returned"),
-            was_put_away: has("put-away"),
-            differs_between_heads: has("head-differs"),
+            is_rebased: has("rebased"),
+            is_anothers: has("anothers"),
             git: GitActivity {
                 has_committed: has("commit"),
                 has_stashed: has("stash"),
@@ -86,18 +85,19 @@ mod tests {
             ("a script writes a clean file", "dirty", Edited),
             ("a script removes a clean file", "dirty gone", Edited),
             ("a formatter changes a dirty file", "had-work dirty", Edited),
-            ("git pull", "head-differs", Nothing),
-            ("a commit hook formats it", "had-work commit head-differs", Nothing),
-            ("it changes again after a commit", "had-work dirty commit head-differs", Edited),
+            ("git pull", "", Nothing),
+            ("a commit hook formats it", "had-work commit", Nothing),
+            ("a peer overwrites and commits it", "had-work commit anothers", Wiped),
+            ("it changes again after a commit", "had-work dirty commit", Edited),
             ("git reset --hard", "had-work reverted", Wiped),
-            ("git reset --hard other", "had-work head-differs", Wiped),
+            ("git reset --hard other", "had-work", Wiped),
             ("another file is committed, and this one reset", "had-work commit reverted", Wiped),
             ("rm of a tracked file with work in it", "had-work dirty gone", Wiped),
             ("git stash", "had-work reverted stash", Stashed),
-            ("git stash apply", "dirty returned put-away", Nothing),
-            ("git stash pop on another commit", "dirty put-away pop", Carried),
-            ("a script writes it while its work is stashed", "dirty put-away", Edited),
-            ("git pull --autostash", "had-work dirty head-differs", Carried),
+            ("git stash apply", "dirty returned", Nothing),
+            ("git stash pop on another commit", "dirty pop", Nothing),
+            ("a script writes it while its work is stashed", "dirty", Edited),
+            ("git pull --autostash", "had-work dirty rebased", Nothing),
         ];
         for (story, facts, expected) in cases {
             assert_eq!(evidence(facts).effect(), expected, "{story}");

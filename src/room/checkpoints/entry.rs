@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::authors::Authors;
-use super::change::{Effect, Evidence, GitActivity};
+use super::change::{ChangeEffect, Evidence, GitActivity};
 use super::scan::{ChangedFile, Scan};
 use crate::claims::{self, Claim, NewClaim, Origin, Target};
 use crate::error::Result;
@@ -141,47 +141,35 @@ impl<'a> Interval<'a> {
         announced: Option<&PendingEdit>,
     ) -> Result<()> {
         let (room, file, session) = (self.room, &step.changed.file, author.session());
-        let evidence = self.evidence(step);
-        let last_change = step.history.iter().find(|edit| edit.kind.is_change());
-        let effect = evidence.effect();
-        match (effect, last_change) {
-            (Effect::Nothing, _) | (Effect::Carried, None) => return Ok(()),
-            (Effect::Carried, Some(last)) => {
-                let carried = if evidence.had_work { step.before } else { step.history[0].after };
-                if last.after == carried {
-                    entry.rows.push((
-                        Operation { at: self.at, ..last.operation() },
-                        carried,
-                        entry.now,
-                    ));
-                }
-                return Ok(());
-            }
-            _ => {}
-        }
-
+        let mut evidence = self.evidence(step, announced)?;
         let claim = claims::on_file(&room.store, file, room.case)?;
         let protects = |claim: &Claim| evidence.had_work || claim.origin != Origin::Automatic;
         let holder = claim.as_ref().filter(|claim| protects(claim)).map(|claim| claim.session);
+        // Whoever is in the way of an announced edit has been told by the guard.
+        evidence.is_anothers = announced.is_none() && holder.is_some_and(|it| it != session);
+        let effect = evidence.effect();
+        if effect == ChangeEffect::Nothing {
+            return Ok(());
+        }
+
+        let last_change = step.history.iter().find(|edit| edit.kind.is_change());
         // Work that has been released may be edited, but is missed if it goes.
         let last_editor = (last_change.map(|edit| edit.session))
-            .filter(|editor| effect != Effect::Edited && *editor != SessionId::PERSON);
-        // Whoever is in the way of an announced edit has been told by the guard.
+            .filter(|editor| effect != ChangeEffect::Edited && *editor != SessionId::PERSON);
         let owner = holder.or(last_editor).filter(|it| *it != session && announced.is_none());
-        let is_anothers = owner.is_some() && holder.is_some();
 
         let is_hidden = step.changed.dirtiness == Some(Dirtiness::Hidden);
-        let is_loss = effect != Effect::Edited || is_anothers || is_hidden;
+        let is_loss = effect != ChangeEffect::Edited || evidence.is_anothers || is_hidden;
         if is_loss && evidence.had_work && step.before.is_some() {
             let head = self.scan.reached.head.clone();
             let saved = Operation { head, ..self.operation(session, EditKind::Saved) };
             entry.rows.push((saved, step.before, step.before));
         }
-        if effect != Effect::Stashed {
-            let kind = if is_anothers { EditKind::Noticed } else { EditKind::Edit };
+        if effect != ChangeEffect::Stashed {
+            let kind = if evidence.is_anothers { EditKind::Noticed } else { EditKind::Edit };
             let head = self.head_for(effect).cloned();
             let suspects = author.suspects().to_vec();
-            let operation = Operation { head, suspects, ..self.operation(session, kind) };
+            let operation = Operation { suspects, head, ..self.operation(session, kind) };
             entry.rows.push((operation, step.before, entry.now));
         }
         let is_claimable = evidence.is_dirty && author.suspects().is_empty() && holder.is_none();
@@ -191,7 +179,8 @@ impl<'a> Interval<'a> {
         }
         // That a command names a file is too little to keep quiet about its work being gone.
         let others = self.authors.other_than(session);
-        let is_doubtful = effect != Effect::Edited && announced.is_none() && !others.is_empty();
+        let is_doubtful =
+            effect != ChangeEffect::Edited && announced.is_none() && !others.is_empty();
         entry.news = ChangeNews::of(author, owner).or_else(|| {
             (is_doubtful && holder.is_some())
                 .then_some(ChangeNews::CountedAsHolders { holder: session, others })
@@ -199,7 +188,7 @@ impl<'a> Interval<'a> {
         Ok(())
     }
 
-    fn evidence(&self, step: &Step<'_>) -> Evidence {
+    fn evidence(&self, step: &Step<'_>, announced: Option<&PendingEdit>) -> Result<Evidence> {
         let Step { changed, history, before, committed, now } = step;
         let digest = |version: Option<FileVersion>| version.map(|version| version.digest);
         let is_committed = |version| {
@@ -208,26 +197,32 @@ impl<'a> Interval<'a> {
         };
         let is_saved =
             |edit: &Edit| edit.kind == EditKind::Saved && edit.session != SessionId::PERSON;
-        // A pop can bring back any entry of the stash.
-        let candidates =
-            if self.git.has_unstashed { history } else { &history[..history.len().min(1)] };
-        Evidence {
+        let is_rebased = match committed {
+            Some(base) if self.moved_with_head.contains(&changed.file.path) => {
+                journal::keeps_work(base, &Snapshot::load(&self.room.store, *before)?, now)
+            }
+            _ => false,
+        };
+        Ok(Evidence {
             had_work: !is_committed(*before),
             is_dirty: changed.dirtiness.is_some(),
             is_gone: now.version.is_none(),
             is_reverted: is_committed(now.version),
-            has_returned: candidates.iter().any(|it| is_saved(it) && it.after == now.version),
-            was_put_away: history.first().is_some_and(is_saved),
-            differs_between_heads: self.moved_with_head.contains(&changed.file.path),
-            git: self.git,
-        }
+            has_returned: history.first().is_some_and(|it| is_saved(it) && it.after == now.version),
+            is_rebased,
+            is_anothers: false,
+            git: GitActivity {
+                has_unstashed: self.git.has_unstashed && announced.is_none(),
+                ..self.git
+            },
+        })
     }
 
     /// An edit builds on the commit that was there before it. What is wiped out is missing from
     /// the one that is there now, and can be brought back for as long as that stays.
-    fn head_for(&self, effect: Effect) -> Option<&CommitId> {
+    fn head_for(&self, effect: ChangeEffect) -> Option<&CommitId> {
         match &self.scan.previous {
-            Some(previous) if effect == Effect::Edited => previous.head.as_ref(),
+            Some(previous) if effect == ChangeEffect::Edited => previous.head.as_ref(),
             _ => self.scan.reached.head.as_ref(),
         }
     }

@@ -44,7 +44,7 @@ impl Checkpoints<'_> {
         Ok(())
     }
 
-    /// Finishes the checkpoint before a command, which is known to destroy the files `at_risk`.
+    /// Finishes the checkpoint before a command, which names or would destroy the files `at_risk`.
     /// Gives the files that there was no time to save.
     pub(super) fn before_command(
         &self,
@@ -71,7 +71,7 @@ impl Checkpoints<'_> {
         ending: Ending<'_>,
         at_risk: &dyn Fn(&Location) -> bool,
     ) -> Result<Vec<Location>> {
-        let mut budget = save::Budget::new(self.room);
+        let mut budget = save::TimeBudget::new(self.room);
         loop {
             if let Some(unread) = self.save(&scan, ending, at_risk, &budget)? {
                 return Ok(unread);

@@ -32,13 +32,13 @@ const BULK_TIME: Duration = Duration::from_millis(150);
 /// Kept back from a hook's time, to note the files that were not read and to answer.
 const RESERVED_TIME: Duration = Duration::from_millis(700);
 
-pub(super) struct Budget {
+pub(super) struct TimeBudget {
     deadline: Option<Instant>,
     bulk_deadline: Instant,
     pub rounds_left: u32,
 }
 
-impl Budget {
+impl TimeBudget {
     pub fn new(room: &Room) -> Self {
         let deadline = room.deadline.map(|it| it.checked_sub(RESERVED_TIME).unwrap_or(it));
         Self { deadline, bulk_deadline: Instant::now() + BULK_TIME, rounds_left: MAX_ROUNDS }
@@ -63,7 +63,7 @@ impl Checkpoints<'_> {
         scan: &Scan,
         ending: Ending<'_>,
         at_risk: &dyn Fn(&Location) -> bool,
-        budget: &Budget,
+        budget: &TimeBudget,
     ) -> Result<Option<Vec<Location>>> {
         if scan.changed.is_empty() {
             return Ok((self.advance(scan)? || !budget.allows_another_round()).then(Vec::new));
@@ -138,7 +138,9 @@ impl Checkpoints<'_> {
             let differences = checkout.history().differences(start, end).unwrap_or_default();
             interval.moved_with_head = differences.into_iter().map(|it| it.path).collect();
         }
-        let wanted = by_commands().filter(|(changed, _)| scan.needs_committed(changed));
+        let wanted = by_commands().filter(|(changed, _)| {
+            scan.needs_committed(changed) || interval.moved_with_head.contains(&changed.file.path)
+        });
         checkout.read_files(
             start.into(),
             wanted.map(|(changed, _)| &changed.file.path),

@@ -1,6 +1,6 @@
 //! The first half of a checkpoint: which files may have changed since the last. It writes nothing.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::Metadata;
 
 use super::Checkpoints;
@@ -11,6 +11,8 @@ use crate::journal::checkpoints::{self, Checkpoint, KnownContent, SeenFile};
 use crate::journal::commands::{self, RunningCommand};
 use crate::journal::worth::{Floods, Worth};
 use crate::journal::{self, Edit, EditSource, FileStat, FileVersion};
+use crate::sys::files;
+use crate::sys::time::Timestamp;
 
 /// How a checkout differs from its last checkpoint.
 pub(in crate::room) struct Scan {
@@ -32,13 +34,15 @@ pub(super) struct ChangedFile {
     pub stat: FileStat,
     /// `None` if it is not there.
     pub size: Option<u64>,
+    /// When the system says that it last changed.
+    pub changed_at: Option<Timestamp>,
     /// `None` if it is clean now.
     pub dirtiness: Option<Dirtiness>,
     pub seen: Option<SeenFile>,
     pub worth: Worth,
 }
 
-type Stats = HashMap<RepoPath, Option<Metadata>>;
+type MetadataByPath = HashMap<RepoPath, Option<Metadata>>;
 
 impl Checkpoints<'_> {
     pub(in crate::room) fn scan(&self, checkout: &Checkout) -> Result<Scan> {
@@ -46,36 +50,38 @@ impl Checkpoints<'_> {
         let (previous, mut running) = (checkpoints::last(db, id)?, commands::running_in(db, id)?);
         let mut reached = self.position(checkout)?;
         // Git takes the longest, so all that does not need its answer is done meanwhile.
-        let (mut dirty, seen, mut stats) = std::thread::scope(|scope| {
+        let (mut dirty, seen, mut metadata) = std::thread::scope(|scope| {
             let status = scope.spawn(|| checkout.dirty_files(&RepoPath::default()));
             reached.hidden = match &previous {
                 Some(previous) if previous.index == reached.index => previous.hidden.clone(),
                 _ => checkout.hidden_files()?,
             };
             let seen = checkpoints::seen_files(db, id)?;
-            let stats: Stats = seen.keys().map(|it| (it.clone(), stat(checkout, it))).collect();
+            let metadata: MetadataByPath =
+                seen.keys().map(|it| (it.clone(), stat(checkout, it))).collect();
             let dirty = status.join().map_err(|_| Error::new("reading git's status crashed"))??;
-            Ok::<_, Error>((dirty, seen, stats))
+            Ok::<_, Error>((dirty, seen, metadata))
         })?;
-        self.add_inner_repositories(checkout, &mut dirty, &mut stats);
+        self.add_inner_repositories(checkout, &mut dirty, &mut metadata);
         dirty.extend(reached.hidden.iter().map(|path| (path.clone(), Dirtiness::Hidden)));
 
         // An edit tool's work that a command has since wiped out is in neither list.
         let since = previous.as_ref().map_or(reached.last_edit, |previous| previous.last_edit);
         for path in reached.hidden.iter().cloned().chain(journal::edited_by_tools(db, id, since)?) {
-            stats.entry(path).or_insert_with_key(|path| stat(checkout, path));
+            metadata.entry(path).or_insert_with_key(|path| stat(checkout, path));
         }
+        forget_what_is_below_links(&mut metadata);
         merge_commands(&mut running, commands::running_in(db, id)?);
 
         let limit = self.room.settings.limits.journal_file.value() as u64;
-        let is_too_large = |path: &&RepoPath| size(stats[*path].as_ref()) > Some(limit);
+        let is_too_large = |path: &&RepoPath| size(metadata[*path].as_ref()) > Some(limit);
         Ok(Scan {
             too_large: dirty
                 .keys()
                 .filter(is_too_large)
                 .map(|it| checkout.at(it.clone()))
                 .collect(),
-            changed: changed_files(checkout, &dirty, &seen, stats),
+            changed: changed_files(checkout, &dirty, &seen, metadata),
             checkout: checkout.clone(),
             previous,
             reached,
@@ -108,14 +114,14 @@ impl Checkpoints<'_> {
         &self,
         checkout: &Checkout,
         dirty: &mut BTreeMap<RepoPath, Dirtiness>,
-        stats: &mut Stats,
+        metadata: &mut MetadataByPath,
     ) {
         let mut unvisited: Vec<RepoPath> =
-            dirty.keys().filter(|path| !stats.contains_key(*path)).cloned().collect();
+            dirty.keys().filter(|path| !metadata.contains_key(*path)).cloned().collect();
         while let Some(path) = unvisited.pop() {
             let (found, place) = (stat(checkout, &path), checkout.at(path.clone()).absolute());
             if !(found.as_ref().is_some_and(Metadata::is_dir) && place.join(".git").exists()) {
-                stats.entry(path).or_insert(found);
+                metadata.entry(path).or_insert(found);
                 continue;
             }
             dirty.remove(&path);
@@ -133,14 +139,14 @@ fn changed_files(
     checkout: &Checkout,
     dirty: &BTreeMap<RepoPath, Dirtiness>,
     seen: &HashMap<RepoPath, SeenFile>,
-    stats: Stats,
+    metadata: MetadataByPath,
 ) -> Vec<ChangedFile> {
     let untracked = dirty.iter().filter(|(_, dirtiness)| **dirtiness == Dirtiness::Untracked);
     let floods = std::cell::LazyCell::new(|| {
         Floods::among(&untracked.map(|(path, _)| path).collect::<Vec<_>>())
     });
     let mut changed = Vec::new();
-    for (path, found) in stats {
+    for (path, found) in metadata {
         let (dirtiness, seen) = (dirty.get(&path).copied(), seen.get(&path).copied());
         let (stat, size) = (FileStat::with_change_time(found.as_ref()), size(found.as_ref()));
         if dirtiness.is_none() || seen.and_then(|seen| seen.version_at(stat)).is_none() {
@@ -155,6 +161,7 @@ fn changed_files(
                 file: checkout.at(path),
                 stat,
                 size,
+                changed_at: found.as_ref().and_then(files::change_time).map(Timestamp::from_epoch),
                 dirtiness,
                 seen,
                 worth,
@@ -164,6 +171,16 @@ fn changed_files(
     let depth = |it: &ChangedFile| it.file.path.as_str().matches('/').count();
     changed.sort_by_cached_key(|it| (it.worth, depth(it), it.file.path.clone()));
     changed
+}
+
+/// A file in a folder that has become a link is gone, though a stat follows the link to it.
+fn forget_what_is_below_links(metadata: &mut MetadataByPath) {
+    let links =
+        metadata.iter().filter(|(_, found)| found.as_ref().is_some_and(Metadata::is_symlink));
+    let links: HashSet<RepoPath> = links.map(|(path, _)| path.clone()).collect();
+    for (path, found) in metadata.iter_mut().filter(|_| !links.is_empty()) {
+        found.take_if(|_| path.folders_above().any(|folder| links.contains(&folder)));
+    }
 }
 
 fn stat(checkout: &Checkout, path: &RepoPath) -> Option<Metadata> {

@@ -6,8 +6,9 @@ use super::Guard;
 use super::decision::Halt;
 use super::shell::{CommandReview, ShellCall};
 use crate::error::Result;
-use crate::git::{Checkout, ContentForm, Location, Revision};
+use crate::git::{Checkout, ContentForm, FileSource, Location};
 use crate::ids::SessionId;
+use crate::journal::commands::NamedPaths;
 use crate::journal::{self, Snapshot};
 use crate::notices;
 use crate::sessions::marks::{self, Mark};
@@ -30,6 +31,8 @@ impl Guard<'_> {
         let (room, mut scans) = (self.room, std::mem::take(&mut review.scans));
         let is_at_risk =
             |file: &Location| review.discarded.contains(file) || review.files.destroys(file);
+        let names = NamedPaths::of(call.text, &room.repo.here().root);
+        let is_urgent = |file: &Location| is_at_risk(file) || names.includes(&file.path);
         self.save_staged(&review.partly_staged)?;
 
         // A script can reach the worktrees that lie inside its own checkout, though it seldom does.
@@ -48,7 +51,7 @@ impl Guard<'_> {
             too_large.extend(
                 scan.too_large.iter().filter(|it| is_at_risk(it)).map(|it| it.path.clone()),
             );
-            unread.extend(room.checkpoints().before_command(scan, &is_at_risk)?);
+            unread.extend(room.checkpoints().before_command(scan, &is_urgent)?);
         }
         let at_risk = match too_large[..] {
             [] => unread.iter().any(is_at_risk).then_some(Halt::TooSlow),
@@ -69,7 +72,7 @@ impl Guard<'_> {
                 files.iter().filter(|file| file.checkout == *checkout).map(|file| &file.path);
             let (mut staged, limit) = (Vec::new(), room.settings.limits.journal_file.value());
             checkout.read_files(
-                Revision::Index,
+                FileSource::Index,
                 paths,
                 ContentForm::CheckedOut,
                 limit,

@@ -234,15 +234,18 @@ impl Guard<'_> {
         let mut reached = files.checkouts.clone();
         if script.is_opaque {
             let is_named = |checkout: &Checkout| {
-                let path = checkout.root.strip_prefix(&repo.here().root).unwrap_or(&checkout.root);
-                let path = path.to_string_lossy();
-                call.text.match_indices(&*path).any(|(at, _)| {
-                    let rest = &call.text[at + path.len()..];
-                    let is_inside_here =
-                        call.text[at..].starts_with(&*repo.here().root.to_string_lossy());
-                    !is_inside_here
-                        && !rest.starts_with(|c: char| c.is_alphanumeric() || "-_".contains(c))
-                })
+                let (here, root) = (&repo.here().root, &checkout.root);
+                let shared = root.ancestors().find(|folder| here.starts_with(folder));
+                // What any path from here to there has in it, be that absolute or relative.
+                let own_part = shared.and_then(|shared| root.strip_prefix(shared).ok());
+                match own_part.map(|part| part.to_string_lossy()).unwrap_or_default() {
+                    part if part.is_empty() => has_path(
+                        &call.text.replace(&*here.to_string_lossy(), ""),
+                        &root.to_string_lossy(),
+                    ),
+                    part if root.starts_with(here) => has_path(call.text, &part),
+                    part => has_path(call.text, &format!("/{part}")),
+                }
             };
             reached.extend(
                 repo.checkouts().into_iter().filter(|it| it == repo.here() || is_named(it)),
@@ -320,4 +323,10 @@ impl Guard<'_> {
     fn first_try(&self, call: &ShellCall<'_>) -> FirstTry {
         FirstTry::of(&self.room.repo.room_dir(), &self.session.name, &call.fingerprint())
     }
+}
+
+/// Whether a command's text has this path in it, and not only a longer name that starts alike.
+fn has_path(command: &str, path: &str) -> bool {
+    let goes_on = |rest: &str| rest.starts_with(|c: char| c.is_alphanumeric() || "-_".contains(c));
+    command.match_indices(path).any(|(at, _)| !goes_on(&command[at + path.len()..]))
 }

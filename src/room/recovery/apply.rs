@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Recovery;
 use crate::claims::{self, Target};
 use crate::error::{Error, Result};
-use crate::git::{ContentForm, Location, RepoPath, Revision};
+use crate::git::{ContentForm, FileSource, Location, RepoPath};
 use crate::ids::SessionId;
 use crate::journal::{self, EditId, EditKind, Operation, RewriteReason, Snapshot};
 use crate::notes::inbox;
@@ -182,7 +182,7 @@ pub fn restage(rewrites: &[Rewrite]) -> Result<Vec<&RepoPath>> {
         let staged: BTreeSet<Location> = staged.map(|change| change.file).collect();
         let concerned = || rewrites.iter().filter(|rewrite| staged.contains(&rewrite.file));
         let in_index =
-            |form| checkout.contents(Revision::Index, concerned().map(|it| &it.file.path), form);
+            |form| checkout.contents(FileSource::Index, concerned().map(|it| &it.file.path), form);
         let forms = [in_index(ContentForm::Blob)?, in_index(ContentForm::CheckedOut)?];
         let mut following = Vec::new();
         for rewrite in concerned() {

@@ -3,7 +3,7 @@
 use super::Recovery;
 use crate::claims::{self, NewClaim, Origin, Target};
 use crate::error::{Error, Result};
-use crate::git::{ContentForm, Location, Revision};
+use crate::git::{ContentForm, FileSource, Location};
 use crate::ids::SessionId;
 use crate::journal::{self, Edit, EditKind, EditSource, Operation, Snapshot};
 use crate::room::ActiveSession;
@@ -72,7 +72,7 @@ impl Recovery<'_, &ActiveSession<'_>> {
             let checkout = &same[0].checkout;
             let paths = same.iter().map(|file| &file.path);
             let mut committed =
-                checkout.contents(Revision::Head, paths, ContentForm::CheckedOut)?;
+                checkout.contents(FileSource::Head, paths, ContentForm::CheckedOut)?;
             let head = room.repo.head(&checkout.id).commit;
             let operation = Operation {
                 source: EditSource::Command,

@@ -48,7 +48,7 @@ impl<S> Recovery<'_, S> {
             let work = self.room.ownership().work(changes.iter().map(|change| &change.file))?;
             for change in &changes {
                 let work = &work[&change.file];
-                let (owner, possible) = (work.owner(), work.possible_owners());
+                let (last_editor, possible) = (work.owner(), work.possible_owners());
                 let authors = if work.edits.is_empty() {
                     BTreeSet::new()
                 } else {
@@ -56,10 +56,10 @@ impl<S> Recovery<'_, S> {
                 };
                 owned.push(OwnedChange {
                     change: change.clone(),
-                    owner: sessions::get(db, owner)?,
-                    also: names(authors, owner)?,
+                    owner: sessions::get(db, last_editor)?,
+                    also: names(authors, last_editor)?,
                     is_by_command: work.edits.iter().any(Edit::is_by_command),
-                    or_else: names(possible, owner)?,
+                    or_else: names(possible, last_editor)?,
                 });
             }
         }

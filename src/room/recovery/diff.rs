@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Recovery;
 use super::changes::OwnedChange;
 use crate::error::Result;
-use crate::git::{Change, CommitId, ContentForm, Location, Revision};
+use crate::git::{Change, CommitId, ContentForm, FileSource, Location};
 use crate::ids::SessionName;
 use crate::journal::{self, Snapshot};
 use crate::sessions::Session;
@@ -22,7 +22,7 @@ impl<S> Recovery<'_, S> {
         for same in files.chunk_by(|one, other| one.checkout == other.checkout) {
             let (paths, mut committed) = (same.iter().map(|file| &file.path), BTreeMap::new());
             same[0].checkout.read_files(
-                Revision::Head,
+                FileSource::Head,
                 paths,
                 ContentForm::CheckedOut,
                 limit,

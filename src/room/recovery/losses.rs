@@ -26,8 +26,8 @@ impl<S> Recovery<'_, S> {
             self.lost_since_last_commit(folder, &rows)?
         };
         if lost.is_empty() {
-            let last = rows.iter().rfind(|edit| is_loss(edit)).map(|edit| edit.at);
-            let together = rows.iter().filter(|edit| is_loss(edit) && Some(edit.at) == last);
+            let latest = rows.iter().rfind(|edit| is_loss(edit)).map(|edit| edit.at);
+            let together = rows.iter().filter(|edit| is_loss(edit) && Some(edit.at) == latest);
             lost = together.map(|edit| (edit.path.clone(), edit.after)).collect();
         }
         // One file that was too large to keep must not hold up the others.
@@ -61,11 +61,7 @@ impl<S> Recovery<'_, S> {
         for (&path, &change) in &last_changes {
             let caused_the_loss =
                 last_losses.get(path).is_some_and(|loss| loss.after == change.before);
-            if !caused_the_loss
-                && change.kind != EditKind::Undo
-                && change.after.is_some()
-                && change.head == head
-            {
+            if !caused_the_loss && change.after.is_some() && change.head == head {
                 let newest = candidates.entry(path).or_insert(change);
                 *newest = std::cmp::max_by_key(*newest, change, |edit| edit.id);
             }
@@ -89,7 +85,8 @@ impl<S> Recovery<'_, S> {
             };
             let has_moved = is_loss(edit)
                 && edit.after.is_some_and(|it| renamed.contains(&(edit.at, it.digest)));
-            if !has_moved && (!present.contains(path) || is_as_it_was_left()?) {
+            let is_back = self.room.snapshot(&checkout.at(path.clone()))?.version == edit.after;
+            if !has_moved && !is_back && (!present.contains(path) || is_as_it_was_left()?) {
                 lost.insert(path.clone(), edit.after);
             }
         }

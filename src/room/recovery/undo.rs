@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Recovery;
 use super::apply::Rewrite;
 use crate::error::{Error, Result};
-use crate::git::{Checkout, CommitId, ContentForm, Location, RepoPath, Revision};
+use crate::git::{Checkout, CommitId, ContentForm, FileSource, Location, RepoPath};
 use crate::ids::SessionId;
 use crate::journal::{self, Committed, Edit, EditKind, Snapshot, UndoConflict};
 use crate::room::ActiveSession;
@@ -122,8 +122,8 @@ impl Recovery<'_, &ActiveSession<'_>> {
                 checkout.contents(revision, paths.iter().copied(), ContentForm::CheckedOut)
             };
             let mut then =
-                start.map(|start| read(Revision::Commit(start))).transpose()?.unwrap_or_default();
-            let mut now = read(Revision::Head)?;
+                start.map(|start| read(FileSource::Commit(start))).transpose()?.unwrap_or_default();
+            let mut now = read(FileSource::Head)?;
             for path in paths {
                 committed.insert(
                     checkout.at(path.clone()),

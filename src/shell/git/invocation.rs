@@ -139,7 +139,7 @@ impl Walker {
         if actions.len() >= MAX_ACTIONS {
             match &mut action.effect {
                 Effect::Files(selection) => {
-                    (selection.pathspecs, selection.narrowed) = Default::default()
+                    (selection.pathspecs, selection.narrowed) = Default::default();
                 }
                 Effect::Clean(clean) => clean.pathspecs.clear(),
                 Effect::Unstage { .. } => return,

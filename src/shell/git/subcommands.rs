@@ -77,14 +77,13 @@ impl Walker {
                 self.remove_worktree(arguments, folder);
                 return Some(Vec::new());
             }
-            "worktree" | "clone" => return Some(Vec::new()),
             "branch" | "update-ref" if arguments.has("-d -D --delete") => {
                 let names = arguments.operands.iter().flatten();
                 return Some(
                     names.map(|it| Effect::DeleteBranch(it.replace("refs/heads/", ""))).collect(),
                 );
             }
-            "branch" => return Some(Vec::new()),
+            "branch" | "clone" | "worktree" => return Some(Vec::new()),
             "apply" | "format-patch" | "update-ref" | "bisect" | "read-tree" | "checkout-index"
             | "submodule" => Vec::new(),
             _ => return None,
@@ -399,7 +398,7 @@ mod tests {
             ("git commit -nam text", "commit staged+unstaged; opaque; HEAD"),
             ("git commit -m text a.rs", "commit staged+unstaged of a.rs; opaque; HEAD"),
             ("git commit -i a.rs", "commit staged+unstaged of a.rs; commit staged; opaque; HEAD"),
-            ("git commit --amend --only", "opaque; HEAD"),
+            ("git commit --amend --only", "amend; opaque; HEAD"),
             ("git commit --dry-run", ""),
         ]);
     }
@@ -411,9 +410,9 @@ mod tests {
             ("git restore --staged a.rs", "unstage of a.rs; opaque"),
             ("git restore -SW a.rs", "discard staged+unstaged of a.rs; opaque"),
             ("git restore -s main a.rs", "discard staged+unstaged of a.rs; opaque"),
-            ("git reset --hard main", "discard staged+unstaged; opaque; HEAD"),
+            ("git reset --hard main", "discard staged+unstaged; back to main; opaque; HEAD"),
             ("git reset --merge", "discard staged; opaque; HEAD"),
-            ("git reset --soft main", "opaque; HEAD"),
+            ("git reset --soft main", "back to main; opaque; HEAD"),
             ("git reset a.rs", "unstage of a.rs; opaque; HEAD"),
             ("git reset main a.rs", "unstage of a.rs; opaque; HEAD"),
             ("git rm a.rs", "remove a.rs; discard staged+unstaged of a.rs; opaque"),
@@ -460,8 +459,8 @@ mod tests {
             ("git merge --autostash topic", "stash staged+unstaged; opaque; HEAD"),
             ("git pull --rebase", "stash staged+unstaged; opaque; HEAD"),
             ("git rebase --no-autostash main topic", "switch to topic; opaque; HEAD"),
-            ("git merge --abort", "discard staged; opaque; HEAD"),
-            ("git rebase --skip", "discard staged+unstaged; opaque; HEAD"),
+            ("git merge --abort", "discard staged; abort; opaque; HEAD"),
+            ("git rebase --skip", "discard staged+unstaged; abort; opaque; HEAD"),
         ]);
     }
 
@@ -471,8 +470,11 @@ mod tests {
             ("git read-tree -u --reset HEAD", "discard staged+unstaged; opaque; HEAD"),
             ("git checkout-index -f a.rs", "discard unstaged of a.rs; opaque; HEAD"),
             ("git bisect good", "switch to ?; opaque; HEAD"),
-            ("git worktree remove -f other", "in other: discard staged+unstaged+new"),
-            ("git worktree remove other", ""),
+            (
+                "git worktree remove -f other",
+                "in other: discard staged+unstaged+new; in other: remove worktree",
+            ),
+            ("git worktree remove other", "in other: remove worktree"),
         ]);
     }
 
@@ -489,8 +491,11 @@ mod tests {
             ("git stash -u", "stash push -u"),
         ] {
             let script = Script::read(command, &sample.root);
-            let Effect::Files(selection) = &script.git[0].effect else { panic!("{script:?}") };
-            assert_eq!(selection.narrowed.join(" "), expected, "{command}");
+            let selection = script.git.iter().find_map(|action| match &action.effect {
+                Effect::Files(selection) => Some(selection),
+                _ => None,
+            });
+            assert_eq!(selection.unwrap().narrowed.join(" "), expected, "{command}");
         }
     }
 }

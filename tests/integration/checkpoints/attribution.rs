@@ -225,3 +225,38 @@ fn work_that_was_released_and_then_edited_is_still_guarded_from_being_discarded(
     b.shell("git checkout -- a.rs").stopped(&["claude-1's uncommitted work in a.rs"]);
     b.try_shell("git add a.rs").passed();
 }
+
+#[test]
+fn work_stays_its_sessions_when_the_person_pulls_under_it() {
+    let project = Project::new();
+    let poem = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
+    project.commit_files(&[("poem.txt", poem)]);
+    let (a, b) = (project.claude(), project.codex());
+    let mut upstream = poem.to_owned();
+    for (own, theirs) in [("1", "9"), ("3", "7")] {
+        a.edit("poem.txt", project.read("poem.txt").replace(own, "by a")).passed();
+        upstream = upstream.replace(theirs, "upstream");
+        project.git(&["stash", "-q"]);
+        project.commit_files(&[("poem.txt", &upstream)]);
+        project.git(&["stash", "pop", "-q"]);
+        assert_eq!(changes(&project), ["claude-1 poem.txt"]);
+        assert!(!project.huddle(&["changes"]).ok().contains("also holds"));
+        b.shell("git checkout -- .").stopped(&["claude-1's uncommitted work in poem.txt"]);
+    }
+    project.huddle(&["undo", "claude-1", "--yes"]).ok();
+    assert_eq!(project.read("poem.txt"), upstream);
+}
+
+#[test]
+fn a_file_that_a_command_only_uncovers_stays_the_persons() {
+    let project = Project::new();
+    project.commit_files(&[(".gitignore", ".env\n")]);
+    project.write(".env", "by hand\n");
+    project.write("a.rs", "stashed by hand\n");
+    project.git(&["stash", "-q"]);
+    let a = project.codex();
+    a.shell("git stash pop").passed();
+    project.advance_clock(std::time::Duration::from_mins(1));
+    a.shell("true > .gitignore; ./build.sh").passed();
+    assert_eq!(changes(&project), ["codex-1 .gitignore by command", "you a.rs", "you .env"]);
+}

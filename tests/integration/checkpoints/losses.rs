@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde_json::json;
+
 use super::{commit_all, script, unseen, write_many};
 use crate::fixture::{Project, assert_mentions, eventually};
 
@@ -221,4 +223,67 @@ fn files_that_are_not_saved_are_reported_once_and_never_taken_for_a_sessions() {
     assert!(a.shell(&unseen(&project, "echo more >> data.csv")).raw.is_null());
     assert_mentions(&project.huddle(&["undo", "codex-1", "--yes"]).refused(), &["data.csv"]);
     assert_eq!(project.read("data.csv").len(), (1 << 20) + 5);
+}
+
+#[test]
+fn the_persons_work_outlasts_the_journals_age_limit() {
+    let project = Project::new();
+    project.write("a.rs", "by hand\n");
+    let a = project.codex();
+    a.shell(&unseen(&project, "true")).silent();
+    project.advance_clock(Duration::from_hours(24 * 15));
+    a.prompt("go on");
+    a.hook("Stop", json!({}));
+    a.shell(&unseen(&project, "echo generated > a.rs && git commit -qam gen")).passed();
+    project.huddle(&["restore", "a.rs"]).ok();
+    assert_eq!(project.read("a.rs"), "by hand\n");
+}
+
+#[test]
+fn a_worktree_that_a_script_reaches_by_a_relative_path_is_saved_first() {
+    let project = Project::new();
+    project.worktree("../feature");
+    project.write("../feature/a.rs", "by hand\n");
+    project.codex().shell(&unseen(&project, "echo 2 > ../feature/a.rs")).passed();
+    project.huddle(&["undo", "codex-1", "--yes"]).ok();
+    assert_eq!(project.read("../feature/a.rs"), "by hand\n");
+}
+
+#[test]
+fn work_that_a_peer_writes_over_is_announced_even_if_head_moves_too() {
+    for then in ["echo b > a.rs && git commit -qam b", "git checkout -qf other && echo b > a.rs"] {
+        let project = Project::new();
+        project.git(&["switch", "-qc", "other"]);
+        project.commit_files(&[("a.rs", "other\n")]);
+        project.git(&["switch", "-q", "main"]);
+        let (a, b) = (project.claude(), project.codex());
+        a.edit("a.rs", "by a\n").silent();
+        b.shell(&unseen(&project, then)).passed();
+        assert_mentions(&a.news(), &["a.rs, which you hold", "codex-1"]);
+        project.huddle(&["restore", "a.rs"]).ok();
+        assert_eq!(project.read("a.rs"), "by a\n", "{then}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_folder_that_was_moved_and_linked_is_put_back() {
+    let project = Project::new();
+    project.write("src/app.rs", "by hand\n");
+    project.write("src/notes.txt", "notes\n");
+    let before = project.tree();
+    project.codex().shell(&unseen(&project, "mv src lib && ln -s lib src")).passed();
+    project.huddle(&["undo", "codex-1", "--yes"]).ok();
+    assert_eq!(project.tree(), before);
+}
+
+#[test]
+fn what_an_undo_of_an_undo_brought_back_is_restored_with_its_folder() {
+    let project = Project::new();
+    project.codex().edit("a.rs", "two\n").silent();
+    project.huddle(&["undo", "codex-1", "--yes"]).ok();
+    project.huddle(&["undo", "you", "--yes"]).ok();
+    project.git(&["checkout", "."]);
+    project.huddle(&["restore", ".", "--yes"]).ok();
+    assert_eq!(project.read("a.rs"), "two\n");
 }
