@@ -81,7 +81,8 @@ fn peers_reads_at_a_glance() {
           ]
         }
       ],
-      "branches": []
+      "branches": [],
+      "hook_failures": []
     }
     "#);
     insta::assert_snapshot!(project.transcript(&project.huddle(&["notes"])), @"

@@ -27,7 +27,7 @@ fn one_agent_holds_no_council_and_gets_the_goal_word_for_word_but_only_the_index
         assert!(!prompt.contains(" body"), "{prompt}");
     }
     assert_eq!((on_main(&project, "a.rs"), project.status()), ("two\n".into(), String::new()));
-    assert_eq!(project.json(&["peers"]), json!({"peers": [], "branches": []}));
+    assert_eq!(project.json(&["peers"]), json!({"peers": [], "branches": [], "hook_failures": []}));
     assert_mentions(&crew.run(&["join", "--resume"]).refused(), &["no run to resume"]);
 }
 
