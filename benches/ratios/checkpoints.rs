@@ -80,10 +80,9 @@ fn measure(binary: &Path, files: usize, dirty: usize) -> Vec<String> {
         huddle(&["undo", "claude-1", "--yes"]);
         huddle(&["peers"]);
     });
-    assert_eq!(
-        with_args(room.command("git"), &["status", "--porcelain"]).output().unwrap().stdout,
-        b""
-    );
+    let left = with_args(room.command("git"), &["diff"]).output().unwrap().stdout;
+    let count = |mark| String::from_utf8_lossy(&left).matches(mark).count();
+    assert_eq!((count("// generated"), count("// formatted")), (0, dirty), "after the undo");
 
     let median = |name| samples.percentile(name, 50).as_secs_f64();
     let unit = Samples::unit(std::slice::from_ref(&samples)).as_secs_f64();

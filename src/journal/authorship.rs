@@ -61,7 +61,16 @@ impl UncommittedWork {
 
     /// Everyone whose work is in the file, or may be.
     pub fn authors(&self) -> BTreeSet<SessionId> {
-        let edits = self.edits.iter().filter(|edit| edit.kind != EditKind::Undo);
+        self.authors_but_for(&[EditKind::Undo])
+    }
+
+    /// The authors, less those whose commands only strayed into the file while another held it.
+    pub fn rightful_authors(&self) -> BTreeSet<SessionId> {
+        self.authors_but_for(&[EditKind::Undo, EditKind::Noticed])
+    }
+
+    fn authors_but_for(&self, kinds: &[EditKind]) -> BTreeSet<SessionId> {
+        let edits = self.edits.iter().filter(|edit| !kinds.contains(&edit.kind));
         let sessions = edits.flat_map(|edit| edit.suspects.iter().chain([&edit.session])).copied();
         let rest = self.unjournalled_by.or((!self.is_accounted_for).then_some(SessionId::PERSON));
         sessions.chain(rest).collect()

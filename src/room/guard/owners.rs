@@ -31,11 +31,11 @@ impl<'a> Owners<'a> {
     pub fn of<'f>(&mut self, dirty: &'f [Location]) -> Result<Vec<(&'f Location, &FileOwners)>> {
         let unknown = dirty.iter().filter(|file| !self.known.contains_key(file));
         for (file, work) in self.room.ownership().work(unknown)? {
-            let (mut owners, mut authors) = (work.possible_owners(), work.authors());
+            let (mut owners, mut authors) = (work.possible_owners(), work.rightful_authors());
             if let Some(author) = self.unsaved.get(file) {
                 owners.extend(author.suspects().iter().copied().chain([author.session()]));
-                authors.extend(&owners);
             }
+            authors.extend(&owners);
             self.known.insert(file.clone(), FileOwners { owners, authors });
         }
         Ok(dirty.iter().map(|file| (file, &self.known[file])).collect())

@@ -260,3 +260,13 @@ fn a_file_that_a_command_only_uncovers_stays_the_persons() {
     a.shell("true > .gitignore; ./build.sh").passed();
     assert_eq!(changes(&project), ["codex-1 .gitignore by command", "you a.rs", "you .env"]);
 }
+
+#[test]
+fn a_holder_may_discard_what_a_peers_script_did_to_its_file() {
+    let project = Project::new();
+    let (a, b) = (project.claude(), project.codex());
+    b.edit("b.rs", "two\n").silent();
+    a.shell(&script(&project, "format", "echo formatted > b.rs")).passed();
+    b.shell("git restore b.rs").passed();
+    assert_eq!(project.status(), "");
+}
