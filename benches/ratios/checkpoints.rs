@@ -44,6 +44,9 @@ fn measure(binary: &Path, files: usize, dirty: usize) -> Vec<String> {
     };
     write(files, &[]);
     room.commit_all();
+    // As in use, a Plug keeps the database open.
+    let mut peer = room.codex_plug("peer");
+    peer.claim(&["README.md".to_owned()]);
     let (session, script) = (room.claude(), json!({"command": "./generate.sh"}));
     let hook = |event| session.hook(event, "Bash", &script);
     let run = |mut command: Command| drop(command.stdin(Stdio::null()).output().unwrap());
