@@ -83,7 +83,8 @@ fn a_hook_whose_input_never_closes_gives_up() {
     project.huddle(&["note", "hello"]).ok();
     project.expect_hook_failure("missed its deadline", || {
         let mut command = project.command(HUDDLE);
-        command.args(["hook", "claude"]).stdin(Stdio::piped()).stdout(Stdio::null());
+        command.args(["hook", "claude"]).stdin(Stdio::piped());
+        command.stdout(Stdio::null()).stderr(Stdio::null());
         let mut hook = command.spawn().unwrap();
         eventually("the hook exits", || hook.try_wait().unwrap().is_some());
         assert!(hook.wait().unwrap().success());
