@@ -65,6 +65,9 @@ struct World<'a> {
     promised: BTreeSet<(&'static str, String)>,
     /// The session whose content each file is sure to hold.
     written_by: BTreeMap<&'static str, usize>,
+    /// Each session's contents that another's command has taken since the last hook. One that is
+    /// back before the next, as from the stash, was never seen to go.
+    taken: Vec<(usize, (&'static str, String))>,
     /// Each session's files that another's command has changed, with all that it has heard since.
     owed: Vec<(usize, &'static str, String)>,
 }
@@ -99,8 +102,8 @@ fn nothing_is_lost_and_no_sessions_file_changes_unannounced() {
 fn play(steps: &[Step]) {
     let project = &Project::new();
     let sessions = &[project.claude(), project.codex(), project.codex()];
-    let (open, promised, written_by, owed) = Default::default();
-    let mut world = World { project, sessions, open, promised, written_by, owed };
+    let (open, promised, written_by, taken, owed) = Default::default();
+    let mut world = World { project, sessions, open, promised, written_by, taken, owed };
     for (number, step) in steps.iter().enumerate() {
         world.take(*step, &format!("text-{number}"));
     }
@@ -163,7 +166,8 @@ impl World<'_> {
                 let before = self.on_disk();
                 started.run();
                 let (after, dirty) = (self.on_disk(), self.project.status());
-                for (file, _) in before.difference(&after) {
+                self.taken.retain(|(_, content)| !after.contains(content));
+                for (file, content) in before.difference(&after) {
                     let owner = self.written_by.remove(file).filter(|owner| *owner != session);
                     // A command of its own that names the file is taken to have written it.
                     let names_it = |owner: &usize| {
@@ -171,8 +175,8 @@ impl World<'_> {
                             .as_ref()
                             .is_some_and(|(own, _)| own.command().contains(file))
                     };
-                    self.owed.extend(
-                        owner.filter(|it| !names_it(it)).map(|it| (it, *file, String::new())),
+                    self.taken.extend(
+                        owner.filter(|it| !names_it(it)).map(|it| (it, (*file, content.clone()))),
                     );
                 }
                 self.written_by.retain(|file, _| dirty.contains(file));
@@ -184,6 +188,8 @@ impl World<'_> {
     }
 
     fn hear(&mut self, session: usize, text: &str) {
+        self.owed
+            .extend(self.taken.drain(..).map(|(owner, (file, _))| (owner, file, String::new())));
         for (_, _, heard) in self.owed.iter_mut().filter(|(owner, ..)| *owner == session) {
             *heard += text;
         }
