@@ -43,6 +43,18 @@ pub struct LoggedEvent {
     pub event: Event,
 }
 
+impl LoggedEvent {
+    /// Whether both tell of one stopped call. That logs an event for each file and holder, in one
+    /// transaction and so with one time.
+    pub fn is_same_stop(&self, other: &Self) -> bool {
+        self.is_stop() && other.is_stop() && self.who == other.who && self.at == other.at
+    }
+
+    fn is_stop(&self) -> bool {
+        matches!(self.event, Event::Stopped { .. })
+    }
+}
+
 pub fn record(tx: &Tx<'_>, session: SessionId, event: &Event) -> Result<()> {
     let sql = "INSERT INTO events (at, session, detail) VALUES (?, ?, ?)";
     tx.execute(sql, params![tx.now, session, serde_json::to_string(event)?]).map(drop)
@@ -56,17 +68,14 @@ pub fn since(db: &Db, start: Timestamp, max: usize) -> Result<Vec<LoggedEvent>> 
     Ok(events)
 }
 
-/// What `pick` makes of the latest events, newest first, until there are `max`.
-pub fn recent<T>(
-    db: &Db,
-    max: usize,
-    mut pick: impl FnMut(LoggedEvent) -> Option<T>,
-) -> Result<Vec<T>> {
+/// The stops among the latest events, oldest first.
+pub fn recent_stops(db: &Db) -> Result<Vec<LoggedEvent>> {
     const LOOKED_THROUGH: u32 = 10_000;
-    let sql = format!(
-        "{SELECT} WHERE events.id > (SELECT max(id) FROM events) - ? ORDER BY events.id DESC"
-    );
-    db.first_rows(&sql, [LOOKED_THROUGH], max, |row| Ok(decode(row)?.and_then(&mut pick)))
+    let sql =
+        format!("{SELECT} WHERE events.id > (SELECT max(id) FROM events) - ? ORDER BY events.id");
+    db.first_rows(&sql, [LOOKED_THROUGH], usize::MAX, |row| {
+        Ok(decode(row)?.filter(LoggedEvent::is_stop))
+    })
 }
 
 /// The summary or task that a session in this checkout gave last, if that was after `since`.

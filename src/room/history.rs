@@ -1,11 +1,15 @@
 //! A stretch of the event log, and the things that its events name.
 
+use std::collections::BTreeSet;
+
 use super::Room;
+use super::stops::Stop;
 use crate::context::{self, Item};
 use crate::contract::{self, ContractVersion};
 use crate::error::Result;
-use crate::events::{self, LoggedEvent};
+use crate::events::{self, Event, LoggedEvent};
 use crate::findings::{self, Finding};
+use crate::git::RepoPath;
 use crate::ids::{FindingId, ItemId, NoteId, SessionId, SessionName};
 use crate::notes::{self, Note};
 use crate::sessions;
@@ -17,7 +21,7 @@ const MAX_EVENTS: usize = 50_000;
 
 /// Each lookup gives `None` for something that has since been removed.
 pub struct EventHistory<'a> {
-    /// Oldest first.
+    /// Oldest first, without the edits of git-ignored files.
     pub events: Vec<LoggedEvent>,
     db: &'a Db,
 }
@@ -25,13 +29,30 @@ pub struct EventHistory<'a> {
 impl Room {
     pub fn refresh_history(&self, start: Timestamp) -> Result<EventHistory<'_>> {
         self.board().apply_timeouts()?;
-        Ok(EventHistory { events: events::since(&self.store, start, MAX_EVENTS)?, db: &self.store })
+        let mut events = events::since(&self.store, start, MAX_EVENTS)?;
+        let edited: BTreeSet<_> = events.iter().filter_map(edited_file).collect();
+        // An event names no checkout, so this one's rules stand for all.
+        let ignored = self.repo.here().ignored(edited)?;
+        events.retain(|event| edited_file(event).is_none_or(|path| !ignored.contains(path)));
+        Ok(EventHistory { events, db: &self.store })
+    }
+}
+
+fn edited_file(logged: &LoggedEvent) -> Option<&RepoPath> {
+    match &logged.event {
+        Event::Edited { path } => Some(path),
+        _ => None,
     }
 }
 
 impl EventHistory<'_> {
     pub fn session_name(&self, id: SessionId) -> Option<SessionName> {
         sessions::get(self.db, id).ok().map(|session| session.name)
+    }
+
+    /// The call that these events, which [share a stop](LoggedEvent::is_same_stop), tell of.
+    pub fn stop(&self, events: &[LoggedEvent]) -> Option<Stop> {
+        Stop::of(events, self.db)
     }
 
     pub fn note(&self, id: NoteId) -> Option<Note> {

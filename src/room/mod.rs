@@ -14,6 +14,7 @@ pub mod history;
 pub mod maintenance;
 pub mod overview;
 pub mod runs;
+pub mod stops;
 pub mod turns;
 
 // These rule on and organise the sessions' work.

@@ -72,9 +72,9 @@ pub fn all(room: &Dashboard) -> Vec<Panel> {
         })
     });
     let stops = room.stops.iter().map(|stop| {
-        let (session, target, holder, age) =
-            (&stop.session, &stop.target, &stop.holder, render::age(stop.at));
-        let detail = format!("{age} ago, {session} was stopped at {target}, which {holder} held");
+        let (session, age) = (&stop.session, render::age(stop.at));
+        let (target, holder) = (text::list(&stop.targets, 1), text::list(&stop.holders, 1));
+        let detail = format!("{age} ago, {session} {}", render::story::stopped(stop));
         Row {
             key: format!("{stop:?}"),
             detail,

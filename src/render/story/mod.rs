@@ -11,8 +11,11 @@ use crate::events::{Event, LandingStage, LoggedEvent, excerpt};
 use crate::git::RepoPath;
 use crate::ids::SessionName;
 use crate::room::history::EventHistory;
+use crate::room::stops::Stop;
 use crate::sys::time::Timestamp;
 use crate::text;
+
+const MAX_NAMED: usize = 6;
 
 #[derive(Serialize)]
 pub struct Moment {
@@ -47,14 +50,15 @@ pub enum Theme {
 /// Oldest first. A session's edits between its other doings are one moment.
 pub fn tell(history: &EventHistory<'_>) -> Vec<Moment> {
     let mut moments: Vec<Moment> = Vec::new();
-    for LoggedEvent { at, who, event } in &history.events {
+    for events in history.events.chunk_by(LoggedEvent::is_same_stop) {
+        let LoggedEvent { at, who, event } = &events[0];
         let who = match event {
             Event::Found { .. } | Event::Fixed { .. } => SessionName::huddle(),
             _ => who.clone(),
         };
         if let Event::Edited { path } = event {
             add_edit(&mut moments, *at, who, path);
-        } else if let Some((kind, text)) = retell(event, history) {
+        } else if let Some((kind, text)) = retell(events, history) {
             let (text, edited) = (text::plain(&text), BTreeSet::new());
             moments.push(Moment { at: *at, who, kind, text, edited });
         }
@@ -63,7 +67,7 @@ pub fn tell(history: &EventHistory<'_>) -> Vec<Moment> {
 }
 
 fn add_edit(moments: &mut Vec<Moment>, at: Timestamp, who: SessionName, path: &RepoPath) {
-    let words = |edited: &BTreeSet<RepoPath>| format!("edited {}", text::list(edited, 6));
+    let words = |edited: &BTreeSet<RepoPath>| format!("edited {}", text::list(edited, MAX_NAMED));
     match moments.iter_mut().rfind(|moment| moment.who == who) {
         Some(last) if last.kind == Theme::Edit => {
             last.edited.insert(path.clone());
@@ -76,9 +80,16 @@ fn add_edit(moments: &mut Vec<Moment>, at: Timestamp, who: SessionName, path: &R
     }
 }
 
-/// `None` for what is not worth telling, or names something that has since been removed.
-fn retell(event: &Event, history: &EventHistory<'_>) -> Option<(Theme, String)> {
-    Some(match event {
+/// What became of a call, without its maker.
+pub fn stopped(Stop { targets, holders, .. }: &Stop) -> String {
+    let (targets, holders) = (text::list(targets, MAX_NAMED), text::list(holders, MAX_NAMED));
+    format!("was stopped at {targets}, which {holders} held")
+}
+
+/// Retells one event, or all those of one stop. `None` for what is not worth telling, or names
+/// something that has since been removed.
+fn retell(events: &[LoggedEvent], history: &EventHistory<'_>) -> Option<(Theme, String)> {
+    Some(match &events.first()?.event {
         Event::Joined => (Theme::Presence, "joined".into()),
         Event::Ended => (Theme::Presence, "left".into()),
         Event::Attached { worktree } => (Theme::Presence, format!("attached {worktree}")),
@@ -86,10 +97,7 @@ fn retell(event: &Event, history: &EventHistory<'_>) -> Option<(Theme, String)> 
             (Theme::Task, format!("started on {}", excerpt(task.as_ref()?)))
         }
         Event::Done { summary } => (Theme::Task, format!("was done: {}", excerpt(summary))),
-        Event::Stopped { target, holder } => {
-            let holder = history.session_name(*holder)?;
-            (Theme::Collision, format!("was stopped at {target}, which {holder} held"))
-        }
+        Event::Stopped { .. } => (Theme::Collision, stopped(&history.stop(events)?)),
         Event::TookOver { target, holder } => {
             (Theme::Task, format!("took {target} over from {}", history.session_name(*holder)?))
         }
