@@ -11,6 +11,7 @@ impl Agent for Aider {
             title: "Aider",
             programs: &["aider"],
             mcp_client: None,
+            max_wait_seconds: None,
             is_verified: false,
             install: Install::BySystem {
                 unix: "curl -LsSf https://aider.chat/install.sh | sh",

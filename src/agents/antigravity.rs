@@ -18,6 +18,8 @@ impl Agent for Antigravity {
             title: "Antigravity",
             programs: &["agy", "antigravity"],
             mcp_client: Some("antigravity"),
+            // Calls are reported to time out after 180 s.
+            max_wait_seconds: Some(170),
             is_verified: false,
             install: Install::BySystem {
                 unix: "curl -fsSL https://antigravity.google/cli/install.sh | bash",

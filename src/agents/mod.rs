@@ -56,6 +56,9 @@ pub struct Profile {
     pub programs: &'static [&'static str],
     /// The start of the `clientInfo.name` that it sends to MCP servers, if it is an MCP client.
     pub mcp_client: Option<&'static str>,
+    /// How long a Plug tool may wait, which is a little less than the agent allows an MCP call.
+    /// `None` if that is not known.
+    pub max_wait_seconds: Option<u64>,
     /// Whether the adapter has been run against the real program.
     pub is_verified: bool,
     /// The vendor's own commands.

@@ -78,6 +78,37 @@ pub fn recent_stops(db: &Db) -> Result<Vec<LoggedEvent>> {
     })
 }
 
+/// What a session said when it was last done, if that was from `since` on.
+pub fn last_summary(db: &Db, session: SessionId, since: Timestamp) -> Result<Option<String>> {
+    let sql = format!("{SELECT} WHERE session = ? AND at >= ? ORDER BY events.id DESC");
+    let mut found = db.first_rows(&sql, params![session, since], 1, |row| {
+        Ok(match decode(row)?.map(|logged| logged.event) {
+            Some(Event::Done { summary }) => Some(summary),
+            _ => None,
+        })
+    })?;
+    Ok(found.pop())
+}
+
+/// When a session began its present task: when it was last done, or else when it last checked in
+/// with one task in place of another. For its first task, that is the start of time.
+pub fn task_start(db: &Db, session: SessionId) -> Result<Timestamp> {
+    let sql = format!("{SELECT} WHERE session = ? ORDER BY events.id DESC");
+    let mut present: Option<(String, Timestamp)> = None;
+    let mut found = db.first_rows(&sql, [session], 1, |row| {
+        let Some(LoggedEvent { at, event, .. }) = decode(row)? else { return Ok(None) };
+        Ok(match event {
+            Event::Done { .. } => Some(at),
+            Event::CheckedIn { task: Some(task), .. } => {
+                let later = present.replace((task.clone(), at));
+                later.filter(|(later, _)| *later != task).map(|(_, start)| start)
+            }
+            _ => None,
+        })
+    })?;
+    Ok(found.pop().unwrap_or_default())
+}
+
 /// The summary or task that a session in this checkout gave last, if that was after `since`.
 pub fn last_words_in(db: &Db, checkout: &CheckoutId, since: Timestamp) -> Result<Option<String>> {
     let sql =

@@ -10,6 +10,7 @@ mod last_clean;
 mod layout;
 mod merging;
 mod path;
+mod recent_commits;
 mod reflog;
 mod status;
 mod temp_objects;

@@ -42,6 +42,12 @@ impl Checkout {
         Ok(hidden.filter(|path| self.absolute(path).symlink_metadata().is_ok()).collect())
     }
 
+    /// Every file in the index. It reads no folder.
+    pub fn tracked_files(&self) -> Result<Vec<RepoPath>> {
+        let listed = Git::new(&self.root, "ls-files").args(["-z"]).run()?;
+        Ok(records(&listed).map(RepoPath::from_git).collect())
+    }
+
     /// Those of `paths` that differ from `HEAD`, staged or not, or that are new and not ignored.
     pub fn dirty<'a>(
         &self,

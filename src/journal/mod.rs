@@ -27,8 +27,8 @@ pub use self::file_stat::{COARSE_TICK, FileStat};
 pub use self::merge::{Committed, UndoConflict, keep_committed, keeps_work, take_back};
 pub use self::ownership::Ownership;
 pub use self::queries::{
-    by_live_sessions, checkout_roots, edited_by_tools, files_changed_by, history, in_folder,
-    last_id, last_recovery, latest, newest,
+    by_live_sessions, by_session, checkout_roots, edited_by_tools, files_changed_by, history,
+    in_folder, last_id, last_recovery, latest, newest,
 };
 pub use self::record::{complete_plan, drop_plan, mark_undone, reassign, record, save};
 pub use self::snapshot::{FileVersion, Snapshot};

@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::git::{Checkout, CheckoutId, Location, RepoPath};
 use crate::ids::SessionId;
 use crate::store::Db;
+use crate::sys::time::Timestamp;
 
 /// All that the journal has on a file, newest first.
 pub fn history(db: &Db, file: &Location) -> Result<Vec<Edit>> {
@@ -53,6 +54,13 @@ pub fn files_changed_by(db: &Db, session: SessionId) -> Result<Vec<(CheckoutId, 
                    OR suspects IS NOT NULL AND ?1 IN (SELECT value FROM json_each(suspects)))
                ORDER BY 1, 2";
     db.rows(sql, [session], |row| row.try_into())
+}
+
+/// The edits from `since` on that are surely a session's and have not been undone, oldest first.
+pub fn by_session(db: &Db, session: SessionId, since: Timestamp) -> Result<Vec<Edit>> {
+    let sql = "SELECT * FROM edits WHERE session = ? AND at >= ? AND kind = 'edit'
+               AND suspects IS NULL AND undone_by IS NULL ORDER BY id";
+    db.rows(sql, params![session, since], Edit::from_row)
 }
 
 /// What the live sessions have edited in a checkout since they joined, oldest first.

@@ -10,16 +10,13 @@ use serde::Deserialize;
 
 use super::dispatch::ToolRequest;
 use super::{Plug, lenient};
-use crate::claims::{Claim, Target};
+use crate::claims::Target;
 use crate::error::{Error, Result};
-use crate::render::{briefing, stops};
+use crate::render::{briefing, stops, waits};
 use crate::room::claims::{ClaimOutcome, ClaimRequest};
 use crate::room::turns::WaitOutcome;
-use crate::sessions::Session;
 use crate::text;
 
-/// Some agents hand control back to the model after 30 s.
-const MAX_WAIT: Duration = Duration::from_secs(25);
 const MAX_NAMED: usize = 20;
 
 #[derive(Deserialize, JsonSchema)]
@@ -58,7 +55,7 @@ struct Wait {
     paths: Vec<String>,
     #[serde(default, deserialize_with = "lenient::list")]
     resources: Vec<String>,
-    /// At most 25, the default
+    /// Default: as long as allowed
     seconds: Option<f64>,
 }
 
@@ -82,10 +79,17 @@ impl Plug {
         Parameters(arguments): Parameters<CheckIn>,
     ) -> CallToolResult {
         self.run(request, move |call| {
+            let previous_task = call.session.task.clone();
             call.session
                 .turns()
                 .check_in(arguments.task.as_deref(), arguments.progress.as_deref())?;
-            Ok(briefing::check_in(&call.session, &call.session.overview()?))
+            let overview = call.session.overview()?;
+            let meetings = if call.session.task == previous_task {
+                Vec::new()
+            } else {
+                call.session.turns().likely_meetings(&overview.peers)
+            };
+            Ok(briefing::check_in(&call.session, &overview, &meetings))
         })
         .await
     }
@@ -129,7 +133,8 @@ impl Plug {
     ) -> CallToolResult {
         self.run(request, move |call| {
             let targets = call.targets(&arguments.paths, &arguments.resources)?;
-            Ok(released(&call.session.claims().release(&targets, None)?))
+            let claims = call.session.claims().release(&targets, None)?;
+            Ok(released(&claims.into_iter().map(|(_, claim)| claim.target).collect::<Vec<_>>()))
         })
         .await
     }
@@ -150,7 +155,7 @@ impl Plug {
             let asked = arguments
                 .seconds
                 .and_then(|seconds| Duration::try_from_secs_f64(seconds.max(0.0)).ok());
-            let limit = asked.unwrap_or(MAX_WAIT).min(MAX_WAIT);
+            let limit = asked.unwrap_or(Duration::MAX).min(call.max_wait());
             let is_cancelled = call.cancellation();
             waited(&targets, call.session.turns().wait(&targets, limit, is_cancelled)?)
         })
@@ -175,7 +180,7 @@ impl Plug {
             let task = done.task.map(|task| format!(" {} is {}.", task.id, task.standing()));
             Ok(format!(
                 "Done. {}{}{}",
-                released(&done.released),
+                work_of_task(&done.released, &done.also_changed),
                 ignored.unwrap_or_default(),
                 task.unwrap_or_default()
             ))
@@ -194,31 +199,31 @@ fn claimed(targets: &[Target], remarks: &[String]) -> String {
         .join("\n")
 }
 
-fn released(claims: &[(Session, Claim)]) -> String {
-    if claims.is_empty() {
+fn released(targets: &[Target]) -> String {
+    if targets.is_empty() {
         return "There was nothing to release.".to_owned();
     }
-    format!("Released {}.", text::list(claims.iter().map(|(_, claim)| &claim.target), MAX_NAMED))
+    format!("Released {}.", text::list(targets, MAX_NAMED))
+}
+
+fn work_of_task(held: &[Target], also_changed: &[Target]) -> String {
+    let changed = text::list(also_changed, MAX_NAMED);
+    match (held, also_changed) {
+        (_, []) => released(held),
+        ([], _) => format!("You changed {changed}, and had nothing left to release."),
+        _ => format!("{} You also changed {changed}.", released(held)),
+    }
 }
 
 fn waited(targets: &[Target], waited: WaitOutcome) -> Result<String> {
     match waited {
-        WaitOutcome::Claimed { remarks } => Ok(claimed(targets, &remarks)),
-        WaitOutcome::Unfinished { blockers, has_news } if blockers.is_empty() => {
-            Ok(if has_news { "There is news." } else { "No news yet. Wait again, or carry on." }
-                .to_owned())
+        WaitOutcome::Claimed { remarks, freed } => {
+            Ok(claimed(targets, &freed.iter().map(waits::freed).chain(remarks).collect::<Vec<_>>()))
         }
-        WaitOutcome::Unfinished { blockers, .. } => Ok(stops::refusal(&blockers)),
+        WaitOutcome::Unfinished { holdups, has_news } => {
+            Ok(waits::unfinished(targets, &holdups, has_news))
+        }
         WaitOutcome::Futile(blockers) => Err(Error::new(stops::refusal(&blockers))),
-        WaitOutcome::Deadlock { blockers, awaited } => {
-            let holders = stops::who_holds(&blockers).join("; ");
-            let yours = serde_json::json!(
-                awaited.iter().map(|claim| claim.target.to_string()).collect::<Vec<_>>()
-            );
-            Err(Error::new(format!(
-                "This wait would never end: {holders}, and is itself waiting on what you hold."
-            ))
-            .hint(format!("huddle_release(paths: {yours}), then wait again")))
-        }
+        WaitOutcome::Deadlock { blockers, awaited } => Err(waits::deadlock(&blockers, &awaited)),
     }
 }

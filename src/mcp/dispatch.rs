@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use rmcp::RoleServer;
 use rmcp::model::{CallToolResult, ContentBlock, RequestId};
@@ -21,6 +22,9 @@ use crate::room::sharing::Handover;
 use crate::room::{self, ActiveSession, Room};
 use crate::sessions::LifeLock;
 use crate::settings::Environment;
+
+/// For a client whose time-out is not known.
+const SAFE_WAIT: Duration = Duration::from_secs(25);
 
 pub(super) type ToolRequest = RequestContext<RoleServer>;
 
@@ -171,6 +175,13 @@ impl<'a> ToolCall<'a> {
     pub fn cancellation(&self) -> impl Fn() -> bool + use<'a> {
         let (request, dispatcher) = (self.request, self.dispatcher);
         || request.ct.is_cancelled() || dispatcher.is_closed.load(Ordering::Relaxed)
+    }
+
+    /// How long the call can wait before the client gives up on it.
+    pub fn max_wait(&self) -> Duration {
+        let agent = self.request.client_info().and_then(|client| agents::of_client(&client.name));
+        let seconds = agent.and_then(|agent| agent.profile().max_wait_seconds);
+        seconds.map_or(SAFE_WAIT, Duration::from_secs)
     }
 
     pub fn targets(&self, paths: &[String], resources: &[String]) -> Result<Vec<Target>> {

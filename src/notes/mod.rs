@@ -87,6 +87,18 @@ pub fn recent(db: &Db, viewer: SessionId, max: u32) -> Result<Vec<Note>> {
     Ok(notes)
 }
 
+/// The latest note from one session to another alone, if there is one from `since` on.
+pub fn last_sent(
+    db: &Db,
+    sender: SessionId,
+    recipient: SessionId,
+    since: Timestamp,
+) -> Result<Option<NoteId>> {
+    let sql = "SELECT id FROM notes WHERE sender = ? AND recipient = ? AND sent_at >= ?
+               ORDER BY id DESC LIMIT 1";
+    db.row(sql, params![sender, recipient, since], |row| row.get(0))
+}
+
 pub fn pinned_on(db: &Db, item: ItemId) -> Result<Vec<Note>> {
     db.rows(select_notes!("WHERE item = ? ORDER BY notes.id"), [item], Note::from_row)
 }

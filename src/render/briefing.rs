@@ -1,8 +1,9 @@
 //! What a session is told of the room: at its start, after compaction, and when it checks in.
 
-use super::board;
+use super::{board, meetings};
 use crate::room::claims::Peer;
 use crate::room::overview::Overview;
+use crate::room::turns::Meeting;
 use crate::sessions::Session;
 use crate::{contract, text};
 
@@ -42,7 +43,7 @@ pub fn briefing(me: &Session, overview: &Overview) -> String {
     )
 }
 
-pub fn check_in(me: &Session, overview: &Overview) -> String {
+pub fn check_in(me: &Session, overview: &Overview, likely: &[Meeting]) -> String {
     let task = me
         .task
         .as_deref()
@@ -53,7 +54,8 @@ pub fn check_in(me: &Session, overview: &Overview) -> String {
     } else {
         " Your edits are not guarded, so call huddle_claim before you edit."
     };
-    format!("You are {}{task}.{unguarded}\n{}", me.name, state(me, overview))
+    let forecast = meetings::forecast(likely).map(|line| line + "\n").unwrap_or_default();
+    format!("You are {}{task}.{unguarded}\n{forecast}{}", me.name, state(me, overview))
 }
 
 fn state(me: &Session, overview: &Overview) -> String {

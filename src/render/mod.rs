@@ -4,9 +4,11 @@
 pub mod board;
 pub mod briefing;
 mod commands;
+mod meetings;
 pub mod reading;
 pub mod stops;
 pub mod story;
+pub mod waits;
 
 use crate::settings;
 use crate::sys::time::Timestamp;

@@ -28,6 +28,7 @@ mod json;
 mod land;
 mod layers;
 mod limits;
+mod meetings;
 mod memory;
 mod notes;
 mod odd_input;
@@ -42,8 +43,10 @@ mod screen;
 mod sessions;
 mod shell;
 mod stress;
+mod task_summary;
 mod vendors;
 mod view;
+mod waits;
 mod waking;
 
 #[test]

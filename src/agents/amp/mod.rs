@@ -25,6 +25,7 @@ impl Agent for Amp {
             title: "Amp",
             programs: &["amp"],
             mcp_client: Some("amp-mcp-client"),
+            max_wait_seconds: None,
             is_verified: false,
             install: Install::BySystem {
                 unix: "curl -fsSL https://ampcode.com/install.sh | bash",

@@ -59,6 +59,8 @@ impl Agent for Claude {
             title: "Claude Code",
             programs: &["claude"],
             mcp_client: Some("claude-code"),
+            // In a terminal, a call moves to the background after 120 s.
+            max_wait_seconds: Some(110),
             is_verified: true,
             install: Install::Everywhere("npm install -g @anthropic-ai/claude-code"),
             sign_in: Some("claude auth login"),

@@ -37,6 +37,8 @@ impl Agent for Codex {
             title: "Codex",
             programs: &["codex"],
             mcp_client: Some("codex-mcp-client"),
+            // Calls time out after 300 s.
+            max_wait_seconds: Some(290),
             is_verified: true,
             install: Install::Everywhere("npm install -g @openai/codex"),
             sign_in: Some("codex login"),

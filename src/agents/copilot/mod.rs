@@ -49,6 +49,8 @@ impl Agent for Copilot {
             title: "GitHub Copilot CLI",
             programs: &["copilot"],
             mcp_client: Some("copilot-cli"),
+            // Calls time out after 180 s.
+            max_wait_seconds: Some(170),
             is_verified: true,
             install: Install::Everywhere("npm install -g @github/copilot"),
             sign_in: Some("copilot login"),

@@ -30,6 +30,7 @@ impl Agent for Cursor {
             title: "Cursor",
             programs: &[PROGRAM, "cursor"],
             mcp_client: Some("cursor"),
+            max_wait_seconds: None,
             is_verified: false,
             install: Install::BySystem {
                 unix: "curl https://cursor.com/install -fsS | bash",

@@ -32,6 +32,8 @@ impl Agent for Gemini {
             title: "Gemini CLI",
             programs: &["gemini"],
             mcp_client: Some("gemini-cli"),
+            // Calls time out after 600 s.
+            max_wait_seconds: Some(590),
             is_verified: true,
             install: Install::Everywhere("npm install -g @google/gemini-cli"),
             sign_in: None,

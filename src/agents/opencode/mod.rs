@@ -30,6 +30,8 @@ impl Agent for OpenCode {
             title: "OpenCode",
             programs: &["opencode"],
             mcp_client: Some("opencode"),
+            // Calls time out after 60 s.
+            max_wait_seconds: Some(50),
             is_verified: true,
             install: Install::Everywhere("npm install -g opencode-ai"),
             sign_in: Some("opencode auth login"),

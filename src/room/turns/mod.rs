@@ -1,8 +1,12 @@
 //! A session's turns: starting, reporting, waiting, going idle and exiting.
 
+mod holders;
+mod meetings;
 mod progress;
 mod wait;
 
+pub use self::holders::{Freed, FreedBy, Holdup, NoteState};
+pub use self::meetings::Meeting;
 pub use self::wait::WaitOutcome;
 use super::{ActiveSession, Room};
 use crate::agents::Speaker;

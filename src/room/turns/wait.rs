@@ -1,9 +1,11 @@
 //! Waiting for a claim to be released, or for news.
 
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
 use super::Turns;
+use super::holders::{Freed, Holdup};
 use crate::claims::rules::{Obstacle, Override};
 use crate::claims::{Claim, Origin, Target, waits};
 use crate::error::Result;
@@ -17,10 +19,11 @@ const RECHECK: Duration = Duration::from_secs(1);
 pub enum WaitOutcome {
     Claimed {
         remarks: Vec<String>,
+        freed: Vec<Freed>,
     },
     /// News came, or the time ran out. These still hold what was wanted, if anything was.
     Unfinished {
-        blockers: Vec<Blocker>,
+        holdups: Vec<Holdup>,
         has_news: bool,
     },
     /// Only idle sessions' work is in the way, and an idle session releases nothing.
@@ -42,9 +45,12 @@ impl Turns<'_, '_> {
     ) -> Result<WaitOutcome> {
         let until = self.room.now() + limit;
         let is_over = || self.room.now() >= until || is_cancelled();
-        let waited = loop {
+        let mut met = BTreeMap::new();
+        let mut waited = loop {
             self.room.board().apply_timeouts()?;
             let seen = self.room.revision()?;
+            // Before the try, which clears away the claims that a commit has ended.
+            met.extend(self.others_claims_on(targets)?.into_iter().map(|claim| (claim.id, claim)));
             match self.try_to_claim(targets, until)? {
                 WaitOutcome::Unfinished { has_news: false, .. } if !is_over() => {}
                 waited => break waited,
@@ -54,17 +60,21 @@ impl Turns<'_, '_> {
                 if is_over() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             })?;
             if is_cancelled() {
-                break WaitOutcome::Unfinished { blockers: Vec::new(), has_news: false };
+                break WaitOutcome::Unfinished { holdups: Vec::new(), has_news: false };
             }
         };
         self.room.store.write(|tx| waits::clear(tx, self.session.id))?;
+        if let WaitOutcome::Claimed { freed, .. } = &mut waited {
+            // The claim stands, so failing to explain it must not fail the call.
+            *freed = self.explain_freed(met.into_values()).unwrap_or_default();
+        }
         Ok(waited)
     }
 
     fn try_to_claim(&self, targets: &[Target], until: Timestamp) -> Result<WaitOutcome> {
         let has_news = self.session.sharing().has_news()?;
         if targets.is_empty() {
-            return Ok(WaitOutcome::Unfinished { blockers: Vec::new(), has_news });
+            return Ok(WaitOutcome::Unfinished { holdups: Vec::new(), has_news });
         }
         self.session.claims().check_and_decide(targets, Override::None, |tx, check| {
             let blockers = check.blockers();
@@ -72,6 +82,7 @@ impl Turns<'_, '_> {
                 let request = ClaimRequest { targets, reason: None, take_over: false };
                 return Ok(WaitOutcome::Claimed {
                     remarks: self.session.claims().grant(tx, check, &request, Origin::Awaited)?,
+                    freed: Vec::new(),
                 });
             }
             if blockers.iter().all(|blocker| blocker.obstacle == Obstacle::IdleWork) {
@@ -82,7 +93,10 @@ impl Turns<'_, '_> {
             waits::set(tx, self.session.id, &claims, until)?;
             let awaited = waits::closing_a_cycle(tx, self.session.id)?;
             if awaited.is_empty() {
-                return Ok(WaitOutcome::Unfinished { blockers, has_news });
+                return Ok(WaitOutcome::Unfinished {
+                    holdups: self.holdups(tx, blockers)?,
+                    has_news,
+                });
             }
             // In this transaction, so that only the wait that closed the cycle gives up.
             waits::clear(tx, self.session.id)?;
