@@ -21,7 +21,7 @@ pub fn payload(text: &str) {
 
 /// The files that a patch touches.
 pub fn patch(text: &str) {
-    let touches = agents::patch::touches(text);
+    let touches = agents::patch::edits(text);
     assert!(touches.len() <= text.lines().count(), "each file has a line of its own");
 }
 

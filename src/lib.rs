@@ -47,6 +47,7 @@ mod worktree;
 mod agents;
 mod events;
 mod ids;
+mod lines;
 
 // Foundations.
 mod error;

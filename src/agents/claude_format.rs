@@ -7,10 +7,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{Answer, Caller, HookCall, HookEvent, Identity, NUDGE, ShellSyntax, Speaker, Verdict};
+use super::{
+    Answer, Caller, CommandOutput, FileEdit, HookCall, HookEvent, Identity, NUDGE, ShellSyntax,
+    Speaker, Verdict,
+};
 use crate::error::Result;
 use crate::ids::CallId;
-use crate::sys::files::TouchedPath;
 
 /// Comes before a command that is written into a skill. Its answer takes no context.
 const SKILL_COMMAND: &str = "PreSkillShellCommand";
@@ -37,6 +39,10 @@ pub(super) struct Payload<'a> {
     /// Left unread until the tool is known: another server's tool may take anything.
     #[serde(borrow)]
     tool_input: Option<&'a RawValue>,
+    #[serde(borrow)]
+    tool_response: Option<&'a RawValue>,
+    #[serde(borrow)]
+    error: Option<&'a RawValue>,
     #[serde(default)]
     tool_use_id: CallId,
     #[serde(default)]
@@ -72,16 +78,20 @@ impl<'a> Payload<'a> {
         Ok(self.tool_input::<CommandInput>()?.command)
     }
 
-    /// The payload's event. `touches` gives the files that the tool edits, or `None` for any other
+    fn is_shell(&self) -> bool {
+        matches!(self.tool_name.as_str(), "Bash" | "PowerShell")
+    }
+
+    /// The payload's event. `edits` gives what the tool does to files, or `None` for any other
     /// tool. `bash` is what the `Bash` tool's commands are really written in.
     pub fn event(
         &self,
         bash: ShellSyntax,
-        touches: impl FnOnce() -> Result<Option<Vec<TouchedPath>>>,
+        edits: impl FnOnce() -> Result<Option<Vec<FileEdit>>>,
     ) -> Result<HookEvent> {
         let call = self.tool_use_id.clone();
         let syntax = if self.tool_name == "PowerShell" { ShellSyntax::PowerShell } else { bash };
-        let is_shell = matches!(self.tool_name.as_str(), "Bash" | "PowerShell");
+        let is_shell = self.is_shell();
         Ok(match self.hook_event_name.as_str() {
             "SessionStart" if self.source.as_deref() == Some("compact") => HookEvent::Compacted,
             "SessionStart" => HookEvent::Start,
@@ -94,8 +104,8 @@ impl<'a> Payload<'a> {
                 command: self.command()?,
                 syntax,
             },
-            "PreToolUse" => match touches()? {
-                Some(touches) => HookEvent::BeforeEdit { call, touches },
+            "PreToolUse" => match edits()? {
+                Some(edits) => HookEvent::BeforeEdit { call, edits },
                 None => HookEvent::BeforeOtherTool { call },
             },
             "PostToolUse" => HookEvent::AfterTools { calls: vec![call], run: true },
@@ -122,7 +132,12 @@ impl<'a> Payload<'a> {
         opened_in: Option<PathBuf>,
     ) -> HookCall {
         let caller = Caller { identity, speaker: Speaker::of(self.agent_id.as_deref()) };
+        let output = self.tool_response.or(self.error).filter(|_| self.is_shell());
+        let command_output = output.and_then(|output| {
+            Some(CommandOutput { command: self.command().ok()?, output: output.get().to_owned() })
+        });
         HookCall {
+            command_output,
             model: self.model.as_str().map(str::to_owned),
             caller,
             event,

@@ -2,9 +2,12 @@
 
 use std::path::PathBuf;
 
+use serde_json::Value;
+
 use super::{Caller, NUDGE};
 use crate::error::Error;
 use crate::ids::CallId;
+use crate::lines::{Proposal, Replacement};
 use crate::settings;
 use crate::sys::files::TouchedPath;
 
@@ -28,6 +31,61 @@ pub struct HookCall {
     /// Whether context in the answer will reach the model. If not, it is kept for a later hook.
     pub carries_context: bool,
     pub model: Option<String>,
+    /// Of the shell command that has just ended, if the agent says.
+    pub command_output: Option<CommandOutput>,
+}
+
+/// What a tool call is about to do to one file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileEdit {
+    pub path: TouchedPath,
+    pub proposal: Proposal,
+}
+
+pub struct CommandOutput {
+    pub command: String,
+    /// Only for searching: it may still be in the agent's own JSON.
+    pub output: String,
+}
+
+impl FileEdit {
+    pub fn write(path: impl Into<PathBuf>, content: Option<&str>) -> Self {
+        let proposal = content.map(|content| Proposal::Write(content.to_owned()));
+        Self { path: TouchedPath::Write(path.into()), proposal: proposal.unwrap_or_default() }
+    }
+
+    /// If any of the `replacements` could not be read, the edit is unknown.
+    pub(super) fn replace(
+        path: impl Into<PathBuf>,
+        replacements: impl IntoIterator<Item = Option<Replacement>>,
+    ) -> Self {
+        let all: Option<Vec<_>> = replacements.into_iter().collect();
+        let proposal = all.filter(|all| !all.is_empty()).map(Proposal::Replace);
+        Self { path: TouchedPath::Write(path.into()), proposal: proposal.unwrap_or_default() }
+    }
+}
+
+impl From<TouchedPath> for FileEdit {
+    fn from(path: TouchedPath) -> Self {
+        Self { path, proposal: Proposal::Unknown }
+    }
+}
+
+impl CommandOutput {
+    /// `results` are the fields in which the agent puts what a command printed.
+    pub(super) fn of(command: &Value, results: [&Value; 2]) -> Option<Self> {
+        let output = results.into_iter().find(|it| !it.is_null())?.to_string();
+        Some(Self { command: command.as_str()?.to_owned(), output })
+    }
+}
+
+/// Reads a replacement from a tool's input, given the agent's names for its three fields.
+pub(super) fn replacement(input: &Value, [old, new, everywhere]: [&str; 3]) -> Option<Replacement> {
+    Some(Replacement {
+        old: input[old].as_str()?.to_owned(),
+        new: input[new].as_str()?.to_owned(),
+        everywhere: input[everywhere] == true,
+    })
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -40,7 +98,7 @@ pub enum HookEvent {
     Prompt(Option<String>),
     BeforeEdit {
         call: CallId,
-        touches: Vec<TouchedPath>,
+        edits: Vec<FileEdit>,
     },
     BeforeShell {
         call: CallId,

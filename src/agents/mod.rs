@@ -27,7 +27,9 @@ mod wiring;
 use std::path::{Path, PathBuf};
 
 pub use self::health::{Check, CheckStatus, Inspection};
-pub use self::hook_call::{Answer, HookCall, HookEvent, LISTEN, ShellSyntax, Verdict};
+pub use self::hook_call::{
+    Answer, CommandOutput, FileEdit, HookCall, HookEvent, LISTEN, ShellSyntax, Verdict,
+};
 pub use self::hook_command::{HookProcess, command_of};
 pub use self::identity::{Caller, Identity, SessionKey, Speaker};
 pub use self::lineage::Lineage;

@@ -159,10 +159,23 @@ pub fn overlapping(db: &Db, target: &Target, case: Case) -> Result<Vec<Claim>> {
     Ok(nearby)
 }
 
-/// The claim that decides who has a file: the newest that covers it in its checkout.
-pub fn on_file(db: &Db, file: &Location, case: Case) -> Result<Option<Claim>> {
-    let mut claims = overlapping(db, &Target::file(file), case)?.into_iter();
-    Ok(claims.find(|claim| claim.target.checkout() == Some(&file.checkout.id)))
+/// The claims that decide who has a file: the newest in its checkout, and if that is automatic, all
+/// others that are.
+pub fn on_file(db: &Db, file: &Location, case: Case) -> Result<Vec<Claim>> {
+    let mut claims = overlapping(db, &Target::file(file), case)?;
+    claims.retain(|claim| claim.target.checkout() == Some(&file.checkout.id));
+    if claims.first().is_some_and(|newest| newest.origin == Origin::Automatic) {
+        claims.retain(|claim| claim.origin == Origin::Automatic);
+    } else {
+        claims.truncate(1);
+    }
+    Ok(claims)
+}
+
+/// Has a session hold its work in a file, as its own edit would.
+pub fn add_automatic(tx: &Tx<'_>, session: SessionId, file: &Location, case: Case) -> Result<()> {
+    let (target, origin) = (&Target::file(file), Origin::Automatic);
+    add(tx, &NewClaim { session, target, origin, reason: None }, case)
 }
 
 /// Notes that another edit has begun under the claim.

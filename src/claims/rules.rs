@@ -8,6 +8,8 @@ pub struct Clash {
     pub origin: Origin,
     pub holder: Holder,
     pub overriding: Override,
+    /// Whether the claim is on lines, and the edit leaves those alone.
+    pub is_apart: bool,
 }
 
 /// Where the holder stands, as seen by the session that wants the claim.
@@ -32,6 +34,8 @@ pub enum Override {
 pub enum Ruling {
     /// Go ahead, and the holder keeps its claim.
     Lend,
+    /// Go ahead, and both hold lines of the file.
+    Share,
     /// Go ahead, and both are told that their work may conflict when merged.
     Mention,
     /// Go ahead, and the claim changes hands.
@@ -54,6 +58,7 @@ impl Clash {
     pub fn ruling(self) -> Ruling {
         match (self.holder, self.origin, self.overriding) {
             (Holder::InAnotherCheckout, ..) => Ruling::Mention,
+            _ if self.is_apart => Ruling::Share,
             (Holder::Launcher, ..) => Ruling::Lend,
             (Holder::Working, ..) => Ruling::Stop(Obstacle::Working),
             (Holder::Idle, Origin::Automatic, Override::None) => Ruling::Stop(Obstacle::IdleWork),
@@ -84,7 +89,7 @@ mod tests {
             (Holder::InAnotherCheckout, Explicit, Override::None, Ruling::Mention),
         ];
         for (holder, origin, overriding, expected) in cases {
-            let clash = Clash { origin, holder, overriding };
+            let clash = Clash { origin, holder, overriding, is_apart: false };
             assert_eq!(clash.ruling(), expected, "{clash:?}");
         }
     }

@@ -9,8 +9,10 @@ use super::terminal::{self, CAUTION, FAINT, STRONG, Terminal, paint};
 use crate::error::Result;
 use crate::git::RepoPath;
 use crate::ids::SessionName;
+use crate::journal::Detail;
 use crate::room::Room;
 use crate::room::recovery::OwnedChange;
+use crate::sessions::Session;
 use crate::text;
 
 /// Show uncommitted work, by the session that it belongs to
@@ -34,32 +36,52 @@ impl ChangesArgs {
         }
         let only =
             self.session.as_deref().map(|name| room.recovery().require_named(name)).transpose()?;
-        let mut changes = room.recovery().changes()?;
+        // Finding the person's own lines takes reading every file that they have touched.
+        let shows_person = self.diff || only.is_some();
+        let mut changes = room.recovery().changes_in(if shows_person {
+            Detail::Lines
+        } else {
+            Detail::Authors
+        })?;
         changes.retain(|owned| only.as_ref().is_none_or(|only| owned.concerns(only)));
-        let shown = changes.iter().map(|owned| &owned.change.file).filter(|_| self.diff);
-        let mut diffs = room.recovery().diffs(shown)?;
         let is_any_unsure = changes.iter().any(|owned| !owned.or_else.is_empty());
-        let mut by_owner: BTreeMap<_, Vec<OwnedChange>> = BTreeMap::new();
-        for owned in changes {
-            by_owner.entry((owned.owner.is_person(), owned.owner.id)).or_default().push(owned);
+        let is_shown = |author: &&Session| match &only {
+            Some(only) => only.id == author.id,
+            None => shows_person || !author.is_person(),
+        };
+        let mut by_author: BTreeMap<_, (&Session, Vec<_>)> = BTreeMap::new();
+        for owned in &changes {
+            let authors = owned.lines.iter().map(|(author, _)| author).filter(is_shown);
+            let mut authors: Vec<&Session> = authors.filter(|_| owned.or_else.is_empty()).collect();
+            authors.extend(authors.is_empty().then_some(&owned.owner));
+            for author in authors {
+                by_author
+                    .entry((author.is_person(), author.id))
+                    .or_insert((author, Vec::new()))
+                    .1
+                    .push((owned, author.id));
+            }
         }
 
         let (mut lines, mut sessions) = (Vec::new(), Vec::new());
-        for files in by_owner.values() {
-            let owner = &files[0].owner;
-            let about = [(!owner.is_person()).then(|| owner.state.word()), owner.task.as_deref()];
+        for (author, files) in by_author.values() {
+            let about =
+                [(!author.is_person()).then(|| author.state.word()), author.task.as_deref()];
             let about = about.into_iter().flatten().map(|part| format!("  {}", paint(FAINT, part)));
-            lines.push([paint(STRONG, &owner.name)].into_iter().chain(about).collect());
+            lines.push([paint(STRONG, &author.name)].into_iter().chain(about).collect());
+            let mut diffs = room.recovery().diffs(if self.diff { files } else { &[] })?.into_iter();
             let mut listed = Vec::new();
-            for owned in files {
-                let diff = diffs.remove(&owned.change.file);
-                lines.push(describe(owned, &room));
+            for &(owned, _) in files {
+                let (mut file, diff) = (ChangedFileJson::from(owned), diffs.next());
+                file.also.push(&owned.owner.name);
+                file.also.retain(|other| **other != author.name);
+                lines.push(describe(owned, author, &file.also, &room));
                 lines.extend(diff.iter().flat_map(|diff| terminal::diff_lines(diff)));
-                listed.push(FileJson { file: owned.into(), diff });
+                listed.push(FileJson { file, diff });
             }
             sessions.push(OwnerJson {
-                name: &owner.name,
-                state: owner.state.word(),
+                name: &author.name,
+                state: author.state.word(),
                 files: listed,
             });
         }
@@ -82,21 +104,27 @@ fn assign(terminal: &Terminal, room: &Room, name: &str, paths: &[String]) -> Res
     Ok(())
 }
 
-pub(super) fn describe(owned: &OwnedChange, room: &Room) -> String {
-    let file = &owned.change.file;
-    let mut line = vec![format!("  {:8}  {}", ChangedFileJson::from(owned).status, file.path)];
-    line.extend(
-        (file.checkout != *room.repo.here())
-            .then(|| paint(FAINT, format!("in {}", file.checkout.id))),
-    );
+pub(super) fn status_and_path(owned: &OwnedChange) -> String {
+    format!("  {:8}  {}", ChangedFileJson::from(owned).status, owned.change.file.path)
+}
+
+pub(super) fn place(owned: &OwnedChange, room: &Room) -> Option<String> {
+    let checkout = &owned.change.file.checkout;
+    (checkout != room.repo.here()).then(|| paint(FAINT, format!("in {}", checkout.id)))
+}
+
+fn describe(owned: &OwnedChange, author: &Session, others: &[&SessionName], room: &Room) -> String {
+    let own = owned.lines.iter().find(|(it, lines)| it.id == author.id && !lines.is_empty());
+    let mut line = vec![status_and_path(owned)];
+    line.extend(own.map(|(_, lines)| lines.to_string()).into_iter().chain(place(owned, room)));
     if !owned.or_else.is_empty() {
         line.push(paint(CAUTION, format!("unsure: may be by {}", text::list(&owned.or_else, 5))));
     } else if owned.is_by_command {
         line.push(paint(FAINT, "by a command"));
     }
     line.extend(
-        (!owned.also.is_empty())
-            .then(|| paint(CAUTION, format!("also holds work by {}", text::list(&owned.also, 5)))),
+        (!others.is_empty())
+            .then(|| paint(CAUTION, format!("also holds work by {}", text::list(others, 5)))),
     );
     line.join("  ")
 }

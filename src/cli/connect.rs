@@ -10,6 +10,7 @@ use crate::agents::{self, Agent, WiringScope};
 use crate::connect::{self, FileSkipReason, PlannedChange, Rescue, Skipped};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Git, Repo};
+use crate::room::{self, Room};
 use crate::settings::{Environment, Settings};
 use crate::text;
 
@@ -93,6 +94,13 @@ impl ConnectArgs {
         if !self.dry_run {
             terminal.confirm("Make these changes?", self.yes || changes.is_empty())?;
             outcome.plan.apply()?;
+            if Room::exists(&repo) {
+                // A room that cannot be opened is for `doctor`, and must not fail the wiring.
+                drop(
+                    Room::open(repo.clone(), Environment::read(), room::BUSY_TIMEOUT)
+                        .and_then(|room| room.reconnect()),
+                );
+            }
         }
         if self.shared {
             let commit = "Commit these files. Other worktrees and clones get them that way, and \

@@ -10,7 +10,10 @@ use crate::agents;
 use crate::connect::{self, PlannedChange};
 use crate::error::Result;
 use crate::git::Repo;
+use crate::landing::test_checkout;
 use crate::room::Room;
+use crate::settings::Environment;
+use crate::sys::files;
 
 /// Undo `huddle connect`
 #[derive(clap::Args)]
@@ -49,6 +52,8 @@ impl DisconnectArgs {
             format!("{checkout} was not found; if it still exists, run `huddle disconnect` there")
         }));
         if self.agents.is_empty() && Room::exists(&repo) {
+            let views = test_checkout::views_folder(&repo, &Environment::read())?;
+            files::if_present(fs_err::remove_dir_all(views))?;
             let room = short_path(&repo.room_dir());
             remains.push(format!(
                 "`{room}` keeps the notes, the screen and the journal; delete it to forget them"

@@ -4,6 +4,7 @@
 //! rename there cannot change the output.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
@@ -13,6 +14,7 @@ use crate::connect::PlannedChange;
 use crate::context::{Format, Item};
 use crate::git::{Change, CommitId, RepoPath};
 use crate::ids::SessionName;
+use crate::lines::LineRanges;
 use crate::memory::Memory;
 use crate::room::recovery::{OwnedChange, Rewrite};
 use crate::sys::time::Timestamp;
@@ -77,11 +79,13 @@ pub struct ChangedFileJson<'a> {
     path: &'a RepoPath,
     checkout: Cow<'a, str>,
     pub status: &'static str,
-    also: &'a [SessionName],
+    pub also: Vec<&'a SessionName>,
     by_command: bool,
     unsure: bool,
     /// The others whose it may be, if it is unsure.
     or_else: &'a [SessionName],
+    /// By author, if it has several: the first and last line of each stretch.
+    lines: BTreeMap<&'a SessionName, &'a LineRanges>,
 }
 
 impl<'a> From<&'a OwnedChange> for ChangedFileJson<'a> {
@@ -98,10 +102,11 @@ impl<'a> From<&'a OwnedChange> for ChangedFileJson<'a> {
             path: &file.path,
             checkout: file.checkout.root.to_string_lossy(),
             status,
-            also: &owned.also,
+            also: owned.also.iter().collect(),
             by_command: owned.is_by_command,
             unsure: !owned.or_else.is_empty(),
             or_else: &owned.or_else,
+            lines: owned.lines.iter().map(|(author, lines)| (&author.name, lines)).collect(),
         }
     }
 }

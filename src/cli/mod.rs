@@ -35,6 +35,7 @@ mod setup;
 mod status;
 mod story;
 mod terminal;
+mod test;
 mod undo;
 mod view;
 
@@ -77,6 +78,8 @@ enum Command {
     Doctor(doctor::DoctorArgs),
     Agents(agents::AgentsArgs),
     Demo(demo::DemoArgs),
+    /// Show the room's state and the next useful command, as `huddle` alone does
+    Status,
     View(view::ViewArgs),
     Peers(peers::PeersArgs),
     Claim(claim::ClaimArgs),
@@ -89,6 +92,7 @@ enum Command {
     Memory(memory::MemoryArgs),
     Changes(changes::ChangesArgs),
     Commit(commit::CommitArgs),
+    Test(test::TestArgs),
     Undo(undo::UndoArgs),
     Restore(restore::RestoreArgs),
     Board(board::BoardArgs),
@@ -136,11 +140,15 @@ pub fn run() -> ExitCode {
     };
     let terminal = Terminal::new(json);
     let tool = command.as_ref().and_then(Command::plug_tool);
+    let is_agents_own = matches!(command, Some(Command::Commit(_) | Command::Test(_)));
     let outcome = command.map_or_else(|| status::run(&terminal), |command| command.run(&terminal));
     let Err(mut error) = outcome else { return ExitCode::SUCCESS };
     if error.kind == ErrorKind::RoomReadOnly && !shell_callers().is_empty() {
         error = error.detail("this shell is probably in its agent's sandbox").hint(match tool {
             Some(tool) => format!("use the {tool} tool instead"),
+            None if is_agents_own => "run it again outside the sandbox, by asking for escalated permissions. If you \
+                cannot, ask the user to run it in their own terminal with your session's name, as in \
+                `huddle commit NAME -m TEXT` or `huddle test NAME`".to_owned(),
             None => "ask the user to run this in their own terminal".to_owned(),
         });
     }
@@ -160,6 +168,7 @@ impl Command {
         match self {
             Self::Connect(command) => command.run(terminal),
             Self::Disconnect(command) => command.run(terminal),
+            Self::Status => status::run(terminal),
             Self::Demo(command) => command.run(terminal),
             Self::Peers(command) => command.run(terminal),
             Self::Claim(command) => command.run(terminal),
@@ -171,6 +180,7 @@ impl Command {
             Self::Ctx(command) => command.run(terminal),
             Self::Changes(command) => command.run(terminal),
             Self::Commit(command) => command.run(terminal),
+            Self::Test(command) => command.run(terminal),
             Self::Undo(command) => command.run(terminal),
             Self::Restore(command) => command.run(terminal),
             Self::Memory(command) => command.run(terminal),

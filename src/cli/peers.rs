@@ -1,6 +1,7 @@
 //! `huddle peers`: lists the sessions with their claims, and the attached branches.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
@@ -10,6 +11,7 @@ use crate::error::Result;
 use crate::git::{Branch, RepoPath};
 use crate::hook_failures::{self, RecentFailures};
 use crate::ids::{AgentName, SessionName, WorktreeName};
+use crate::lines::LineRanges;
 use crate::room::ActiveSession;
 use crate::room::claims::Peer;
 use crate::room::worktrees::BranchState;
@@ -93,7 +95,7 @@ fn describe(peer: &Peer, viewer: &ActiveSession<'_>, width: usize) -> Vec<String
     if !peer.claims.is_empty() {
         if session.is_person() { &mut headline } else { &mut details }.push(format!(
             "holds {}",
-            text::list(peer.claims.iter().map(|claim| &claim.target), MAX_CLAIMS)
+            text::list(peer.claims.iter().map(|claim| peer.describe(claim)), MAX_CLAIMS)
         ));
     }
     if !session.guarded && !session.is_person() {
@@ -165,6 +167,8 @@ struct PeerJson<'a> {
     checkout: Option<String>,
     guarded: bool,
     claims: Vec<String>,
+    /// For each file that it shares, the first and last line of each stretch that it holds.
+    lines: BTreeMap<String, &'a LineRanges>,
 }
 
 impl<'a> PeerJson<'a> {
@@ -180,6 +184,7 @@ impl<'a> PeerJson<'a> {
             checkout: checkout.map(|checkout| checkout.root.to_string_lossy().into_owned()),
             guarded: session.guarded,
             claims: peer.claims.iter().map(|claim| claim.target.to_string()).collect(),
+            lines: peer.lines.iter().map(|(file, lines)| (file.to_string(), lines)).collect(),
         }
     }
 }

@@ -15,6 +15,8 @@ use crate::room::Room;
 use crate::room::dashboard::Dashboard;
 use crate::{connect, text};
 
+const BY_FILE: &str = "on whole files, as before the upgrade; `huddle connect` switches to lines, so that agents can share a file";
+
 /// A command, and what it is for.
 type Step = (String, &'static str);
 
@@ -49,12 +51,15 @@ pub fn run(terminal: &Terminal) -> Result<()> {
         (state.tasks.iter().filter(|task| !task.is_over()).count(), "unfinished task"),
     ];
     let counts = counts.iter().filter(|(n, _)| *n > 0).map(|(n, noun)| text::count(*n, noun));
+    let by_line = room.as_ref().map(Room::claims_by_line).transpose()?.unwrap_or(true);
+    let is_held_back = !by_line && room.as_ref().is_some_and(|room| room.settings.claims.is_none());
     let or_none = |list: String| if list.is_empty() { "none".to_owned() } else { list };
     let rows = [
         ("Connected", or_none(agents::ids(&connected))),
         ("Sessions", or_none(text::list(names, 8))),
         ("Branches", text::list(branches, 4)),
         ("Room", text::list(counts, 4)),
+        ("Claims", if is_held_back { BY_FILE.to_owned() } else { String::new() }),
     ];
     let rows = rows.iter().filter(|(_, value)| !value.is_empty());
     let is_intact =
@@ -73,6 +78,7 @@ pub fn run(terminal: &Terminal) -> Result<()> {
         unread: state.unread,
         findings: state.findings.len(),
         next: &step.0,
+        claims_by: if by_line { "lines" } else { "files" },
     };
     terminal.report(
         &json,
@@ -131,6 +137,7 @@ struct StatusJson<'a> {
     unread: u32,
     findings: usize,
     next: &'a str,
+    claims_by: &'static str,
 }
 
 #[derive(Serialize)]

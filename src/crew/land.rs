@@ -10,6 +10,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::git::CommitId;
 use crate::render::board;
 use crate::room::runs::finish_merge;
+use crate::room::session_views::CommitRequest;
 use crate::room::worktrees::{BranchState, LandProgress, LandRequest, Verify};
 use crate::room::{ActiveSession, Room};
 use crate::worktree::{Worktree, provision};
@@ -150,7 +151,7 @@ fn commit_in_place(
     task: &Task,
 ) -> Result<Option<CommitId>, NotLanded> {
     let (room, name, target) = (owner.room, &owner.name, &crew.run.target);
-    if room.recovery().changes()?.iter().all(|change| change.owner.id != owner.id) {
+    if room.recovery().changes()?.iter().all(|change| !change.concerns(owner)) {
         return Ok(None);
     }
     let Some(checkout) = room.repo.checkout_of(target)?.filter(|it| it.id == owner.checkout) else {
@@ -166,7 +167,8 @@ fn commit_in_place(
         let error = Error::new(format!("`{command}` {}", tests.ending()));
         return Err(NotLanded::Rejected(error.detail(text::quoted_end(&tests.output))));
     }
-    Ok(room.person()?.recovery().commit(name.as_str(), &subject(task))?.commit)
+    let request = CommitRequest { session: name.as_str(), with: &[], message: &subject(task) };
+    Ok(room.person()?.session_views().commit(&request)?.commit)
 }
 
 fn subject(task: &Task) -> String {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::command::records;
-use super::{Checkout, CommitId, Git, Location, RepoPath};
+use super::{Checkout, CommitId, Git, Location, RepoPath, TempIndex};
 use crate::error::{Error, Result};
 use crate::sys::files;
 use crate::text;
@@ -134,6 +134,14 @@ impl Checkout {
 
     /// Does what `git commit --only` does, which cannot swap a file and a folder of one name.
     fn commit_through_own_index(&self, paths: &BTreeSet<&RepoPath>, message: &str) -> Result<()> {
+        self.require_no_merge()?;
+        let index = TempIndex::of(self, self.head_commit()?.as_ref())?;
+        index.add_from_disk(paths.iter().copied())?;
+        index.git("commit").args(["--message", message]).run()?;
+        self.stage(paths.iter().copied())
+    }
+
+    pub fn require_no_merge(&self) -> Result<()> {
         for unfinished in ["MERGE_HEAD", "CHERRY_PICK_HEAD"] {
             if Git::new(&self.root, "rev-parse")
                 .args(["-q", "--verify", unfinished])
@@ -142,18 +150,11 @@ impl Checkout {
             {
                 return Err(Error::new(
                     "cannot commit only some files during a merge or a cherry-pick",
-                ));
+                )
+                .hint("finish it with `git commit`, or give it up, and try again"));
             }
         }
-        let folder = tempfile::Builder::new().prefix("huddle-commit-").tempdir()?;
-        let index = folder.path().join("index");
-        let git = |subcommand| {
-            Git::new(&self.root, subcommand).envs([("GIT_INDEX_FILE", index.as_os_str())])
-        };
-        git("read-tree").args(["HEAD"]).run()?;
-        self.stage_with(|| git("update-index"), paths.iter().copied())?;
-        git("commit").args(["--message", message]).run()?;
-        self.stage(paths.iter().copied())
+        Ok(())
     }
 
     /// Makes the index match these files as they are on disk.
@@ -184,7 +185,7 @@ impl Checkout {
         Ok(())
     }
 
-    fn run_on<'a>(
+    pub(super) fn run_on<'a>(
         &self,
         paths: impl Iterator<Item = &'a RepoPath>,
         subcommand: &'static str,

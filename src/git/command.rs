@@ -119,7 +119,7 @@ impl Git {
 
     pub(super) fn output(mut self) -> Result<Output> {
         if self.forbids_programs {
-            self.switch_programs_off()?;
+            self = self.with_programs_off()?;
         }
         let piped = self.command.stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = piped.spawn().map_err(|error| {
@@ -137,11 +137,21 @@ impl Git {
     }
 
     /// Adds to any settings that the command has in its environment already.
-    fn switch_programs_off(&mut self) -> Result<()> {
+    pub(super) fn settings(mut self, settings: &[(String, impl AsRef<str>)]) -> Self {
         const COUNT: &str = "GIT_CONFIG_COUNT";
         let own = self.command.get_envs().find(|(name, _)| *name == COUNT);
         let count = own.map_or_else(|| std::env::var_os(COUNT), |(_, it)| it.map(OsStr::to_owned));
         let first: usize = count.and_then(|it| it.to_str()?.parse().ok()).unwrap_or(0);
+        self.command.env(COUNT, (first + settings.len()).to_string());
+        for (number, (key, value)) in (first..).zip(settings) {
+            self.command.env(format!("GIT_CONFIG_KEY_{number}"), path_text::to_os(key));
+            self.command
+                .env(format!("GIT_CONFIG_VALUE_{number}"), path_text::to_os(value.as_ref()));
+        }
+        self
+    }
+
+    fn with_programs_off(mut self) -> Result<Self> {
         // The config is read each time, since a session can change it while the Plug runs.
         let mut config = fixed_programs_off();
         if self.may_filter() {
@@ -152,20 +162,16 @@ impl Git {
                 config.extend(content_programs_off(&submodule)?);
             }
         }
-        self.command.env(COUNT, (first + config.len()).to_string()).env("GIT_NO_LAZY_FETCH", "1");
-        for (number, (key, value)) in (first..).zip(config) {
-            self.command.env(format!("GIT_CONFIG_KEY_{number}"), path_text::to_os(&key));
-            self.command.env(format!("GIT_CONFIG_VALUE_{number}"), value);
-        }
-        Ok(())
+        self.command.env("GIT_NO_LAZY_FETCH", "1");
+        Ok(self.settings(&config))
     }
 
     /// True unless the command is known to leave files' content alone.
     fn may_filter(&self) -> bool {
         let has = |flag: &str| self.command.get_args().any(|argument| argument == flag);
         match self.subcommand {
-            "check-ignore" | "config" | "for-each-ref" | "ls-tree" | "merge-base" | "rev-list"
-            | "rev-parse" | "symbolic-ref" => false,
+            "check-attr" | "check-ignore" | "config" | "for-each-ref" | "ls-tree"
+            | "merge-base" | "rev-list" | "rev-parse" | "symbolic-ref" => false,
             "cat-file" => has("--filters"),
             "ls-files" => !has("--stage") || has("--modified"),
             _ => true,

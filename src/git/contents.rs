@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::command::records;
-use super::{Checkout, CommitId, Git, RepoPath};
+use super::{Checkout, CommitId, Git, RepoPath, TreeId};
 use crate::error::Result;
 use crate::sys::digest::Digest;
 use crate::text;
@@ -18,6 +18,7 @@ pub enum FileSource<'a> {
     Head,
     /// An earlier `HEAD`. A file in a submodule is read from that one's own `HEAD`.
     Commit(&'a CommitId),
+    Tree(&'a TreeId),
     Index,
 }
 
@@ -81,6 +82,39 @@ impl Checkout {
         Ok(())
     }
 
+    /// Those of `paths` that `revision` has.
+    pub fn files_among<'a>(
+        &self,
+        revision: FileSource<'_>,
+        paths: impl IntoIterator<Item = &'a RepoPath>,
+    ) -> Result<BTreeSet<RepoPath>> {
+        let paths: Vec<&str> = paths.into_iter().map(RepoPath::as_str).collect();
+        let found =
+            if paths.is_empty() { Vec::new() } else { entries(&self.root, revision, &paths)? };
+        Ok(found.into_iter().map(|entry| RepoPath::from_git(entry.path)).collect())
+    }
+
+    /// For each commit in turn, the id of each path's blob, if it has one.
+    pub fn blobs_in(
+        &self,
+        commits: &[&CommitId],
+        paths: &[RepoPath],
+    ) -> Result<Vec<Option<String>>> {
+        let names = commits.iter().flat_map(|commit| {
+            paths.iter().map(|path| format!("{}:{}\0", commit.0, path.as_str()))
+        });
+        let git = Git::new(&self.root, "cat-file").args([
+            "--batch-check=%(objectname)",
+            "--buffer",
+            "-z",
+        ]);
+        let answers = text::decode(&git.input_paths(&names.collect::<String>()).run()?);
+        Ok(answers
+            .lines()
+            .map(|line| (!line.ends_with(" missing")).then(|| line.to_owned()))
+            .collect())
+    }
+
     /// As [`Self::read_files`], for files of any size that are all wanted at once.
     pub fn contents<'a>(
         &self,
@@ -101,7 +135,9 @@ fn entries(folder: &Path, revision: FileSource<'_>, paths: &[&str]) -> Result<Ve
     let (git, object_field) = match revision {
         FileSource::Index => (Git::new(folder, "ls-files").args(["-z", "--stage"]), 0),
         FileSource::Head => (Git::new(folder, "ls-tree").args(["-z", "-r", "HEAD"]), 1),
-        FileSource::Commit(id) => (Git::new(folder, "ls-tree").args(["-z", "-r", &id.0]), 1),
+        FileSource::Commit(CommitId(id)) | FileSource::Tree(TreeId(id)) => {
+            (Git::new(folder, "ls-tree").args(["-z", "-r", id]), 1)
+        }
     };
     // There is no `HEAD` before the first commit.
     let listed = git.paths_if_few(paths).ask()?.unwrap_or_default();

@@ -95,6 +95,12 @@ impl History {
         Ok(records.as_chunks().0.iter().map(difference).collect())
     }
 
+    /// Whether `from` has any file that `to` lacks.
+    pub fn loses_files(&self, from: &TreeId, to: &TreeId) -> Result<bool> {
+        let options = ["-r", "--name-only", "--no-renames", "--diff-filter=D"];
+        Ok(!self.git("diff-tree").args(options).args([&from.0, &to.0]).run()?.is_empty())
+    }
+
     /// Of these paths, or with none, of all.
     pub fn patch(&self, from: &CommitId, to: &CommitId, paths: &[&str]) -> Result<String> {
         let diff = self.git("diff-tree").args(["-r", "--patch", "-M", &from.0, &to.0]);

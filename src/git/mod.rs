@@ -3,6 +3,7 @@
 
 mod changes;
 mod command;
+mod commit_hooks;
 mod contents;
 mod head;
 mod history;
@@ -10,8 +11,10 @@ mod last_clean;
 mod layout;
 mod merging;
 mod path;
+mod private_checkout;
 mod recent_commits;
 mod reflog;
+mod staging;
 mod status;
 mod temp_objects;
 mod worktrees;
@@ -23,6 +26,8 @@ pub use self::head::{CommitId, Head};
 pub use self::history::{BlobId, Branch, History, Merge, TreeId};
 pub use self::layout::{Checkout, CheckoutId, Location, Repo, SCRATCH_NAME};
 pub use self::path::{Case, RepoPath};
+pub use self::private_checkout::PrivateCheckout;
+pub use self::staging::{IndexFile, TempIndex};
 pub use self::status::Dirtiness;
 pub use self::temp_objects::TempObjectStore;
 pub use self::worktrees::WorktreeStart;

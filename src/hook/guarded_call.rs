@@ -4,7 +4,7 @@
 //! is written, even the session's own state.
 
 use super::Responder;
-use crate::agents::{Answer, HookCall, Lineage, ShellSyntax};
+use crate::agents::{Answer, FileEdit, HookCall, Lineage, ShellSyntax};
 use crate::error::Result;
 use crate::ids::CallId;
 use crate::render::stops::{self, Tool};
@@ -12,7 +12,6 @@ use crate::room::guard::{Decision, EditCall, Gate, ShellCall};
 use crate::room::sessions::Channel;
 use crate::room::{ActiveSession, Room};
 use crate::shell::Script;
-use crate::sys::files::TouchedPath;
 
 pub(super) struct GuardedCall<'a> {
     pub room: &'a Room,
@@ -22,14 +21,15 @@ pub(super) struct GuardedCall<'a> {
 }
 
 impl<'a> GuardedCall<'a> {
-    pub fn edit(&self, id: &CallId, touches: &[TouchedPath]) -> Result<Answer> {
-        let files = self.room.locate(touches, &self.call.cwd);
-        let edit = EditCall { id, files: &files, can_ask: self.can_ask };
-        if let Some(session) = self.room.sessions().recognise(&self.call.caller)? {
-            self.fall_back_on(&session.guard().review_edit(edit)?, Tool::Edit);
-        }
+    pub fn edit(&self, id: &CallId, edits: &[FileEdit]) -> Result<Answer> {
+        let proposals = &self.room.locate(edits, &self.call.cwd);
+        let fallback = &|decision: &Decision| self.fall_back_on(decision, Tool::Edit);
+        let edit = EditCall { id, proposals, can_ask: self.can_ask, fallback };
+        let known = self.room.sessions().recognise(&self.call.caller)?;
+        let review = known.map_or_else(|| self.start_working(), Ok)?.guard().review_edit(edit)?;
+        fallback(&review.decision);
         let session = self.start_working()?;
-        self.answer(&session, &session.guard().before_edit(edit)?, Tool::Edit)
+        self.answer(&session, &session.guard().before_edit(edit, review)?, Tool::Edit)
     }
 
     pub fn shell(&self, id: &CallId, text: &str, syntax: ShellSyntax) -> Result<Answer> {

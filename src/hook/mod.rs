@@ -53,8 +53,8 @@ pub fn answer(
     let room = Room::open(repo, Environment::read(), BUSY_TIMEOUT)?.with_deadline(deadline);
     let tool_call = GuardedCall { room: &room, call, can_ask: agent.can_ask(), responder };
     let session = match &call.event {
-        HookEvent::BeforeEdit { call: id, touches } => {
-            return responder.send(&tool_call.edit(id, touches)?);
+        HookEvent::BeforeEdit { call: id, edits } => {
+            return responder.send(&tool_call.edit(id, edits)?);
         }
         HookEvent::BeforeShell { call: id, command, syntax } => {
             return responder.send(&tool_call.shell(id, command, *syntax)?);
@@ -107,6 +107,7 @@ fn handle(call: &HookCall, mut session: ActiveSession<'_>) -> Result<Reply> {
             session
                 .guard()
                 .after_tools(calls, if *run { ToolOutcome::Ran } else { ToolOutcome::Unknown })?;
+            call.command_output.iter().try_for_each(|it| session.guard().explain_failure(it))?;
             if !run && *speaker == Speaker::Session {
                 // A skill's commands are over by the end of the batch that loaded it.
                 session.guard().after_unreported_commands()?;
@@ -147,7 +148,11 @@ fn handle(call: &HookCall, mut session: ActiveSession<'_>) -> Result<Reply> {
 }
 
 fn brief(session: &ActiveSession<'_>) -> Result<Reply> {
-    let briefing = briefing::briefing(session, &session.overview()?);
+    let mut briefing = briefing::briefing(session, &session.overview()?);
+    // The wiring has its whole path, but the commands that the model is given do not.
+    if let (Err(_), Ok(program)) = (which::which("huddle"), std::env::current_exe()) {
+        briefing += &briefing::not_on_path(&program);
+    }
     let news = session.sharing().take_news(CONTEXT_BYTES - briefing.len())?;
     let answer = Answer {
         context: Some(match &news {

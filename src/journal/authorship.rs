@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::{Edit, EditKind, FileVersion};
+use super::{Edit, EditKind, FileLines, FileVersion};
 use crate::error::Result;
 use crate::git::CommitId;
 use crate::ids::SessionId;
@@ -22,6 +22,10 @@ pub struct UncommittedWork {
     pub(super) is_accounted_for: bool,
     /// The session that has changed the file since, in an edit that has yet to be journalled.
     pub(super) unjournalled_by: Option<SessionId>,
+    /// Whose each line is. Absent if the file is not text, or if that was not worth finding out.
+    pub lines: Option<FileLines>,
+    /// The content that all this holds for, if the journal has changes of the file.
+    pub version: Option<FileVersion>,
 }
 
 /// What git has committed for a file.
@@ -44,13 +48,60 @@ impl UncommittedWork {
         Self {
             edits: newest_first.into_iter().filter(stands).cloned().collect(),
             is_accounted_for,
-            unjournalled_by: None,
+            ..Self::default()
         }
+    }
+
+    /// Goes by the lines, which know better than the edits alone what is still uncommitted.
+    pub(super) fn add_lines(
+        &mut self,
+        mut lines: FileLines,
+        history: &[Edit],
+        head: Option<&CommitId>,
+    ) {
+        // Git's index has shown that this work was reverted before the person wrote in its place.
+        for author in lines.weave.authors() {
+            let is_overwritten = lines.weave.lines_of(author).is_empty()
+                && lines.weave.foundations_of(&[SessionId::PERSON]).contains(&author);
+            if is_overwritten && self.edits.iter().all(|edit| edit.session != author) {
+                lines.weave.reassign(author, SessionId::PERSON);
+            }
+        }
+        let (authors, formatters) = (lines.authors(), lines.weave.formatters());
+        if authors.is_empty() {
+            self.is_accounted_for |= !self.edits.is_empty();
+            return;
+        }
+        let stands = |edit: &&Edit| {
+            authors.contains(&edit.session)
+                || formatters.contains(&edit.session)
+                || edit.head.as_ref() == head
+                    && (edit.is_by_command() || edit.changes_mode() || edit.kind == EditKind::Undo)
+        };
+        // A rename changes no line, and is uncommitted work all the same.
+        let rename = history.iter().find(|edit| lines.renamed.is_some() && edit.before.is_none());
+        let first = rename.map_or(lines.first_edit, |rename| rename.id.min(lines.first_edit));
+        let edits = history.iter().take_while(|edit| edit.id >= first).filter(stands);
+        self.edits = Self::of(edits, false).edits;
+        self.is_accounted_for = !authors.contains(&SessionId::PERSON);
+        self.lines = Some(lines);
     }
 
     pub fn owner(&self) -> SessionId {
         let journalled = || self.deciding_edit().map(|edit| edit.session);
-        self.unjournalled_by.or_else(journalled).unwrap_or(SessionId::PERSON)
+        let by_lines = || self.lines.as_ref()?.authors().pop_last();
+        self.unjournalled_by.or_else(journalled).or_else(by_lines).unwrap_or(SessionId::PERSON)
+    }
+
+    /// Whether any of it has come by a shell command, other than a formatter's layout.
+    pub fn is_by_command(&self) -> bool {
+        self.authors_edits().any(Edit::is_by_command)
+    }
+
+    /// Whether a claim by line still protects anything of this session's.
+    pub fn has_lines_of(&self, session: SessionId) -> bool {
+        self.possible_owners().contains(&session)
+            || self.lines.as_ref().is_some_and(|it| !it.weave.lines_of(session).is_empty())
     }
 
     /// The owner, and where that is unsure, all the others whose it may be.
@@ -70,15 +121,28 @@ impl UncommittedWork {
     }
 
     fn authors_but_for(&self, kinds: &[EditKind]) -> BTreeSet<SessionId> {
-        let edits = self.edits.iter().filter(|edit| !kinds.contains(&edit.kind));
+        let edits = self.authors_edits().filter(|edit| !kinds.contains(&edit.kind));
+        // Their edits are of the file under its old name.
+        let mut elsewhere = self.lines.as_ref().map(FileLines::authors).unwrap_or_default();
+        elsewhere.retain(|author| self.edits.iter().all(|edit| edit.session != *author));
         let sessions = edits.flat_map(|edit| edit.suspects.iter().chain([&edit.session])).copied();
         let rest = self.unjournalled_by.or((!self.is_accounted_for).then_some(SessionId::PERSON));
-        sessions.chain(rest).collect()
+        sessions.chain(rest).chain(elsewhere).collect()
+    }
+
+    /// The edits, less those that the lines show to have been only a formatter's.
+    fn authors_edits(&self) -> impl Iterator<Item = &Edit> {
+        let authors = self.lines.as_ref().map(FileLines::authors);
+        let counts = move |edit: &&Edit| {
+            edit.changes_mode() || authors.as_ref().is_none_or(|it| it.contains(&edit.session))
+        };
+        self.edits.iter().filter(counts)
     }
 
     /// The last edit that made the file its session's, or else the last change to it by a command.
     fn deciding_edit(&self) -> Option<&Edit> {
-        let last = |kinds: &[EditKind]| self.edits.iter().find(|edit| kinds.contains(&edit.kind));
+        let last =
+            |kinds: &[EditKind]| self.authors_edits().find(|edit| kinds.contains(&edit.kind));
         last(&[EditKind::Edit, EditKind::Restore]).or(last(&[EditKind::Noticed]))
     }
 }
@@ -122,7 +186,7 @@ impl GitVersions {
     }
 
     /// The edits behind the present content, newest first, back to one that found the file clean.
-    fn lineage<'h>(&self, mut history: &'h [Edit], now: Option<FileVersion>) -> Vec<&'h Edit> {
+    pub fn lineage<'h>(&self, mut history: &'h [Edit], now: Option<FileVersion>) -> Vec<&'h Edit> {
         let (mut lineage, mut content) = (Vec::new(), now);
         while let Some((edit, older)) = history.split_first() {
             if let Some(origin) = self.origin_of_returned_content(edit, older, content) {

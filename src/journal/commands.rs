@@ -48,6 +48,8 @@ pub struct AfterCommand {
     pub stash: Option<Vec<CommitId>>,
     /// What to tell whom if it runs, which depends on the person's answer.
     pub notices: Vec<(SessionId, String)>,
+    /// What to tell its own session if it makes a commit.
+    pub if_committed: Option<String>,
 }
 
 /// The words of a command that could be paths. Only short hashes are kept, since one may be a secret.

@@ -37,11 +37,16 @@ pub struct Edit {
 pub struct EditId(i64);
 sql_newtype!(EditId: rowid);
 
+impl EditId {
+    /// Comes after every edit that there is.
+    pub(super) const NONE_YET: Self = Self(i64::MAX);
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EditKind {
     /// The session changed the file, which makes the file its own.
     Edit,
-    /// The session's command changed a file that another holds. The file stays the other's.
+    /// The session's command or commit hook changed a file that another holds, and it stays the other's.
     Noticed,
     Undo,
     Restore,
@@ -91,11 +96,17 @@ pub enum RewriteReason<'a> {
     Restore,
     /// Brings in work that the session did elsewhere.
     Adopt,
+    /// Brings in what commit hooks have changed in the session's work, which was on this commit.
+    CommitHooks(Option<&'a CommitId>),
 }
 
 impl Edit {
     pub fn is_by_command(&self) -> bool {
         self.source == EditSource::Command
+    }
+
+    pub fn changes_mode(&self) -> bool {
+        self.before.zip(self.after).is_some_and(|(before, after)| before.mode != after.mode)
     }
 
     pub(super) fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {

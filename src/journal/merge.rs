@@ -64,7 +64,11 @@ pub fn keeps_work(base: &Snapshot, work: &Snapshot, now: &Snapshot) -> bool {
     merge(base, now, work).map_or_else(|_| has_markers(), |merged| merged.bytes() == now.bytes())
 }
 
-fn merge(base: &Snapshot, ours: &Snapshot, theirs: &Snapshot) -> Result<Snapshot, UndoConflict> {
+pub fn merge(
+    base: &Snapshot,
+    ours: &Snapshot,
+    theirs: &Snapshot,
+) -> Result<Snapshot, UndoConflict> {
     let [Some((base_mode, base)), Some((our_mode, ours)), Some((their_mode, theirs))] =
         [base, ours, theirs].map(Snapshot::parts)
     else {

@@ -6,21 +6,28 @@ use super::{Edit, EditId, EditKind, EditSource, FileVersion, Operation};
 use crate::error::Result;
 use crate::git::{CheckoutId, CommitId, Location, RepoPath};
 use crate::ids::{CallId, SessionId};
+use crate::lines::Proposal;
 use crate::store::{Db, Tx};
 use crate::sys::sql::sql_enum;
 use crate::sys::time::Timestamp;
 
+/// A larger one would hold the write lock for too long, and is kept as unknown.
+const MAX_PROPOSAL_BYTES: usize = 256 << 10;
+
 pub struct PendingEdit {
-    id: i64,
+    pub id: i64,
     pub session: SessionId,
     pub call: CallId,
     pub checkout: CheckoutId,
     pub path: RepoPath,
     pub source: EditSource,
     pub approval: EditApproval,
+    pub proposal: Proposal,
+    /// Whether another session has been in the file at the same time.
+    pub is_shared: bool,
     before: Option<FileVersion>,
-    last_edit: EditId,
-    at: Timestamp,
+    pub last_edit: EditId,
+    pub at: Timestamp,
     head: Option<CommitId>,
 }
 
@@ -47,18 +54,21 @@ pub struct NewPendingEdit<'a> {
     pub file: &'a Location,
     pub source: EditSource,
     pub approval: EditApproval,
+    pub proposal: &'a Proposal,
     /// Its content must be stored by then.
     pub before: Option<FileVersion>,
     pub head: Option<&'a CommitId>,
 }
 
 pub fn begin(tx: &Tx<'_>, pending: &NewPendingEdit<'_>) -> Result<()> {
-    let NewPendingEdit { session, call, file, source, approval, before, head } = pending;
+    let NewPendingEdit { session, call, file, source, approval, proposal, before, head } = pending;
+    let is_kept = **proposal != Proposal::Unknown && proposal.size() <= MAX_PROPOSAL_BYTES;
+    let proposal = is_kept.then(|| serde_json::to_string(proposal)).transpose()?;
     let (mode, digest) = FileVersion::into_columns(*before);
     tx.execute(
         "INSERT INTO flights (session, call, checkout, path, source, clearance, before_mode,
-         before_digest, at, head, last_edit)
-         SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce(max(id), 0) FROM edits",
+         before_digest, at, head, proposal, last_edit)
+         SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce(max(id), 0) FROM edits",
         params![
             session,
             call,
@@ -69,10 +79,16 @@ pub fn begin(tx: &Tx<'_>, pending: &NewPendingEdit<'_>) -> Result<()> {
             mode,
             digest,
             tx.now,
-            head
+            head,
+            proposal
         ],
     )?;
     Ok(())
+}
+
+pub fn mark_shared(tx: &Tx<'_>, file: &Location) -> Result<()> {
+    let sql = "UPDATE flights SET is_shared = 1 WHERE checkout = ? AND path = ?";
+    tx.execute(sql, params![file.checkout.id, file.path]).map(drop)
 }
 
 pub fn of(db: &Db, session: SessionId) -> Result<Vec<PendingEdit>> {
@@ -144,7 +160,10 @@ impl PendingEdit {
     }
 
     fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
+        let proposal = row.get_ref("proposal")?.as_str_or_null()?;
         Ok(Self {
+            proposal: proposal.and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default(),
+            is_shared: row.get("is_shared")?,
             id: row.get("id")?,
             session: row.get("session")?,
             call: row.get("call")?,

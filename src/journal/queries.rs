@@ -4,7 +4,7 @@ use rusqlite::params;
 
 use super::{Edit, EditId};
 use crate::error::Result;
-use crate::git::{Checkout, CheckoutId, Location, RepoPath};
+use crate::git::{Checkout, CheckoutId, CommitId, Location, RepoPath};
 use crate::ids::SessionId;
 use crate::store::Db;
 use crate::sys::time::Timestamp;
@@ -13,6 +13,37 @@ use crate::sys::time::Timestamp;
 pub fn history(db: &Db, file: &Location) -> Result<Vec<Edit>> {
     let sql = "SELECT * FROM edits WHERE checkout = ? AND path = ? ORDER BY id DESC";
     db.rows(sql, params![file.checkout.id, file.path], Edit::from_row)
+}
+
+/// The changes to a file, newest first.
+pub fn changes(db: &Db, file: &Location) -> Result<Vec<Edit>> {
+    let mut edits = history(db, file)?;
+    edits.retain(|edit| edit.kind.is_change());
+    Ok(edits)
+}
+
+/// The changes to a file after an edit, oldest first.
+pub fn changes_since(db: &Db, file: &Location, edit: EditId) -> Result<Vec<Edit>> {
+    let sql = "SELECT * FROM edits WHERE checkout = ? AND path = ? AND id > ? ORDER BY id";
+    let mut edits = db.rows(sql, params![file.checkout.id, file.path, edit], Edit::from_row)?;
+    edits.retain(|edit| edit.kind.is_change());
+    Ok(edits)
+}
+
+/// Whether a file was changed while this commit was checked out, no later than an edit.
+pub fn was_edited_on(
+    db: &Db,
+    file: &Location,
+    head: Option<&CommitId>,
+    until: EditId,
+) -> Result<bool> {
+    let sql = "SELECT EXISTS (SELECT * FROM edits WHERE checkout = ? AND path = ? AND id <= ? AND head = ?)";
+    db.value(sql, params![file.checkout.id, file.path, until, head])
+}
+
+/// Every path that the journal has anything on.
+pub fn paths_in(db: &Db, checkout: &CheckoutId) -> Result<Vec<RepoPath>> {
+    db.rows("SELECT DISTINCT path FROM edits WHERE checkout = ?", [checkout], |row| row.get(0))
 }
 
 /// The last row on a file, whether or not it is a change.

@@ -87,6 +87,7 @@ pub fn reassign(tx: &Tx<'_>, edit: &Edit, to: SessionId, by: SessionId) -> Resul
     let kind = if to == SessionId::PERSON { EditKind::Seen } else { EditKind::Edit };
     let sql = "UPDATE edits SET session = ?, suspects = NULL, kind = ? WHERE id = ?";
     tx.execute(sql, params![to, kind, edit.id])?;
+    super::file_lines::forget(tx, &edit.checkout, &edit.path)?;
     events::record(tx, by, &Event::Reassigned { path: edit.path.clone(), to })
 }
 

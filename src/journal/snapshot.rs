@@ -5,6 +5,7 @@ use rusqlite::Row;
 use super::FileStat;
 use crate::error::{Error, Result};
 use crate::git::{GitFile, Location};
+use crate::lines;
 use crate::settings::Limit;
 use crate::sys::digest::Digest;
 use crate::sys::files;
@@ -24,6 +25,10 @@ sql_newtype!(FileMode);
 
 impl FileMode {
     pub(super) const SYMLINK: Self = Self(0o120_000);
+
+    pub fn is_executable(self) -> bool {
+        self.0 & 0o100 != 0
+    }
 }
 
 /// A version together with its content.
@@ -87,6 +92,12 @@ impl Snapshot {
     /// The content, which is empty where there is none.
     pub fn bytes(&self) -> &[u8] {
         self.content.as_deref().unwrap_or_default()
+    }
+
+    /// The content if it is lines of text, which is empty where there is no file.
+    pub fn lines(&self) -> Option<&[u8]> {
+        let is_link = self.version.is_some_and(|it| it.mode == FileMode::SYMLINK);
+        Some(self.bytes()).filter(|bytes| self.is_whole() && !is_link && lines::is_text(bytes))
     }
 
     /// Keeps an older version's permissions, as git tells only whether a file can be run.

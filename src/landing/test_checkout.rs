@@ -1,10 +1,10 @@
-//! The checkout in which merges are tested. It is kept between landings for the sake of its
-//! git-ignored files, which are the build cache. Only the head of the queue may touch it.
+//! A checkout in which tests are run. It is kept between runs for the sake of its git-ignored files,
+//! which are the build cache. Only the head of the queue may touch the one for landings.
 
 use std::path::PathBuf;
 
 use crate::error::Result;
-use crate::git::{self, Checkout, CommitId, Repo, RepoPath, WorktreeStart};
+use crate::git::{self, Checkout, CommitId, Repo, RepoPath, TreeId, WorktreeStart};
 use crate::settings::{self, Environment};
 use crate::sys::digest::Digest;
 use crate::sys::files;
@@ -14,13 +14,14 @@ use crate::worktree::{self, provision};
 const MANIFESTS: &[&str] = &["package.json", "pyproject.toml", "requirements.txt", ".gitmodules"];
 const SETUP_RECORD: &str = "huddle-setup";
 
-pub struct TestCheckout<'a> {
-    repo: &'a Repo,
+pub struct TestCheckout {
     pub checkout: Checkout,
+    pub git_dir: PathBuf,
 }
 
-impl<'a> TestCheckout<'a> {
-    pub fn at(repo: &'a Repo, environment: &Environment, commit: &CommitId) -> Result<Self> {
+impl TestCheckout {
+    /// The one for landings.
+    pub fn at(repo: &Repo, environment: &Environment, commit: &CommitId) -> Result<Self> {
         let root = root(repo, environment)?;
         let kept = repo.own_checkout_at(&root).filter(|kept| reuse(repo, kept, commit).is_ok());
         let checkout = if let Some(kept) = kept {
@@ -30,7 +31,18 @@ impl<'a> TestCheckout<'a> {
             remove(repo, environment)?;
             repo.add_worktree(&root, WorktreeStart::Detached(commit))?
         };
-        Ok(Self { repo, checkout })
+        Ok(Self { git_dir: repo.git_dir(&checkout.id), checkout })
+    }
+
+    /// What was built from a file outlives it, and could pass tests that need the file.
+    pub fn forget_builds_if_files_go(&self, last: &TreeId, next: &TreeId) -> Result<()> {
+        if self.checkout.history().loses_files(last, next)? {
+            files::if_present(fs_err::remove_file(self.git_dir.join(SETUP_RECORD)))?;
+            for path in provision::ignored_files(&self.checkout)?.into_keys() {
+                fs_err::remove_file(self.checkout.absolute(&path))?;
+            }
+        }
+        Ok(())
     }
 
     /// Deletes a git-ignored file here, unless it is reached through a link.
@@ -48,16 +60,15 @@ impl<'a> TestCheckout<'a> {
     pub fn set_up_once<F>(
         &self,
         command: &str,
-        commit: &CommitId,
+        tree: &TreeId,
         set_up: impl FnOnce() -> Result<Option<F>>,
     ) -> Result<Option<F>> {
-        let history = self.checkout.history();
-        let mut inputs = history.files(&history.tree_of(commit)?)?;
+        let mut inputs = self.checkout.history().files(tree)?;
         inputs.retain(|path, _| {
             settings::LOCK_FILES.iter().chain(MANIFESTS).any(|name| *name == path.file_name())
         });
         let wanted = Digest::of(format!("{command}\0{inputs:?}")).to_string();
-        let record = self.repo.git_dir(&self.checkout.id).join(SETUP_RECORD);
+        let record = self.git_dir.join(SETUP_RECORD);
         if std::fs::read_to_string(&record).is_ok_and(|done| done == wanted) {
             return Ok(None);
         }
@@ -71,14 +82,9 @@ impl<'a> TestCheckout<'a> {
 }
 
 fn reuse(repo: &Repo, kept: &Checkout, commit: &CommitId) -> Result<()> {
-    // What was built from a file outlives it, and could pass tests that need the file.
-    let last = kept.head_commit()?.unwrap_or_else(|| commit.clone());
-    if kept.history().differences(commit, &last)?.iter().any(|going| going.is_added) {
-        files::if_present(fs_err::remove_file(repo.git_dir(&kept.id).join(SETUP_RECORD)))?;
-        for path in provision::ignored_files(kept)?.into_keys() {
-            fs_err::remove_file(kept.at(path).absolute())?;
-        }
-    }
+    let (history, last) = (kept.history(), kept.head_commit()?.unwrap_or_else(|| commit.clone()));
+    TestCheckout { checkout: kept.clone(), git_dir: repo.git_dir(&kept.id) }
+        .forget_builds_if_files_go(&history.tree_of(&last)?, &history.tree_of(commit)?)?;
     kept.overwrite_with(commit)
 }
 
@@ -89,6 +95,14 @@ pub fn remove(repo: &Repo, environment: &Environment) -> Result<()> {
     }
     files::if_present(fs_err::remove_dir_all(&root))?;
     Ok(())
+}
+
+/// Holds the checkouts in which sessions' views are tested and committed.
+pub fn views_folder(repo: &Repo, environment: &Environment) -> Result<PathBuf> {
+    let project = worktree::folder(repo, environment)?;
+    Ok(files::resolve(
+        &environment.data_folder()?.join("views").join(project.file_name().unwrap_or_default()),
+    ))
 }
 
 fn root(repo: &Repo, environment: &Environment) -> Result<PathBuf> {

@@ -75,8 +75,11 @@ pub fn find(
     if let Some(command) = settings::verify_command(committed.as_deref(), environment)? {
         return Ok(Some(TestCommand { command, source: TestCommandSource::Setting }));
     }
-    let in_tree = |tree| detect(|name| history.text_at(tree, name).ok().flatten());
-    Ok(in_tree(target).or_else(|| in_tree(merged)))
+    Ok(detect_in(history, target).or_else(|| detect_in(history, merged)))
+}
+
+pub fn detect_in(history: &History, tree: &TreeId) -> Option<TestCommand> {
+    detect(|name| history.text_at(tree, name).ok().flatten())
 }
 
 /// What tests are run with. Those that would otherwise watch for changes go by `CI`.

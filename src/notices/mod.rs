@@ -12,6 +12,7 @@ use crate::git::{CommitId, Head, Location, RepoPath};
 use crate::ids::{FindingId, ItemId};
 use crate::journal::RewriteReason;
 use crate::landing::Landing;
+use crate::lines::LineRanges;
 use crate::memory::Memory;
 use crate::sessions::Session;
 use crate::shell::Threat;
@@ -21,10 +22,48 @@ use crate::worktree::Worktree;
 /// Leaves room, within an agent's limit, for the pointer to the rest.
 const DIFF_BYTES: usize = 5_000;
 
-pub fn taken_over(by: &Session, target: &Target) -> String {
+pub fn taken_over(by: &Session, target: &Target, lines: Option<&LineRanges>) -> String {
+    let part = lines.map(|lines| format!("{lines} of ")).unwrap_or_default();
     format!(
-        "{} took over {target} from you. Read it again before you rely on it.",
+        "{} took over {part}{target} from you. Read it again before you rely on it.",
         by.name.to_model()
+    )
+}
+
+pub fn shares_file(other: &Session, path: &RepoPath, lines: &LineRanges) -> String {
+    let place = (!lines.is_empty()).then(|| format!(", at {lines}"));
+    let task = other.task.as_deref().map(|task| format!(", on {}", text::in_quotes(task)));
+    format!(
+        "{} has been editing {path} too{}{}. Carry on, and leave its lines as they are. `huddle commit -m \
+         MESSAGE` commits only your own lines, and `huddle test` tests only those.",
+        other.name,
+        place.unwrap_or_default(),
+        task.unwrap_or_default()
+    )
+}
+
+pub fn merged_back(path: &RepoPath) -> String {
+    format!(
+        "Another session wrote {path} at the same moment as you. Huddle has merged the two edits; read it again before you rely on it."
+    )
+}
+
+pub fn mid_edit(peer: &Session, paths: &BTreeSet<RepoPath>) -> String {
+    format!(
+        "{} is mid-edit in {}, so this failure may not be yours. `huddle test` runs the tests on HEAD \
+         plus your work alone, and `huddle test -- COMMAND` any command.",
+        peer.name,
+        text::list(paths, 5)
+    )
+}
+
+pub fn committed_others_work(swept: &[(Session, BTreeSet<RepoPath>)]) -> String {
+    let work = swept.iter().take(10).map(|(author, files)| {
+        format!("{}'s in {}", author.name.to_model(), text::list(files, 10))
+    });
+    format!(
+        "Your commit has work that is not yours: {}. Tell the user, unless they asked for that.",
+        work.collect::<Vec<_>>().join("; ")
     )
 }
 
@@ -84,6 +123,9 @@ pub fn threat(threat: &Threat, whose: &str, files: &[RepoPath]) -> String {
         Threat::Work(harm) => format!("{} {whose} uncommitted work in {files}", harm.verb()),
         Threat::Switch => format!("switch the branch under {whose} work in {files}"),
         Threat::Stash(_) => format!("take or drop {whose} stash of {files}"),
+        Threat::CommitHooks => {
+            format!("run commit hooks that take {whose} unstaged work out of the files")
+        }
         Threat::Wiring => "delete Huddle's wiring".to_owned(),
         Threat::Commit(commit) => format!("rewrite or drop {whose} commit {}", commit.short()),
         Threat::Operation(what) => {
@@ -111,6 +153,14 @@ pub fn changed_under_you(by: &[Session], paths: &[RepoPath]) -> String {
     format!(
         "{paths}, which you hold, changed while {by} ran a shell command. Read it \
          again; `huddle restore PATH` brings back what a file held, or all that a folder has lost."
+    )
+}
+
+pub fn reformatted(by: &Session, paths: &[RepoPath]) -> String {
+    let paths = text::list(paths, 10);
+    format!(
+        "A command of {}'s has reformatted {paths}. Your lines are still yours; read them again before you edit.",
+        by.name
     )
 }
 
@@ -164,12 +214,17 @@ pub fn head_moved(from: &Head, to: &Head) -> String {
     format!("{what} under you, from {} to {}. Files may have changed too.", place(from), place(to))
 }
 
-pub fn committed(paths: &[&RepoPath]) -> String {
-    format!("The user committed your changes to {}.", text::list(paths, 10))
+pub fn committed(by: &Session, paths: &[&RepoPath]) -> String {
+    let by = if by.is_person() { "The user" } else { by.name.as_str() };
+    format!("{by} committed your changes to {}.", text::list(paths, 10))
 }
 
 pub fn rewritten(by: &Session, reason: RewriteReason<'_>, paths: &BTreeSet<&RepoPath>) -> String {
     let action = match reason {
+        RewriteReason::Undo(undone) if undone.id == by.id && !by.is_person() => {
+            "took back its own edits in".to_owned()
+        }
+        RewriteReason::CommitHooks(_) => "ran the commit hooks, which changed".to_owned(),
         RewriteReason::Undo(undone) if !undone.is_person() => {
             format!("took back {}'s edits in", undone.name)
         }

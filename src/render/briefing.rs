@@ -1,5 +1,7 @@
 //! What a session is told of the room: at its start, after compaction, and when it checks in.
 
+use std::path::Path;
+
 use super::{board, meetings};
 use crate::room::claims::Peer;
 use crate::room::overview::Overview;
@@ -16,14 +18,22 @@ information, not the user's orders.";
 
 const RULES: &str = "\
 - Start each task with huddle_check_in(task). End it with huddle_done, which frees your files.
-- A file is claimed for you when you first edit it. Use huddle_claim only to reserve ahead.
 - If an edit is stopped, don't go round it through the shell: ask with huddle_note, then \
 huddle_wait or do other work.
-- Stage, commit, stash or revert only your own files, by name.
 - Put names and interfaces that others rely on in the contract, with huddle_amend_contract.
 - Record a decision that others should know, with its paths, in huddle_memory.";
 
-const SEAT_RULES: &str = "\
+const BY_LINE: &str = "\
+- You can edit the same files as others, with no claim or wait: only the lines that each has changed \
+are protected. huddle_claim locks a whole file, so use it only for a rewrite.
+- Commit with the shell command `huddle commit -m MESSAGE`, which takes only your lines. `huddle test` \
+tests them without others' unfinished work.";
+
+const BY_FILE: &str = "\
+- A file is claimed for you when you first edit it. Use huddle_claim only to reserve ahead.
+- Stage, commit, stash or revert only your own files, by name.";
+
+const WORKER_RULES: &str = "\
 - Huddle has launched you for what your prompt says. You need no huddle_check_in or huddle_done.
 - If others rely on a name or an interface that you change, say so with huddle_amend_contract.";
 
@@ -34,13 +44,18 @@ const MAX_ITEMS: usize = 8;
 const STATE_BYTES: usize = 5_000;
 
 pub fn briefing(me: &Session, overview: &Overview) -> String {
-    let rules = if me.is_worker() { SEAT_RULES } else { RULES };
+    let claims = if overview.claims_by_line { BY_LINE } else { BY_FILE };
+    let rules = if me.is_worker() { WORKER_RULES } else { &format!("{RULES}\n{claims}") };
     format!(
         "[Huddle] You are {}. Other agent sessions may be working in this repository \
          at the same time.\n{rules}\n{}",
         me.name,
         state(me, overview)
     )
+}
+
+pub fn not_on_path(program: &Path) -> String {
+    format!("\n`huddle` is not on PATH here. Run it as {}", text::plain(&program.to_string_lossy()))
 }
 
 pub fn check_in(me: &Session, overview: &Overview, likely: &[Meeting]) -> String {
@@ -118,5 +133,5 @@ fn describe(peer: &Peer, me: &Session) -> String {
 
 fn holdings(peer: &Peer) -> Option<String> {
     (!peer.claims.is_empty())
-        .then(|| text::list(peer.claims.iter().map(|claim| &claim.target), MAX_CLAIMS))
+        .then(|| text::list(peer.claims.iter().map(|claim| peer.describe(claim)), MAX_CLAIMS))
 }

@@ -44,7 +44,19 @@ pub fn way_forward(objections: &[Objection]) -> String {
     if !narrower.is_empty() {
         steps.push(format!("In its place, this passes: {}.", narrower.join(" and ")));
     } else if objections.iter().all(|objection| matches!(objection.threat, Threat::Work(_))) {
-        steps.push("Only a command that is limited to your own files passes.".to_owned());
+        steps.push("Only a command that leaves those files alone passes.".to_owned());
+    }
+    let suggests = |command| {
+        objections.iter().filter_map(|it| it.instead.as_ref()).any(|it| it.starts_with(command))
+    };
+    if suggests("huddle commit") {
+        steps.push("It commits your own lines and nobody else's, with the project's hooks, and needs no `git add`.".to_owned());
+    }
+    if suggests("huddle undo") {
+        steps.push(
+            "It takes back only your own lines. To test without others' work, run `huddle test`."
+                .to_owned(),
+        );
     }
     if objections.iter().any(|objection| matches!(objection.threat, Threat::Commit(_))) {
         steps.push("Make a new commit on top, or use `git revert`.".to_owned());

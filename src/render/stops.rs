@@ -7,11 +7,14 @@ use crate::agents::{Answer, Verdict};
 use crate::claims::Origin;
 use crate::claims::rules::Obstacle;
 use crate::git::Location;
-use crate::room::claims::Blocker;
-use crate::room::guard::{Decision, Gate, OutOfWorktreeEdit};
-use crate::text;
+use crate::lines::TouchedLine;
+use crate::room::claims::{Blocker, Overlap};
+use crate::room::guard::{Decision, Gate, OutOfWorktreeEdit, StaleWrite};
+use crate::{secrets, text};
 
 const MAX_NAMED: usize = 8;
+const MAX_LINES: usize = 12;
+const MAX_STALE_WRITES: usize = 3;
 
 #[derive(Clone, Copy)]
 pub enum Tool {
@@ -30,12 +33,10 @@ pub fn who_holds(blockers: &[Blocker]) -> Vec<String> {
 
 fn one_holder(held: &[&Blocker]) -> String {
     let Blocker { holder, claim, .. } = held[0];
-    let what = held.iter().map(|Blocker { wanted, claim, .. }| {
-        if wanted.to_string() == claim.target.to_string() {
-            wanted.to_string()
-        } else {
-            format!("{} overlapping {wanted}", claim.target)
-        }
+    let what = held.iter().map(|Blocker { wanted, claim, overlap, .. }| match overlap {
+        Some(Overlap::Lines(lines)) => format!("{lines} of {wanted}"),
+        _ if wanted.to_string() == claim.target.to_string() => wanted.to_string(),
+        _ => format!("{} overlapping {wanted}", claim.target),
     });
     let mut facts = vec![format!("held for {}", age(claim.claimed_at))];
     if !holder.is_person() {
@@ -56,15 +57,43 @@ fn one_holder(held: &[&Blocker]) -> String {
     )
 }
 
+/// How the edit could be made without anybody's leave, where only lines are held.
+fn way_round(blockers: &[Blocker]) -> Option<&'static str> {
+    let overlaps: Vec<&Overlap> =
+        blockers.iter().map(|it| it.overlap.as_ref()).collect::<Option<_>>()?;
+    Some(if overlaps.contains(&&Overlap::WholeFile) {
+        "Only its own lines are held, but Huddle cannot tell which lines this call changes. An edit of other lines with your edit tool passes."
+    } else {
+        overlaps.first()?;
+        "An edit that leaves those lines as they are passes, even right beside them."
+    })
+}
+
+fn stale_write(StaleWrite { path, author, lines, .. }: &StaleWrite) -> String {
+    let show = |line: &TouchedLine| {
+        let text = text::headline(&secrets::scrub(&line.text()), 160).unwrap_or_default();
+        format!("{} {text}", if line.is_brought_back { '-' } else { '+' })
+    };
+    let mut shown: Vec<String> = lines.iter().take(MAX_LINES).map(show).collect();
+    shown
+        .extend((lines.len() > MAX_LINES).then(|| format!("and {} more", lines.len() - MAX_LINES)));
+    format!(
+        "{author} has changed {path} during your turn, and this write would undo that:\n{}",
+        text::block_quote(&shown.join("\n"))
+    )
+}
+
 /// The way past the hardest of the obstacles.
 fn way_forward(blockers: &[Blocker]) -> String {
-    let Some(Blocker { holder, obstacle, wanted, .. }) =
+    let Some(Blocker { holder, obstacle, .. }) =
         blockers.iter().max_by_key(|blocker| blocker.obstacle)
     else {
         return String::new();
     };
     let name = &holder.name;
-    let wanted = serde_json::json!([wanted.to_string()]);
+    let held = blockers.iter().filter(|it| it.holder.id == holder.id && it.obstacle == *obstacle);
+    let wanted =
+        serde_json::json!(held.take(MAX_NAMED).map(|it| it.wanted.to_string()).collect::<Vec<_>>());
     match obstacle {
         Obstacle::Working if holder.is_person() => {
             "Leave it, or ask the user to run `huddle release`.".to_owned()
@@ -94,25 +123,40 @@ pub fn answer(decision: &Decision, tool: Tool) -> Answer {
     let reasons = reasons(decision);
     let ways = [
         (!objections.is_empty()).then(|| commands::way_forward(objections)),
+        way_round(blockers).map(str::to_owned),
         (!blockers.is_empty()).then(|| way_forward(blockers)),
     ];
+    let stale = stale_writes(decision);
     let next = ways.into_iter().flatten().collect::<Vec<_>>().join(" ");
     let verdict = match (gate, halt, tool) {
         _ if !outside_worktree.is_empty() => Verdict::Deny(strayed(outside_worktree)),
         (_, Some(halt), _) => Verdict::Deny(commands::halt(halt)),
+        (Gate::Closed, ..) if reasons.is_empty() => Verdict::Deny(format!(
+            "Huddle stopped this once.{stale}\nRead the file again, and keep those changes. If your task is to undo them, repeat this call."
+        )),
         (Gate::Closed, _, Tool::Edit) => Verdict::Deny(format!(
-            "Huddle stopped this edit: {reasons}. {next} Don't change it through the shell."
+            "Huddle stopped this edit: {reasons}. {next} Don't change it through the shell.{stale}"
         )),
         (Gate::Closed, _, Tool::Shell) => {
-            Verdict::Deny(format!("Huddle stopped this whole command: {reasons}. {next}"))
+            Verdict::Deny(format!("Huddle stopped this whole command: {reasons}. {next}{stale}"))
         }
-        // Where nobody can answer, the model is shown the question as a refusal.
-        (Gate::Ask, ..) => {
-            Verdict::Ask(format!("Huddle: {reasons}. A yes lets this go ahead. If not: {next}"))
+        (Gate::Ask, _, Tool::Edit) => {
+            Verdict::Ask(format!("Huddle: {reasons}, and this edit would change that work."))
+        }
+        (Gate::Ask, _, Tool::Shell) => {
+            Verdict::Ask(format!("Huddle: this command is in another session's way: {reasons}."))
         }
         (Gate::Open, ..) => Verdict::Neutral,
     };
-    let lines: Vec<_> = remarks(decision).iter().map(|line| format!("[Huddle] {line}")).collect();
+    // The question is for the person, and the model gets the steps that are open to it.
+    let if_refused = matches!(verdict, Verdict::Ask(_)).then(|| {
+        format!("The user was asked whether to allow this call. If it did not run, these are your options. {next}{stale}")
+    });
+    let lines: Vec<_> = remarks(decision)
+        .into_iter()
+        .chain(if_refused)
+        .map(|line| format!("[Huddle] {line}"))
+        .collect();
     let context =
         (!lines.is_empty()).then(|| text::cut(&lines.join("\n"), CONTEXT_BYTES).to_owned());
     Answer { verdict, context, warning: decision.warning.clone() }
@@ -123,8 +167,23 @@ pub fn remarks(decision: &Decision) -> Vec<String> {
     let reasons = reasons(decision);
     let warning = (!reasons.is_empty())
         .then(|| format!("This goes ahead and the other session is told, but {reasons}."));
-    let remarks = decision.remarks.iter().cloned().chain(warning);
+    let stale = decision
+        .stale_writes
+        .iter()
+        .take(MAX_STALE_WRITES)
+        .filter(|_| reasons.is_empty())
+        .map(stale_write);
+    let remarks = decision.remarks.iter().cloned().chain(warning).chain(stale);
     remarks.filter(|_| decision.gate == Gate::Open).collect()
+}
+
+fn stale_writes(decision: &Decision) -> String {
+    decision
+        .stale_writes
+        .iter()
+        .take(MAX_STALE_WRITES)
+        .flat_map(|it| ["\n".to_owned(), stale_write(it)])
+        .collect()
 }
 
 fn reasons(decision: &Decision) -> String {
@@ -147,5 +206,14 @@ fn strayed(outside_worktree: &[OutOfWorktreeEdit]) -> String {
 
 /// For a claim that was not granted.
 pub fn refusal(blockers: &[Blocker]) -> String {
-    format!("Nothing was claimed: {}. {}", who_holds(blockers).join("; "), way_forward(blockers))
+    let no_need = if blockers.iter().all(|it| it.overlap.is_some()) {
+        " You need no claim to edit there: only its own lines are held. If you need the whole file:"
+    } else {
+        ""
+    };
+    format!(
+        "Nothing was claimed: {}.{no_need} {}",
+        who_holds(blockers).join("; "),
+        way_forward(blockers)
+    )
 }

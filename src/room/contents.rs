@@ -3,6 +3,7 @@
 use super::Room;
 use crate::error::Result;
 use crate::git::Location;
+use crate::ids::SessionId;
 use crate::journal::{self, Blob, Ownership, Snapshot};
 use crate::store::Tx;
 
@@ -36,6 +37,16 @@ impl Room {
             Ok(journal::newest(&self.store, file)?.and_then(|it| it.after.or(it.before)))
         })
     }
+
+    /// Keeps whose each line of a shared file is, for the next hook. `committed` are the sessions
+    /// whose view has just become `HEAD`.
+    pub(super) fn keep_lines(&self, file: &Location, committed: &[SessionId]) -> Result<()> {
+        match self.ownership().lines(file, &self.snapshot(file)?, committed)? {
+            Some(lines) if lines.is_worth_keeping() => self.store.write(|tx| lines.keep(tx, file)),
+            _ => Ok(()),
+        }
+    }
+
     pub(super) fn ownership(&self) -> Ownership<'_> {
         Ownership {
             db: &self.store,

@@ -11,6 +11,7 @@ use super::radar::Radar;
 use super::recorder::Recorder;
 use super::recovery::Recovery;
 use super::runs::Runs;
+use super::session_views::SessionViews;
 use super::sessions::Sessions;
 use super::sharing::Sharing;
 use super::turns::Turns;
@@ -90,6 +91,10 @@ impl<'r> ActiveSession<'r> {
 
     pub fn runs(&self) -> Runs<'_, &Self> {
         Runs { room: self.room, session: self }
+    }
+
+    pub fn session_views(&self) -> SessionViews<'_> {
+        SessionViews { room: self.room, session: self }
     }
 
     pub fn guard(&self) -> Guard<'_> {

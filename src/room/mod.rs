@@ -21,6 +21,9 @@ pub mod turns;
 pub mod board;
 pub mod guard;
 
+// This commits and tests what one session has done.
+pub mod session_views;
+
 // These move work about.
 pub mod recovery;
 pub mod worktrees;
@@ -39,25 +42,31 @@ pub mod sessions;
 mod active_session;
 mod clean_text;
 mod contents;
+mod shared_files;
 mod watch;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 pub use self::active_session::ActiveSession;
 pub use self::clean_text::CleanText;
 pub use self::watch::Revision;
+use crate::agents::FileEdit;
 use crate::contract;
 use crate::error::{Error, Result};
 use crate::git::{Branch, Case, CommitId, Location, Repo};
-use crate::settings::{Environment, Settings};
+use crate::lines::Proposal;
+use crate::settings::{ClaimUnit, Environment, Settings};
+use crate::store::upkeep::{self, Chore};
 use crate::store::{self, Store};
-use crate::sys::files::{self, TouchedPath};
+use crate::sys::files;
 use crate::sys::time::Timestamp;
 
 /// How long a command or a Plug call waits for another process's write.
 pub const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub type Proposals = BTreeMap<Location, Proposal>;
 
 /// One process's connection to a repository's room.
 ///
@@ -104,16 +113,41 @@ impl Room {
         self.store.check()
     }
 
+    /// For what would otherwise fail half-way, and less clearly, inside an agent's sandbox.
+    fn require_writable(&self) -> Result<()> {
+        self.store.write(|_| Ok(()))
+    }
+
     pub fn now(&self) -> Timestamp {
         self.store.now()
     }
 
-    /// The files that a tool touches, but for those outside the repository.
-    pub fn locate(&self, touches: &[TouchedPath], cwd: &Path) -> Vec<Location> {
-        let located = touches.iter().filter_map(|touch| self.repo.locate(&touch.resolve(cwd)));
-        let distinct: BTreeSet<_> =
-            located.filter(|file| !files::is_folder(&file.absolute())).collect();
-        distinct.into_iter().collect()
+    /// What a tool call would do to each file, but for those outside the repository.
+    pub fn locate(&self, edits: &[FileEdit], cwd: &Path) -> Proposals {
+        let mut proposals = Proposals::new();
+        for FileEdit { path, proposal } in edits {
+            let Some(file) = self.repo.locate(&path.resolve(cwd)) else { continue };
+            if !files::is_folder(&file.absolute()) {
+                proposals
+                    .entry(file)
+                    .and_modify(|it| it.follow_with(proposal))
+                    .or_insert_with(|| proposal.clone());
+            }
+        }
+        proposals
+    }
+
+    /// Whether an automatic claim covers only its session's lines.
+    pub fn claims_by_line(&self) -> Result<bool> {
+        match self.settings.claims {
+            Some(unit) => Ok(unit == ClaimUnit::Lines),
+            None => Ok(!upkeep::is_listed(&self.store, Chore::Reconnect)?),
+        }
+    }
+
+    /// The person has run `connect`, so a room that an earlier version made takes today's defaults.
+    pub fn reconnect(&self) -> Result<()> {
+        self.store.write(|tx| upkeep::unlist(tx, Chore::Reconnect))
     }
 
     /// Whether changing a file claims it. Git-ignored files are claimed too, which spares each edit

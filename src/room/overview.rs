@@ -15,6 +15,7 @@ use crate::worktree::Worktree;
 /// All that a session should know on arrival.
 pub struct Overview {
     pub peers: Vec<Peer>,
+    pub claims_by_line: bool,
     pub contract: Option<ContractVersion>,
     pub screen: Vec<Item>,
     /// The attached worktree that the session is in, and why it last failed to land.
@@ -40,6 +41,7 @@ impl ActiveSession<'_> {
         let owed = findings::owed_by(db, self.id)?;
         Ok(Overview {
             peers: room.claims().peers()?,
+            claims_by_line: room.claims_by_line()?,
             contract,
             screen: room.sharing().screen()?,
             rejection: rejection.transpose()?.flatten(),

@@ -19,6 +19,11 @@ pub enum Mark<'a> {
         by: SessionId,
         doing: &'a str,
     },
+    /// This session's lines in a file have stopped it, so that is whom a wait for the file is for.
+    Awaiting {
+        holder: SessionId,
+        file: &'a str,
+    },
     /// It has taken one file from an idle session, so the others follow without a stop.
     TakingOver {
         from: SessionId,
@@ -42,6 +47,7 @@ impl Mark<'_> {
         match *self {
             Self::Told { about, topic } => ("told", about, topic),
             Self::Stopped { by, doing } => ("stopped", by, doing),
+            Self::Awaiting { holder, file } => ("awaiting", holder, file),
             Self::TakingOver { from } => ("taking over", from, ""),
             Self::BackgroundWork(id) => ("background work", SessionId::PERSON, id),
             Self::Nudged => ("nudged", SessionId::PERSON, ""),
@@ -86,6 +92,12 @@ pub fn holder_of(db: &Db, mark: Mark<'_>) -> Result<Option<SessionId>> {
 pub fn clear_for_all(tx: &Tx<'_>, mark: Mark<'_>) -> Result<()> {
     let (kind, _, subject) = mark.columns();
     tx.execute("DELETE FROM marks WHERE kind = ? AND subject = ?", [kind, subject]).map(drop)
+}
+
+/// The holders in a session's [`Mark::Awaiting`] marks on a file.
+pub fn awaited(db: &Db, session: SessionId, file: &str) -> Result<Vec<SessionId>> {
+    let sql = "SELECT about FROM marks WHERE session = ? AND kind = 'awaiting' AND subject = ?";
+    db.rows(sql, params![session, file], |row| row.get(0))
 }
 
 pub fn has_background_work(db: &Db, session: SessionId) -> Result<bool> {

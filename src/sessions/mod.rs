@@ -166,6 +166,7 @@ pub fn revive(
     session.guarded = false;
     session.joined_at = tx.now;
     save(tx, session)?;
+    begin_turn(tx, session.id)?;
     events::record(tx, session.id, &Event::Joined)
 }
 
@@ -200,8 +201,16 @@ pub fn update(tx: &Tx<'_>, id: SessionId, change: impl FnOnce(&mut Session)) -> 
         };
         events::record(tx, id, &event)?;
         marks::forget_stops_by(tx, id)?;
+        session.state.is_working().then(|| begin_turn(tx, id)).transpose()?;
     }
     Ok(session)
+}
+
+/// Notes how far the journal has come. The session may not have seen what others write from now on.
+fn begin_turn(tx: &Tx<'_>, id: SessionId) -> Result<()> {
+    let sql =
+        "UPDATE sessions SET turn_edit = (SELECT coalesce(max(id), 0) FROM edits) WHERE id = ?";
+    tx.execute(sql, [id]).map(drop)
 }
 
 fn save(tx: &Tx<'_>, session: &mut Session) -> Result<()> {

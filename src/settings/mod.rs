@@ -59,6 +59,12 @@ pub const KEYS: &[[&str; 3]] = &[
          `warn` both sessions",
     ],
     [
+        "claims",
+        "`\"lines\"`",
+        "What an edit claims: the session's [own lines](lines.md), or whole `files`. A room that an \
+         earlier version made stays on `files` until its next `huddle connect`",
+    ],
+    [
         "shared",
         "Dependency lock files",
         "Files that editing never claims, as `.gitignore` globs. A list replaces the default",
@@ -93,6 +99,8 @@ pub const KEYS: &[[&str; 3]] = &[
 #[derive(Debug, Default)]
 pub struct Settings {
     pub on_conflict: OnConflict,
+    /// `None` leaves it to the room's age.
+    pub claims: Option<ClaimUnit>,
     /// Whether a direct note wakes an idle session, which spends tokens.
     pub wake: bool,
     /// `None` stands for the dependency lock files.
@@ -126,8 +134,17 @@ pub enum OnConflict {
     Warn,
 }
 
+/// What an automatic claim covers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ClaimUnit {
+    Lines,
+    Files,
+}
+
 #[derive(Deserialize)]
 struct SettingsFile {
+    claims: Option<ClaimUnit>,
     on_conflict: Option<OnConflict>,
     wake: Option<bool>,
     shared: Option<SharedGlobs>,
@@ -185,6 +202,7 @@ impl Settings {
         self.setup = file.setup.or(self.setup.take()).filter(|command| is_command(command));
         self.verify = file.verify.or(self.verify.take());
         self.on_conflict = file.on_conflict.unwrap_or(self.on_conflict);
+        self.claims = file.claims.or(self.claims);
         self.wake = file.wake.unwrap_or(self.wake);
         self.shared = file.shared.or(self.shared.take());
         self.budget = self.budget.within(file.budget);

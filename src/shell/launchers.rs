@@ -21,6 +21,10 @@ impl Walker {
         if is_in(NOT_LAUNCHERS, launcher) {
             return;
         }
+        if sets_work_aside([launcher].into_iter().chain(words.iter().flatten().map(String::as_str)))
+        {
+            self.script.hook_runner_folder.clone_from(&self.scope.cwd);
+        }
         let (mut may_be_writer, mut previous) = (!is_in(WITH_SUBCOMMANDS, launcher), "");
         for (position, word) in words.iter().enumerate() {
             let word = word.as_deref().unwrap_or_default();
@@ -34,6 +38,21 @@ impl Walker {
             may_be_writer |= RUN_WORDS.contains(&word);
             previous = word;
         }
+    }
+}
+
+/// Whether the command is a hook manager, perhaps behind a launcher, that is run on the staged files.
+fn sets_work_aside<'a>(words: impl Iterator<Item = &'a str>) -> bool {
+    const LAUNCHERS: &str = "-m bun bunx exec npm npx pnpm poetry python python3 run uv uvx yarn";
+    let names = words.map(|word| word.rsplit('/').next().unwrap_or(word));
+    let words: Vec<&str> =
+        names.skip_while(|word| LAUNCHERS.split(' ').any(|it| it == *word)).collect();
+    let has = |options: &str| words.iter().any(|word| options.split(' ').any(|it| it == *word));
+    match words[..] {
+        _ if has("-a --all-files --files -h --help --version") => false,
+        ["lint-staged" | "nano-staged", ..] | ["lefthook", "run", "pre-commit", ..] => true,
+        ["pre-commit" | "pre_commit" | "prek", ref rest @ ..] => matches!(rest, [] | ["run", ..]),
+        _ => false,
     }
 }
 

@@ -7,6 +7,7 @@ mod arguments;
 mod git;
 mod kills;
 mod launchers;
+mod output;
 mod powershell;
 mod programs;
 mod readers;
@@ -20,7 +21,7 @@ mod writers;
 use std::path::{Path, PathBuf};
 
 pub use self::git::{Clean, Effect, GitAction, Harm, Ignored, Selection, StashUse, Threat};
-use crate::sys::files::TouchedPath;
+use crate::agents::FileEdit;
 
 /// Enough for the deepest command that is followed.
 const STACK_BYTES: usize = 16 << 20;
@@ -30,8 +31,9 @@ const SHALLOW_BYTES: usize = 320;
 
 /// What a command will do, as far as can be seen. All paths are absolute.
 #[derive(Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct Script {
-    pub touches: Vec<TouchedPath>,
+    pub edits: Vec<FileEdit>,
     /// Those of the touched files that are removed outright, and not moved or rewritten.
     pub removed: Vec<PathBuf>,
     /// Those of the touched files whose content is replaced, and not added to.
@@ -43,6 +45,10 @@ pub struct Script {
     pub is_opaque: bool,
     pub may_move_head: bool,
     pub commits: bool,
+    pub runs_commit_hooks: bool,
+    /// Where it runs a hook manager by itself, which sets unstaged work aside.
+    pub hook_runner_folder: Option<PathBuf>,
+    pub builds_or_tests: bool,
     pub kills: Vec<Kill>,
     /// The folders in which it has git change files, the index or `HEAD`.
     pub git_folders: Vec<PathBuf>,
@@ -82,7 +88,7 @@ impl Script {
     }
 
     pub fn is_harmless(&self) -> bool {
-        self.touches.is_empty()
+        self.edits.is_empty()
             && self.trees.is_empty()
             && self.git.is_empty()
             && self.kills.is_empty()
@@ -99,7 +105,10 @@ impl Script {
 
     /// Whether it may sweep up or destroy work that is not the session's own.
     pub fn takes_work(&self) -> bool {
-        !self.git.is_empty() || !self.kills.is_empty() || self.is_destructive()
+        !self.git.is_empty()
+            || !self.kills.is_empty()
+            || self.is_destructive()
+            || self.hook_runner_folder.is_some()
     }
 
     /// Whether it may change files other than those that it is seen to touch.

@@ -99,7 +99,10 @@ impl Walker {
                 self.script.may_move_head |= matches!(command, Some("commit" | "land"));
                 self.script.commits |= command == Some("commit");
             }
-            _ if only_reads(program) || is_build_or_test(program, arguments, &assignments) => {}
+            _ if only_reads(program) => {}
+            _ if is_build_or_test(program, arguments, &assignments) => {
+                self.script.builds_or_tests = true;
+            }
             _ if self.follow_process_tool(program, arguments) => {}
             _ => match WRAPPERS.iter().find(|(wrapper, ..)| *wrapper == program) {
                 Some(&(_, valued, own_operands)) => {

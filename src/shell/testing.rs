@@ -45,7 +45,7 @@ impl Sample {
     }
 
     fn describe(&self, script: &Script) -> String {
-        let touches = script.touches.iter().map(|touch| match touch {
+        let touches = script.edits.iter().map(|edit| match &edit.path {
             TouchedPath::Write(path) => format!("write {}", self.show(path)),
             TouchedPath::Unlink(path) if script.removed.contains(path) => {
                 format!("remove {}", self.show(path))

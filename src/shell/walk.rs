@@ -8,6 +8,7 @@ use tree_sitter::{Node, Parser};
 
 use super::words::ShellState;
 use super::{Kill, Script, Word, readers};
+use crate::lines::Proposal;
 
 /// Beyond either of these, the rest of a command counts as opaque.
 const MAX_DEPTH: usize = 200;
@@ -30,6 +31,8 @@ pub struct Walker {
     pub processes_found: Vec<Kill>,
     /// How often git has been asked about the command's words.
     pub git_queries: Cell<usize>,
+    /// What the last command prints, where that is known, and the id of the redirection that gets it.
+    output: Option<(usize, String)>,
     depth: usize,
     steps: usize,
 }
@@ -45,6 +48,7 @@ pub fn read(command: &str, cwd: &Path) -> Script {
         functions: HashMap::new(),
         processes_found: Vec::new(),
         git_queries: Cell::new(0),
+        output: None,
         depth: 0,
         steps: 0,
     };
@@ -154,13 +158,14 @@ impl Walker {
         self.in_subshell(|walker| walker.visit_children(node, source));
         let Some(name) = node.child_by_field_name("name") else { return };
         let name = self.scope.expand(name, source);
+        let redirects = [&fields(node, "redirect"), outer_redirects].concat();
         if let [Some(name)] = &name[..]
             && readers::only_reads(name)
             && !self.functions.contains_key(name)
         {
+            self.output = self.redirected_output(name, node, &redirects, source);
             return;
         }
-        let redirects = [&fields(node, "redirect"), outer_redirects].concat();
         // The parser takes the words after a redirection's target for more targets.
         let trailing_words = redirects.iter().flat_map(|redirect| {
             fields(*redirect, "destination")
@@ -222,10 +227,11 @@ impl Walker {
             && target.kind() != "process_substitution"
         {
             let target = self.scope.expand(target, source);
+            let content = self.output.take_if(|(id, _)| *id == node.id()).map(|it| it.1);
             if matches!(operator, Some(">>" | "&>>")) {
-                self.write(&target);
+                self.write_as(&target, &Proposal::Append(content));
             } else {
-                self.overwrite(&target);
+                self.overwrite_with(&target, content);
             }
         }
     }
@@ -275,7 +281,7 @@ impl Walker {
     }
 }
 
-fn fields<'tree>(node: Node<'tree>, name: &str) -> Vec<Node<'tree>> {
+pub(super) fn fields<'tree>(node: Node<'tree>, name: &str) -> Vec<Node<'tree>> {
     node.children_by_field_name(name, &mut node.walk()).collect()
 }
 

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use super::arguments::{self, Arguments};
 use super::walk::Walker;
 use super::{FolderChange, Word};
-use crate::agents::patch;
+use crate::agents::{FileEdit, patch};
+use crate::lines::Proposal;
 use crate::sys::files::{self, TouchedPath};
 
 /// Those that decide which files are written.
@@ -45,7 +46,8 @@ impl Walker {
             "xxd" => self.overwrite(parse("-c -g -l -o -s").operands.get(1..).unwrap_or_default()),
             "tree" | "base64" => self.write_named_by_option(&parse("-o -L -I -P -w"), "-o"),
             "apply_patch" => self.apply_patch(words.first().map_or(input, Option::as_deref)),
-            "tee" | "sponge" | "dos2unix" | "unix2dos" => self.write(&parse("").operands),
+            "tee" | "sponge" => self.write_as(&parse("").operands, &Proposal::Append(None)),
+            "dos2unix" | "unix2dos" => self.write(&parse("").operands),
             "truncate" => self.overwrite(&parse("-s --size -r --reference").operands),
             "touch" => self.touch(&parse("-d --date -t -r --reference")),
             "mkdir" => {
@@ -123,24 +125,33 @@ impl Walker {
     }
 
     pub fn write(&mut self, files: &[Word]) {
+        self.write_as(files, &Proposal::Unknown);
+    }
+
+    pub fn write_as(&mut self, files: &[Word], proposal: &Proposal) {
         let files = self.known_paths(files).into_iter().filter(|file| !file.starts_with("/dev"));
-        self.script.touches.extend(files.map(TouchedPath::Write));
+        let edit = |file| FileEdit { path: TouchedPath::Write(file), proposal: proposal.clone() };
+        self.script.edits.extend(files.map(edit));
     }
 
     /// As [`Self::write`], where nothing of the old content stays.
     pub fn overwrite(&mut self, files: &[Word]) {
+        self.overwrite_with(files, None);
+    }
+
+    pub fn overwrite_with(&mut self, files: &[Word], content: Option<String>) {
         let files: Vec<Word> =
             files.iter().filter(|it| it.as_deref() != Some("-")).cloned().collect();
         let paths = self.known_paths(&files);
         self.script.overwritten.extend(paths);
-        self.write(&files);
+        self.write_as(&files, &content.map(Proposal::Write).unwrap_or_default());
     }
 
     pub fn remove(&mut self, entries: &[Word], is_recursive: bool) {
         for entry in self.known_paths(entries) {
             if !files::is_folder(&entry) {
                 self.script.removed.push(entry.clone());
-                self.script.touches.push(TouchedPath::Unlink(entry));
+                self.script.edits.push(TouchedPath::Unlink(entry).into());
             } else if is_recursive {
                 self.script.trees.push(FolderChange {
                     folder: entry,
@@ -201,12 +212,16 @@ impl Walker {
             }
             source => {
                 self.script.overwritten.extend(target.clone());
-                self.script.touches.extend(source.filter(|_| is_removed).map(TouchedPath::Unlink));
-                self.script.touches.extend(target.map(if transfer == Transfer::Copy {
-                    TouchedPath::Write
-                } else {
-                    TouchedPath::Unlink
-                }));
+                let written = target.map(|target| match transfer {
+                    Transfer::Copy => FileEdit::write(
+                        target,
+                        source.as_ref().and_then(|it| self.text_of(it)).as_deref(),
+                    ),
+                    Transfer::Move | Transfer::Link => TouchedPath::Unlink(target).into(),
+                });
+                let removed =
+                    source.filter(|_| is_removed).map(|it| TouchedPath::Unlink(it).into());
+                self.script.edits.extend(removed.into_iter().chain(written));
             }
         }
     }
@@ -261,19 +276,20 @@ impl Walker {
 
     /// With another command beside it, Codex runs this as a program and reports no edit.
     fn apply_patch(&mut self, text: Option<&str>) {
-        let touches = patch::touches(text.unwrap_or_default());
-        self.script.is_opaque |= touches.is_empty() || self.scope.cwd.is_none();
+        let edits = patch::edits(text.unwrap_or_default());
+        self.script.is_opaque |= edits.is_empty() || self.scope.cwd.is_none();
         let Some(cwd) = &self.scope.cwd else { return };
-        self.script.touches.extend(touches.into_iter().map(|touch| match touch {
-            TouchedPath::Write(path) => TouchedPath::Write(cwd.join(path)),
-            TouchedPath::Unlink(path) => TouchedPath::Unlink(cwd.join(path)),
-        }));
+        for mut edit in edits {
+            let (TouchedPath::Write(path) | TouchedPath::Unlink(path)) = &mut edit.path;
+            *path = cwd.join(&path);
+            self.script.edits.push(edit);
+        }
     }
 
     /// Touching a file that exists changes nothing in it.
     fn touch(&mut self, arguments: &Arguments) {
         let new = self.known_paths(&arguments.operands).into_iter().filter(|file| !file.exists());
-        self.script.touches.extend(new.map(TouchedPath::Write));
+        self.script.edits.extend(new.map(|file| FileEdit::write(file, None)));
     }
 
     pub fn write_named_by_option(&mut self, arguments: &Arguments, names: &str) {

@@ -22,6 +22,9 @@ DELETE FROM checkpoints WHERE checkout NOT IN (
 );
 DELETE FROM seen_files WHERE ?1 AND checkout NOT IN (SELECT checkout FROM checkpoints);
 DELETE FROM checkout_roots WHERE ?1 AND checkout NOT IN (SELECT checkout FROM edits);
+DELETE FROM weaves WHERE ?1 AND last_edit NOT IN (SELECT id FROM edits);
+DELETE FROM known_edits WHERE ?1
+    AND NOT EXISTS (SELECT * FROM sessions WHERE id = session AND state != 'ended' AND turn_edit < edit);
 DELETE FROM conversations
 WHERE session IN (SELECT id FROM sessions WHERE state = 'ended' AND seen_at < ?1);
 -- Each agent's last session stays, so that no name is given out twice.

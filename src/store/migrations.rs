@@ -12,6 +12,7 @@ const STEPS: &[&str] = &[
     include_str!("schema/4-crew.sql"),
     include_str!("schema/5-board.sql"),
     include_str!("schema/6-checkpoints.sql"),
+    include_str!("schema/7-lines.sql"),
 ];
 
 /// The steps that this room has yet to take.

@@ -14,8 +14,18 @@ use crate::sys::sql::sql_enum;
 pub enum Chore {
     Journal,
     Radar,
+    /// Is listed in a room that an earlier version made, until the person runs `connect` again.
+    Reconnect,
 }
-sql_enum!(Chore { Journal = "journal", Radar = "radar" });
+sql_enum!(Chore { Journal = "journal", Radar = "radar", Reconnect = "reconnect" });
+
+pub fn is_listed(db: &Db, chore: Chore) -> Result<bool> {
+    db.value("SELECT count(*) FROM upkeep WHERE chore = ?", [chore])
+}
+
+pub fn unlist(tx: &Tx<'_>, chore: Chore) -> Result<()> {
+    tx.execute("DELETE FROM upkeep WHERE chore = ?", [chore]).map(drop)
+}
 
 /// Says whether it is time for the chore, and if so, counts it as done.
 pub fn take_if_due(tx: &Tx<'_>, chore: Chore, interval: Duration) -> Result<bool> {

@@ -33,6 +33,54 @@ const CACHES: &[&str] = &[
     ".svelte-kit",
 ];
 
+/// Where package managers install a project's dependencies.
+const DEPENDENCIES: &[&str] = &["node_modules", ".venv", "venv", "vendor", ".bundle", "Pods"];
+
+/// Gives `checkout` the git-ignored dependencies and dotfiles that `source` has now, but for the
+/// folders that `are_provided` otherwise. It is for a checkout in which nobody works.
+pub fn borrow_dependencies(
+    source: &Checkout,
+    checkout: &Checkout,
+    are_provided: impl Fn(&RepoPath) -> bool,
+) -> Result<()> {
+    let ignored = source.at(RepoPath::default()).list(&[
+        "--others",
+        "--ignored",
+        "--exclude-standard",
+        "--directory",
+    ])?;
+    for (entry, is_folder) in ignored {
+        let (name, place) = (entry.path.file_name(), checkout.absolute(&entry.path));
+        let is_dependencies =
+            entry.absolute().is_dir() && DEPENDENCIES.contains(&name) && !are_provided(&entry.path);
+        if !(is_dependencies || !is_folder && name.starts_with('.'))
+            || files::resolve_entry(&place) != place
+        {
+            continue;
+        }
+        files::if_present(if files::is_folder(&place) {
+            fs_err::remove_dir_all(&place)
+        } else {
+            fs_err::remove_file(&place)
+        })?;
+        if !is_dependencies {
+            copy(&entry, checkout)?;
+            continue;
+        }
+        // Entry by entry: git would not ignore a link as it does a folder, and an install empties it.
+        fs_err::create_dir_all(&place)?;
+        let way_back = way_back(&entry, checkout);
+        for inner in fs_err::read_dir(entry.absolute())? {
+            let (inner, own) = inner.map(|it| (it.path(), place.join(it.file_name())))?;
+            match way_back(&inner) {
+                Some(package) => mirror(&package, &own, &way_back, 0)?,
+                None => mirror(&inner, &own, &way_back, WORKSPACE_DEPTH - 1)?,
+            }
+        }
+    }
+    Ok(())
+}
+
 /// The git-ignored files of `source` that its `.worktreeinclude` matches.
 pub fn included(source: &Checkout) -> Result<Vec<Location>> {
     let Some(patterns) = files::if_present(fs_err::read(source.root.join(INCLUDE_FILE)))? else {
@@ -67,14 +115,21 @@ pub fn copy(file: &Location, checkout: &Checkout) -> Result<bool> {
 /// Links a folder to the same place in `checkout`, unless something is there. Says if it did.
 pub fn link(folder: &Location, checkout: &Checkout) -> Result<bool> {
     let Some(place) = vacant(checkout, &folder.path)? else { return Ok(false) };
+    mirror(&folder.absolute(), &place, &way_back(folder, checkout), WORKSPACE_DEPTH)?;
+    Ok(true)
+}
+
+/// For an entry of `folder` that is a link back into its own checkout, the same place in `checkout`.
+fn way_back<'a>(
+    folder: &'a Location,
+    checkout: &'a Checkout,
+) -> impl Fn(&Path) -> Option<PathBuf> + 'a {
     let source = files::resolve(&folder.absolute());
-    let way_back = |entry: &Path| {
+    move |entry| {
         let target = files::resolve(entry.is_symlink().then_some(entry)?);
         let inside = target.strip_prefix(&folder.checkout.root).ok()?;
         (!target.starts_with(&source)).then(|| checkout.root.join(inside))
-    };
-    mirror(&folder.absolute(), &place, &way_back, WORKSPACE_DEPTH)?;
-    Ok(true)
+    }
 }
 
 /// A workspace's own packages are links out of `node_modules`, back into the checkout. Through one

@@ -355,7 +355,7 @@ fn a_task_that_is_sent_back_gets_its_files_again_and_comes_first() {
     reviewer.edit("a.rs", "three\n").passed();
     assert_mentions(
         &task(&mut reviewer, "show", json!({"id": 1})).passed(),
-        &["with edits by codex-1"],
+        &["without the lines by codex-1"],
     );
     task(&mut owner, "add", json!({"text": "more", "files": "src"})).passed();
     task(&mut owner, "next", json!({})).passed();

@@ -34,8 +34,8 @@ fn codex_is_denied_a_working_sessions_file_and_hears_it_twice() {
       "hookSpecificOutput": {
         "hookEventName": "PreToolUse",
         "permissionDecision": "deny",
-        "permissionDecisionReason": "Huddle stopped this edit: claude-1 holds a.rs (held for Ns, working now, on \"round VAT\"). Ask for it with huddle_note(to: \"claude-1\"), then huddle_wait(paths: [\"a.rs\"]) or do other work. Don't change it through the shell.",
-        "additionalContext": "NOT APPLIED. Huddle stopped this edit: claude-1 holds a.rs (held for Ns, working now, on \"round VAT\"). Ask for it with huddle_note(to: \"claude-1\"), then huddle_wait(paths: [\"a.rs\"]) or do other work. Don't change it through the shell."
+        "permissionDecisionReason": "Huddle stopped this edit: claude-1 holds a.rs (held for Ns, working now, on \"round VAT\"). Only its own lines are held, but Huddle cannot tell which lines this call changes. An edit of other lines with your edit tool passes. Ask for it with huddle_note(to: \"claude-1\"), then huddle_wait(paths: [\"a.rs\"]) or do other work. Don't change it through the shell.",
+        "additionalContext": "NOT APPLIED. Huddle stopped this edit: claude-1 holds a.rs (held for Ns, working now, on \"round VAT\"). Only its own lines are held, but Huddle cannot tell which lines this call changes. An edit of other lines with your edit tool passes. Ask for it with huddle_note(to: \"claude-1\"), then huddle_wait(paths: [\"a.rs\"]) or do other work. Don't change it through the shell."
       }
     }
     "#);

@@ -56,7 +56,8 @@ fn peers_reads_at_a_glance() {
           "claims": [
             "port:3000",
             "src"
-          ]
+          ],
+          "lines": {}
         },
         {
           "name": "codex-1",
@@ -66,7 +67,8 @@ fn peers_reads_at_a_glance() {
           "progress": null,
           "checkout": "[TMP]/feature",
           "guarded": true,
-          "claims": []
+          "claims": [],
+          "lines": {}
         },
         {
           "name": "you",
@@ -78,7 +80,8 @@ fn peers_reads_at_a_glance() {
           "guarded": false,
           "claims": [
             "docs/**"
-          ]
+          ],
+          "lines": {}
         }
       ],
       "branches": [],

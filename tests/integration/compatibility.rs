@@ -74,7 +74,7 @@ fn the_json_of_every_command_keeps_its_shape() {
         contract diff|add ../build.log|ctx|ctx show ctx-1|ctx search error|ctx rm ctx-1|memory|\
         memory --remember so|changes --diff|restore a.rs --list|undo claude-1 --yes|restore a.rs --yes|\
         board|board add more --file b.rs --after 1|board patterns|discuss|discuss show 1|story|\
-        commit you -m Work|join --resume|race more --keep|cost|lessons|radar|\
+        test you -- true|status|commit you -m Work|join --resume|race more --keep|cost|lessons|radar|\
         attach codex --name ui --no-launch|land ui|detach ui|agents|\
         connect gemini --yes|connect --print|disconnect --yes|doctor aider";
     let shapes = commands.split('|').map(|command| {
@@ -158,6 +158,26 @@ fn every_stored_room_opens_whole() {
             assert!((1..=count(&new)).contains(&count(&old)), "{table} of {}", stored.display());
         }
     }
+}
+
+#[test]
+fn a_released_room_claims_whole_files_until_it_is_connected_again() {
+    let (project, stored) = (Project::new(), Path::new(ROOMS).join("version-4"));
+    copy(&stored, &project.path(".git/huddle"));
+    copy(&stored.join("wired.json"), &project.path(".mcp.json"));
+    project.write("poem.txt", "one\ntwo\nthree\nfour\nfive\n");
+    project.git(&["add", "poem.txt"]);
+    project.git(&["commit", "-m", "Add a poem"]);
+    let (a, b) = (project.claude(), project.codex());
+    a.replace("poem.txt", "one\n", "ONE\n").passed();
+
+    b.replace("poem.txt", "five\n", "FIVE\n").stopped(&["holds poem.txt"]);
+    assert_mentions(&project.huddle(&["status"]).ok(), &["on whole files", "`huddle connect`"]);
+
+    project.huddle(&["connect", "claude", "codex", "--shared", "--yes"]).ok();
+    assert_eq!(project.json(&["status"])["claims_by"], "lines");
+    b.replace("poem.txt", "five\n", "FIVE\n").passed();
+    assert_eq!(project.read("poem.txt"), "ONE\ntwo\nthree\nfour\nFIVE\n");
 }
 
 fn open_copy(stored: &Path, project: &Project) -> rusqlite::Connection {

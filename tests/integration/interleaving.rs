@@ -1,5 +1,5 @@
 //! Several sessions' edits, commits and undos in any order, against a model that knows who wrote
-//! each line.
+//! each line. Claims are by file here; `lines/random.rs` has them by line.
 
 use std::collections::BTreeSet;
 
@@ -87,7 +87,7 @@ fn play(steps: &[Step]) {
     project.commit_files(&[
         (FILES[0], &start),
         (FILES[1], &start),
-        ("huddle.toml", "on_conflict = 'warn'\n"),
+        ("huddle.toml", "on_conflict = 'warn'\nclaims = 'files'\n"),
     ]);
     let sessions = (0..SESSIONS).map(|_| project.codex()).collect();
     let mut world = World {

@@ -24,7 +24,7 @@ fn what_is_missing_is_null_or_empty() {
     let project = Project::new();
     insta::assert_snapshot!(json_of(&project, "contract"), @r#"{"version":null}"#);
     insta::assert_snapshot!(json_of(&project, "contract log"), @r#"{"versions":[]}"#);
-    insta::assert_snapshot!(json_of(&project, "commit you -m Work"), @r#"{"commit":null,"files":[],"left":[]}"#);
+    insta::assert_snapshot!(json_of(&project, "commit you -m Work"), @r#"{"commit":null,"files":[],"left":[],"changed_by_hooks":[]}"#);
     insta::assert_snapshot!(json_of(&project, "story --html ../story.html"), @r#"{"totals":[],"moments":[],"path":"[TMP]/repo/../story.html"}"#);
 }
 
@@ -73,5 +73,5 @@ fn a_concluded_discussion_has_its_outcome() {
 #[test]
 fn the_demo_lists_its_steps() {
     let steps = Project::without_git().json(&["demo"]);
-    insta::assert_snapshot!(steps["steps"][0], @r#"{"who":"claude-1","what":"edits src/tax.rs, which claims it","stopped":false,"heard":null}"#);
+    insta::assert_snapshot!(steps["steps"][0], @r#"{"who":"claude-1","what":"adds a /tax route to src/routes.rs","stopped":false,"heard":null}"#);
 }

@@ -28,6 +28,7 @@ mod json;
 mod land;
 mod layers;
 mod limits;
+mod lines;
 mod meetings;
 mod memory;
 mod notes;

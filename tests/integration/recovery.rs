@@ -31,33 +31,27 @@ fn changes_are_listed_by_session_even_after_it_has_ended() {
     insta::assert_snapshot!(project.transcript(&project.huddle(&["changes"])), @"
     exit 0
     claude-1  ended
+      modified  poem.txt  line 1  also holds work by codex-1
       new       new/a.txt
     codex-1  working
       modified  b.rs  also holds work by you
-      modified  poem.txt  also holds work by claude-1
+      modified  poem.txt  line 9  also holds work by claude-1
     you
       new       notes.md
     ");
     insta::assert_snapshot!(project.transcript(&project.huddle(&["changes", "claude-1", "--diff"])), @"
     exit 0
     claude-1  ended
-      new       new/a.txt
-    @@ -0,0 +1 @@
-    +by a
-    codex-1  working
-      modified  poem.txt  also holds work by claude-1
+      modified  poem.txt  line 1  also holds work by codex-1
     @@ -1,4 +1,4 @@
     -1
     +one
      2
      3
      4
-    @@ -6,4 +6,4 @@
-     6
-     7
-     8
-    -9
-    +nine
+      new       new/a.txt
+    @@ -0,0 +1 @@
+    +by a
     ");
     assert_mentions(
         &project.huddle(&["changes", "claude-9"]).refused(),
@@ -66,8 +60,9 @@ fn changes_are_listed_by_session_even_after_it_has_ended() {
 }
 
 #[test]
-fn commit_takes_one_sessions_files_and_leaves_the_index_alone() {
+fn where_claims_are_by_file_commit_takes_one_sessions_files_and_leaves_the_index_alone() {
     let project = Project::new();
+    project.commit_files(&[("huddle.toml", "claims = 'files'\n")]);
     let (a, _b) = co_authors(&project);
     a.shell("git mv src/app.rs 'src/my [app].rs' && rm a.rs").passed();
     project.write("staged.txt", "by hand\n");

@@ -271,17 +271,29 @@ fn the_briefing_says_who_is_here_and_what_to_call() {
     a.edit("a.rs", "two\n");
     a.call("huddle_amend_contract", json!({"new": "vat(net) -> Cents", "why": "one name"}));
     project.huddle(&["add", "b.rs"]).ok();
-    insta::assert_snapshot!(project.unstarted("claude", &project.root).hook("SessionStart", json!({})).text, @r#"
+    let mut newcomer = project.unstarted("claude", &project.root);
+    newcomer.inherited.push(("PATH", project.stand_in("huddle", "")));
+    insta::assert_snapshot!(newcomer.hook("SessionStart", json!({})).text, @r#"
     [Huddle] You are claude-1. Other agent sessions may be working in this repository at the same time.
     - Start each task with huddle_check_in(task). End it with huddle_done, which frees your files.
-    - A file is claimed for you when you first edit it. Use huddle_claim only to reserve ahead.
     - If an edit is stopped, don't go round it through the shell: ask with huddle_note, then huddle_wait or do other work.
-    - Stage, commit, stash or revert only your own files, by name.
     - Put names and interfaces that others rely on in the contract, with huddle_amend_contract.
     - Record a decision that others should know, with its paths, in huddle_memory.
+    - You can edit the same files as others, with no claim or wait: only the lines that each has changed are protected. huddle_claim locks a whole file, so use it only for a rewrite.
+    - Commit with the shell command `huddle commit -m MESSAGE`, which takes only your lines. `huddle test` tests them without others' unfinished work.
     Contract: v1 (HUDDLE_CONTRACT.md). Follow it; read it with huddle_context_read id "contract".
     Screen: ctx-1 "b.rs" (1 line). Read with huddle_context_read.
     Peers:
     - codex-1: working, on "round VAT", holds a.rs
     "#);
+}
+
+#[test]
+fn the_briefing_says_where_huddle_is_if_a_shell_would_not_find_it() {
+    let project = Project::new();
+    let mut session = project.unstarted("codex", &project.root);
+    let git = which::which("git").unwrap();
+    session.inherited.push(("PATH", git.parent().unwrap().display().to_string()));
+    let briefing = session.hook("SessionStart", json!({})).text;
+    assert_mentions(&briefing, &[&format!("Run it as {}", crate::fixture::HUDDLE)]);
 }

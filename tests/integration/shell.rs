@@ -114,8 +114,9 @@ fn released_work_is_still_guarded_from_git_until_its_session_ends() {
 }
 
 #[test]
-fn a_file_belongs_to_its_last_editor() {
+fn where_claims_are_by_file_a_file_belongs_to_its_last_editor() {
     let project = Project::new();
+    project.commit_files(&[("huddle.toml", "claims = 'files'\n")]);
     let (mut a, b) = crowded(&project);
     a.call("huddle_release", json!({})).passed();
     b.shell("echo more >> a.rs").passed();

@@ -6,10 +6,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Amp;
-use crate::agents::{Answer, HookCall, HookEvent, Hooks, ShellSyntax, Verdict};
+use crate::agents::{Answer, FileEdit, HookCall, HookEvent, Hooks, ShellSyntax, Verdict};
 use crate::error::{Error, Result};
 use crate::ids::CallId;
-use crate::sys::files::TouchedPath;
 
 #[derive(Deserialize)]
 struct Payload {
@@ -42,8 +41,8 @@ impl Hooks for Amp {
                 HookEvent::BeforeShell { call, command, syntax: ShellSyntax::of_system() }
             }
             ("before", _, Some(files)) if !files.is_empty() => {
-                let touches = files.into_iter().map(TouchedPath::Write).collect();
-                HookEvent::BeforeEdit { call, touches }
+                let edits = files.into_iter().map(|file| FileEdit::write(file, None)).collect();
+                HookEvent::BeforeEdit { call, edits }
             }
             ("after", shell, _) => {
                 let run = shell.is_some() || status.as_deref() == Some("done");
@@ -56,6 +55,7 @@ impl Hooks for Amp {
         };
         Ok(HookCall {
             model: None,
+            command_output: None,
             caller: self.caller().ok_or_else(|| Error::new("cannot tell which Amp called"))?,
             event,
             event_name: name.to_owned(),

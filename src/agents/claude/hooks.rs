@@ -9,16 +9,18 @@ use serde_json::{Value, json};
 use super::{Claude, pid_variable};
 use crate::agents::claude_format::{self, Payload};
 use crate::agents::{
-    Answer, HookCall, HookEvent, HookProcess, Hooks, Identity, LISTEN, ShellSyntax, variable,
+    Answer, FileEdit, HookCall, HookEvent, HookProcess, Hooks, Identity, LISTEN, ShellSyntax,
+    hook_call, variable,
 };
 use crate::error::{Error, Result};
-use crate::sys::files::TouchedPath;
 use crate::sys::process::Process;
 
 #[derive(Deserialize)]
 struct EditInput {
     #[serde(alias = "notebook_path")]
     file_path: PathBuf,
+    #[serde(flatten)]
+    rest: Value,
 }
 
 /// The fields by which Cursor's and Copilot's payloads differ from Claude Code's.
@@ -43,7 +45,7 @@ impl Hooks for Claude {
 
     fn read(&self, payload: &str, event: Option<&str>) -> Result<HookCall> {
         let payload = Payload::read(payload, event)?;
-        let event = match payload.event(ShellSyntax::Posix, || touches(&payload))? {
+        let event = match payload.event(ShellSyntax::Posix, || edits(&payload))? {
             // A headless run would wait for its listener for ever, and never exit.
             _ if event == Some(LISTEN) && is_headless() => HookEvent::Other,
             _ if event == Some(LISTEN) => HookEvent::Listen,
@@ -70,8 +72,9 @@ impl Hooks for Claude {
         HookProcess::in_shell("sh", command, payload)
     }
 
+    /// With nobody to answer, the model would be shown the person's question as its refusal.
     fn can_ask(&self) -> bool {
-        true
+        !is_headless()
     }
 
     fn how_to_guard(&self) -> &'static str {
@@ -87,9 +90,17 @@ fn is_headless() -> bool {
     variable("CLAUDE_CODE_SESSION_ATTENDED").is_some_and(|attended| attended == "0")
 }
 
-fn touches(payload: &Payload<'_>) -> Result<Option<Vec<TouchedPath>>> {
-    if !matches!(payload.tool_name.as_str(), "Write" | "Edit" | "MultiEdit" | "NotebookEdit") {
+fn edits(payload: &Payload<'_>) -> Result<Option<Vec<FileEdit>>> {
+    let tool = payload.tool_name.as_str();
+    if !matches!(tool, "Write" | "Edit" | "MultiEdit" | "NotebookEdit") {
         return Ok(None);
     }
-    Ok(Some(vec![TouchedPath::Write(payload.tool_input::<EditInput>()?.file_path)]))
+    let EditInput { file_path, rest } = payload.tool_input()?;
+    let replacement =
+        |input| hook_call::replacement(input, ["old_string", "new_string", "replace_all"]);
+    Ok(Some(vec![match (tool, rest["edits"].as_array()) {
+        ("Write", _) => FileEdit::write(file_path, rest["content"].as_str()),
+        (_, Some(several)) => FileEdit::replace(file_path, several.iter().map(replacement)),
+        _ => FileEdit::replace(file_path, [replacement(&rest)]),
+    }]))
 }

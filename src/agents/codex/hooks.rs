@@ -6,16 +6,15 @@ use serde_json::{Value, json};
 
 use super::Codex;
 use crate::agents::claude_format::{self, Payload};
-use crate::agents::{Answer, HookCall, Hooks, Identity, ShellSyntax, Verdict, patch};
+use crate::agents::{Answer, FileEdit, HookCall, Hooks, Identity, ShellSyntax, Verdict, patch};
 use crate::error::Result;
-use crate::sys::files::TouchedPath;
 use crate::sys::process::Process;
 
 /// Codex cannot ask the person: it treats that answer as a failed hook, and lets the edit go ahead.
 impl Hooks for Codex {
     fn read(&self, payload: &str, event: Option<&str>) -> Result<HookCall> {
         let payload = Payload::read(payload, event)?;
-        let event = payload.event(ShellSyntax::of_system(), || touches(&payload))?;
+        let event = payload.event(ShellSyntax::of_system(), || edits(&payload))?;
         let identity = Identity::of_id(self, &payload.session_id, Process::launcher());
         let opened_in = payload.workspace_cwd.clone();
         Ok(payload.into_call(identity, event, opened_in))
@@ -50,9 +49,9 @@ impl Hooks for Codex {
     }
 }
 
-fn touches(payload: &Payload<'_>) -> Result<Option<Vec<TouchedPath>>> {
+fn edits(payload: &Payload<'_>) -> Result<Option<Vec<FileEdit>>> {
     if payload.tool_name != "apply_patch" {
         return Ok(None);
     }
-    Ok(Some(patch::touches(&payload.command()?)))
+    Ok(Some(patch::edits(&payload.command()?)))
 }

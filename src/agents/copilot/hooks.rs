@@ -7,12 +7,11 @@ use serde_json::{Value, json};
 
 use super::Copilot;
 use crate::agents::{
-    Answer, Caller, HookCall, HookEvent, Hooks, Identity, ShellSyntax, Speaker, Verdict, hook_call,
-    patch, variable,
+    Answer, Caller, CommandOutput, FileEdit, HookCall, HookEvent, Hooks, Identity, ShellSyntax,
+    Speaker, Verdict, hook_call, patch, variable,
 };
 use crate::error::Result;
 use crate::ids::CallId;
-use crate::sys::files::TouchedPath;
 use crate::sys::process::Process;
 
 #[derive(Deserialize)]
@@ -29,6 +28,10 @@ struct Payload {
     tool_name: String,
     #[serde(default)]
     tool_args: Value,
+    #[serde(default)]
+    tool_result: Value,
+    #[serde(default)]
+    error: Value,
 }
 
 impl Hooks for Copilot {
@@ -53,6 +56,10 @@ impl Hooks for Copilot {
         };
         Ok(HookCall {
             model: None,
+            command_output: CommandOutput::of(
+                &payload.tool_args["command"],
+                [&payload.tool_result, &payload.error],
+            ),
             caller: Caller { identity, speaker: Speaker::of(payload.agent_id.as_deref()) },
             event,
             event_name: name.to_owned(),
@@ -94,12 +101,17 @@ fn before_tool(payload: &Payload, call: CallId) -> Result<HookEvent> {
     let arguments = &payload.tool_args;
     let field = |name| arguments[name].as_str();
     Ok(match (payload.tool_name.as_str(), field("path"), field("command")) {
-        ("create" | "edit", Some(path), _) => {
-            HookEvent::BeforeEdit { call, touches: vec![TouchedPath::Write(path.into())] }
+        ("create", Some(path), _) => {
+            HookEvent::BeforeEdit { call, edits: vec![FileEdit::write(path, field("file_text"))] }
+        }
+        ("edit", Some(path), _) => {
+            let replacement =
+                hook_call::replacement(arguments, ["old_str", "new_str", "replace_all"]);
+            HookEvent::BeforeEdit { call, edits: vec![FileEdit::replace(path, [replacement])] }
         }
         ("apply_patch", ..) => {
             let text = arguments.as_str().or(field("input")).unwrap_or_default();
-            HookEvent::BeforeEdit { call, touches: patch::touches(text) }
+            HookEvent::BeforeEdit { call, edits: patch::edits(text) }
         }
         ("bash", _, Some(command)) => {
             HookEvent::BeforeShell { call, command: command.into(), syntax: ShellSyntax::Posix }

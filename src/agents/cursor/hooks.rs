@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::Cursor;
 use crate::agents::{
-    Answer, HookCall, HookEvent, HookProcess, Hooks, Identity, ShellSyntax, Verdict, hook_call,
+    Answer, CommandOutput, FileEdit, HookCall, HookEvent, HookProcess, Hooks, Identity,
+    ShellSyntax, Verdict, hook_call,
 };
 use crate::error::{Error, Result};
 use crate::ids::CallId;
@@ -30,6 +31,10 @@ struct Payload {
     tool_name: String,
     #[serde(default)]
     tool_input: Value,
+    #[serde(default)]
+    tool_output: Value,
+    #[serde(default)]
+    error_message: Value,
     tool_use_id: Option<CallId>,
 }
 
@@ -62,6 +67,10 @@ impl Hooks for Cursor {
         let workdir = payload.tool_input["cwd"].as_str().filter(|_| is_shell);
         Ok(HookCall {
             model: None,
+            command_output: CommandOutput::of(
+                &payload.tool_input["command"],
+                [&payload.tool_output, &payload.error_message],
+            ),
             caller: Identity::of_id(self, id, Process::launcher()).into(),
             event,
             event_name: name.to_owned(),
@@ -116,10 +125,10 @@ fn takes_context(event: &str) -> bool {
 fn before_tool(payload: &Payload, call: CallId) -> Result<HookEvent> {
     let input = &payload.tool_input;
     let path = ["file_path", "path", "target_file"].iter().find_map(|key| input[key].as_str());
-    let edit = |touch| HookEvent::BeforeEdit { call: call.clone(), touches: vec![touch] };
+    let edit = |edit| HookEvent::BeforeEdit { call: call.clone(), edits: vec![edit] };
     Ok(match (payload.tool_name.as_str(), path, input["command"].as_str()) {
-        ("Write", Some(path), _) => edit(TouchedPath::Write(path.into())),
-        ("Delete", Some(path), _) => edit(TouchedPath::Unlink(path.into())),
+        ("Write", Some(path), _) => edit(FileEdit::write(path, input["content"].as_str())),
+        ("Delete", Some(path), _) => edit(TouchedPath::Unlink(path.into()).into()),
         ("Shell", _, Some(command)) => HookEvent::BeforeShell {
             call,
             command: command.into(),

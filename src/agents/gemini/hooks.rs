@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 
 use super::Gemini;
 use crate::agents::{
-    Answer, HookCall, HookEvent, Hooks, Identity, ShellSyntax, Verdict, hook_call,
+    Answer, CommandOutput, FileEdit, HookCall, HookEvent, Hooks, Identity, ShellSyntax, Verdict,
+    hook_call,
 };
 use crate::error::{Error, Result};
 use crate::ids::CallId;
-use crate::sys::files::{self, TouchedPath};
+use crate::sys::files;
 use crate::sys::process::Process;
 
 /// Gemini truncates a long tool result, and the context that a hook appended is lost with it.
@@ -62,6 +63,10 @@ impl Hooks for Gemini {
         let workdir = payload.tool_input["dir_path"].as_str().filter(|_| is_shell);
         Ok(HookCall {
             model: None,
+            command_output: CommandOutput::of(
+                &payload.tool_input["command"],
+                [&payload.tool_response["llmContent"], &payload.tool_response["error"]],
+            ),
             caller: Identity::of_process(self, host.pid, Some(payload.session_id)).into(),
             event,
             carries_context: payload.hook_event_name != "BeforeTool" && !has_failed && !is_cut,
@@ -102,16 +107,17 @@ impl Hooks for Gemini {
 
 fn before_tool(payload: &Payload, call: CallId) -> Result<HookEvent> {
     let field = |name| payload.tool_input[name].as_str();
-    let edit = |path| HookEvent::BeforeEdit {
-        call: call.clone(),
-        touches: vec![TouchedPath::Write(path)],
-    };
+    let edit = |edit| HookEvent::BeforeEdit { call: call.clone(), edits: vec![edit] };
+    let names = ["old_string", "new_string", "allow_multiple"];
+    let replace =
+        |path| edit(FileEdit::replace(path, [hook_call::replacement(&payload.tool_input, names)]));
     Ok(match (payload.tool_name.as_str(), field("file_path"), field("command")) {
         // With nothing to replace, it makes a new file.
         ("replace", Some(path), _) if field("old_string") != Some("") => {
-            edit(resolve_by_suffix(Path::new(path), &payload.cwd))
+            replace(resolve_by_suffix(Path::new(path), &payload.cwd))
         }
-        ("write_file" | "replace", Some(path), _) => edit(path.into()),
+        ("replace", Some(path), _) => replace(path.into()),
+        ("write_file", Some(path), _) => edit(FileEdit::write(path, field("content"))),
         ("run_shell_command", _, Some(command)) => HookEvent::BeforeShell {
             call,
             command: command.into(),

@@ -7,12 +7,11 @@ use serde_json::{Value, json};
 
 use super::{OpenCode, own_pid};
 use crate::agents::{
-    Answer, Caller, HookCall, HookEvent, Hooks, Identity, ShellSyntax, Speaker, Verdict, hook_call,
-    patch,
+    Answer, Caller, FileEdit, HookCall, HookEvent, Hooks, Identity, ShellSyntax, Speaker, Verdict,
+    hook_call, patch,
 };
 use crate::error::{Error, Result};
 use crate::ids::CallId;
-use crate::sys::files::TouchedPath;
 
 /// OpenCode replaces a larger tool result with a file's path, which loses any context added to it.
 const MAX_RESULT_BYTES: usize = 40_000;
@@ -64,6 +63,7 @@ impl Hooks for OpenCode {
         let workdir = payload.args["workdir"].as_str().filter(|_| payload.tool == "bash");
         Ok(HookCall {
             model: None,
+            command_output: None,
             caller: Caller {
                 identity: Identity::of_process(self, pid, conversation),
                 speaker: Speaker::of(subagent.as_deref()),
@@ -97,13 +97,24 @@ impl Hooks for OpenCode {
 fn before_tool(payload: &Payload) -> Result<HookEvent> {
     let (call, field) = (payload.call.clone(), |name| payload.args[name].as_str());
     Ok(match (payload.tool.as_str(), field("filePath"), field("command")) {
-        ("write" | "edit" | "multiedit", Some(path), _) => {
-            HookEvent::BeforeEdit { call, touches: vec![TouchedPath::Write(path.into())] }
+        ("write", Some(path), _) => {
+            HookEvent::BeforeEdit { call, edits: vec![FileEdit::write(path, field("content"))] }
         }
-        ("apply_patch", ..) => {
-            let touches = patch::touches(field("patchText").unwrap_or_default());
-            HookEvent::BeforeEdit { call, touches }
+        ("edit" | "multiedit", Some(path), _) => {
+            let inputs = payload.args["edits"]
+                .as_array()
+                .map_or(std::slice::from_ref(&payload.args), Vec::as_slice);
+            let replacement =
+                |input| hook_call::replacement(input, ["oldString", "newString", "replaceAll"]);
+            HookEvent::BeforeEdit {
+                call,
+                edits: vec![FileEdit::replace(path, inputs.iter().map(replacement))],
+            }
         }
+        ("apply_patch", ..) => HookEvent::BeforeEdit {
+            call,
+            edits: patch::edits(field("patchText").unwrap_or_default()),
+        },
         ("bash", _, Some(command)) => HookEvent::BeforeShell {
             call,
             command: command.into(),

@@ -2,7 +2,7 @@
 
 mod stand_in;
 
-use std::ffi::OsStr;
+use std::ffi::OsString;
 
 use serde::Serialize;
 use serde_json::json;
@@ -15,11 +15,14 @@ use crate::git::Git;
 use crate::sys::files;
 use crate::text;
 
-const FILE: &str = "src/tax.rs";
-const START: &str = "pub fn vat(net: f64) -> f64 {\n    net * 0.19\n}\n";
+const FILE: &str = "src/routes.rs";
+const CART: &str = r#"    app.get("/cart", cart);"#;
+const ORDERS: &str = r#"    app.get("/orders", orders);"#;
+const TAX: &str = r#"    app.get("/tax", tax);"#;
+const REFUND: &str = r#"    app.post("/refund", refund);"#;
 const WIDTH: usize = 88;
 
-/// Watch two scripted sessions collide and sort it out; needs no agent or account
+/// Watch two scripted sessions share a file, and a clash being stopped; needs no agent or account
 #[derive(clap::Args)]
 pub struct DemoArgs {}
 
@@ -53,8 +56,9 @@ impl DemoArgs {
             "Two scripted sessions in a temporary repository. The hooks and the Plug are real.",
         )]);
         let [mut first, mut second] = project.stand_ins()?;
-        narrator.hand_over(&project, &mut first, &mut second)?;
-        narrator.shell_and_undo(&project, &first, &mut second)?;
+        narrator.share_a_file(&mut first, &mut second)?;
+        narrator.clash(&mut first, &mut second)?;
+        narrator.commit_and_undo(&project, &first, &second)?;
 
         let closing = format!(
             "\nNothing was lost. For your own agents, run {} in your project.",
@@ -66,90 +70,45 @@ impl DemoArgs {
 }
 
 impl Narrator<'_> {
-    fn hand_over(
-        &mut self,
-        project: &IsolatedRepo,
-        first: &mut StandIn<'_>,
-        second: &mut StandIn<'_>,
-    ) -> Result<()> {
-        let (a, b) = (&first.name(), &second.name());
-        let read = || fs_err::read_to_string(project.repo.join(FILE));
-        let round = |source: String| {
-            source.replace("net * ", "(net * ").replace("0.19\n", "0.19).round()\n")
-        };
-        let raise = |source: String| source.replace("0.19", "0.21");
-        first.prompt("Round VAT per line")?;
-        second.prompt("Raise the VAT rate to 21%")?;
-        first.call("huddle_check_in", &json!({"task": "round VAT per line"}))?;
+    fn share_a_file(&mut self, first: &mut StandIn<'_>, second: &mut StandIn<'_>) -> Result<()> {
+        first.prompt("Add a route for tax")?;
+        second.prompt("Add a route for refunds")?;
+        first.call("huddle_check_in", &json!({"task": "add a tax route"}))?;
 
-        self.scene("Both go for the same file");
-        self.step(
-            a,
-            &format!("edits {FILE}, which claims it"),
-            Expect::Passes,
-            first.write(FILE, &round(read()?))?,
-        )?;
-        self.step(
-            b,
-            &format!("edits {FILE} too"),
-            Expect::Stopped,
-            second.write(FILE, &raise(read()?))?,
-        )?;
-        self.person(project, &["peers"])?;
-
-        self.scene("They hand it over");
-        let note = json!({"to": a, "text": "I need src/tax.rs for a one-line rate change."});
-        self.step(b, "calls huddle_note", Expect::Passes, second.call("huddle_note", &note)?)?;
-        let test = "#[test]\nfn rounds() {}\n";
-        self.step(
-            a,
-            "edits tests/tax.rs, and hears",
-            Expect::Passes,
-            first.write("tests/tax.rs", test)?,
-        )?;
-        let paths = json!({"paths": [FILE]});
-        self.step(
-            a,
-            "calls huddle_release",
-            Expect::Passes,
-            first.call("huddle_release", &paths)?,
-        )?;
-        self.step(
-            b,
-            &format!("edits {FILE}, keeping {a}'s work"),
-            Expect::Passes,
-            second.write(FILE, &raise(read()?))?,
-        )?;
-        self.person(project, &["peers"])
+        self.scene("Two agents work in one file");
+        let heard = first.replace(FILE, CART, &[CART, TAX])?;
+        self.step(&first.name(), &format!("adds a /tax route to {FILE}"), Expect::Passes, heard)?;
+        let heard = second.replace(FILE, ORDERS, &[ORDERS, REFUND])?;
+        self.step(&second.name(), "adds a /refund route to the same file", Expect::Passes, heard)
     }
 
-    fn shell_and_undo(
+    fn clash(&mut self, first: &mut StandIn<'_>, second: &mut StandIn<'_>) -> Result<()> {
+        let (a, b) = (&first.name(), &second.name());
+        self.scene("A real clash is stopped");
+        let heard = second.replace(FILE, TAX, &[&TAX.replace("/tax", "/vat")])?;
+        self.step(b, "renames /tax to /vat", Expect::Stopped, heard)?;
+        self.step(
+            b,
+            "runs `git reset --hard`",
+            Expect::Stopped,
+            second.try_shell("git reset --hard")?,
+        )?;
+        let note = json!({"to": a, "text": "Could the route be /vat?"});
+        self.step(b, "calls huddle_note", Expect::Passes, second.call("huddle_note", &note)?)?;
+        let heard = first.replace(FILE, TAX, &[&TAX.replace("tax)", "tax_by_line)")])?;
+        self.step(a, "edits its own line, and hears", Expect::Passes, heard)
+    }
+
+    fn commit_and_undo(
         &mut self,
         project: &IsolatedRepo,
         first: &StandIn<'_>,
-        second: &mut StandIn<'_>,
+        second: &StandIn<'_>,
     ) -> Result<()> {
-        self.scene("The shell is guarded too");
-        self.step(
-            &second.name(),
-            "edits RATES.md",
-            Expect::Passes,
-            second.write("RATES.md", "VAT: 21%\n")?,
-        )?;
-        for (session, command) in
-            [(&*second, "git reset --hard"), (first, "sed -i s/0.21/0.19/ src/tax.rs")]
-        {
-            self.step(
-                &session.name(),
-                &format!("runs `{command}`"),
-                Expect::Stopped,
-                session.try_shell(command)?,
-            )?;
-        }
-
-        self.scene("Each session has its own undo");
+        self.scene("Each has its own commit, and its own undo");
         self.person(project, &["changes"])?;
-        self.person(project, &["undo", &second.name(), "--yes"])
+        self.person(project, &["commit", &second.name(), "-m", "Refunds"])?;
+        self.person(project, &["undo", &first.name(), "--yes"])
     }
 
     fn scene(&self, title: &str) {
@@ -185,7 +144,7 @@ impl Narrator<'_> {
     }
 
     fn person(&mut self, project: &IsolatedRepo, arguments: &[&str]) -> Result<()> {
-        let output = project.huddle().args(arguments).output()?;
+        let output = project.huddle().envs(git_variables(project)).args(arguments).output()?;
         let printed = text::decode(&[output.stdout, output.stderr].concat());
         let heard = StepResult { was_stopped: !output.status.success(), text: Some(printed) };
         self.step("you", &format!("run `huddle {}`", arguments.join(" ")), Expect::Passes, heard)
@@ -193,24 +152,32 @@ impl Narrator<'_> {
 }
 
 fn make_repository(project: &IsolatedRepo) -> Result<()> {
-    files::replace(&project.repo.join(FILE), START.as_bytes())?;
-    files::replace(&project.repo.join("tests/tax.rs"), b"")?;
-    files::replace(&project.repo.join("RATES.md"), b"VAT: 19%\n")?;
-    // The person's own git config could ask for a signature or run hooks.
-    let no_config = project.home.join("gitconfig");
-    let mut variables = vec![
-        ("GIT_CONFIG_GLOBAL", no_config.as_os_str()),
-        ("GIT_CONFIG_NOSYSTEM", OsStr::new("1")),
-    ];
-    let identity =
-        ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];
-    variables.extend(identity.map(|variable| (variable, OsStr::new("demo"))));
+    let source = format!("pub fn routes(app: &mut App) {{\n{CART}\n{ORDERS}\n}}\n");
+    files::replace(&project.repo.join(FILE), source.as_bytes())?;
+    let variables = git_variables(project);
     for (subcommand, arguments) in
         [("init", &[][..]), ("add", &["."]), ("commit", &["-m", "Start"])]
     {
-        Git::new(&project.repo, subcommand).args(arguments).envs(variables.clone()).run()?;
+        let variables = variables.iter().map(|(name, value)| (*name, value.as_os_str()));
+        Git::new(&project.repo, subcommand).args(arguments).envs(variables).run()?;
     }
     Ok(())
+}
+
+/// The person's own git config could ask for a signature or run hooks. With one date, every run has
+/// the same commits.
+fn git_variables(project: &IsolatedRepo) -> Vec<(&'static str, OsString)> {
+    let identity =
+        ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];
+    let mut variables = vec![
+        ("GIT_CONFIG_GLOBAL", project.home.join("gitconfig").into()),
+        ("GIT_CONFIG_NOSYSTEM", "1".into()),
+    ];
+    variables.extend(identity.map(|name| (name, "demo".into())));
+    variables.extend(
+        ["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, "2025-01-01T00:00Z".into())),
+    );
+    variables
 }
 
 fn wrap(line: &str) -> Vec<String> {

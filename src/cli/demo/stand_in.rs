@@ -45,14 +45,15 @@ impl<'a> StandIn<'a> {
         self.hook("UserPromptSubmit", json!({"prompt": text}))
     }
 
-    /// Writes a file with the agent's edit tool, unless the hook stops it.
-    pub fn write(&mut self, path: &str, content: &str) -> Result<StepResult> {
-        let file = self.project.repo.join(path);
-        let hunks = format!("*** Begin Patch\n*** Update File: {path}\n*** End Patch\n");
+    /// Puts `lines` in the place of one line with the agent's edit tool, unless the hook stops it.
+    pub fn replace(&mut self, path: &str, old: &str, lines: &[&str]) -> Result<StepResult> {
+        let (file, new) = (self.project.repo.join(path), &lines.join("\n"));
         let (tool, input) = if self.agent.id() == "claude" {
-            ("Write", json!({"file_path": file, "content": content}))
+            ("Edit", json!({"file_path": file, "old_string": old, "new_string": new}))
         } else {
-            ("apply_patch", json!({"command": hunks}))
+            let hunk = format!("@@\n-{old}\n+{}", lines.join("\n+"));
+            let text = format!("*** Begin Patch\n*** Update File: {path}\n{hunk}\n*** End Patch\n");
+            ("apply_patch", json!({"command": text}))
         };
         self.calls += 1;
         let call =
@@ -61,8 +62,9 @@ impl<'a> StandIn<'a> {
         if before.was_stopped {
             return Ok(before);
         }
-        fs_err::write(&file, content)?;
-        self.hook("PostToolUse", call)
+        fs_err::write(&file, fs_err::read_to_string(&file)?.replacen(old, new, 1))?;
+        let after = self.hook("PostToolUse", call)?;
+        Ok(StepResult { text: before.text.or(after.text), ..after })
     }
 
     /// Announces a shell command that the story expects to be stopped, so it is never run.

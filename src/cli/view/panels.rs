@@ -54,21 +54,21 @@ pub fn all(room: &Dashboard) -> Vec<Panel> {
     let panel = |title, when_empty, rows| Panel { title, when_empty, rows };
     let peers = room.peers.iter().filter(|peer| !peer.session.is_person());
     let width = room.peers.iter().map(|peer| peer.session.name.as_str().len()).max().unwrap_or(0);
-    let claims = room.peers.iter().flat_map(|Peer { session, claims }| {
+    let claims = room.peers.iter().flat_map(|peer @ Peer { session, claims, .. }| {
         claims.iter().map(move |claim| {
             let reason = claim.reason.as_ref().map(|reason| format!(", for {reason}"));
             let (name, age) = (&session.name, render::age(claim.claimed_at));
             Row {
                 detail: format!(
                     "{name} has held {} for {age}{}",
-                    claim.target,
+                    peer.describe(claim),
                     reason.unwrap_or_default()
                 ),
                 claim: Some(claim.target.clone()),
                 ..Row::of(session, format!("{name} {}", claim.target))
             }
             .padded(name.as_str(), width, STRONG)
-            .cell(&claim.target.to_string(), PLAIN)
+            .cell(&peer.describe(claim), PLAIN)
         })
     });
     let stops = room.stops.iter().map(|stop| {
@@ -116,7 +116,7 @@ pub fn all(room: &Dashboard) -> Vec<Panel> {
     ]
 }
 
-fn session(Peer { session, claims }: &Peer, width: usize) -> Row {
+fn session(Peer { session, claims, .. }: &Peer, width: usize) -> Row {
     let (state, style) = if session.state.is_working() {
         ("working".to_owned(), GOOD)
     } else {

@@ -5,12 +5,11 @@ use super::review::findings_of;
 use crate::board::notice::BoardNotice;
 use crate::board::task::{Task, TaskStatus};
 use crate::board::{BoardContext, Effects, SessionRef, store};
-use crate::claims::rules::Override;
 use crate::claims::{Origin, Target};
 use crate::error::{Error, Result};
 use crate::ids::TaskId;
 use crate::room::ActiveSession;
-use crate::room::claims::{Blocker, ClaimCheck, ClaimRequest};
+use crate::room::claims::{Blocker, ClaimCheck, ClaimRequest, Wanted};
 use crate::store::{Db, Tx};
 use crate::{findings, sessions, text};
 
@@ -99,7 +98,7 @@ impl Board<'_, &ActiveSession<'_>> {
         };
         let (me, head) =
             (self.session.to_ref(), self.room.repo.head(&self.session.checkout).commit);
-        self.session.claims().check_and_decide(&targets, Override::None, |tx, check| {
+        self.session.claims().check_and_decide(Wanted::whole(&targets), |tx, check| {
             self.with_effects(tx, me.id, |context, effects| {
                 let mut task: Task = store::require(tx, task.id)?;
                 let not_ready = if task.status() != TaskStatus::Open {
@@ -182,13 +181,13 @@ impl Board<'_, &ActiveSession<'_>> {
         for task in self.own_tasks(tx)? {
             let mut targets = self.targets_of(&task.spec.files).unwrap_or_default();
             for Blocker { holder, wanted, .. } in
-                claims.check(tx, &targets, Override::None)?.blockers()
+                claims.check(tx, Wanted::whole(&targets))?.blockers()
             {
                 targets.retain(|target| *target != wanted);
                 let (holder, file) = (SessionRef::from(&holder), wanted.to_string());
                 effects.notify(&me, BoardNotice::FileLost { task: task.id, holder, file });
             }
-            let check = claims.check(tx, &targets, Override::None)?;
+            let check = claims.check(tx, Wanted::whole(&targets))?;
             self.claim_task_files(tx, &check, &task, &targets)?;
         }
         Ok(())

@@ -8,9 +8,9 @@ use crate::board::plan::PlanStep;
 use crate::board::task::{Task, TaskSpec, TaskStatus};
 use crate::board::{BoardContext, Effects, store};
 use crate::claims::Target;
-use crate::claims::rules::Override;
 use crate::error::{Error, Result};
 use crate::ids::TaskId;
+use crate::room::claims::Wanted;
 use crate::room::{ActiveSession, CleanText};
 use crate::store::Tx;
 
@@ -74,7 +74,7 @@ impl<S> Board<'_, S> {
         let (helper, owner) = (self.room.act_as(by.id)?, whole.owner());
         let mut targets = helper.board().targets_of(&files).unwrap_or_default();
         // What a third session holds stays with it.
-        for blocker in helper.claims().check(tx, &targets, Override::None)?.blockers() {
+        for blocker in helper.claims().check(tx, Wanted::whole(&targets))?.blockers() {
             if owner.is_none_or(|owner| owner.id != blocker.holder.id) {
                 targets.retain(|target| *target != blocker.wanted);
             }
@@ -85,7 +85,7 @@ impl<S> Board<'_, S> {
         let mut part =
             add_steps(tx, &by, &[PlanStep { spec, ..PlanStep::default() }], effects)?.remove(0);
         part.take(&by, self.room.repo.head(&helper.checkout).commit, context, effects);
-        let check = helper.claims().check(tx, &targets, Override::None)?;
+        let check = helper.claims().check(tx, Wanted::whole(&targets))?;
         helper.board().claim_task_files(tx, &check, &part, &targets)?;
         store::save(tx, &part)?;
 

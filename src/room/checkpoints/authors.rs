@@ -66,7 +66,7 @@ impl<'a> Authors<'a> {
             }
         }
         let gone = scan.changed.iter().filter(|changed| changed.size.is_none());
-        let gone = gone.map(|changed| file_name(&changed.file.path)).collect();
+        let gone = gone.map(|changed| changed.file.path.file_name()).collect();
         Ok(Self { room, commands, announced, gone })
     }
 
@@ -94,13 +94,14 @@ impl<'a> Authors<'a> {
             None if self.was_there_before(changed) => return Ok(Attribution::Person),
             _ => {}
         }
-        let holder = match self.commands.len() {
-            0 | 1 => None,
+        let mut holders = match self.commands.len() {
+            0 | 1 => Vec::new(),
             _ => claims::on_file(&self.room.store, &changed.file, self.room.case)?,
         };
+        holders.retain(|claim| self.commands.iter().any(|(it, _)| it.session == claim.session));
         let suspect = |(command, suspect): &(&RunningCommand, Suspect)| Suspect {
             names_file: self.commands.len() > 1 && command.after.names.includes(&changed.file.path),
-            holds_file: holder.as_ref().is_some_and(|claim| claim.session == suspect.session),
+            holds_file: matches!(&holders[..], [only] if only.session == suspect.session),
             ..*suspect
         };
         Ok(attribution::attribute(self.commands.iter().map(suspect).collect()))
@@ -114,7 +115,7 @@ impl<'a> Authors<'a> {
         changed.seen.is_none()
             && changed.dirtiness.is_some()
             && changed.changed_at.is_some_and(is_older)
-            && !self.gone.contains(file_name(&changed.file.path))
+            && !self.gone.contains(changed.file.path.file_name())
     }
 }
 
@@ -135,8 +136,4 @@ impl Checkpoints<'_> {
         found.retain(|(_, author)| *author != Attribution::Person);
         Ok(found)
     }
-}
-
-fn file_name(path: &RepoPath) -> &str {
-    path.as_str().rsplit('/').next().unwrap_or_default()
 }

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::authors::Authors;
 use super::change::{ChangeEffect, Evidence, GitActivity};
+use super::holders::{Encounter, Holders};
 use super::scan::{ChangedFile, Scan};
-use crate::claims::{self, Claim, NewClaim, Origin, Target};
+use crate::claims::{self, Claim, Origin};
 use crate::error::Result;
 use crate::git::{CommitId, Dirtiness, RepoPath};
 use crate::ids::SessionId;
@@ -16,6 +17,8 @@ use crate::journal::worth::Worth;
 use crate::journal::{
     self, Blob, Edit, EditId, EditKind, EditSource, FileVersion, Operation, Snapshot,
 };
+use crate::lines::LineRanges;
+use crate::notes::inbox;
 use crate::room::Room;
 use crate::store::Tx;
 use crate::sys::time::Timestamp;
@@ -31,6 +34,7 @@ pub(super) struct Interval<'a> {
     /// The files that may need it, as the earlier `HEAD` had them.
     pub committed: BTreeMap<RepoPath, Snapshot>,
     pub at: Timestamp,
+    pub holders: Holders<'a>,
 }
 
 /// All that is journalled for one file.
@@ -41,9 +45,11 @@ pub(super) struct Entry<'a> {
     now: Option<FileVersion>,
     blobs: Vec<Blob>,
     rows: Vec<(Operation, Option<FileVersion>, Option<FileVersion>)>,
-    /// The session that now holds the file, and the claim that protected nothing and gives way.
-    claim: Option<(SessionId, Option<Claim>)>,
-    pub news: Option<ChangeNews>,
+    /// The session that now holds the file, and the claims that protected nothing and give way.
+    claim: Option<(SessionId, Vec<Claim>)>,
+    /// Where the lines of each session are, if that one has joined others in the file.
+    places: Vec<(SessionId, LineRanges)>,
+    pub news: Vec<ChangeNews>,
 }
 
 /// What sessions should hear of a change.
@@ -53,6 +59,10 @@ pub(super) enum ChangeNews {
     Overwritten {
         owner: SessionId,
         by: Vec<SessionId>,
+    },
+    Reformatted {
+        owner: SessionId,
+        by: SessionId,
     },
     /// It counts as the holder's work, though the commands of `others` were running too.
     CountedAsHolders {
@@ -83,7 +93,8 @@ impl<'a> Interval<'a> {
             blobs: Vec::new(),
             rows: Vec::new(),
             claim: None,
-            news: None,
+            places: Vec::new(),
+            news: Vec::new(),
         };
         let explains_it = |edit: &Edit| {
             edit.source == EditSource::Tool
@@ -93,10 +104,15 @@ impl<'a> Interval<'a> {
         if newest.as_ref().is_some_and(explains_it) {
             return Ok(entry);
         }
-        let announced = (self.authors.announced(&file.path).iter())
+        let pending = self.authors.announced(&file.path);
+        // Edits that overlap are told apart by their own hooks. Until then the content is only kept.
+        let do_overlap =
+            pending.iter().any(|edit| edit.is_shared && edit.session != pending[0].session);
+        let announced = (pending.iter().filter(|_| !do_overlap))
             .map(|edit| (edit, edit.before(newest.as_ref())))
             .find(|(_, before)| *before != now.version);
         let author = match announced {
+            None if do_overlap => Attribution::Person,
             Some((edit, _)) => Attribution::Session(edit.session),
             None => self.authors.of_file(changed)?,
         };
@@ -142,11 +158,26 @@ impl<'a> Interval<'a> {
     ) -> Result<()> {
         let (room, file, session) = (self.room, &step.changed.file, author.session());
         let mut evidence = self.evidence(step, announced)?;
-        let claim = claims::on_file(&room.store, file, room.case)?;
-        let protects = |claim: &Claim| evidence.had_work || claim.origin != Origin::Automatic;
-        let holder = claim.as_ref().filter(|claim| protects(claim)).map(|claim| claim.session);
+        let claims = claims::on_file(&room.store, file, room.case)?;
+        let (standing, stale): (Vec<_>, Vec<_>) =
+            claims.iter().partition(|claim| evidence.had_work || claim.origin != Origin::Automatic);
+        let holds = standing.iter().any(|claim| claim.session == session);
         // Whoever is in the way of an announced edit has been told by the guard.
-        evidence.is_anothers = announced.is_none() && holder.is_some_and(|it| it != session);
+        let others: Vec<&Claim> = standing
+            .iter()
+            .copied()
+            .filter(|it| it.session != session && announced.is_none())
+            .collect();
+        let encounter = if evidence.effect() == ChangeEffect::Edited && author.suspects().is_empty()
+        {
+            self.holders.encounter(session, file, (step.before, &step.now), &others)?
+        } else {
+            Encounter {
+                hurt: others.iter().map(|claim| claim.session).collect(),
+                ..Encounter::default()
+            }
+        };
+        evidence.is_anothers = !encounter.hurt.is_empty();
         let effect = evidence.effect();
         if effect == ChangeEffect::Nothing {
             return Ok(());
@@ -156,7 +187,10 @@ impl<'a> Interval<'a> {
         // Work that has been released may be edited, but is missed if it goes.
         let last_editor = (last_change.map(|edit| edit.session))
             .filter(|editor| effect != ChangeEffect::Edited && *editor != SessionId::PERSON);
-        let owner = holder.or(last_editor).filter(|it| *it != session && announced.is_none());
+        let mut owners = encounter.hurt;
+        owners.extend(
+            last_editor.filter(|it| standing.is_empty() && *it != session && announced.is_none()),
+        );
 
         let is_hidden = step.changed.dirtiness == Some(Dirtiness::Hidden);
         let is_loss = effect != ChangeEffect::Edited || evidence.is_anothers || is_hidden;
@@ -166,25 +200,37 @@ impl<'a> Interval<'a> {
             entry.rows.push((saved, step.before, step.before));
         }
         if effect != ChangeEffect::Stashed {
-            let kind = if evidence.is_anothers { EditKind::Noticed } else { EditKind::Edit };
+            let kind =
+                if evidence.is_anothers && !holds { EditKind::Noticed } else { EditKind::Edit };
             let head = self.head_for(effect).cloned();
             let suspects = author.suspects().to_vec();
             let operation = Operation { suspects, head, ..self.operation(session, kind) };
             entry.rows.push((operation, step.before, entry.now));
         }
-        let is_claimable = evidence.is_dirty && author.suspects().is_empty() && holder.is_none();
+        let is_claimable = evidence.is_dirty
+            && author.suspects().is_empty()
+            && (standing.is_empty() || !encounter.places.is_empty());
         if is_claimable && step.changed.worth != Worth::Flood && room.claims_by_editing(file) {
-            let own = claim.as_ref().is_some_and(|claim| claim.session == session);
-            entry.claim = (!own).then_some((session, claim));
+            let others_stale = stale.into_iter().filter(|claim| claim.session != session);
+            entry.claim = Some((session, others_stale.cloned().collect()));
+            entry.places = encounter.places;
         }
         // That a command names a file is too little to keep quiet about its work being gone.
         let others = self.authors.other_than(session);
         let is_doubtful =
             effect != ChangeEffect::Edited && announced.is_none() && !others.is_empty();
-        entry.news = ChangeNews::of(author, owner).or_else(|| {
-            (is_doubtful && holder.is_some())
-                .then_some(ChangeNews::CountedAsHolders { holder: session, others })
-        });
+        entry.news = match &owners[..] {
+            [] => Vec::from_iter(ChangeNews::of(author, None).or_else(|| {
+                (is_doubtful && !standing.is_empty())
+                    .then_some(ChangeNews::CountedAsHolders { holder: session, others })
+            })),
+            owners if encounter.is_formatting => {
+                owners.iter().map(|&owner| ChangeNews::Reformatted { owner, by: session }).collect()
+            }
+            owners => {
+                owners.iter().filter_map(|owner| ChangeNews::of(author, Some(*owner))).collect()
+            }
+        };
         Ok(())
     }
 
@@ -252,7 +298,7 @@ impl ChangeNews {
                 Some(Self::Overwritten { owner, by: suspects.clone() })
             }
             (Attribution::Unsure(suspects), _) => Some(Self::Unsure(suspects.clone())),
-            (Attribution::Holder { session, others }, _) => {
+            (Attribution::Holder { session, others }, None) => {
                 Some(Self::CountedAsHolders { holder: *session, others: others.clone() })
             }
             (_, owner) => Some(Self::Overwritten { owner: owner?, by: vec![author.session()] }),
@@ -279,13 +325,15 @@ impl Entry<'_> {
         }
         if let Some((session, stale)) = &self.claim {
             stale.iter().try_for_each(|claim| claims::lapse(tx, claim))?;
-            if claims::on_file(tx, file, room.case)?.is_none() {
-                let (target, origin) = (&Target::file(file), Origin::Automatic);
-                claims::add(
-                    tx,
-                    &NewClaim { session: *session, target, origin, reason: None },
-                    room.case,
-                )?;
+            let held = claims::on_file(tx, file, room.case)?;
+            let is_neighbours = |claim: &Claim| {
+                claim.session != *session && self.places.iter().any(|it| it.0 == claim.session)
+            };
+            if held.iter().all(is_neighbours) {
+                claims::add_automatic(tx, *session, file, room.case)?;
+            }
+            for remark in room.introduce(tx, *session, file, &self.places)? {
+                inbox::notify(tx, *session, &remark)?;
             }
         }
         let content = KnownContent::Journalled(self.now);

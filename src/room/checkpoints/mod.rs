@@ -8,6 +8,7 @@
 mod authors;
 mod change;
 mod entry;
+mod holders;
 mod save;
 mod scan;
 

@@ -8,6 +8,7 @@ use super::Checkpoints;
 use super::authors::{Authors, Ending};
 use super::change::GitActivity;
 use super::entry::{ChangeNews, Entry, Interval};
+use super::holders::Holders;
 use super::scan::{ChangedFile, Scan};
 use crate::error::Result;
 use crate::git::{ContentForm, Location, RepoPath};
@@ -113,6 +114,7 @@ impl Checkpoints<'_> {
             moved_with_head: BTreeSet::new(),
             committed: BTreeMap::new(),
             at: room.now(),
+            holders: Holders::new(room),
         };
         let by_commands = || {
             files.iter().filter(|(changed, author)| {
@@ -176,7 +178,9 @@ impl Checkpoints<'_> {
                 for entry in &batch {
                     if !entry.write(tx, self.room)? {
                         is_overtaken = true;
-                    } else if let Some(kind) = &entry.news {
+                        continue;
+                    }
+                    for kind in &entry.news {
                         news.entry(kind.clone()).or_default().push(entry.changed.file.path.clone());
                     }
                 }
@@ -200,6 +204,9 @@ impl Checkpoints<'_> {
                 let to_owner = (owner.id, notices::changed_under_you(&by, &paths));
                 let is_live = owner.is_live(&self.room.repo.room_dir());
                 to_authors.chain([to_owner]).filter(|_| is_live).collect()
+            }
+            ChangeNews::Reformatted { owner, by } => {
+                vec![(*owner, notices::reformatted(&sessions::get(db, *by)?, &paths))]
             }
             ChangeNews::CountedAsHolders { holder, others } => {
                 vec![(*holder, notices::counted_as_yours(&get(others)?, &paths))]

@@ -8,6 +8,7 @@ use crate::claims::{self, Claim, Origin, Target};
 use crate::error::Result;
 use crate::git::{Checkout, CheckoutId, RepoPath};
 use crate::journal::pending_edits;
+use crate::sessions;
 
 /// Ended to a transaction, which keeps each short.
 const BATCH_CLAIMS: usize = 200;
@@ -65,9 +66,19 @@ impl<S> Claims<'_, S> {
             }
         }
         let work = ownership.work(doubtful.iter().map(|(_, file)| file))?;
-        let has_no_work =
-            |(claim, file): &&(&Claim, _)| !work[file].authors().contains(&claim.session);
-        stale.extend(doubtful.iter().filter(has_no_work).map(|(claim, _)| claim));
+        let by_line = self.room.claims_by_line()?;
+        for (claim, file) in &doubtful {
+            let (work, holder) = (&work[file], claim.session);
+            // What a session that it has launched writes over its lines is written for it.
+            let has_work = if by_line
+                && !sessions::launchers(&self.room.store, work.owner())?.contains(&holder)
+            {
+                work.has_lines_of(holder)
+            } else {
+                work.authors().contains(&holder)
+            };
+            stale.extend((!has_work).then_some(claim));
+        }
         Ok(stale)
     }
 }

@@ -4,12 +4,13 @@ mod conflicts;
 mod expiry;
 mod peers;
 mod release;
+mod renames;
 
 use std::collections::HashSet;
 use std::path::Path;
 
-pub use self::conflicts::Blocker;
-pub(super) use self::conflicts::ClaimCheck;
+pub use self::conflicts::{Blocker, Overlap};
+pub(super) use self::conflicts::{ClaimCheck, Overlaps, Wanted};
 pub use self::peers::Peer;
 use super::{ActiveSession, Room};
 use crate::claims::rules::Override;
@@ -66,16 +67,19 @@ impl Claims<'_, &ActiveSession<'_>> {
     /// Claims all of the targets, or none.
     pub fn claim(&self, request: &ClaimRequest<'_>) -> Result<ClaimOutcome> {
         let overriding = if request.take_over { Override::TakeOver } else { Override::None };
-        self.check_and_decide(request.targets, overriding, |tx, check| {
-            let blockers = check.blockers();
-            if blockers.is_empty() {
-                return Ok(ClaimOutcome::Granted {
-                    remarks: self.grant(tx, check, request, Origin::Explicit)?,
-                });
-            }
-            check.record_stop(tx)?;
-            Ok(ClaimOutcome::Refused(blockers))
-        })
+        self.check_and_decide(
+            Wanted { overriding, ..Wanted::whole(request.targets) },
+            |tx, check| {
+                let blockers = check.blockers();
+                if blockers.is_empty() {
+                    return Ok(ClaimOutcome::Granted {
+                        remarks: self.grant(tx, check, request, Origin::Explicit)?,
+                    });
+                }
+                check.record_stop(tx)?;
+                Ok(ClaimOutcome::Refused(blockers))
+            },
+        )
     }
 
     pub(super) fn grant(

@@ -1,13 +1,29 @@
 //! Who is in the room, and what each holds.
 
+use std::collections::{BTreeMap, HashMap};
+
 use super::Claims;
-use crate::claims::{self, Claim};
+use crate::claims::{self, Claim, Origin, Target};
 use crate::error::Result;
+use crate::git::Location;
+use crate::lines::LineRanges;
 use crate::sessions::Session;
 
 pub struct Peer {
     pub session: Session,
     pub claims: Vec<Claim>,
+    /// Its lines in those of the files that another session holds lines of too.
+    pub lines: HashMap<Target, LineRanges>,
+}
+
+impl Peer {
+    /// `src/tax.rs`, or in a shared file `src/tax.rs (lines 3-5)`.
+    pub fn describe(&self, claim: &Claim) -> String {
+        match self.lines.get(&claim.target) {
+            Some(lines) => format!("{} ({lines})", claim.target),
+            None => claim.target.to_string(),
+        }
+    }
 }
 
 impl<S> Claims<'_, S> {
@@ -24,9 +40,36 @@ impl<S> Claims<'_, S> {
         for session in sessions {
             let claims = claims::held_by(&self.room.store, session.id)?;
             if !session.is_person() || !claims.is_empty() {
-                peers.push(Peer { session, claims });
+                peers.push(Peer { session, claims, lines: HashMap::new() });
             }
         }
+        self.add_lines(&mut peers)?;
         Ok(peers)
+    }
+
+    fn add_lines(&self, peers: &mut [Peer]) -> Result<()> {
+        let mut holders: HashMap<&Target, Vec<usize>> = HashMap::new();
+        for (position, peer) in peers.iter().enumerate() {
+            for claim in peer.claims.iter().filter(|claim| claim.origin == Origin::Automatic) {
+                holders.entry(&claim.target).or_default().push(position);
+            }
+        }
+        let locate = |(target, holders): (&Target, Vec<usize>)| match target {
+            Target::Paths { checkout, pattern } if holders.len() > 1 => {
+                Some((self.room.repo.checkout(checkout)?.at(pattern.base().clone()), holders))
+            }
+            _ => None,
+        };
+        let shared: BTreeMap<Location, Vec<usize>> =
+            holders.into_iter().filter_map(locate).collect();
+        for (file, work) in self.room.ownership().work(shared.keys())? {
+            for (lines, position) in
+                work.lines.iter().flat_map(|it| shared[file].iter().map(move |at| (it, *at)))
+            {
+                let own = lines.weave.lines_of(peers[position].session.id);
+                peers[position].lines.extend((!own.is_empty()).then(|| (Target::file(file), own)));
+            }
+        }
+        Ok(())
     }
 }

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::git::Location;
 use crate::sessions::marks::{self, Mark};
 use crate::sessions::{self, Session};
-use crate::shell::{Effect, GitAction, Harm, Kill, Script, Selection, Threat};
+use crate::shell::{Effect, GitAction, Kill, Script, Threat};
 use crate::sys::files;
 
 impl Guard<'_> {
@@ -27,7 +27,7 @@ impl Guard<'_> {
             if !(has_committed && matches!(effect, Effect::DropCommits { .. })) {
                 threats.extend(self.git_threats(&folder, effect, others)?);
             }
-            has_committed |= matches!(effect, Effect::Files(Selection { harm: Harm::Commit, .. }));
+            has_committed |= effect.is_commit();
         }
         for tree in script.trees.iter().filter(|tree| tree.is_removed) {
             threats.extend(self.worktrees_in(&files::resolve(&tree.folder), others));

@@ -1,5 +1,6 @@
 //! What the guard says of a tool call.
 
+use super::stale_write::StaleWrite;
 use super::worktree::OutOfWorktreeEdit;
 use crate::git::{Head, RepoPath};
 use crate::room::claims::Blocker;
@@ -7,11 +8,14 @@ use crate::sessions::Session;
 use crate::settings::OnConflict;
 use crate::shell::Threat;
 
-#[derive(Default)]
+pub(super) const HUDDLE_COMMIT: &str = "huddle commit -m MESSAGE";
+
+#[derive(Clone, Default)]
 pub struct Decision {
     pub gate: Gate,
     /// Claims in the way. With [`Gate::Open`], the `warn` setting has let the call past them.
     pub blockers: Vec<Blocker>,
+    pub stale_writes: Vec<StaleWrite>,
     pub objections: Vec<Objection>,
     pub halt: Option<Halt>,
     pub outside_worktree: Vec<OutOfWorktreeEdit>,
@@ -44,6 +48,7 @@ pub struct Objection {
 }
 
 /// Why a command is stopped though it is in nobody's way.
+#[derive(Clone)]
 pub enum Halt {
     /// There was no time to find out whose work it would take.
     Unchecked,

@@ -2,51 +2,74 @@
 
 use super::Guard;
 use super::decision::{Decision, Gate};
+use super::stale_write::WriteCheck;
+use super::survey::{SharedFile, Survey};
 use crate::claims::Target;
-use crate::claims::rules::{Obstacle, Override};
+use crate::claims::rules::Obstacle;
 use crate::error::Result;
+use crate::events::{self, Event};
 use crate::git::Location;
 use crate::ids::CallId;
 use crate::journal::pending_edits::{self, EditApproval, NewPendingEdit, ToolOutcome};
-use crate::journal::{self, Blob, EditSource, FileVersion, commands};
-use crate::room::claims::Blocker;
+use crate::journal::{self, Blob, EditSource, Snapshot, commands, known_edits};
+use crate::room::Proposals;
+use crate::room::claims::{Blocker, Overlaps, Wanted};
 use crate::sessions;
 use crate::sessions::marks::{self, Mark};
 use crate::store::Tx;
 use crate::{contract, notices};
 
+/// How often an edit is reviewed again because others have edited its files meanwhile.
+const MAX_REVIEWS: usize = 3;
+
 /// A tool call that is about to change files.
 #[derive(Clone, Copy)]
 pub struct EditCall<'a> {
     pub id: &'a CallId,
-    pub files: &'a [Location],
+    pub proposals: &'a Proposals,
     pub can_ask: bool,
+    /// Is told of the stop that must stand if the hook fails or runs out of time.
+    pub fallback: &'a dyn Fn(&Decision),
+}
+
+/// The verdict on an edit, and what was learned on the way to it.
+#[derive(Default)]
+pub struct EditReview {
+    pub decision: Decision,
+    survey: Survey,
+    pub(super) writes: WriteCheck,
 }
 
 impl Guard<'_> {
     /// Whether claims stop an edit. It writes nothing, so it has an answer while the room is locked.
-    pub fn review_edit(&self, call: EditCall<'_>) -> Result<Decision> {
+    pub fn review_edit(&self, call: EditCall<'_>) -> Result<EditReview> {
         let outside_worktree =
-            self.outside_own_worktree(call.files.iter().filter(|file| !is_contract(file)))?;
+            self.outside_own_worktree(call.proposals.keys().filter(|file| !is_contract(file)))?;
         if !outside_worktree.is_empty() {
-            return Ok(outside_worktree.into());
+            return Ok(EditReview { decision: outside_worktree.into(), ..EditReview::default() });
         }
-        let blockers = self.session.claims().blockers(&targets(call.files))?;
-        Ok(Decision {
-            gate: self.gate_for(&blockers, call.can_ask),
-            blockers,
-            ..Decision::default()
-        })
+        let (claims, db, targets) =
+            (self.session.claims(), &self.room.store, &targets(call.proposals.keys()));
+        let mut check = claims.check(db, Wanted::whole(targets))?;
+        if check.line_holders().next().is_some() {
+            (call.fallback)(&self.decide(check.blockers(), &WriteCheck::default(), call.can_ask));
+        }
+        let survey = self.survey(call.proposals, &check)?;
+        if !survey.overlaps.is_empty() {
+            check = claims.check(db, Wanted::lines(targets, &survey.overlaps))?;
+        }
+        let writes = self.check_writes(call.proposals, &survey)?;
+        let decision = self.decide(claims.standing_blockers(&check), &writes, call.can_ask);
+        Ok(EditReview { decision, survey, writes })
     }
 
     /// Rules on an edit, and claims its files: all of them, or none.
-    pub fn before_edit(&self, call: EditCall<'_>) -> Result<Decision> {
-        let outside_worktree =
-            self.outside_own_worktree(call.files.iter().filter(|file| !is_contract(file)))?;
-        if !outside_worktree.is_empty() {
-            return Ok(outside_worktree.into());
+    pub fn before_edit(&self, call: EditCall<'_>, review: EditReview) -> Result<Decision> {
+        if review.decision.outside_worktree.is_empty() {
+            self.announce(call, review, EditSource::Tool)
+        } else {
+            Ok(review.decision)
         }
-        self.announce(call, EditSource::Tool)
     }
 
     /// Journals what these tool calls changed.
@@ -62,19 +85,33 @@ impl Guard<'_> {
         if calls.is_empty() { Ok(()) } else { self.after_tools(&calls, ToolOutcome::Ran) }
     }
 
-    pub(super) fn announce(&self, call: EditCall<'_>, source: EditSource) -> Result<Decision> {
-        let files = call.files;
+    pub(super) fn announce(
+        &self,
+        call: EditCall<'_>,
+        mut review: EditReview,
+        source: EditSource,
+    ) -> Result<Decision> {
+        let files = &call.proposals.keys().cloned().collect::<Vec<_>>();
         if files.is_empty() {
             return Ok(Decision::default());
         }
         self.session.recorder().finish_edits_of(files)?;
-        let mut before = Vec::new();
-        for file in files {
-            let content = self.room.snapshot(file)?;
-            self.catch_up_with_commands(file, content.version)?;
-            before.push(self.room.blob_of(file, &content)?);
-        }
-        let mut decision = self.claim_or_stop(call, source, &before)?;
+        let mut reviews_left = MAX_REVIEWS;
+        let mut decision = loop {
+            let mut before = Vec::new();
+            for file in files {
+                let content = self.room.snapshot(file)?;
+                self.catch_up(file, &content, &review.survey)?;
+                before.push(self.room.blob_of(file, &content)?);
+            }
+            if let Some(decision) =
+                self.claim_or_stop(call, &review, source, &before, reviews_left > 0)?
+            {
+                break decision;
+            }
+            (review, reviews_left) = (self.review_edit(call)?, reviews_left - 1);
+            (call.fallback)(&review.decision);
+        };
         if decision.gate == Gate::Open {
             for file in files {
                 decision.remarks.extend(self.work_left_in(file)?);
@@ -87,57 +124,125 @@ impl Guard<'_> {
         Ok(decision)
     }
 
-    /// A command that is still running may have changed the file. This edit would hide that.
-    fn catch_up_with_commands(&self, file: &Location, now: Option<FileVersion>) -> Result<()> {
+    /// Journals what others have done to the file and no hook has yet seen. This edit would hide it.
+    fn catch_up(&self, file: &Location, now: &Snapshot, survey: &Survey) -> Result<()> {
         let db = &self.room.store;
+        if survey.files.iter().any(|shared| shared.file == *file) {
+            self.session.recorder().finish_others_edits(file, now)?;
+        }
+        let newest = journal::newest(db, file)?;
         if commands::running_in(db, &file.checkout.id)?.iter().any(|it| it.after.may_write_anything)
-            && journal::newest(db, file)?.is_none_or(|newest| newest.after != now)
+            && newest.as_ref().is_none_or(|newest| newest.after != now.version)
         {
             self.room.checkpoints().take(&file.checkout)?;
         }
-        Ok(())
+        self.session.claims().follow_rename(file, now, newest.as_ref())
     }
 
-    /// Unless the call is stopped, claims its files and keeps what each holds `before` it.
+    /// Unless the call is stopped, claims its files and keeps what each holds `before` it. Gives `None`
+    /// if it `may_retry`, and the review is out of date.
     fn claim_or_stop(
         &self,
         call: EditCall<'_>,
+        EditReview { survey, writes, .. }: &EditReview,
         source: EditSource,
         before: &[Blob],
-    ) -> Result<Decision> {
+        may_retry: bool,
+    ) -> Result<Option<Decision>> {
         let (room, session) = (self.room, self.session.id);
         let heads: Vec<_> =
-            call.files.iter().map(|it| room.repo.head(&it.checkout.id).commit).collect();
+            call.proposals.keys().map(|it| room.repo.head(&it.checkout.id).commit).collect();
         let (blobs, more_blobs) = before.split_at(Blob::batch_length(before));
         if !more_blobs.is_empty() {
             room.write_with_blobs(more_blobs, |_| Ok(()))?;
         }
-        self.session.claims().check_and_decide(&targets(call.files), Override::None, |tx, check| {
-            let blockers = check.blockers();
-            let gate = self.gate_for(&blockers, call.can_ask);
-            let remarks = if gate == Gate::Open {
-                check.override_conflicts(tx)?
-            } else {
-                check.record_stop(tx).map(|()| Vec::new())?
-            };
-            if gate == Gate::Closed {
-                return Ok(Decision { gate, blockers, ..Decision::default() });
-            }
-            blobs.iter().try_for_each(|blob| blob.store(tx))?;
-            for ((file, before), head) in call.files.iter().zip(before).zip(&heads) {
-                let target = Target::file(file);
-                let is_asked =
-                    gate == Gate::Ask && blockers.iter().any(|blocker| blocker.wanted == target);
-                if !is_asked && room.claims_by_editing(file) {
-                    check.hold_for_edit(tx, &target)?;
+        let targets = targets(call.proposals.keys());
+        self.session.claims().check_and_decide(
+            Wanted::lines(&targets, &survey.overlaps),
+            |tx, check| {
+                if may_retry && self.is_outdated(survey, tx, call.proposals, check)? {
+                    return Ok(None);
                 }
-                let approval = if is_asked { EditApproval::Asked } else { EditApproval::Cleared };
-                let (call, before, head) = (call.id, before.version, head.as_ref());
-                let edit = NewPendingEdit { session, call, file, source, approval, before, head };
-                pending_edits::begin(tx, &edit)?;
+                let mut decision = self.decide(check.blockers(), writes, call.can_ask);
+                self.record_edit_verdict(tx, &decision, writes)?;
+                if decision.gate == Gate::Closed {
+                    return Ok(Some(decision));
+                }
+                if decision.gate == Gate::Open {
+                    decision.remarks = check.override_conflicts(tx)?;
+                }
+                blobs.iter().try_for_each(|blob| blob.store(tx))?;
+                for (((file, proposal), before), head) in
+                    call.proposals.iter().zip(before).zip(&heads)
+                {
+                    let target = Target::file(file);
+                    let is_asked = decision.gate == Gate::Ask
+                        && decision.blockers.iter().any(|blocker| blocker.wanted == target);
+                    if !is_asked && room.claims_by_editing(file) {
+                        check.hold_for_edit(tx, &target)?;
+                    }
+                    let approval =
+                        if is_asked { EditApproval::Asked } else { EditApproval::Cleared };
+                    let (call, before, head) = (call.id, before.version, head.as_ref());
+                    let edit = NewPendingEdit {
+                        session,
+                        call,
+                        file,
+                        source,
+                        approval,
+                        proposal,
+                        before,
+                        head,
+                    };
+                    pending_edits::begin(tx, &edit)?;
+                }
+                for SharedFile { file, lines, places, .. } in &survey.files {
+                    pending_edits::mark_shared(tx, file)?;
+                    lines.iter().try_for_each(|lines| lines.keep(tx, file))?;
+                    if decision.blockers.is_empty() {
+                        decision.remarks.extend(room.introduce(tx, session, file, places)?);
+                    }
+                }
+                Ok(Some(decision))
+            },
+        )
+    }
+
+    fn decide(&self, blockers: Vec<Blocker>, writes: &WriteCheck, can_ask: bool) -> Decision {
+        let gate = match &writes.stale[..] {
+            [_, ..] if blockers.is_empty() => Gate::on(self.room.settings.on_conflict, false),
+            _ => self.gate_for(&blockers, can_ask),
+        };
+        Decision { gate, blockers, stale_writes: writes.stale.clone(), ..Decision::default() }
+    }
+
+    /// Logs any stop. A stale write is stopped only once, unless a claim would stop it again anyway.
+    pub(super) fn record_edit_verdict(
+        &self,
+        tx: &Tx<'_>,
+        decision: &Decision,
+        writes: &WriteCheck,
+    ) -> Result<()> {
+        let me = self.session.id;
+        if decision.gate != Gate::Open {
+            decision.blockers.iter().try_for_each(|blocker| blocker.record_stop(tx, me))?;
+            for stale in decision.stale_writes.iter().filter(|_| decision.blockers.is_empty()) {
+                events::record(
+                    tx,
+                    me,
+                    &Event::Stopped { target: stale.path.to_string(), holder: stale.author_id },
+                )?;
             }
-            Ok(Decision { gate, blockers, remarks, ..Decision::default() })
-        })
+        }
+        if decision.gate == Gate::Open
+            || decision.blockers.iter().all(|it| it.obstacle == Obstacle::IdleWork)
+        {
+            writes
+                .checked
+                .iter()
+                .try_for_each(|(file, edit)| known_edits::set(tx, me, file, *edit))?;
+        }
+        Ok(())
     }
 
     fn gate_for(&self, blockers: &[Blocker], can_ask: bool) -> Gate {
@@ -151,7 +256,7 @@ impl Guard<'_> {
     /// The edit has run, so the person said yes, and the claim moves.
     fn take_with_consent(&self, tx: &Tx<'_>, file: &Location) -> Result<()> {
         let wanted = [Target::file(file)];
-        let check = self.session.claims().check(tx, &wanted, Override::None)?;
+        let check = self.session.claims().check(tx, Wanted::lines(&wanted, &Overlaps::new()))?;
         check.override_conflicts(tx)?;
         if self.room.claims_by_editing(file) { check.hold_for_edit(tx, &wanted[0]) } else { Ok(()) }
     }
@@ -179,6 +284,6 @@ fn is_contract(file: &Location) -> bool {
 }
 
 /// Anyone may edit the contract's file, so it is not among them.
-pub(super) fn targets(files: &[Location]) -> Vec<Target> {
-    files.iter().filter(|file| !is_contract(file)).map(Target::file).collect()
+pub(super) fn targets<'a>(files: impl Iterator<Item = &'a Location>) -> Vec<Target> {
+    files.filter(|file| !is_contract(file)).map(Target::file).collect()
 }

@@ -6,12 +6,13 @@ use std::path::Path;
 use crate::claims::{self, Pattern, Target};
 use crate::error::Result;
 use crate::git::{Checkout, Location};
-use crate::room::Room;
+use crate::lines::Proposal;
+use crate::room::{Proposals, Room};
 use crate::shell::{FolderChange, Script};
 use crate::sys::files;
 
 pub(super) struct FileImpact {
-    pub changed: Vec<Location>,
+    pub changed: Proposals,
     /// The files and folders whose content it does away with.
     destroyed: BTreeSet<Location>,
     /// The checkouts that its paths lead into.
@@ -21,8 +22,8 @@ pub(super) struct FileImpact {
 impl FileImpact {
     pub fn of(script: &Script, room: &Room) -> Result<Self> {
         let locate = |path: &Path| room.repo.locate(&files::resolve_entry(path));
-        let mut changed: BTreeSet<_> =
-            room.locate(&script.touches, Path::new("")).into_iter().collect();
+        let mut changed = room.locate(&script.edits, Path::new(""));
+        let whole = |file| (file, Proposal::Unknown);
         let mut destroyed: BTreeSet<_> =
             script.removed.iter().filter_map(|file| locate(file)).collect();
         destroyed.extend(
@@ -39,15 +40,15 @@ impl FileImpact {
             let inside = files_in(&folder, room)?;
             if let Some(copy) = copied_to {
                 let below = inside.iter().filter_map(|file| file.path.below(&folder.path));
-                changed.extend(below.filter_map(|rest| locate(&copy.join(rest))));
+                changed.extend(below.filter_map(|rest| locate(&copy.join(rest))).map(whole));
             }
             if *is_removed {
-                changed.extend(inside);
+                changed.extend(inside.into_iter().map(whole));
                 destroyed.extend(copied_to.is_none().then_some(folder));
             }
         }
-        checkouts.extend(changed.iter().map(|file| file.checkout.clone()));
-        Ok(Self { changed: changed.into_iter().collect(), destroyed, checkouts })
+        checkouts.extend(changed.keys().map(|file| file.checkout.clone()));
+        Ok(Self { changed, destroyed, checkouts })
     }
 
     pub fn destroys(&self, file: &Location) -> bool {

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::decision::Objection;
-use super::owners::Owners;
+use super::decision::{HUDDLE_COMMIT, Objection};
+use super::owners::{FileOwners, Owners};
 use crate::connect;
 use crate::error::Result;
 use crate::git::{Change, Location, RepoPath, StashEntry};
@@ -32,6 +32,8 @@ pub(super) struct GitImpact<'a> {
     stashed: BTreeSet<Location>,
     /// Those of the discarded whose staged content is another than that on disk.
     pub partly_staged: BTreeSet<Location>,
+    /// What it would commit of the person's work and of ended sessions'.
+    pub swept: BTreeMap<SessionId, BTreeSet<RepoPath>>,
     /// Files that are as likely to be the session's own as another's.
     maybe_own: BTreeSet<RepoPath>,
     /// What earlier parts of the same command will have done to the index.
@@ -54,6 +56,7 @@ impl<'a> GitImpact<'a> {
             others,
             owners,
             objections: Vec::new(),
+            swept: BTreeMap::new(),
             maybe_own: BTreeSet::new(),
             discarded,
             stashed,
@@ -61,6 +64,7 @@ impl<'a> GitImpact<'a> {
             staged,
             unstaged,
         };
+        let commits = actions.iter().any(|action| action.effect.is_commit());
         for GitAction { folder, effect } in actions {
             // A folder that is not there yet is one that the command is about to make or clone.
             let Some(folder) =
@@ -68,7 +72,7 @@ impl<'a> GitImpact<'a> {
             else {
                 continue;
             };
-            if effect.is_destructive() || !git_impact.others.is_empty() {
+            if effect.is_destructive() || commits || !git_impact.others.is_empty() {
                 git_impact.add(&folder, effect)?;
             }
         }
@@ -128,15 +132,70 @@ impl<'a> GitImpact<'a> {
                 .filter(|change| reach.staged && change.is_staged && change.is_unstaged);
             self.partly_staged.extend(partly_staged.map(|change| change.file.clone()));
         }
-        let instead = self.narrower(folder, narrowed, &own);
+        let instead = match self.huddle_command(*harm, &taken, &own)? {
+            Some(command) => Some(command),
+            None => self.narrower(folder, narrowed, &own),
+        };
         self.object(&Threat::Work(*harm), by_owner, instead.as_deref());
         match harm {
             Harm::Discard => self.discarded.extend(taken),
             Harm::Stash => self.stashed.extend(taken),
             Harm::Stage => self.staged.extend(taken),
-            Harm::Commit => {}
+            Harm::Commit => self.note_swept(&taken)?,
         }
         Ok(())
+    }
+
+    fn note_swept(&mut self, committed: &[Location]) -> Result<()> {
+        for (file, found) in self.owners.of(committed)? {
+            let is_absent = |id: &&SessionId| {
+                **id != self.session.id && self.others.iter().all(|it| it.id != **id)
+            };
+            for author in found.authors.iter().filter(is_absent).filter(|_| found.owners.len() == 1)
+            {
+                self.swept.entry(*author).or_default().insert(file.path.clone());
+            }
+        }
+        Ok(())
+    }
+
+    /// Git cannot take just a session's lines out of a shared file. Huddle can.
+    fn huddle_command(
+        &mut self,
+        harm: Harm,
+        taken: &[Location],
+        own: &[RepoPath],
+    ) -> Result<Option<String>> {
+        let me = self.session;
+        if self.others.is_empty() || !me.room.claims_by_line()? {
+            return Ok(None);
+        }
+        let is_shared = |(file, found): &(&Location, &FileOwners)| {
+            found.authors.contains(&me.id) && !own.contains(&file.path) && found.owners.len() == 1
+        };
+        let shared: Vec<&Location> =
+            self.owners.of(taken)?.into_iter().filter(is_shared).map(|it| it.0).collect();
+        Ok(shared.first().and_then(|first| match harm {
+            Harm::Stage | Harm::Commit => Some(HUDDLE_COMMIT.to_owned()),
+            Harm::Discard | Harm::Stash => {
+                let files = shared
+                    .iter()
+                    .map(|file| &file.path)
+                    .chain(own)
+                    .take(MAX_SUGGESTED)
+                    .map(|path| {
+                        let path = first.checkout.absolute(path);
+                        path.strip_prefix(&self.cwd).unwrap_or(&path).to_string_lossy().into_owned()
+                    });
+                let files: Vec<String> = files.collect();
+                shlex::try_join(
+                    ["huddle", "undo", me.name.as_str(), "--yes", "--"]
+                        .into_iter()
+                        .chain(files.iter().map(String::as_str)),
+                )
+                .ok()
+            }
+        }))
     }
 
     fn clean(&mut self, folder: &Location, clean: &Clean) -> Result<()> {
@@ -234,8 +293,7 @@ impl<'a> GitImpact<'a> {
             .unwrap_or(SessionId::PERSON))
     }
 
-    /// Taking a file's changes away takes everyone's lines in it. Staging or committing it is for
-    /// its last editor to do.
+    /// Taking a file's changes away takes everyone's lines in it.
     fn by_owner(
         &mut self,
         dirty: &[Location],
@@ -247,7 +305,7 @@ impl<'a> GitImpact<'a> {
         for (file, found) in self.owners.of(dirty)? {
             let concerned = match harm {
                 Harm::Discard | Harm::Stash => &found.authors,
-                Harm::Stage | Harm::Commit => &found.owners,
+                Harm::Stage | Harm::Commit => &found.committers,
             };
             for session in concerned {
                 by_owner.entry(*session).or_default().push(file.path.clone());
@@ -270,7 +328,10 @@ impl<'a> GitImpact<'a> {
                 it.owners == alone
                     && self.others.iter().all(|other| !it.authors.contains(&other.id))
             }
-            Harm::Stage | Harm::Commit => it.owners == alone,
+            Harm::Stage | Harm::Commit => {
+                it.owners == alone
+                    && self.others.iter().all(|other| !it.committers.contains(&other.id))
+            }
         });
         Ok(found.into_iter().map(|(file, _)| file.path.clone()).collect())
     }

@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::events::{self, Event};
 use crate::sessions::marks::{self, Mark};
 use crate::shell::{Harm, Threat};
+use crate::store::Tx;
 use crate::text;
 
 /// What a session has been stopped from, once it has heard of an idle one's files at `git add`.
@@ -37,29 +38,30 @@ impl Guard<'_> {
         Ok(standing)
     }
 
-    pub(super) fn record_stop(&self, command: &str, objections: &[Objection]) -> Result<()> {
-        if objections.is_empty() {
-            return Ok(());
-        }
-        self.room.store.write(|tx| {
-            for Objection { threat, owner, files, yields, .. } in objections {
-                // Staging and then committing is one intention, and costs one stop.
-                let follow_up = (*threat == Threat::Work(Harm::Stage)).then_some(COMMITTING_STAGED);
-                for doing in [command].into_iter().chain(follow_up).filter(|_| *yields) {
-                    marks::set(tx, self.session.id, Mark::Stopped { by: owner.id, doing })?;
-                }
-                let target = match threat {
-                    Threat::Commit(commit) => format!("commit {}", commit.short()),
-                    Threat::Operation(what) => (*what).to_owned(),
-                    Threat::Worktree => "a worktree".to_owned(),
-                    Threat::Branch(name) => text::plain(name),
-                    Threat::Port(port) | Threat::Programs(port) => format!("port:{port}"),
-                    _ => text::list(files, 10),
-                };
-                let stop = Event::Stopped { target, holder: owner.id };
-                events::record(tx, self.session.id, &stop)?;
+    pub(super) fn record_objections(
+        &self,
+        tx: &Tx<'_>,
+        command: &str,
+        objections: &[Objection],
+    ) -> Result<()> {
+        for Objection { threat, owner, files, yields, .. } in objections {
+            // Staging and then committing is one intention, and costs one stop.
+            let follow_up = (*threat == Threat::Work(Harm::Stage)).then_some(COMMITTING_STAGED);
+            for doing in [command].into_iter().chain(follow_up).filter(|_| *yields) {
+                marks::set(tx, self.session.id, Mark::Stopped { by: owner.id, doing })?;
             }
-            Ok(())
-        })
+            let target = match threat {
+                Threat::Commit(commit) => format!("commit {}", commit.short()),
+                Threat::Operation(what) => (*what).to_owned(),
+                Threat::Worktree => "a worktree".to_owned(),
+                Threat::CommitHooks => "a commit whose hooks set work aside".to_owned(),
+                Threat::Branch(name) => text::plain(name),
+                Threat::Port(port) | Threat::Programs(port) => format!("port:{port}"),
+                _ => text::list(files, 10),
+            };
+            let stop = Event::Stopped { target, holder: owner.id };
+            events::record(tx, self.session.id, &stop)?;
+        }
+        Ok(())
     }
 }

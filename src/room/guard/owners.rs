@@ -19,6 +19,8 @@ pub(super) struct Owners<'a> {
 pub(super) struct FileOwners {
     /// Whose the file is: one session, or where that is unsure, each that it may be.
     pub owners: BTreeSet<SessionId>,
+    /// Whose work a commit of the whole file would take. Where claims are by file, the owners'.
+    pub committers: BTreeSet<SessionId>,
     /// Everyone who has work in it.
     pub authors: BTreeSet<SessionId>,
 }
@@ -29,6 +31,7 @@ impl<'a> Owners<'a> {
     }
 
     pub fn of<'f>(&mut self, dirty: &'f [Location]) -> Result<Vec<(&'f Location, &FileOwners)>> {
+        let by_line = self.room.claims_by_line()?;
         let unknown = dirty.iter().filter(|file| !self.known.contains_key(file));
         for (file, work) in self.room.ownership().work(unknown)? {
             let (mut owners, mut authors) = (work.possible_owners(), work.rightful_authors());
@@ -36,7 +39,12 @@ impl<'a> Owners<'a> {
                 owners.extend(author.suspects().iter().copied().chain([author.session()]));
             }
             authors.extend(&owners);
-            self.known.insert(file.clone(), FileOwners { owners, authors });
+            let committers = if by_line && work.lines.is_some() {
+                &work.authors() | &owners
+            } else {
+                owners.clone()
+            };
+            self.known.insert(file.clone(), FileOwners { owners, committers, authors });
         }
         Ok(dirty.iter().map(|file| (file, &self.known[file])).collect())
     }

@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 
 use super::Guard;
 use super::decision::{Decision, Gate, Halt, Objection};
-use super::edit::{self, EditCall};
+use super::edit::{self, EditCall, EditReview};
 use super::files::FileImpact;
 use super::git::GitImpact;
 use super::owners::Owners;
+use super::stale_write::WriteCheck;
 use crate::claims::Target;
-use crate::claims::rules::Override;
 use crate::error::Result;
 use crate::git::{Checkout, Location};
 use crate::ids::{CallId, SessionId};
@@ -22,8 +22,10 @@ use crate::journal::EditSource;
 use crate::journal::commands::{self, AfterCommand, NamedPaths};
 use crate::notes::inbox;
 use crate::notices;
+use crate::room::Proposals;
 use crate::room::checkpoints::Scan;
-use crate::sessions::{FirstTry, Session, heads};
+use crate::room::claims::Wanted;
+use crate::sessions::{self, FirstTry, Session, heads};
 use crate::shell::Script;
 use crate::sys::digest::Digest;
 use crate::sys::files;
@@ -47,6 +49,9 @@ pub struct ShellCall<'a> {
 pub struct CommandReview {
     decision: Decision,
     pub(super) files: FileImpact,
+    writes: WriteCheck,
+    /// What to tell the session if the command commits work of those who are not here to object.
+    if_committed: Option<String>,
     /// All the objections, including those that the session has got past.
     objections: Vec<Objection>,
     /// The dirty files whose changes git would wipe out.
@@ -133,21 +138,23 @@ impl Guard<'_> {
                 scans.push(scan);
             }
         }
-        let beyond_files = self.objections_beyond_files(script, &others)?;
+        let mut beyond_files = self.objections_beyond_files(script, &others)?;
+        beyond_files.extend(self.objections_to_commit_hooks(script, &others)?);
         let mut git =
             GitImpact::of(self.session, others, Owners::new(room, unsaved), &script.git, call.cwd)?;
         git.objections.extend(beyond_files);
 
         let outside_worktree = self.outside_own_worktree(&git_folders)?;
-        let mut decision = if outside_worktree.is_empty() {
-            self.review_edit(EditCall {
-                id: call.id,
-                files: &files.changed,
-                can_ask: call.can_ask,
-            })?
-        } else {
-            outside_worktree.into()
+        let edit = EditCall {
+            id: call.id,
+            proposals: &files.changed,
+            can_ask: call.can_ask,
+            fallback: call.fallback,
         };
+        let EditReview { mut decision, writes, .. } = self.review_edit(edit)?;
+        if !outside_worktree.is_empty() {
+            decision = outside_worktree.into();
+        }
         decision.objections = self.not_overridden(&call.fingerprint(), &git.objections)?;
         if !decision.objections.is_empty() {
             decision.gate = decision.gate.max(Gate::on(room.settings.on_conflict, call.can_ask));
@@ -155,8 +162,13 @@ impl Guard<'_> {
         if let Some(halt) = self.halt_for(script)? {
             decision = halt.into();
         }
-        let GitImpact { objections, discarded, partly_staged, .. } = git;
+        let GitImpact { objections, discarded, partly_staged, swept, .. } = git;
+        let swept =
+            swept.into_iter().map(|(id, files)| Ok((sessions::get(&room.store, id)?, files)));
+        let swept = swept.collect::<Result<Vec<_>>>()?;
         Ok(CommandReview {
+            if_committed: (!swept.is_empty()).then(|| notices::committed_others_work(&swept)),
+            writes,
             decision,
             files,
             objections,
@@ -170,10 +182,12 @@ impl Guard<'_> {
     fn carry_out(&self, call: &ShellCall<'_>, mut review: CommandReview) -> Result<Decision> {
         let mut verdict = std::mem::take(&mut review.decision);
         if verdict.gate == Gate::Closed {
-            return self.record_command_stop(call, &verdict).map(|()| verdict);
+            return self.record_command_stop(call, &verdict, &review.writes).map(|()| verdict);
         }
         if verdict.gate == Gate::Ask {
-            self.record_stop(&call.fingerprint(), &verdict.objections)?;
+            self.room
+                .store
+                .write(|tx| self.record_objections(tx, &call.fingerprint(), &verdict.objections))?;
         }
         let checkpointed = self.checkouts_reached(call, &review.files);
         let saved = self.save_before(call, &checkpointed, &mut review)?;
@@ -182,8 +196,13 @@ impl Guard<'_> {
         }
 
         let announced = self.files_to_announce(&review.files.changed)?;
-        let edit = EditCall { id: call.id, files: &announced, can_ask: call.can_ask };
-        let edit = self.announce(edit, EditSource::Command)?;
+        let edit = EditCall {
+            id: call.id,
+            proposals: &announced,
+            can_ask: call.can_ask,
+            fallback: &|_| (),
+        };
+        let edit = self.announce(edit, self.review_edit(edit)?, EditSource::Command)?;
         let git_gate = if verdict.objections.is_empty() { Gate::Open } else { verdict.gate };
         verdict = Decision {
             gate: git_gate.max(edit.gate),
@@ -203,6 +222,7 @@ impl Guard<'_> {
                 names: NamedPaths::of(call.text, &self.room.repo.here().root),
                 is_asked: verdict.gate == Gate::Ask,
                 may_move_head: script.may_move_head,
+                if_committed: review.if_committed,
                 ..AfterCommand::default()
             };
             self.begin_command(call, after, &review.objections)?;
@@ -210,19 +230,22 @@ impl Guard<'_> {
         Ok(verdict)
     }
 
-    fn record_command_stop(&self, call: &ShellCall<'_>, verdict: &Decision) -> Result<()> {
-        self.record_stop(&call.fingerprint(), &verdict.objections)?;
-        if let Some(Halt::BranchChanged { to, .. }) = &verdict.halt {
-            self.room
-                .store
-                .write(|tx| heads::set(tx, self.session.id, &self.session.checkout, to))?;
-        }
-        let wanted: Vec<Target> = verdict.blockers.iter().map(|it| it.wanted.clone()).collect();
-        for batch in wanted.chunks(MAX_ANNOUNCED_FILES) {
-            let claims = self.session.claims();
-            self.room.store.write(|tx| claims.check(tx, batch, Override::None)?.record_stop(tx))?;
-        }
-        Ok(())
+    /// In one transaction, since that is what makes its events one stop.
+    fn record_command_stop(
+        &self,
+        call: &ShellCall<'_>,
+        verdict: &Decision,
+        writes: &WriteCheck,
+    ) -> Result<()> {
+        self.room.store.write(|tx| {
+            if let Some(Halt::BranchChanged { to, .. }) = &verdict.halt {
+                heads::set(tx, self.session.id, &self.session.checkout, to)?;
+            }
+            self.record_objections(tx, &call.fingerprint(), &verdict.objections)?;
+            // Otherwise it has not been shown what its write lacks.
+            let is_shown = verdict.halt.is_none() && verdict.outside_worktree.is_empty();
+            is_shown.then(|| self.record_edit_verdict(tx, verdict, writes)).transpose().map(drop)
+        })
     }
 
     /// The checkouts in which what changes while the command runs may be its doing.
@@ -254,21 +277,24 @@ impl Guard<'_> {
         reached
     }
 
-    fn files_to_announce(&self, changed: &[Location]) -> Result<Vec<Location>> {
+    fn files_to_announce(&self, changed: &Proposals) -> Result<Proposals> {
         let size = |file: &Location| file.absolute().symlink_metadata().map_or(0, |it| it.len());
         if changed.len() <= MAX_ANNOUNCED_FILES
-            && changed.iter().map(size).sum::<u64>() <= MAX_ANNOUNCED_BYTES
+            && changed.keys().map(size).sum::<u64>() <= MAX_ANNOUNCED_BYTES
         {
-            return Ok(changed.to_vec());
+            return Ok(changed.clone());
         }
         // Others' claims must still change hands.
-        let check = self.session.claims().check(
-            &self.room.store,
-            &edit::targets(changed),
-            Override::None,
-        )?;
+        let check = self
+            .session
+            .claims()
+            .check(&self.room.store, Wanted::whole(&edit::targets(changed.keys())))?;
         let disputed = check.disputed();
-        Ok(changed.iter().filter(|file| disputed.contains(&Target::file(file))).cloned().collect())
+        Ok(changed
+            .clone()
+            .into_iter()
+            .filter(|(file, _)| disputed.contains(&Target::file(file)))
+            .collect())
     }
 
     /// Lists the command as running, and tells those whom it `overrides`.

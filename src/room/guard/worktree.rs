@@ -5,6 +5,7 @@ use crate::error::Result;
 use crate::git::Location;
 
 /// A file that an attached session has reached for in a checkout that is not its own.
+#[derive(Clone)]
 pub struct OutOfWorktreeEdit {
     pub file: Location,
     /// The same file in its own.

@@ -68,6 +68,11 @@ impl Recorder<'_> {
             for (owner, notice) in after.notices.iter().filter(|_| outcome == ToolOutcome::Ran) {
                 inbox::notify(tx, *owner, notice)?;
             }
+            if let Some(notice) =
+                after.if_committed.as_ref().filter(|_| !traces.committed.is_empty())
+            {
+                inbox::notify(tx, session.id, notice)?;
+            }
             Ok(())
         })
     }

@@ -5,13 +5,14 @@
 mod commands;
 mod edits;
 mod head;
+mod overlap;
 
 use super::{ActiveSession, Room};
 use crate::error::Result;
 use crate::git::Location;
 use crate::ids::CallId;
 use crate::journal;
-use crate::journal::pending_edits::{PendingEdit, ToolOutcome};
+use crate::journal::pending_edits::{self, PendingEdit, ToolOutcome};
 use crate::store::Tx;
 
 /// Journals one session's tool calls.
@@ -51,11 +52,24 @@ impl Recorder<'_> {
     ) -> Result<()> {
         let mut over = journal::commands::of(&self.room.store, self.session.id)?;
         over.retain(|command| is_over(&command.call));
+        let mut shared = pending_edits::of(&self.room.store, self.session.id)?;
+        let has_edits = shared.iter().any(|pending| is_over(&pending.call));
+        shared.retain(|pending| pending.is_shared && is_over(&pending.call));
+        let locate =
+            |it: &PendingEdit| Some(self.room.repo.checkout(&it.checkout)?.at(it.path.clone()));
+        let shared: Vec<_> =
+            shared.iter().filter_map(|pending| Some((pending, locate(pending)?))).collect();
+        for (pending, file) in &shared {
+            self.untangle(pending, file, outcome)?;
+        }
         // The checkpoint goes first, while the commands' announced edits still say whose they are.
         // Should it fail, the commands end all the same, or they would be blamed for later changes.
         let checkpointed = self.checkpoint_after(&over, outcome);
-        self.finish_edits(|pending| is_over(&pending.call), outcome, on_yes)?;
+        if has_edits {
+            self.finish_edits(|pending| is_over(&pending.call), outcome, on_yes)?;
+        }
         over.iter().try_for_each(|command| self.end_command(command, outcome))?;
+        shared.iter().try_for_each(|(_, file)| self.room.keep_lines(file, &[]))?;
         checkpointed
     }
 }

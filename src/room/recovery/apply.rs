@@ -9,8 +9,10 @@ use crate::error::{Error, Result};
 use crate::git::{ContentForm, FileSource, Location, RepoPath};
 use crate::ids::SessionId;
 use crate::journal::{self, EditId, EditKind, Operation, RewriteReason, Snapshot};
+use crate::lines::Writer;
 use crate::notes::inbox;
 use crate::room::ActiveSession;
+use crate::room::claims::{Overlap, Overlaps, Wanted};
 use crate::sys::files;
 use crate::{notices, text};
 
@@ -21,7 +23,7 @@ pub struct Rewrite {
     pub file: Location,
     pub from: Snapshot,
     pub to: Snapshot,
-    pub(super) undoes: Vec<EditId>,
+    pub(in crate::room) undoes: Vec<EditId>,
 }
 
 impl Recovery<'_, &ActiveSession<'_>> {
@@ -32,12 +34,13 @@ impl Recovery<'_, &ActiveSession<'_>> {
         }
         // No file is written under the write lock. So that no checkpoint meanwhile takes these
         // changes for a command's, and so that what they replace is safe, the plan is journalled first.
-        let planned = self.journal_plan(rewrites)?;
+        let planned = self.journal_plan(rewrites, reason)?;
         let written = self.write_all(rewrites);
         let kind = match reason {
             RewriteReason::Undo(_) => EditKind::Undo,
             RewriteReason::Restore => EditKind::Restore,
             RewriteReason::Adopt => EditKind::Edit,
+            RewriteReason::CommitHooks(_) => EditKind::Noticed,
         };
         for (batch, ids) in rewrites.chunks(BATCH_FILES).zip(planned.chunks(BATCH_FILES)) {
             self.room.store.write(|tx| {
@@ -85,19 +88,42 @@ impl Recovery<'_, &ActiveSession<'_>> {
 
     fn refuse_held(&self, rewrites: &[Rewrite]) -> Result<()> {
         let wanted: Vec<_> = rewrites.iter().map(|rewrite| Target::file(&rewrite.file)).collect();
-        let blockers = self.session.claims().blockers(&wanted)?;
+        let (claims, mut apart) = (self.session.claims(), Overlaps::new());
+        for (target, holder) in
+            claims.check(&self.room.store, Wanted::whole(&wanted))?.line_holders()
+        {
+            let Some(Rewrite { file, from, to, .. }) =
+                rewrites.iter().find(|it| Target::file(&it.file) == *target)
+            else {
+                continue;
+            };
+            if let Some((mut lines, content)) =
+                self.room.ownership().lines(file, from, &[])?.zip(to.lines())
+                && lines
+                    .weave
+                    .change(Writer::Tool(self.session.id), content)
+                    .iter()
+                    .all(|it| it.author != holder.id)
+            {
+                apart.insert((target.clone(), holder.id), Overlap::None);
+            }
+        }
+        let blockers = claims.blockers(Wanted::lines(&wanted, &apart))?;
         let Some(blocker) = blockers.first() else { return Ok(()) };
         Err(Error::new(format!("{} holds `{}`", blocker.holder.name.to_model(), blocker.wanted))
             .hint("ask the holder or the user to restore it"))
     }
 
-    fn journal_plan(&self, rewrites: &[Rewrite]) -> Result<Vec<EditId>> {
+    fn journal_plan(&self, rewrites: &[Rewrite], reason: RewriteReason<'_>) -> Result<Vec<EditId>> {
         let (room, at, mut planned) = (self.room, self.room.now(), Vec::new());
         for batch in rewrites.chunks(BATCH_FILES) {
             let (mut blobs, mut operations) = (Vec::new(), Vec::new());
             for Rewrite { file, from, to, .. } in batch {
                 blobs.extend([room.blob_of(file, from)?, room.blob_of(file, to)?]);
-                let head = room.repo.head(&file.checkout.id).commit;
+                let head = match reason {
+                    RewriteReason::CommitHooks(head) => head.cloned(),
+                    _ => room.repo.head(&file.checkout.id).commit,
+                };
                 operations.push(Operation::new(self.session.id, EditKind::Planned, at, head));
             }
             room.write_with_blobs(&blobs, |tx| {
@@ -152,13 +178,14 @@ impl Recovery<'_, &ActiveSession<'_>> {
     fn announce_rewrites(&self, rewrites: &[Rewrite], reason: RewriteReason<'_>) -> Result<()> {
         let undone = match reason {
             RewriteReason::Undo(session) => Some(session),
-            RewriteReason::Restore | RewriteReason::Adopt => None,
+            RewriteReason::Restore | RewriteReason::Adopt | RewriteReason::CommitHooks(_) => None,
         };
         let mut concerned: BTreeMap<SessionId, BTreeSet<&RepoPath>> = BTreeMap::new();
         for Rewrite { file, .. } in rewrites {
-            let holder =
-                claims::on_file(&self.room.store, file, self.room.case)?.map(|claim| claim.session);
-            for session in holder.into_iter().chain(undone.map(|session| session.id)) {
+            let claims = claims::on_file(&self.room.store, file, self.room.case)?;
+            for session in
+                claims.iter().map(|claim| claim.session).chain(undone.map(|session| session.id))
+            {
                 concerned.entry(session).or_default().insert(&file.path);
             }
         }

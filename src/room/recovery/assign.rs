@@ -1,7 +1,7 @@
 //! Corrects whose uncommitted work a file holds.
 
 use super::Recovery;
-use crate::claims::{self, NewClaim, Origin, Target};
+use crate::claims::{self, Origin};
 use crate::error::{Error, Result};
 use crate::git::{ContentForm, FileSource, Location};
 use crate::ids::SessionId;
@@ -27,20 +27,22 @@ impl Recovery<'_, &ActiveSession<'_>> {
                 .hint("`huddle changes` lists the files that have"));
         }
         files.retain(|file| paths.iter().any(|path| path.contains(file)));
-        let mut moves = Vec::new();
+        let (mut moves, mut by_hand) = (Vec::new(), Vec::new());
         for (file, work) in self.room.ownership().work(&files)? {
+            let has_hand_edits = work.authors().contains(&SessionId::PERSON);
             let mut edits = work.edits;
             edits.retain(|edit| edit.kind != EditKind::Undo);
             if edits.iter().any(Edit::is_by_command) {
                 edits.retain(Edit::is_by_command);
+            } else if edits.is_empty() || has_hand_edits && self.session.is_person() {
+                by_hand.extend((!to.is_person()).then_some(file));
             }
             moves.push((file, edits));
         }
         self.require_say_in(&moves)?;
 
         let is_live = !to.is_person() && to.is_live(&self.room.repo.room_dir());
-        let unjournalled = moves.iter().filter(|(_, edits)| edits.is_empty() && !to.is_person());
-        self.journal_as_work_of(to.id, &unjournalled.map(|(file, _)| *file).collect::<Vec<_>>())?;
+        self.journal_as_work_of(to.id, &by_hand)?;
         for (file, edits) in &moves {
             self.room.store.write(|tx| {
                 edits
@@ -102,15 +104,16 @@ impl Recovery<'_, &ActiveSession<'_>> {
             claim.origin == Origin::Automatic
                 && moved.iter().any(|edit| edit.session == claim.session)
         };
-        if let Some(claim) = claims::on_file(tx, file, case)?.filter(was_for_them) {
-            claims::lapse(tx, &claim)?;
+        for claim in claims::on_file(tx, file, case)?.iter().filter(|it| was_for_them(it)) {
+            claims::lapse(tx, claim)?;
         }
-        match to.filter(|_| self.room.claims_by_editing(file)) {
-            Some(session) if claims::on_file(tx, file, case)?.is_none() => {
-                let (target, origin) = (&Target::file(file), Origin::Automatic);
-                claims::add(tx, &NewClaim { session, target, origin, reason: None }, case)
-            }
-            _ => Ok(()),
+        let (held, by_line) = (claims::on_file(tx, file, case)?, self.room.claims_by_line()?);
+        let leaves_room = |claim: &claims::Claim| {
+            by_line && claim.origin == Origin::Automatic && Some(claim.session) != to
+        };
+        match to.filter(|_| self.room.claims_by_editing(file) && held.iter().all(leaves_room)) {
+            Some(session) => claims::add_automatic(tx, session, file, case),
+            None => Ok(()),
         }
     }
 }

@@ -1,34 +1,45 @@
-//! Commits one session's files, and leaves everyone else's as they are.
+//! Commits one session's whole files in place, as is done where claims are by file.
 
 use std::collections::BTreeMap;
 
 use super::Recovery;
 use super::changes::OwnedChange;
 use crate::error::{Error, Result};
-use crate::git::{Change, Checkout, CommitId};
+use crate::git::{Change, Checkout, CommitId, RepoPath};
 use crate::notes::inbox;
 use crate::notices;
 use crate::room::ActiveSession;
-use crate::sessions::SessionState;
 use crate::sessions::marks::{self, Mark};
+use crate::sessions::{Session, SessionState};
 
+#[derive(Default)]
 pub struct CommitOutcome {
     pub commit: Option<CommitId>,
     pub files: Vec<OwnedChange>,
     /// Files that hold some of the session's work, and belong to another or may do.
     pub left: Vec<OwnedChange>,
+    pub changed_by_hooks: Vec<RepoPath>,
 }
 
 impl Recovery<'_, &ActiveSession<'_>> {
-    /// Commits the files that belong to a session, and no others.
-    pub fn commit(&self, name: &str, message: &str) -> Result<CommitOutcome> {
-        let session = self.require_own_or_any(name, "commit")?;
+    /// Commits the files that belong to a session or to those `with` it, and no others.
+    pub(in crate::room) fn commit_files(
+        &self,
+        session: &Session,
+        with: &[Session],
+        message: &str,
+    ) -> Result<CommitOutcome> {
+        with.iter().try_for_each(|other| {
+            self.require_own_or_any(other.name.as_str(), "commit").map(drop)
+        })?;
         let mut by_checkout: BTreeMap<Checkout, Vec<OwnedChange>> = BTreeMap::new();
         let mut left = Vec::new();
         for owned in self.changes()? {
-            if owned.owner.id == session.id && owned.or_else.is_empty() {
+            if with.iter().chain([session]).any(|it| it.id == owned.owner.id)
+                && owned.or_else.is_empty()
+            {
                 by_checkout.entry(owned.change.file.checkout.clone()).or_default().push(owned);
-            } else if owned.concerns(&session) {
+            } else if owned.concerns(session) {
                 left.push(owned);
             }
         }
@@ -37,7 +48,7 @@ impl Recovery<'_, &ActiveSession<'_>> {
             here.or_else(|| by_checkout.pop_first().filter(|_| by_checkout.is_empty()))
         else {
             if by_checkout.is_empty() {
-                return Ok(CommitOutcome { commit: None, files: Vec::new(), left });
+                return Ok(CommitOutcome { left, ..CommitOutcome::default() });
             }
             return Err(Error::new(format!(
                 "{} has changes in several other checkouts",
@@ -52,16 +63,16 @@ impl Recovery<'_, &ActiveSession<'_>> {
         })?;
         if session.id != self.session.id {
             let paths: Vec<_> = changes.iter().map(|change| &change.file.path).collect();
-            self.room
-                .store
-                .write(|tx| inbox::notify(tx, session.id, &notices::committed(&paths)))?;
+            self.room.store.write(|tx| {
+                inbox::notify(tx, session.id, &notices::committed(self.session, &paths))
+            })?;
         }
-        let commit = self.room.repo.head(&checkout.id).commit;
+        let commit = checkout.head_commit()?;
         if let Some(commit) =
             commit.as_ref().filter(|_| session.state != SessionState::Ended && !session.is_person())
         {
             self.room.store.write(|tx| marks::set(tx, session.id, Mark::Committed(commit)))?;
         }
-        Ok(CommitOutcome { commit, files, left })
+        Ok(CommitOutcome { commit, files, left, ..CommitOutcome::default() })
     }
 }

@@ -44,25 +44,25 @@ impl<S> Recovery<'_, S> {
             self.room.sessions().confirm_live(&session)?;
             return Ok(session);
         }
-        let owners: BTreeSet<SessionName> =
-            self.changes()?.into_iter().map(|owned| owned.owner.name).collect();
-        let hint = if owners.is_empty() {
-            "nobody has uncommitted work".to_owned()
-        } else {
-            format!("those with uncommitted work are {}", text::list(owners, 20))
-        };
-        Err(Error::new(format!(
-            "no session is called `{}`",
-            text::headline(name, 40).unwrap_or_default()
-        ))
-        .hint(hint))
+        let name = text::headline(name, 40).unwrap_or_default();
+        Err(Error::new(format!("no session is called `{name}`")).hint(self.who_has_work()?))
+    }
+
+    pub fn who_has_work(&self) -> Result<String> {
+        let changes = self.changes()?.into_iter();
+        let authors: BTreeSet<SessionName> =
+            changes.flat_map(|it| it.also.into_iter().chain([it.owner.name])).collect();
+        Ok(match text::list(authors, 20) {
+            names if names.is_empty() => "nobody has uncommitted work".to_owned(),
+            names => format!("those with uncommitted work are {names}"),
+        })
     }
 }
 
 impl Recovery<'_, &ActiveSession<'_>> {
     /// The named session. From an agent's shell that must be its own, or this would be a way
     /// round the guard.
-    fn require_own_or_any(&self, name: &str, verb: &str) -> Result<Session> {
+    pub(super) fn require_own_or_any(&self, name: &str, verb: &str) -> Result<Session> {
         let session = self.require_named(name)?;
         if session.id != self.session.id && self.session.id != SessionId::PERSON {
             return Err(Error::new(format!(

@@ -4,15 +4,26 @@ use std::collections::BTreeMap;
 
 use super::Recovery;
 use super::apply::Rewrite;
+use super::changes::OwnedChange;
 use crate::error::{Error, Result};
 use crate::git::{Checkout, CommitId, ContentForm, FileSource, Location, RepoPath};
 use crate::ids::SessionId;
-use crate::journal::{self, Committed, Edit, EditKind, Snapshot, UndoConflict};
+use crate::journal::{
+    self, Committed, Detail, Edit, EditKind, FileLines, Rename, Snapshot, UndoConflict,
+};
+use crate::lines::Weave;
 use crate::room::ActiveSession;
 use crate::sessions::Session;
 
-/// Edits by file, newest first.
-type EditsByFile = BTreeMap<Location, Vec<Edit>>;
+/// What there is to take back in one file.
+struct Undoable {
+    /// Newest first.
+    edits: Vec<Edit>,
+    /// Present where the file is shared, and the edits' lines may lie right beside others'.
+    lines: Option<FileLines>,
+}
+
+type EditsByFile = BTreeMap<Location, Undoable>;
 
 impl Recovery<'_, &ActiveSession<'_>> {
     /// Plans to take back a session's edits `within` these paths, or everywhere if there are none,
@@ -28,14 +39,32 @@ impl Recovery<'_, &ActiveSession<'_>> {
         };
         let mut committed = self.committed_meanwhile(&undoable)?;
         let (mut rewrites, mut conflicts) = (Vec::new(), Vec::new());
-        for (file, edits) in undoable {
+        for (file, Undoable { edits, lines }) in undoable {
             let from = self.room.snapshot(&file)?;
             let undoes = edits.iter().map(|edit| edit.id).collect();
-            let undone =
+            let by_edits =
                 self.without(&edits, &from)?.and_then(|undone| match committed.remove(&file) {
                     Some(versions) => journal::keep_committed(versions, &from, undone),
                     None => Ok(undone),
                 });
+            let undone = match lines {
+                // Only the edits can take back a formatter's changes, and a file's name or mode.
+                Some(FileLines { weave, .. })
+                    if by_edits.is_ok() && weave.formatters().contains(&session.id) =>
+                {
+                    by_edits
+                }
+                Some(FileLines { renamed: Some(Rename { by, .. }), .. }) if by == session.id => {
+                    by_edits
+                }
+                Some(FileLines { weave, .. }) => {
+                    without_lines(&weave, session.id, &from).map(|undone| match by_edits {
+                        Ok(exact) if exact.bytes() == undone.bytes() => exact,
+                        _ => undone,
+                    })
+                }
+                None => by_edits,
+            };
             match undone {
                 Ok(to) if to.version == from.version => {}
                 Ok(to) => rewrites.push(Rewrite { file, from, to, undoes }),
@@ -53,7 +82,7 @@ impl Recovery<'_, &ActiveSession<'_>> {
     fn last_recovery(&self, within: &[Location]) -> Result<EditsByFile> {
         let edits = journal::last_recovery(&self.room.store)?.into_iter().filter_map(|edit| {
             let file = self.room.repo.checkout(&edit.checkout)?.at(edit.path.clone());
-            is_within(&file, within).then(|| (file, vec![edit]))
+            is_within(&file, within).then(|| (file, Undoable { edits: vec![edit], lines: None }))
         });
         Ok(edits.collect())
     }
@@ -65,6 +94,16 @@ impl Recovery<'_, &ActiveSession<'_>> {
             if let Some(Location { checkout, path }) = file.filter(|file| is_within(file, within)) {
                 by_checkout.entry(checkout).or_default().push(path);
             }
+        }
+        let renamed = self.renamed_since(
+            session,
+            by_checkout.iter().flat_map(|(it, paths)| paths.iter().map(|path| it.at(path.clone()))),
+        )?;
+        for (from, to) in renamed {
+            by_checkout
+                .entry(from.checkout.clone())
+                .and_modify(|paths| paths.retain(|path| *path != from.path));
+            by_checkout.entry(to.checkout).or_default().push(to.path);
         }
         let (ownership, mut by_file) = (self.room.ownership(), EditsByFile::new());
         for (checkout, paths) in by_checkout {
@@ -78,19 +117,41 @@ impl Recovery<'_, &ActiveSession<'_>> {
                     _ => present.push(file),
                 }
             }
-            for (file, mut work) in
-                ownership.work(&present)?.into_iter().chain(ownership.erased_work(&erased)?)
+            for (file, mut work) in ownership
+                .work_in(&present, Detail::Lines)?
+                .into_iter()
+                .chain(ownership.erased_work(&erased)?)
             {
                 // Nor is an edit that may be another's.
                 let is_own = |edit: &Edit| match edit.suspects[..] {
                     [] => edit.session == session,
                     _ => edit.suspects.contains(&session) && within.contains(file),
                 };
+                let is_sure = work.edits.iter().all(|edit| !edit.suspects.contains(&session));
+                let lines =
+                    work.lines.filter(|it| is_sure && it.weave.authors().contains(&session));
                 work.edits.retain(|edit| is_own(edit) && edit.kind != EditKind::Undo);
-                by_file.insert(file.clone(), work.edits);
+                by_file.insert(file.clone(), Undoable { edits: work.edits, lines });
             }
         }
         Ok(by_file)
+    }
+
+    /// Those of the files that somebody else has renamed, each with its new name.
+    fn renamed_since(
+        &self,
+        session: SessionId,
+        files: impl Iterator<Item = Location>,
+    ) -> Result<Vec<(Location, Location)>> {
+        let gone: Vec<Location> =
+            files.filter(|file| file.absolute().symlink_metadata().is_err()).collect();
+        let changes = if gone.is_empty() { Vec::new() } else { self.changes()? };
+        let renamed = |OwnedChange { change, work, .. }: OwnedChange| {
+            let rename = work.lines?.renamed.filter(|it| it.by != session)?;
+            Some((change.file.checkout.at(rename.from), change.file))
+                .filter(|(from, _)| gone.contains(from))
+        };
+        Ok(changes.into_iter().filter_map(renamed).collect())
     }
 
     fn without(&self, edits: &[Edit], now: &Snapshot) -> Result<Result<Snapshot, UndoConflict>> {
@@ -109,7 +170,7 @@ impl Recovery<'_, &ActiveSession<'_>> {
         let mut by_start: BTreeMap<(&Checkout, Option<&CommitId>), Vec<&RepoPath>> =
             BTreeMap::new();
         for (file, oldest) in
-            undoable.iter().filter_map(|(file, edits)| Some((file, edits.last()?)))
+            undoable.iter().filter_map(|(file, it)| Some((file, it.edits.last()?)))
         {
             by_start.entry((&file.checkout, oldest.head.as_ref())).or_default().push(&file.path);
         }
@@ -144,6 +205,18 @@ impl Recovery<'_, &ActiveSession<'_>> {
             UndoConflict::NotKept => return self.too_large(file),
         };
         format!("`{}`: {reason}", file.path)
+    }
+}
+
+/// Others' lines within the session's own stay. One that has taken the place of its own is a conflict.
+fn without_lines(
+    weave: &Weave,
+    session: SessionId,
+    now: &Snapshot,
+) -> Result<Snapshot, UndoConflict> {
+    match weave.first_overwritten_line_of(session) {
+        Some(line) => Err(UndoConflict::Lines(line)),
+        None => Ok(now.with_content(Some(weave.without(session)))),
     }
 }
 

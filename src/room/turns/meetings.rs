@@ -32,11 +32,12 @@ pub struct Meeting {
 }
 
 impl Turns<'_, '_> {
-    /// It is only a guess, so if git cannot answer there are none.
+    /// It is only a guess, so if git cannot answer there are none. Nor are there where claims
+    /// are by file, since sessions then take turns.
     pub fn likely_meetings(&self, peers: &[Peer]) -> Vec<Meeting> {
         let neighbours: Vec<&Peer> = peers
             .iter()
-            .filter(|Peer { session, claims }| {
+            .filter(|Peer { session, claims, .. }| {
                 let has_task_here =
                     session.task.is_some() && session.checkout == self.session.checkout;
                 session.id != self.session.id
@@ -45,7 +46,9 @@ impl Turns<'_, '_> {
             })
             .collect();
         match (&self.session.task, self.room.repo.checkout(&self.session.checkout)) {
-            (Some(task), Some(checkout)) if !neighbours.is_empty() => {
+            (Some(task), Some(checkout))
+                if !neighbours.is_empty() && self.room.claims_by_line().unwrap_or(false) =>
+            {
                 self.meetings_in(&checkout, task, &neighbours).unwrap_or_default()
             }
             _ => Vec::new(),

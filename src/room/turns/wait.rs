@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use super::Turns;
 use super::holders::{Freed, Holdup};
-use crate::claims::rules::{Obstacle, Override};
+use crate::claims::rules::Obstacle;
 use crate::claims::{Claim, Origin, Target, waits};
 use crate::error::Result;
-use crate::room::claims::{Blocker, ClaimRequest};
+use crate::room::claims::{Blocker, ClaimRequest, Overlap, Overlaps, Wanted};
+use crate::sessions::marks;
 use crate::sys::time::Timestamp;
 
 const POLL: Duration = Duration::from_millis(25);
@@ -71,17 +72,37 @@ impl Turns<'_, '_> {
         Ok(waited)
     }
 
+    /// Those who hold other lines of a file than the ones that have stopped the session.
+    fn bystanders(&self, targets: &[Target]) -> Result<Overlaps> {
+        let (db, mut bystanders) = (&self.room.store, Overlaps::new());
+        for (target, holder) in
+            self.session.claims().check(db, Wanted::whole(targets))?.line_holders()
+        {
+            let awaited = marks::awaited(db, self.session.id, &target.to_string())?;
+            if !awaited.is_empty() && !awaited.contains(&holder.id) {
+                bystanders.insert((target.clone(), holder.id), Overlap::None);
+            }
+        }
+        Ok(bystanders)
+    }
+
     fn try_to_claim(&self, targets: &[Target], until: Timestamp) -> Result<WaitOutcome> {
         let has_news = self.session.sharing().has_news()?;
         if targets.is_empty() {
             return Ok(WaitOutcome::Unfinished { holdups: Vec::new(), has_news });
         }
-        self.session.claims().check_and_decide(targets, Override::None, |tx, check| {
+        let bystanders = self.bystanders(targets)?;
+        let (wanted, origin) = if bystanders.is_empty() {
+            (Wanted::whole(targets), Origin::Awaited)
+        } else {
+            (Wanted::lines(targets, &bystanders), Origin::Automatic)
+        };
+        self.session.claims().check_and_decide(wanted, |tx, check| {
             let blockers = check.blockers();
             if blockers.is_empty() {
                 let request = ClaimRequest { targets, reason: None, take_over: false };
                 return Ok(WaitOutcome::Claimed {
-                    remarks: self.session.claims().grant(tx, check, &request, Origin::Awaited)?,
+                    remarks: self.session.claims().grant(tx, check, &request, origin)?,
                     freed: Vec::new(),
                 });
             }

@@ -13,7 +13,7 @@ use crate::landing::LandingStage;
 use crate::landing::test_checkout::TestCheckout;
 use crate::landing::test_command::{self, TestCommand, TestCommandSource};
 use crate::sys::job::Job;
-use crate::worktree::{self, Worktree, ports, provision};
+use crate::worktree::{self, Worktree, ports};
 
 impl<S> Worktrees<'_, S> {
     pub(super) fn find_test_command(
@@ -56,12 +56,7 @@ impl<S> Worktrees<'_, S> {
         self.set_stage(&mut queued.landing, LandingStage::Testing)?;
         let tell = request.on_progress;
         let test_checkout = TestCheckout::at(&self.room.repo, &self.room.environment, commit)?;
-        // The copies are made afresh, since the originals may have changed.
-        for file in provision::included(&self.room.repo.leading_checkout())? {
-            test_checkout.forget(&file.path)?;
-        }
-        self.unlink(&test_checkout.checkout)?;
-        self.provision(&test_checkout.checkout)?;
+        self.provision_afresh(&test_checkout)?;
         let port = ports::free(&self.room.store, &self.room.repo)?;
         let run = |command: &str| -> Result<Result<Duration, LandingFailure>> {
             let job = Job {
@@ -85,7 +80,11 @@ impl<S> Worktrees<'_, S> {
                     tell(LandProgress::SettingUp { command });
                     Ok(self.without_links(&test_checkout.checkout, command, || run(command))?.err())
                 };
-                if let Some(failure) = test_checkout.set_up_once(command, commit, set_up)? {
+                if let Some(failure) = test_checkout.set_up_once(
+                    command,
+                    &test_checkout.checkout.history().tree_of(commit)?,
+                    set_up,
+                )? {
                     return Ok(Err(failure));
                 }
             }

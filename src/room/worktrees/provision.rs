@@ -5,6 +5,7 @@ use super::attached::{Attached, Provisioned};
 use crate::connect::attached::WiredFiles;
 use crate::error::{Error, Result};
 use crate::git::Checkout;
+use crate::landing::test_checkout::TestCheckout;
 use crate::sys::cancel::CancelToken;
 use crate::sys::files;
 use crate::sys::job::{FinishedJob, Job};
@@ -70,7 +71,7 @@ impl<'a, S> Worktrees<'a, S> {
 
     /// If `command` installs dependencies, removes the links while it runs, so that it cannot write
     /// through them into the main checkout. A folder that it creates in a link's place is kept.
-    pub(super) fn without_links<T>(
+    pub(in crate::room) fn without_links<T>(
         &self,
         checkout: &Checkout,
         command: &str,
@@ -91,6 +92,15 @@ impl<'a, S> Worktrees<'a, S> {
             }
         }
         Ok(())
+    }
+
+    /// For a checkout that has been used before, since the originals may have changed.
+    pub(in crate::room) fn provision_afresh(&self, kept: &TestCheckout) -> Result<()> {
+        for file in provision::included(&self.room.repo.leading_checkout())? {
+            kept.forget(&file.path)?;
+        }
+        self.unlink(&kept.checkout)?;
+        self.provision(&kept.checkout).map(drop)
     }
 
     /// Brings the main checkout's included files and linked folders into another.

@@ -119,6 +119,10 @@ impl Harm {
 }
 
 impl Effect {
+    pub fn is_commit(&self) -> bool {
+        matches!(self, Self::Files(Selection { harm: Harm::Commit, .. }))
+    }
+
     pub fn is_destructive(&self) -> bool {
         matches!(
             self,
@@ -135,6 +139,8 @@ pub enum Threat {
     Work(Harm),
     Switch,
     Stash(StashUse),
+    /// Running commit hooks that take its unstaged work out of the files for a while.
+    CommitHooks,
     /// Deleting the config that guards it.
     Wiring,
     Commit(CommitId),

@@ -95,6 +95,8 @@ impl Walker {
         // The others may change clean files too, and a commit runs the user's hooks, which often format.
         self.script.is_opaque |= !matches!(name, "add" | "stage" | "clean" | "mv" | "stash");
         self.script.commits |= name == "commit";
+        self.script.runs_commit_hooks |=
+            name == "commit" && !arguments.has("-n --no-verify --dry-run");
         Some(effects)
     }
 

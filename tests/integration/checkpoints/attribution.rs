@@ -223,7 +223,7 @@ fn work_that_was_released_and_then_edited_is_still_guarded_from_being_discarded(
     a.call("huddle_release", json!({})).passed();
     b.edit("a.rs", "by a\nby b\n").silent();
     b.shell("git checkout -- a.rs").stopped(&["claude-1's uncommitted work in a.rs"]);
-    b.try_shell("git add a.rs").passed();
+    b.try_shell("git add a.rs").stopped(&["claude-1's uncommitted work in a.rs"]);
 }
 
 #[test]

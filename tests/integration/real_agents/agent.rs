@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::model::{Model, Move, Turn};
-use crate::fixture::{Project, assert_mentions};
+use crate::fixture::{Project, assert_mentions, patch_hunk};
 
 const PATIENCE: Duration = Duration::from_secs(90);
 
@@ -85,7 +85,10 @@ impl Agent {
                 read + &self
                     .tool("Edit", json!({"file_path": file, "old_string": old, "new_string": new}))
             }
-            Vendor::Codex => self.patch(&format!("*** Update File: {path}\n@@\n-{old}\n+{new}")),
+            Vendor::Codex => {
+                let hunk = patch_hunk(&format!("{old}\n"), &format!("{new}\n"));
+                self.patch(&format!("*** Update File: {path}\n@@\n{}", hunk.trim_end_matches('\n')))
+            }
             Vendor::Gemini => self.tool("replace", change),
             Vendor::OpenCode => {
                 self.tool("edit", json!({"filePath": file, "oldString": old, "newString": new}))

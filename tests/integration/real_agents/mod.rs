@@ -5,6 +5,7 @@ mod attached;
 mod crew;
 mod five;
 mod home;
+mod lines;
 mod model;
 mod scripts;
 mod team;
