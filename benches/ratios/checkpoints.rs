@@ -31,7 +31,8 @@ pub fn report(binary: &Path) {
 }
 
 fn measure(binary: &Path, files: usize, dirty: usize) -> Vec<String> {
-    let room = Room::fill(binary, Size { files: 0, claims: 0, events: 0 });
+    let mut room = Room::fill(binary, Size { files: 0, claims: 0, events: 0 });
+    room.keep_open();
     let write = |count: usize, marks: &[(usize, &str)]| {
         for n in 0..count {
             let mut lines: Vec<_> =
@@ -44,9 +45,6 @@ fn measure(binary: &Path, files: usize, dirty: usize) -> Vec<String> {
     };
     write(files, &[]);
     room.commit_all();
-    // As in use, a Plug keeps the database open.
-    let mut peer = room.codex_plug("peer");
-    peer.claim(&["README.md".to_owned()]);
     let (session, script) = (room.claude(), json!({"command": "./generate.sh"}));
     let hook = |event| session.hook(event, "Bash", &script);
     let run = |mut command: Command| drop(command.stdin(Stdio::null()).output().unwrap());

@@ -8,6 +8,7 @@
 
 mod checkpoints;
 mod figure;
+mod lines;
 mod plug;
 mod room;
 mod samples;
@@ -43,13 +44,25 @@ struct Options {
     /// Measure only the checkpoints and the journal
     #[arg(long, conflicts_with = "against")]
     checkpoints: bool,
+    /// Measure only the hooks in a file that three sessions share
+    #[arg(long, conflicts_with_all = ["against", "checkpoints"])]
+    shared_file: bool,
+    /// Only replay the pairs of changes in this file, each as two sessions
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["against", "checkpoints", "shared_file"])]
+    pairs: Option<PathBuf>,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
 }
 
 fn main() {
-    let Options { binary, against, checkpoints, .. } = Options::parse();
+    let Options { binary, against, checkpoints, shared_file, pairs, .. } = Options::parse();
+    if let Some(data) = pairs {
+        return lines::pairs(&binary.canonicalize().unwrap(), &data);
+    }
+    if shared_file {
+        return lines::shared_file(&binary.canonicalize().unwrap());
+    }
     if checkpoints {
         return checkpoints::report(&binary.canonicalize().unwrap());
     }
@@ -67,6 +80,7 @@ fn main() {
     plug(&usual);
     if binaries.len() == 1 {
         drop((usual, large));
+        lines::shared_file(&binaries[0]);
         checkpoints::report(&binaries[0]);
     }
 }

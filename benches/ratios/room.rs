@@ -30,6 +30,7 @@ pub struct Room {
 pub struct Session<'a> {
     room: &'a Room,
     agent: &'static str,
+    id: &'static str,
 }
 
 pub struct Hook {
@@ -71,7 +72,7 @@ impl Room {
             room.database().execute(history, [size.events]).unwrap();
         }
         // Or the disk would still be writing the repository out during the measurements.
-        assert!(Command::new("sync").status().unwrap().success());
+        assert!(size.files == 0 || Command::new("sync").status().unwrap().success());
         room
     }
 
@@ -83,8 +84,8 @@ impl Room {
     }
 
     pub fn commit_all(&self) {
-        let commit = "git init -q && git add . && git -c user.name=B -c user.email=b@example.com \
-                      -c maintenance.auto=false commit --allow-empty -qm Start";
+        let commit = "git init -q && git config user.name B && git config user.email b@example.com \
+                      && git config maintenance.auto false && git add . && git commit --allow-empty -qm Start";
         assert!(self.command("sh").args(["-c", commit]).status().unwrap().success());
     }
 
@@ -99,11 +100,22 @@ impl Room {
     }
 
     pub fn claude(&self) -> Session<'_> {
-        Session { room: self, agent: "claude" }
+        Session { room: self, agent: "claude", id: "claude" }
     }
 
     pub fn codex(&self) -> Session<'_> {
-        Session { room: self, agent: "codex" }
+        self.codex_named("codex")
+    }
+
+    pub fn codex_named(&self, id: &'static str) -> Session<'_> {
+        Session { room: self, agent: "codex", id }
+    }
+
+    /// As in use, a Plug keeps the database open.
+    pub fn keep_open(&mut self) {
+        let mut plug = self.codex_plug("peer");
+        plug.claim(&["README.md".to_owned()]);
+        self.plugs.push(plug);
     }
 
     pub fn unclaimed_file(&self, number: usize) -> PathBuf {
@@ -133,7 +145,7 @@ impl Room {
 impl Session<'_> {
     pub fn hook(&self, event: &str, tool: &str, input: &Value) -> Hook {
         let payload = json!({
-            "hook_event_name": event, "session_id": self.agent, "cwd": self.room.root,
+            "hook_event_name": event, "session_id": self.id, "cwd": self.room.root,
             "tool_name": tool, "tool_input": input, "tool_use_id": tool,
         });
         let mut command = self.room.huddle();
@@ -160,12 +172,16 @@ impl Hook {
         Self { command, ..self }
     }
 
-    pub fn run(mut self) {
+    pub fn run(self) {
+        assert_eq!(self.answer(), "");
+    }
+
+    pub fn answer(mut self) -> String {
         let piped =
             self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = piped.spawn().unwrap();
         child.stdin.take().unwrap().write_all(self.payload.as_bytes()).unwrap();
         let output = child.wait_with_output().unwrap();
-        assert_eq!(String::from_utf8_lossy(&output.stdout), "");
+        String::from_utf8_lossy(&output.stdout).into_owned()
     }
 }
