@@ -24,6 +24,7 @@ mod land;
 mod lessons;
 mod manuals;
 mod memory;
+mod needs;
 mod note;
 mod notes;
 mod peers;

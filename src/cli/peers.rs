@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::needs::{self, NeedJson};
 use super::terminal::{CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
 use crate::agents::{self, Agent, Hooks};
 use crate::error::Result;
@@ -33,8 +34,9 @@ impl PeersArgs {
         let peers = room.claims().peers()?;
 
         let width = peers.iter().map(|peer| peer.session.name.as_str().len()).max().unwrap_or(0);
-        let mut lines: Vec<String> =
-            peers.iter().flat_map(|peer| describe(peer, &viewer, width)).collect();
+        let mut lines = needs::lines(&needs::list(&peers, &viewer), &viewer);
+        lines.extend((!lines.is_empty()).then(String::new));
+        lines.extend(peers.iter().flat_map(|peer| describe(peer, &viewer, width)));
         if peers.is_empty() {
             lines.push("No sessions are here".to_owned());
         }
@@ -162,6 +164,8 @@ struct PeerJson<'a> {
     name: &'a SessionName,
     agent: &'a AgentName,
     state: &'static str,
+    needs_you: Option<NeedJson<'a>>,
+    last_message: Option<&'a str>,
     task: Option<&'a str>,
     progress: Option<&'a str>,
     checkout: Option<String>,
@@ -179,6 +183,8 @@ impl<'a> PeerJson<'a> {
             name: &session.name,
             agent: &session.agent,
             state: session.state.word(),
+            needs_you: NeedJson::of(peer, viewer),
+            last_message: session.last_message.as_deref().filter(|_| viewer.is_person()),
             task: session.task.as_deref().or(prompt(peer, viewer)),
             progress: session.progress.as_deref(),
             checkout: checkout.map(|checkout| checkout.root.to_string_lossy().into_owned()),

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::Serialize;
 
+use super::needs::{self, NeedJson};
 use super::terminal::{ACCENT, Terminal, paint};
 use crate::agents::roster::Roster;
 use crate::agents::{self, Agent};
@@ -69,7 +70,10 @@ pub fn run(terminal: &Terminal) -> Result<()> {
     } else {
         step("doctor --fix", "repair the wiring")
     };
+    let needs_you = viewer.as_ref().map(|it| needs::list(&state.peers, it)).unwrap_or_default();
+    let first = viewer.iter().flat_map(|it| needs::lines(&needs_you, it)).collect::<Vec<_>>();
     let json = StatusJson {
+        needs_you,
         repository: repo.here().root.to_string_lossy(),
         connected: connected.iter().map(|agent| agent.id()).collect(),
         sessions: sessions.iter().map(|session| &session.name).collect(),
@@ -80,10 +84,8 @@ pub fn run(terminal: &Terminal) -> Result<()> {
         next: &step.0,
         claims_by: if by_line { "lines" } else { "files" },
     };
-    terminal.report(
-        &json,
-        rows.map(|(label, value)| format!("{label:10} {value}")).chain([next(&step)]),
-    );
+    let rows = rows.map(|(label, value)| format!("{label:10} {value}"));
+    terminal.report(&json, first.into_iter().chain(rows).chain([next(&step)]));
     Ok(())
 }
 
@@ -129,6 +131,7 @@ fn next((command, purpose): &Step) -> String {
 
 #[derive(Serialize)]
 struct StatusJson<'a> {
+    needs_you: Vec<NeedJson<'a>>,
     repository: Cow<'a, str>,
     connected: Vec<&'static str>,
     sessions: Vec<&'a SessionName>,

@@ -99,6 +99,16 @@ pub fn last_sent(
     db.row(sql, params![sender, recipient, since], |row| row.get(0))
 }
 
+/// The notes to the person that they have yet to read, oldest first.
+pub fn unread_by_person(db: &Db) -> Result<Vec<Note>> {
+    let sql = select_notes!(
+        "JOIN inbox ON inbox.note = notes.id
+         WHERE inbox.session = ?1 AND delivered_at IS NULL AND notes.recipient = ?1
+         ORDER BY notes.id"
+    );
+    db.rows(sql, [SessionId::PERSON], Note::from_row)
+}
+
 pub fn pinned_on(db: &Db, item: ItemId) -> Result<Vec<Note>> {
     db.rows(select_notes!("WHERE item = ? ORDER BY notes.id"), [item], Note::from_row)
 }

@@ -4,11 +4,13 @@ mod first_try;
 pub mod heads;
 mod liveness;
 pub mod marks;
+mod needs;
 
 use rusqlite::{Row, params};
 
 pub use self::first_try::FirstTry;
 pub use self::liveness::{LifeLock, Listener};
+pub use self::needs::{NeedReason, NeedsYou};
 use crate::agents::{Identity, SessionKey};
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
@@ -36,6 +38,9 @@ pub struct Session {
     pub progress: Option<String>,
     /// The first line of the latest prompt. It is for the person's eyes only.
     pub prompt: Option<String>,
+    /// What its model said at the end of its latest turn, redacted and cut short. It outlasts the
+    /// session, and is for the person's eyes only.
+    pub last_message: Option<String>,
     /// How many turns notes have extended or started since the person's last prompt.
     pub extensions: u32,
     pub joined_at: Timestamp,
@@ -98,6 +103,7 @@ impl Session {
             task: row.get("task")?,
             progress: row.get("progress")?,
             prompt: row.get("prompt")?,
+            last_message: row.get("last_message")?,
             extensions: row.get("extensions")?,
             joined_at: row.get("joined_at")?,
             seen_at: row.get("seen_at")?,

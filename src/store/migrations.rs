@@ -13,6 +13,7 @@ const STEPS: &[&str] = &[
     include_str!("schema/5-board.sql"),
     include_str!("schema/6-checkpoints.sql"),
     include_str!("schema/7-lines.sql"),
+    include_str!("schema/8-needs.sql"),
 ];
 
 /// The steps that this room has yet to take.

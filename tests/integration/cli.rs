@@ -34,6 +34,8 @@ fn peers_reads_at_a_glance() {
     project.huddle(&["claim", "docs/**"]).ok();
     insta::assert_snapshot!(project.transcript(&project.huddle(&["peers"])), @"
     exit 0
+    Needs you  claude-1 has written to you (Ns): which rounding mode?
+
     claude-1  working   round VAT per line  (40%)
               holds port:3000, src
     codex-1   idle Ns   > Do the work

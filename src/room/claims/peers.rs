@@ -7,10 +7,12 @@ use crate::claims::{self, Claim, Origin, Target};
 use crate::error::Result;
 use crate::git::Location;
 use crate::lines::LineRanges;
-use crate::sessions::Session;
+use crate::sessions::{NeedReason, NeedsYou, Session};
+use crate::{notes, text};
 
 pub struct Peer {
     pub session: Session,
+    pub needs_you: Option<NeedsYou>,
     pub claims: Vec<Claim>,
     /// Its lines in those of the files that another session holds lines of too.
     pub lines: HashMap<Target, LineRanges>,
@@ -36,11 +38,18 @@ impl<S> Claims<'_, S> {
             .into_iter()
             .chain([self.room.person()?.into_inner()]);
         self.expire_stale(&claims::all(&self.room.store)?)?;
+        let unread = notes::unread_by_person(&self.room.store)?;
         let mut peers = Vec::new();
         for session in sessions {
             let claims = claims::held_by(&self.room.store, session.id)?;
             if !session.is_person() || !claims.is_empty() {
-                peers.push(Peer { session, claims, lines: HashMap::new() });
+                let note = unread.iter().find(|note| note.sender == session.name);
+                let needs_you = note.map(|note| NeedsYou {
+                    reason: NeedReason::Note,
+                    since: note.sent_at,
+                    detail: text::headline(&note.text, 160),
+                });
+                peers.push(Peer { session, needs_you, claims, lines: HashMap::new() });
             }
         }
         self.add_lines(&mut peers)?;
