@@ -95,8 +95,8 @@ impl Plug {
     }
 
     #[tool(
-        description = "Reserve paths or resources ahead of work on them, all or nothing, until you \
-                       release them. Editing a file claims it anyway.",
+        description = "Lock whole paths or resources ahead of work, all or nothing, until you \
+                       release them. An edit needs no claim.",
         annotations(destructive_hint = false, open_world_hint = false)
     )]
     async fn huddle_claim(
@@ -122,8 +122,8 @@ impl Plug {
     }
 
     #[tool(
-        description = "Let go of files you edited or claimed, so that others can edit \
-                       them. With no arguments, of all.",
+        description = "Let go of what you edited or claimed, so that others can change \
+                       it. With no arguments, of all.",
         annotations(destructive_hint = false, open_world_hint = false)
     )]
     async fn huddle_release(
@@ -210,7 +210,7 @@ fn work_of_task(held: &[Target], also_changed: &[Target]) -> String {
     let changed = text::list(also_changed, MAX_NAMED);
     match (held, also_changed) {
         (_, []) => released(held),
-        ([], _) => format!("You changed {changed}, and had nothing left to release."),
+        ([], _) => format!("You changed {changed}."),
         _ => format!("{} You also changed {changed}.", released(held)),
     }
 }

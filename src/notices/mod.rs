@@ -32,12 +32,15 @@ pub fn taken_over(by: &Session, target: &Target, lines: Option<&LineRanges>) -> 
 
 pub fn shares_file(other: &Session, path: &RepoPath, lines: &LineRanges) -> String {
     let place = (!lines.is_empty()).then(|| format!(", at {lines}"));
-    let task = other.task.as_deref().map(|task| format!(", on {}", text::in_quotes(task)));
+    format!("{} has been editing {path} too{}.", other.name, place.unwrap_or_default())
+}
+
+/// Follows [`shares_file`], the first time that two sessions meet.
+pub fn how_to_share(other: &Session) -> String {
+    let task = other.task.as_deref().map(|task| format!("It is on {}. ", text::in_quotes(task)));
     format!(
-        "{} has been editing {path} too{}{}. Carry on, and leave its lines as they are. `huddle commit -m \
-         MESSAGE` commits only your own lines, and `huddle test` tests only those.",
-        other.name,
-        place.unwrap_or_default(),
+        "{}Carry on, and leave its lines as they are. `huddle commit -m MESSAGE` commits only your \
+         own lines, and `huddle test` tests HEAD plus those.",
         task.unwrap_or_default()
     )
 }
@@ -212,6 +215,14 @@ pub fn head_moved(from: &Head, to: &Head) -> String {
     };
     let what = if from.branch == to.branch { "HEAD moved" } else { "The branch changed" };
     format!("{what} under you, from {} to {}. Files may have changed too.", place(from), place(to))
+}
+
+pub fn peer_committed(author: &Session, commit: &CommitId) -> String {
+    format!(
+        "Work by {} is now committed, as {}. Your uncommitted lines stay yours.",
+        author.name.to_model(),
+        commit.short()
+    )
 }
 
 pub fn committed(by: &Session, paths: &[&RepoPath]) -> String {

@@ -34,7 +34,7 @@ pub fn who_holds(blockers: &[Blocker]) -> Vec<String> {
 fn one_holder(held: &[&Blocker]) -> String {
     let Blocker { holder, claim, .. } = held[0];
     let what = held.iter().map(|Blocker { wanted, claim, overlap, .. }| match overlap {
-        Some(Overlap::Lines(lines)) => format!("{lines} of {wanted}"),
+        Some(Overlap::Lines(lines) | Overlap::Misfit(lines)) => format!("{lines} of {wanted}"),
         _ if wanted.to_string() == claim.target.to_string() => wanted.to_string(),
         _ => format!("{} overlapping {wanted}", claim.target),
     });
@@ -63,6 +63,8 @@ fn way_round(blockers: &[Blocker]) -> Option<&'static str> {
         blockers.iter().map(|it| it.overlap.as_ref()).collect::<Option<_>>()?;
     Some(if overlaps.contains(&&Overlap::WholeFile) {
         "Only its own lines are held, but Huddle cannot tell which lines this call changes. An edit of other lines with your edit tool passes."
+    } else if overlaps.iter().any(|it| matches!(it, Overlap::Misfit(_))) {
+        "The text that you would replace is not in the file as it is now, so read it again. An edit that leaves those lines as they are passes."
     } else {
         overlaps.first()?;
         "An edit that leaves those lines as they are passes, even right beside them."

@@ -7,8 +7,8 @@ use crate::ids::SessionId;
 use crate::lines::LineRanges;
 use crate::notes::inbox;
 use crate::notices;
-use crate::sessions;
 use crate::sessions::marks::{self, Mark};
+use crate::sessions::{self, Session};
 use crate::store::Tx;
 
 impl Room {
@@ -34,14 +34,24 @@ impl Room {
             let other = sessions::get(tx, *other)?;
             if other.is_live(&self.repo.room_dir()) {
                 marks::set(tx, other.id, Mark::Told { about: newcomer, topic })?;
-                inbox::notify(
-                    tx,
-                    other.id,
-                    &notices::shares_file(&sessions::get(tx, newcomer)?, &file.path, &own),
-                )?;
-                remarks.push(notices::shares_file(&other, &file.path, lines));
+                let newcomer = sessions::get(tx, newcomer)?;
+                inbox::notify(tx, other.id, &introduction(tx, &other, &newcomer, file, &own)?)?;
+                remarks.push(introduction(tx, &newcomer, &other, file, lines)?);
             }
         }
         Ok(remarks)
     }
+}
+
+fn introduction(
+    tx: &Tx<'_>,
+    listener: &Session,
+    other: &Session,
+    file: &Location,
+    lines: &LineRanges,
+) -> Result<String> {
+    let place = notices::shares_file(other, &file.path, lines);
+    let topic = &format!("how to share, on {}", other.task.as_deref().unwrap_or_default());
+    let is_new = marks::set(tx, listener.id, Mark::Told { about: other.id, topic })?;
+    Ok(if is_new { format!("{place} {}", notices::how_to_share(other)) } else { place })
 }

@@ -43,7 +43,7 @@ fn done_leaves_out_the_committed_files_of_an_earlier_task() {
         a.shell("git commit -am Two").passed();
         a.call("huddle_check_in", json!({"task": task, "progress": "90%"})).passed();
     }
-    assert_eq!(done(&mut a), "Done. You changed b.rs, and had nothing left to release.");
+    assert_eq!(done(&mut a), "Done. You changed b.rs.");
 }
 
 #[test]

@@ -33,6 +33,9 @@ pub enum Overlap {
     None,
     /// It changes or removes these, or brings back what was removed there.
     Lines(LineRanges),
+    /// The text that it would replace is not in the file, where the other session has these lines.
+    /// It counts as an edit of the whole file, since the tool may match more loosely than Huddle.
+    Misfit(LineRanges),
     /// What it does cannot be worked out.
     WholeFile,
 }

@@ -111,10 +111,11 @@ impl Guard<'_> {
             .unwrap_or(proposal)
             .outcome(now.bytes())
             .filter(|it| lines::is_text(it));
-        if outcome.is_some() {
-            shared.lines = self.room.ownership().lines(file, &now, &[])?;
-        }
-        let Some((lines, outcome)) = shared.lines.as_ref().zip(outcome) else {
+        let Some(outcome) = outcome else {
+            return Ok((shared, self.misfits(file, &now, proposal, holders)?));
+        };
+        shared.lines = self.room.ownership().lines(file, &now, &[])?;
+        let Some(lines) = &shared.lines else {
             return Ok((shared, vec![Overlap::WholeFile; holders.len()]));
         };
         let mut next = lines.weave.clone();
@@ -140,6 +141,28 @@ impl Guard<'_> {
             .filter(is_there)
             .collect();
         Ok((shared, overlaps))
+    }
+
+    /// For an edit that cannot be worked out. Most often a holder has changed the very lines that it
+    /// names, since the session read them.
+    fn misfits(
+        &self,
+        file: &Location,
+        now: &Snapshot,
+        proposal: &Proposal,
+        holders: &[SessionId],
+    ) -> Result<Vec<Overlap>> {
+        let names_text = matches!(proposal, Proposal::Replace(_) | Proposal::Patch(_));
+        let lines = if names_text && str::from_utf8(now.bytes()).is_ok() {
+            self.room.ownership().lines(file, now, &[])?
+        } else {
+            None
+        };
+        let overlap = |holder: &SessionId| {
+            let held = lines.as_ref().map(|it| it.weave.lines_of(*holder));
+            held.filter(|it| !it.is_empty()).map_or(Overlap::WholeFile, Overlap::Misfit)
+        };
+        Ok(holders.iter().map(overlap).collect())
     }
 
     fn wait_for_edits_of(&self, file: &Location, until: Instant) -> Result<()> {

@@ -7,13 +7,13 @@ use super::checkout::setup_failure;
 use super::hook_changes::HookChanges;
 use super::view::{View, Viewers};
 use crate::error::{Error, Result};
-use crate::git::{CommitId, PrivateCheckout, RepoPath};
+use crate::git::{CommitId, Head, PrivateCheckout, RepoPath};
 use crate::ids::SessionId;
 use crate::journal::{self, EditKind, Operation, pending_edits};
 use crate::notes::inbox;
 use crate::room::recovery::CommitOutcome;
 use crate::sessions::marks::{self, Mark};
-use crate::sessions::{self, Session, SessionState};
+use crate::sessions::{self, Session, SessionState, heads};
 use crate::sys::lock::Lock;
 use crate::{notices, text};
 
@@ -228,6 +228,17 @@ impl SessionViews<'_> {
             let Viewers { session, .. } = viewers;
             if session.state != SessionState::Ended && !session.is_person() {
                 marks::set(tx, session.id, Mark::Committed(commit))?;
+            }
+            // No file has changed under the others, which the notice of a moved `HEAD` would suggest.
+            for peer in sessions::live(tx)? {
+                let known = heads::known(tx, peer.id, &view.checkout.id)?;
+                if let Some(known) = known.filter(|it| it.commit == view.head) {
+                    let head = Head { commit: Some(commit.clone()), ..known };
+                    heads::set(tx, peer.id, &view.checkout.id, &head)?;
+                    if !all.contains(&peer.id) && peer.id != self.session.id {
+                        inbox::notify(tx, peer.id, &notices::peer_committed(session, commit))?;
+                    }
+                }
             }
             Ok(())
         })

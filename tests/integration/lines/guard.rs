@@ -13,7 +13,7 @@ fn both_hear_once_where_the_other_is_and_what_it_is_on() {
     let (mut claude, codex) = (project.claude(), project.codex());
     claude.call("huddle_check_in", json!({"task": "add the tax route"})).passed();
     assert_eq!(add_route(&claude, CLAUDES), "");
-    insta::assert_snapshot!(add_route(&codex, CODEXS), @r#"[Huddle] claude-1 has been editing routes.js too, at line 6, on "add the tax route". Carry on, and leave its lines as they are. `huddle commit -m MESSAGE` commits only your own lines, and `huddle test` tests only those."#);
+    insta::assert_snapshot!(add_route(&codex, CODEXS), @r#"[Huddle] claude-1 has been editing routes.js too, at line 6. It is on "add the tax route". Carry on, and leave its lines as they are. `huddle commit -m MESSAGE` commits only your own lines, and `huddle test` tests HEAD plus those."#);
     assert_mentions(&claude.news(), &["codex-1 has been editing routes.js too, at line 47."]);
     assert_eq!(add_route(&claude, (5, "beside")) + &add_route(&codex, (5, "and beside")), "");
     assert_eq!(project.peer("claude-1")["lines"], json!({FILE: [[7, 8]]}));
@@ -54,11 +54,35 @@ fn the_person_is_asked_in_plain_words_and_the_model_gets_its_own_steps() {
 }
 
 #[test]
+fn an_edit_from_before_the_others_change_is_told_where_that_is_and_to_read_again() {
+    let project = project();
+    let (_claude, codex) = two_in_one_file(&project);
+    let call = codex.replace_call(FILE, "no such line\n", "x\n");
+    codex.hook("PreToolUse", call).stopped(&["holds line 6 of routes.js", "read it again"]);
+}
+
+#[test]
+fn how_to_share_is_said_once_and_a_peers_commit_is_no_alarm() {
+    let project = project();
+    let (claude, codex) = two_in_one_file(&project);
+    claude.replace("a.rs", "one\n", "zero\none\n").passed();
+    let heard = codex.replace("a.rs", "one\n", "one\ntwo\n").passed();
+    assert_eq!(heard, "[Huddle] claude-1 has been editing a.rs too, at line 1.");
+
+    claude.huddle(&["commit", "-m", "Add a route"]).ok();
+    let commit = project.git(&["rev-parse", "--short=7", "HEAD"]);
+    let expected = format!(
+        "[Huddle] Work by claude-1 is now committed, as {}. Your uncommitted lines stay yours.",
+        commit.trim()
+    );
+    assert_eq!(codex.news(), expected);
+}
+
+#[test]
 fn what_cannot_be_worked_out_counts_as_the_whole_file() {
     let project = project();
     let (_claude, codex) = two_in_one_file(&project);
     let parts = ["claude-1 holds routes.js", "cannot tell which lines"];
-    codex.hook("PreToolUse", codex.replace_call(FILE, "no such line\n", "x\n")).stopped(&parts);
     for command in
         ["sed -i s/50/x/ routes.js", "mv routes.js x.js", "rm routes.js", "date > routes.js"]
     {

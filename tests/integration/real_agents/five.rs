@@ -39,7 +39,7 @@ fn joins_the_room(vendor: Vendor, name: &str) {
         agent.turn.heard
     );
 
-    assert_mentions(&agent.edit("a.rs", "two", "three"), &["codex-1 holds a.rs"]);
+    assert_mentions(&agent.edit("a.rs", "two", "three"), &["codex-1 holds line 1 of a.rs"]);
     assert_mentions(&agent.shell("git reset --hard"), &["codex-1's uncommitted work"]);
     assert_eq!(project.read("a.rs"), "two\n");
     assert_mentions(&agent.edit("b.rs", "one", "two"), &["count in words"]);
@@ -129,7 +129,9 @@ fn five_agents_go_for_one_file_and_exactly_one_gets_it() {
     let holders: Vec<Value> =
         project.peers().into_iter().filter(|it| it["claims"] != json!([])).collect();
     assert_eq!((holders.len(), &holders[0]["name"]), (1, &json!(winner)));
-    let stopped = heard.iter().filter(|it| it.contains(&format!("{winner} holds prize.txt")));
+    let stopped = heard
+        .iter()
+        .filter(|it| it.contains(&format!("{winner} holds ")) && it.contains("prize.txt"));
     assert_eq!(stopped.count(), 4, "{heard:#?}");
 }
 

@@ -38,7 +38,7 @@ fn share_a_checkout(first: Vendor, second: Vendor) {
     assert!(!a.edit("a.rs", "one", "two").contains("Huddle"));
     assert_mentions(
         &b.edit("a.rs", "two", "three"),
-        &[&format!("{a_name} holds a.rs"), "count higher", "huddle_note"],
+        &[&format!("{a_name} holds line 1 of a.rs"), "count higher", "huddle_note"],
     );
     assert_eq!(project.read("a.rs"), "two\n");
 
