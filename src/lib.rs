@@ -17,6 +17,7 @@ mod mcp;
 // Operations that drive the room.
 mod crew;
 mod doctor;
+mod repositories;
 
 // Words for what the room returns.
 mod render;

@@ -12,7 +12,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Git, Repo};
 use crate::room::{self, Room};
 use crate::settings::{Environment, Settings};
-use crate::text;
+use crate::{repositories, text};
 
 /// Wire Huddle into your agents' config for this project
 #[derive(Default, clap::Args)]
@@ -94,6 +94,10 @@ impl ConnectArgs {
         if !self.dry_run {
             terminal.confirm("Make these changes?", self.yes || changes.is_empty())?;
             outcome.plan.apply()?;
+            if let Err(error) = repositories::list::add(&repo, &Environment::read()) {
+                terminal
+                    .warn(&[error.detail("`huddle status --all` will not show this repository")]);
+            }
             if Room::exists(&repo) {
                 // A room that cannot be opened is for `doctor`, and must not fail the wiring.
                 drop(

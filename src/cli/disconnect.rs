@@ -11,6 +11,7 @@ use crate::connect::{self, PlannedChange};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::landing::test_checkout;
+use crate::repositories;
 use crate::room::Room;
 use crate::settings::Environment;
 use crate::sys::files;
@@ -58,6 +59,11 @@ impl DisconnectArgs {
             remains.push(format!(
                 "`{room}` keeps the notes, the screen and the journal; delete it to forget them"
             ));
+        }
+        if (self.agents.is_empty() || connect::connected(&repo)?.is_empty())
+            && let Err(error) = repositories::list::remove(&repo, &Environment::read())
+        {
+            remains.push(format!("its entry for `huddle status --all`: {}", error.message));
         }
         let mut lines: Vec<String> = changes.iter().map(outcome_of).collect();
         lines.push(

@@ -34,6 +34,7 @@ mod release;
 mod restore;
 mod setup;
 mod status;
+mod status_all;
 mod story;
 mod terminal;
 mod test;
@@ -79,8 +80,7 @@ enum Command {
     Doctor(doctor::DoctorArgs),
     Agents(agents::AgentsArgs),
     Demo(demo::DemoArgs),
-    /// Show the room's state and the next useful command, as `huddle` alone does
-    Status,
+    Status(status::StatusArgs),
     View(view::ViewArgs),
     Peers(peers::PeersArgs),
     Claim(claim::ClaimArgs),
@@ -169,7 +169,7 @@ impl Command {
         match self {
             Self::Connect(command) => command.run(terminal),
             Self::Disconnect(command) => command.run(terminal),
-            Self::Status => status::run(terminal),
+            Self::Status(command) => command.run(terminal),
             Self::Demo(command) => command.run(terminal),
             Self::Peers(command) => command.run(terminal),
             Self::Claim(command) => command.run(terminal),
@@ -247,6 +247,7 @@ fn cwd() -> Result<PathBuf> {
 fn open_room(terminal: &Terminal) -> Result<Room> {
     let room = Room::open(Repo::discover(&cwd()?)?, Environment::read(), room::BUSY_TIMEOUT)?;
     terminal.warn(&room.settings.problems);
+    crate::repositories::list::add_if_missing(&room.repo, &room.environment);
     let mut missing = crate::connect::excluded_files(&room.repo);
     missing.retain(|file| !file.absolute().exists());
     if !missing.is_empty() {

@@ -14,12 +14,27 @@ use crate::git::Repo;
 use crate::ids::{SessionName, WorktreeName};
 use crate::room::Room;
 use crate::room::dashboard::Dashboard;
-use crate::{connect, text};
+use crate::settings::Environment;
+use crate::{connect, repositories, text};
 
 const BY_FILE: &str = "on whole files, as before the upgrade; `huddle connect` switches to lines, so that agents can share a file";
 
 /// A command, and what it is for.
 type Step = (String, &'static str);
+
+/// Show the room's state and the next useful command, as `huddle` alone does
+#[derive(clap::Args)]
+pub struct StatusArgs {
+    /// Show every connected repository, from any folder, with those that need you first
+    #[arg(long)]
+    all: bool,
+}
+
+impl StatusArgs {
+    pub fn run(self, terminal: &Terminal) -> Result<()> {
+        if self.all { super::status_all::run(terminal) } else { run(terminal) }
+    }
+}
 
 pub fn run(terminal: &Terminal) -> Result<()> {
     let repo = match Repo::discover(&super::cwd()?) {
@@ -34,6 +49,7 @@ pub fn run(terminal: &Terminal) -> Result<()> {
         found => found?,
     };
     let connected = connect::connected(&repo)?;
+    repositories::list::add_if_missing(&repo, &Environment::read());
     let room = Room::exists(&repo).then(|| super::open_room(terminal)).transpose()?;
     let viewer = room.as_ref().map(super::caller).transpose()?;
     let state =

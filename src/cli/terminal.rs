@@ -218,6 +218,13 @@ pub fn short_path(path: &Path) -> String {
     text::plain(&path.strip_prefix(cwd).unwrap_or(path).to_string_lossy())
 }
 
+/// A path with `~` for the home folder.
+pub fn home_path(path: &Path) -> String {
+    let below_home = dirs::home_dir().and_then(|home| path.strip_prefix(home).ok());
+    let short = below_home.map_or_else(|| path.to_owned(), |rest| Path::new("~").join(rest));
+    text::plain(&short.to_string_lossy()).replace('\n', " ")
+}
+
 /// The lines of a unified diff, in colour.
 pub fn diff_lines(diff: &str) -> Vec<String> {
     let colour = |line: &str| match line.chars().next() {

@@ -56,7 +56,7 @@ impl Repo {
     }
 
     /// The repository that has a checkout exactly at `root`.
-    fn at(root: &Path) -> Option<Self> {
+    pub fn at(root: &Path) -> Option<Self> {
         let dot_git = root.join(".git");
         let git_dir = if dot_git.metadata().ok()?.is_dir() {
             files::resolve(&dot_git)

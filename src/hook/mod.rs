@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::git::Repo;
 use crate::journal::pending_edits::ToolOutcome;
 use crate::render::{CONTEXT_BYTES, briefing};
+use crate::repositories;
 use crate::room::sessions::Channel;
 use crate::room::sharing::Handover;
 use crate::room::{ActiveSession, Room, maintenance};
@@ -88,6 +89,7 @@ fn handle(call: &HookCall, mut session: ActiveSession<'_>) -> Result<Reply> {
             session.turns().follow_checkout()?;
             session.turns().go_idle()?;
             session.runs().record_model(call.model.as_deref())?;
+            repositories::list::add_if_missing(&session.room.repo, &session.room.environment);
             return brief(&session);
         }
         HookEvent::Compacted => return brief(&session),

@@ -15,6 +15,7 @@ pub mod maintenance;
 pub mod overview;
 pub mod runs;
 pub mod stops;
+pub mod summary;
 pub mod turns;
 
 // These rule on and organise the sessions' work.
@@ -88,8 +89,20 @@ impl Room {
     /// process's write lasts longer than `timeout`.
     pub fn open(repo: Repo, environment: Environment, timeout: Duration) -> Result<Self> {
         let store = Store::open(&repo.room_dir(), &environment.clock, timeout)?;
+        Ok(Self::with_store(repo, environment, store))
+    }
+
+    /// Opens the room of a repository that the person is not working in, and so neither makes nor
+    /// upgrades it. `None` if there is none.
+    pub fn open_as_it_is(repo: Repo, environment: Environment) -> Result<Option<Self>> {
+        let open = || Store::open_as_it_is(&repo.room_dir(), &environment.clock);
+        let store = Self::exists(&repo).then(open).transpose()?;
+        Ok(store.map(|store| Self::with_store(repo, environment, store)))
+    }
+
+    fn with_store(repo: Repo, environment: Environment, store: Store) -> Self {
         let settings = Settings::load(&repo, &environment);
-        Ok(Self { case: repo.case(), deadline: None, repo, environment, settings, store })
+        Self { case: repo.case(), deadline: None, repo, environment, settings, store }
     }
 
     pub fn with_deadline(self, deadline: Instant) -> Self {

@@ -14,10 +14,11 @@ use std::time::{Duration, Instant};
 
 use rusqlite::types::FromSql;
 use rusqlite::{
-    Connection, ErrorCode, OptionalExtension as _, Params, Row, Transaction, TransactionBehavior,
+    Connection, ErrorCode, OpenFlags, OptionalExtension as _, Params, Row, Transaction,
+    TransactionBehavior,
 };
 
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::sys::files::{self, FileId};
 use crate::sys::time::{Clock, Timestamp};
 
@@ -27,6 +28,7 @@ pub const FILE_NAME: &str = "room.db";
 const STATEMENTS_KEPT: usize = 128;
 /// The log's length at which a writer stops to empty it. A Plug usually has by then.
 const WAL_PAGES: u32 = 4_000;
+const READER_TIMEOUT: Duration = Duration::from_millis(250);
 
 pub struct Store {
     db: Db,
@@ -51,6 +53,21 @@ impl Store {
             }
             prepared => prepared,
         }
+    }
+
+    /// Opens the database in `folder` only if it is there and has this Huddle's schema. It gives up
+    /// soon on a lock, which keeps a reader out only if something is wrong.
+    pub fn open_as_it_is(folder: &Path, clock: &Clock) -> Result<Self> {
+        let path = folder.join(FILE_NAME);
+        let flags = OpenFlags::default().difference(OpenFlags::SQLITE_OPEN_CREATE);
+        let connection = Connection::open_with_flags(&path, flags)?;
+        connection.busy_timeout(READER_TIMEOUT)?;
+        let db = Db { connection, clock: clock.clone() };
+        if !migrations::pending(&db)?.is_empty() {
+            return Err(Error::new("this room has not been used since Huddle was upgraded")
+                .hint("run `huddle` there"));
+        }
+        Ok(Self { db, opened: FileId::of(&path), path })
     }
 
     fn connect(path: &Path, clock: &Clock, timeout: Duration) -> Result<Self> {

@@ -40,6 +40,7 @@ mod radar;
 mod real_agents;
 mod records;
 mod recovery;
+mod repositories;
 mod screen;
 mod sessions;
 mod shell;
