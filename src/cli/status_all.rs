@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use serde::Serialize;
 
+use super::needs::NeedJson;
 use super::terminal::{BAD, CAUTION, FAINT, STRONG, Terminal, home_path, paint};
+use crate::agents::shell_callers;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::ids::{AgentName, SessionName};
@@ -24,34 +26,22 @@ pub fn run(terminal: &Terminal) -> Result<()> {
 
     let names: Vec<String> = visits.iter().map(|visit| home_path(&visit.root)).collect();
     let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0);
-    let line = |(name, visit): (&String, &Visit<RoomSummary>)| {
-        let state = match &visit.found {
-            Ok(summary) => describe(summary),
-            Err(error) => paint(BAD, text::plain(&error.message)),
-        };
-        format!("{}  {state}", paint(STRONG, format!("{name:width$}")))
-    };
-    let mut lines: Vec<String> = names.iter().zip(&visits).map(line).collect();
+    let is_for_person = shell_callers().is_empty();
+    let json: Vec<_> = visits.iter().map(|it| RepositoryJson::new(it, is_for_person)).collect();
+    let mut lines = Vec::new();
+    for (name, repository) in names.iter().zip(&json) {
+        lines.push(format!("{}  {}", paint(STRONG, format!("{name:width$}")), repository.state()));
+        let needs = repository.needs_you.iter().map(|need| need.describe(is_for_person));
+        lines.extend(needs.map(|need| format!("  {} {need}", paint(CAUTION, "!"))));
+    }
     lines.extend(visits.is_empty().then(|| "No repository is connected".to_owned()));
-    terminal.report(&AllJson { repositories: visits.iter().map(Into::into).collect() }, lines);
+    terminal.report(&AllJson { repositories: json }, lines);
     if visits.is_empty() {
         terminal.hint("run `huddle connect` in a project, or `huddle` in one that is connected");
     } else if visits.iter().any(|visit| visit.found.is_err()) {
         terminal.hint("run `huddle doctor` in a repository whose room could not be read");
     }
     Ok(())
-}
-
-fn describe(summary: &RoomSummary) -> String {
-    let sessions = summary.sessions.iter().map(|it| format!("{} ({})", it.name, it.state.word()));
-    let mut parts = vec![match text::list(sessions, MAX_SESSIONS) {
-        none if none.is_empty() => paint(FAINT, "no sessions"),
-        sessions => sessions,
-    }];
-    if summary.unread > 0 {
-        parts.push(paint(CAUTION, text::count(summary.unread as usize, "unread note")));
-    }
-    parts.join("; ")
 }
 
 #[derive(Serialize)]
@@ -62,6 +52,7 @@ struct AllJson<'a> {
 #[derive(Serialize)]
 struct RepositoryJson<'a> {
     repository: Cow<'a, str>,
+    needs_you: Vec<NeedJson<'a>>,
     sessions: Vec<SessionJson<'a>>,
     unread: u32,
     /// Why its room could not be read.
@@ -76,9 +67,11 @@ struct SessionJson<'a> {
     task: Option<&'a str>,
 }
 
-impl<'a> From<&'a Visit<RoomSummary>> for RepositoryJson<'a> {
-    fn from(Visit { root, found }: &'a Visit<RoomSummary>) -> Self {
-        let sessions = found.iter().flat_map(|summary| &summary.sessions).map(|it| SessionJson {
+impl<'a> RepositoryJson<'a> {
+    fn new(Visit { root, found }: &'a Visit<RoomSummary>, is_for_person: bool) -> Self {
+        let needs = found.iter().flat_map(RoomSummary::needs);
+        let sessions = found.iter().flat_map(|summary| &summary.sessions).map(|it| &it.session);
+        let sessions = sessions.map(|it| SessionJson {
             name: &it.name,
             agent: &it.agent,
             state: it.state.word(),
@@ -86,9 +79,23 @@ impl<'a> From<&'a Visit<RoomSummary>> for RepositoryJson<'a> {
         });
         Self {
             repository: root.to_string_lossy(),
+            needs_you: needs.map(|(it, need)| NeedJson::new(it, need, is_for_person)).collect(),
             sessions: sessions.collect(),
             unread: found.as_ref().map_or(0, |summary| summary.unread),
             problem: found.as_ref().err().map(|error| error.message.as_str()),
+        }
+    }
+
+    fn state(&self) -> String {
+        let sessions = self.sessions.iter().map(|it| format!("{} ({})", it.name, it.state));
+        let state = match self.problem {
+            Some(problem) => paint(BAD, text::plain(problem)),
+            None if self.sessions.is_empty() => paint(FAINT, "no sessions"),
+            None => text::list(sessions, MAX_SESSIONS),
+        };
+        match self.unread {
+            0 => state,
+            unread => format!("{state}; {}", text::count(unread as usize, "unread note")),
         }
     }
 }

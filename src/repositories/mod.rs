@@ -36,8 +36,8 @@ pub fn visit<T: Default>(
 ) -> Vec<Visit<T>> {
     let visit_one = |repo: Repo| {
         let root = repo.here().root.clone();
-        let room = Room::open_as_it_is(repo, environment.clone());
-        Visit { root, found: room.and_then(|room| room.as_ref().map_or(Ok(T::default()), &read)) }
+        let opened = Room::open_as_it_is(repo, environment.clone());
+        Visit { root, found: opened.and_then(|it| it.as_ref().map_or(Ok(T::default()), &read)) }
     };
     repos.into_iter().map(visit_one).collect()
 }

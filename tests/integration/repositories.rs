@@ -121,11 +121,14 @@ fn those_that_need_the_person_come_first_and_no_git_is_run() {
     insta::assert_snapshot!(project.transcript(&shown), @"
     exit 0
     [TMP]/waiting  codex-1 (working); 1 unread note
+      ! codex-1 has written to you (Ns): Which rounding?
     [TMP]/busy     claude-1 (working)
     [TMP]/a        no sessions
     ");
     assert!(!project.outside.join("ran-git").exists());
     assert_eq!(all(&project)[1]["sessions"][0]["state"], json!("working"));
+    let to_an_agent = asker.huddle(&["status", "--all"]).ok();
+    assert!(to_an_agent.contains("written to the user") && !to_an_agent.contains("rounding"));
 }
 
 #[test]

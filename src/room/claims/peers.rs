@@ -7,8 +7,9 @@ use crate::claims::{self, Claim, Origin, Target};
 use crate::error::Result;
 use crate::git::Location;
 use crate::lines::LineRanges;
+use crate::notes::{self, Note};
 use crate::sessions::{NeedReason, NeedsYou, Session};
-use crate::{notes, text};
+use crate::text;
 
 pub struct Peer {
     pub session: Session,
@@ -19,6 +20,16 @@ pub struct Peer {
 }
 
 impl Peer {
+    /// What a session needs the person for, given the notes that they have not read.
+    pub(in crate::room) fn need_of(session: &Session, unread: &[Note]) -> Option<NeedsYou> {
+        let note = unread.iter().find(|note| note.sender == session.name);
+        note.map(|note| NeedsYou {
+            reason: NeedReason::Note,
+            since: note.sent_at,
+            detail: text::headline(&note.text, 160),
+        })
+    }
+
     /// `src/tax.rs`, or in a shared file `src/tax.rs (lines 3-5)`.
     pub fn describe(&self, claim: &Claim) -> String {
         match self.lines.get(&claim.target) {
@@ -43,12 +54,7 @@ impl<S> Claims<'_, S> {
         for session in sessions {
             let claims = claims::held_by(&self.room.store, session.id)?;
             if !session.is_person() || !claims.is_empty() {
-                let note = unread.iter().find(|note| note.sender == session.name);
-                let needs_you = note.map(|note| NeedsYou {
-                    reason: NeedReason::Note,
-                    since: note.sent_at,
-                    detail: text::headline(&note.text, 160),
-                });
+                let needs_you = Peer::need_of(&session, &unread);
                 peers.push(Peer { session, needs_you, claims, lines: HashMap::new() });
             }
         }
