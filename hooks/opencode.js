@@ -6,6 +6,8 @@ const HUDDLE = "huddle"
 export const Huddle = async ({ directory }) => {
   const subagents = new Set()
   const briefed = new Set()
+  // What each session's model has last said in its turn.
+  const said = new Map()
   // Text for the model from a callback that cannot add any, kept for the next one that can.
   const held = new Set()
 
@@ -54,10 +56,26 @@ export const Huddle = async ({ directory }) => {
       if (Array.isArray(output.content)) output.content.push({ type: "text", text: context })
       else output.output = `${output.output ?? ""}\n\n${context}`
     },
+    "experimental.text.complete": async ({ sessionID }, { text }) => {
+      said.set(sessionID, text)
+    },
     event: async ({ event: { type, properties } }) => {
       if (type === "session.created" && properties.info?.parentID) subagents.add(properties.info.id)
       if (type === "session.compacted") briefed.delete(properties.sessionID)
-      if (type === "session.idle") hold(tell("idle", properties))
+      if (type === "session.idle") {
+        hold(tell("idle", properties, { message: said.get(properties.sessionID) }))
+        said.delete(properties.sessionID)
+      }
+      if (type === "permission.asked" || type === "question.asked") {
+        const { id, sessionID, permission, patterns, metadata, questions } = properties
+        const message = questions?.[0]?.question ?? metadata?.command ?? patterns?.join(" ")
+        hold(tell(type, { sessionID, callID: id, tool: permission }, { message }))
+      }
+      if (/^(permission|question)\.(replied|rejected)$/.test(type)) {
+        hold(tell("answered", { sessionID: properties.sessionID, callID: properties.requestID }))
+      }
+      const failure = type === "session.error" ? properties.error?.data : properties?.status
+      if (failure?.message) hold(tell("error", properties, { error: String(failure.message) }))
       // A tool that fails or times out gets no `tool.execute.after`.
       const part = type === "message.part.updated" ? properties.part : undefined
       if (part?.state?.status === "error") hold(tell("failed", part, { error: String(part.state.error) }))

@@ -38,6 +38,7 @@ mod landing;
 mod memory;
 mod notes;
 mod notices;
+mod notify;
 mod radar;
 mod sessions;
 mod shell;

@@ -7,15 +7,18 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::dialog::{self, ToolSubject};
 use super::{
-    Answer, Caller, CommandOutput, FileEdit, HookCall, HookEvent, Identity, NUDGE, ShellSyntax,
-    Speaker, Verdict,
+    Answer, Caller, CommandOutput, Dialog, FileEdit, HookCall, HookEvent, Identity, NUDGE,
+    ShellSyntax, Speaker, Verdict,
 };
 use crate::error::Result;
 use crate::ids::CallId;
 
 /// Comes before a command that is written into a skill. Its answer takes no context.
 const SKILL_COMMAND: &str = "PreSkillShellCommand";
+/// Codex's tool for a question, which raises no `PermissionRequest`.
+const CODEX_QUESTION: &str = "request_user_input";
 
 #[derive(Deserialize)]
 pub(super) struct Payload<'a> {
@@ -30,6 +33,7 @@ pub(super) struct Payload<'a> {
     model: serde_json::Value,
     pub reason: Option<String>,
     pub prompt: Option<String>,
+    last_assistant_message: Option<String>,
     #[serde(default)]
     stop_hook_active: bool,
     #[serde(default)]
@@ -82,6 +86,28 @@ impl<'a> Payload<'a> {
         matches!(self.tool_name.as_str(), "Bash" | "PowerShell")
     }
 
+    /// Another server's tool may use the same names for anything, and then has no subject.
+    fn subject(&self) -> ToolSubject {
+        self.tool_input().unwrap_or_default()
+    }
+
+    fn dialog(&self) -> Dialog {
+        match (self.tool_name.as_str(), self.subject().text()) {
+            ("AskUserQuestion" | CODEX_QUESTION, text) => Dialog::Question(text.map(str::to_owned)),
+            ("ExitPlanMode", _) => Dialog::Plan,
+            (_, Some(command)) if self.is_shell() => Dialog::Command(command.to_owned()),
+            ("apply_patch", Some(patch)) => {
+                let file = patch.lines().find_map(|line| Some(line.split_once(" File: ")?.1));
+                Dialog::tool(&self.tool_name, file)
+            }
+            (tool, subject) => Dialog::tool(tool, subject),
+        }
+    }
+
+    fn error_text(&self) -> String {
+        self.error.and_then(|error| serde_json::from_str(error.get()).ok()).unwrap_or_default()
+    }
+
     /// The payload's event. `edits` gives what the tool does to files, or `None` for any other
     /// tool. `bash` is what the `Bash` tool's commands are really written in.
     pub fn event(
@@ -104,6 +130,10 @@ impl<'a> Payload<'a> {
                 command: self.command()?,
                 syntax,
             },
+            "PreToolUse" if self.tool_name == CODEX_QUESTION => {
+                HookEvent::DialogOpened(self.dialog())
+            }
+            "PermissionRequest" => HookEvent::DialogOpened(self.dialog()),
             "PreToolUse" => match edits()? {
                 Some(edits) => HookEvent::BeforeEdit { call, edits },
                 None => HookEvent::BeforeOtherTool { call },
@@ -117,7 +147,21 @@ impl<'a> Payload<'a> {
                 calls: self.tool_calls.iter().map(|call| call.tool_use_id.clone()).collect(),
                 run: false,
             },
-            "Stop" => HookEvent::TurnEnd { extended: self.stop_hook_active },
+            "Stop" => HookEvent::TurnEnd {
+                extended: self.stop_hook_active,
+                message: self.last_assistant_message.clone(),
+            },
+            "StopFailure"
+                if matches!(self.error_text().as_str(), "rate_limit" | "billing_error") =>
+            {
+                HookEvent::UsageLimit(self.last_assistant_message.clone())
+            }
+            // Codex reports a failed turn in no other way.
+            "PostModelRequest"
+                if self.agent_id.is_none() && dialog::is_usage_limit(&self.error_text()) =>
+            {
+                HookEvent::UsageLimit(Some(self.error_text()))
+            }
             "Interrupt" | "StopFailure" | "PostToolUseFailure" => HookEvent::Interrupted,
             "SubagentStop" => HookEvent::SubagentEnd,
             "SessionEnd" => HookEvent::Exit,
@@ -136,7 +180,10 @@ impl<'a> Payload<'a> {
         let command_output = output.and_then(|output| {
             Some(CommandOutput { command: self.command().ok()?, output: output.get().to_owned() })
         });
+        let fingerprint = (!self.tool_name.is_empty())
+            .then(|| dialog::fingerprint(self.subject().text().unwrap_or(&self.tool_name)));
         HookCall {
+            fingerprint,
             command_output,
             model: self.model.as_str().map(str::to_owned),
             caller,

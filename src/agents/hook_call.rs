@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::{Caller, NUDGE};
+use super::{Caller, Dialog, NUDGE};
 use crate::error::Error;
 use crate::ids::CallId;
 use crate::lines::{Proposal, Replacement};
@@ -33,6 +33,9 @@ pub struct HookCall {
     pub model: Option<String>,
     /// Of the shell command that has just ended, if the agent says.
     pub command_output: Option<CommandOutput>,
+    /// The same for a tool call's start, its [`Dialog`] and its end, so that a call beside it is not
+    /// taken for the answer. Absent where the event is about no one call.
+    pub fingerprint: Option<CallId>,
 }
 
 /// What a tool call is about to do to one file.
@@ -116,7 +119,15 @@ pub enum HookEvent {
     /// The model has finished. `extended` if a hook has already made this turn go on.
     TurnEnd {
         extended: bool,
+        /// What the model said last, if the agent says.
+        message: Option<String>,
     },
+    /// The agent waits for the person to answer.
+    DialogOpened(Dialog),
+    /// Only from an agent that reports the answer itself.
+    DialogClosed,
+    /// The turn cannot go on until an allowance is renewed. The text is the agent's error.
+    UsageLimit(Option<String>),
     /// The turn was cut short, by the person or by a failure.
     Interrupted,
     /// See [`LISTEN`].

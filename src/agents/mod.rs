@@ -8,6 +8,7 @@ mod claude_format;
 mod codex;
 mod copilot;
 mod cursor;
+mod dialog;
 mod gemini;
 pub mod headless;
 mod health;
@@ -26,6 +27,7 @@ mod wiring;
 
 use std::path::{Path, PathBuf};
 
+pub use self::dialog::Dialog;
 pub use self::health::{Check, CheckStatus, Inspection};
 pub use self::hook_call::{
     Answer, CommandOutput, FileEdit, HookCall, HookEvent, LISTEN, ShellSyntax, Verdict,
@@ -39,6 +41,7 @@ pub use self::wiring::{
     WorktreeLaunch, is_huddle_name,
 };
 use crate::error::Result;
+use crate::sys::process::Process;
 
 /// What an MCP client sent in a request's `_meta`.
 pub type RequestMeta = serde_json::Map<String, serde_json::Value>;
@@ -174,6 +177,18 @@ pub trait Hooks: Sync {
     /// Whether a hook can have the agent put a question to the person.
     fn can_ask(&self) -> bool {
         false
+    }
+
+    /// The arguments, any one of which has the agent run with nobody at a terminal.
+    fn headless_arguments(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Whether somebody could answer the agent that runs as `host`.
+    fn is_attended(&self, host: Option<Process>) -> bool {
+        let arguments = host.map(Process::arguments).unwrap_or_default();
+        let mut names = arguments.iter().filter_map(|word| word.split('=').next());
+        !names.any(|name| self.headless_arguments().contains(&name))
     }
 
     /// What the person must do to make the hooks run, shown for a session in which they never have.

@@ -11,8 +11,9 @@ pub const MARKER: &str = "Written by `huddle connect`";
 /// For agents that may show the model neither the Plug's instructions nor a hook's briefing.
 pub(super) const INSTRUCTION: &str = include_str!("../../hooks/instruction.md");
 
-/// What the last release's hook commands miss, being for POSIX shells alone.
-pub(super) const ON_WINDOWS: &str = "sessions on Windows";
+/// What the last release's hooks miss, being for POSIX shells alone and for fewer events.
+pub(super) const PROMPTS_AND_WINDOWS: &str =
+    "sessions on Windows; it would also show when one waits at a prompt";
 
 /// The project that is being connected.
 pub struct ConnectTarget<'a> {

@@ -118,6 +118,8 @@ enum Command {
     Hook(hook::HookArgs),
     #[command(name = pdf::COMMAND, hide = true)]
     PdfText,
+    #[command(name = crate::notify::COMMAND, hide = true)]
+    RunNotify,
     #[command(name = reaper::COMMAND, hide = true)]
     Reap {
         mark: std::ffi::OsString,
@@ -205,6 +207,7 @@ impl Command {
             Self::Race(command) => command.run(terminal),
             Self::Cost(command) => command.run(terminal),
             Self::Lessons(command) => command.run(terminal),
+            Self::RunNotify => crate::notify::run(&Repo::discover(&cwd()?)?, &Environment::read()),
             Self::Reap { mark } => reaper::reap(&mark),
             Self::PdfText => pdf::extract().map(|text| terminal.show([text])),
             Self::Mcp { project } => {

@@ -42,6 +42,7 @@ impl NoteArgs {
         let reply_to = self.reply_to.as_deref().map(str::parse).transpose()?;
         let draft = NoteDraft { text, to: self.to.as_deref(), reply_to, pin: None };
         report(terminal, &session.sharing().send_note(&draft)?);
+        room.announce_notes()?;
         // When a session sent the note, the hook after its command does the waking.
         if session.is_person() { room.sharing().wake_by_command() } else { Ok(()) }
     }

@@ -8,6 +8,7 @@ use crate::agents::roster::Roster;
 use crate::agents::{self, Agent, Check, WiringScope};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Git, Repo};
+use crate::notify::NotifyFailure;
 use crate::room::{self, Room};
 use crate::settings::{self, Environment, Settings};
 use crate::{connect, hook_failures, store, text};
@@ -81,6 +82,9 @@ pub fn repair(repo: &Repo, named: &[&dyn Agent]) -> Result<Vec<String>> {
     if hook_failures::clear(repo)? {
         repairs.push("Cleared the record of failed hooks".to_owned());
     }
+    if NotifyFailure::clear(repo)? {
+        repairs.push("Cleared the record of a failed `notify`".to_owned());
+    }
     let is_meant =
         |agent: &&dyn Agent| named.is_empty() || named.iter().any(|it| it.id() == agent.id());
     for agent in connect::connected(repo)?.into_iter().filter(is_meant) {
@@ -131,7 +135,13 @@ fn room_and_settings(repo: &Repo) -> Vec<Check> {
         let fix = "mend the cause, and clear this with `huddle doctor --fix`";
         checks.push(Check::warn("hooks", failures.describe(now), fix));
     }
-    let problems = Settings::load(repo, &Environment::read()).problems;
+    let Settings { notify, problems, .. } = Settings::load(repo, &Environment::read());
+    if let Some(NotifyFailure { at, cause }) = notify.and_then(|_| NotifyFailure::latest(repo)) {
+        let detail = format!("your command failed {} ago: {cause}", at.age_at(now));
+        let fix =
+            "mend `notify` in your own `config.toml`, and clear this with `huddle doctor --fix`";
+        checks.push(Check::warn("notify", detail, fix));
+    }
     checks.extend(problems.iter().map(|problem| failed("settings", problem)));
     checks
 }

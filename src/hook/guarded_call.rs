@@ -3,8 +3,8 @@
 //! The verdict comes first, since it needs no write lock. It is left as the fallback before anything
 //! is written, even the session's own state.
 
-use super::Responder;
-use crate::agents::{Answer, FileEdit, HookCall, Lineage, ShellSyntax};
+use super::{Responder, movement};
+use crate::agents::{Answer, Dialog, FileEdit, HookCall, Hooks, Lineage, ShellSyntax, Verdict};
 use crate::error::Result;
 use crate::ids::CallId;
 use crate::render::stops::{self, Tool};
@@ -12,11 +12,12 @@ use crate::room::guard::{Decision, EditCall, Gate, ShellCall};
 use crate::room::sessions::Channel;
 use crate::room::{ActiveSession, Room};
 use crate::shell::Script;
+use crate::text;
 
 pub(super) struct GuardedCall<'a> {
     pub room: &'a Room,
     pub call: &'a HookCall,
-    pub can_ask: bool,
+    pub agent: &'a dyn Hooks,
     pub responder: &'a Responder,
 }
 
@@ -24,17 +25,23 @@ impl<'a> GuardedCall<'a> {
     pub fn edit(&self, id: &CallId, edits: &[FileEdit]) -> Result<Answer> {
         let proposals = &self.room.locate(edits, &self.call.cwd);
         let fallback = &|decision: &Decision| self.fall_back_on(decision, Tool::Edit);
-        let edit = EditCall { id, proposals, can_ask: self.can_ask, fallback };
+        let edit = EditCall { id, proposals, can_ask: self.agent.can_ask(), fallback };
         let known = self.room.sessions().recognise(&self.call.caller)?;
         let review = known.map_or_else(|| self.start_working(), Ok)?.guard().review_edit(edit)?;
         fallback(&review.decision);
-        let session = self.start_working()?;
-        self.answer(&session, &session.guard().before_edit(edit, review)?, Tool::Edit)
+        let mut session = self.start_working()?;
+        let answer =
+            self.answer(&session, &session.guard().before_edit(edit, review)?, Tool::Edit)?;
+        self.record_question(&mut session, &answer, || {
+            let files = text::list(proposals.keys().map(|file| &file.path), 3);
+            Dialog::Tool(Some(format!("edit {files}")))
+        })?;
+        Ok(answer)
     }
 
     pub fn shell(&self, id: &CallId, text: &str, syntax: ShellSyntax) -> Result<Answer> {
         // Without word of a command's end, there is no telling what the person answered.
-        let (cwd, can_ask) = (&self.call.cwd, self.can_ask && !id.is_without_end());
+        let (cwd, can_ask) = (&self.call.cwd, self.agent.can_ask() && !id.is_without_end());
         let script = &match syntax {
             ShellSyntax::Posix => Script::read(text, cwd),
             ShellSyntax::PowerShell => Script::read_powershell(text, cwd),
@@ -47,8 +54,24 @@ impl<'a> GuardedCall<'a> {
         let known = self.room.sessions().recognise(&self.call.caller)?;
         let review =
             known.map_or_else(|| self.start_working(), Ok)?.guard().review_command(&shell)?;
-        let session = self.start_working()?;
-        self.answer(&session, &session.guard().before_command(&shell, review)?, Tool::Shell)
+        let mut session = self.start_working()?;
+        let decision = session.guard().before_command(&shell, review)?;
+        let answer = self.answer(&session, &decision, Tool::Shell)?;
+        self.record_question(&mut session, &answer, || Dialog::Command(text.to_owned()))?;
+        Ok(answer)
+    }
+
+    /// Huddle's own question needs the person whether or not the agent's wiring reports prompts.
+    fn record_question(
+        &self,
+        session: &mut ActiveSession<'_>,
+        answer: &Answer,
+        dialog: impl FnOnce() -> Dialog,
+    ) -> Result<()> {
+        if matches!(answer.verdict, Verdict::Ask(_)) && self.agent.is_attended(session.host) {
+            session.attention().open_dialog(movement::mover(self.call), &dialog())?;
+        }
+        Ok(())
     }
 
     fn start_working(&self) -> Result<ActiveSession<'a>> {
@@ -56,6 +79,7 @@ impl<'a> GuardedCall<'a> {
         let mut session =
             self.room.sessions().admit(caller, Channel::Hook, Lineage::of_this_process)?;
         session.turns().start_working(&caller.speaker)?;
+        movement::follow(self.call, &mut session)?;
         Ok(session)
     }
 

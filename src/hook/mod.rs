@@ -1,6 +1,7 @@
 //! The hook front end: one event from an agent goes in, and at most one answer comes out.
 
 mod guarded_call;
+mod movement;
 mod responder;
 
 use std::time::{Duration, Instant};
@@ -52,7 +53,7 @@ pub fn answer(
         return responder.send(&Answer::default());
     }
     let room = Room::open(repo, Environment::read(), BUSY_TIMEOUT)?.with_deadline(deadline);
-    let tool_call = GuardedCall { room: &room, call, can_ask: agent.can_ask(), responder };
+    let tool_call = GuardedCall { room: &room, call, agent, responder };
     let session = match &call.event {
         HookEvent::BeforeEdit { call: id, edits } => {
             return responder.send(&tool_call.edit(id, edits)?);
@@ -61,13 +62,17 @@ pub fn answer(
             return responder.send(&tool_call.shell(id, command, *syntax)?);
         }
         // These can trail a session's end, and must not bring it back.
-        HookEvent::Exit | HookEvent::Interrupted | HookEvent::SubagentEnd | HookEvent::Listen => {
-            room.sessions().recognise(&call.caller)?
-        }
+        HookEvent::Exit
+        | HookEvent::Interrupted
+        | HookEvent::SubagentEnd
+        | HookEvent::Listen
+        | HookEvent::DialogOpened(_)
+        | HookEvent::DialogClosed
+        | HookEvent::UsageLimit(_) => room.sessions().recognise(&call.caller)?,
         _ => Some(room.sessions().admit(&call.caller, Channel::Hook, Lineage::of_this_process)?),
     };
     let Reply { answer, news } =
-        session.map(|it| handle(call, it)).transpose()?.unwrap_or_default();
+        session.map(|it| handle(agent, call, it)).transpose()?.unwrap_or_default();
     let sent = responder.send(&answer);
     if let Some(news) = news.filter(|_| sent.is_err()) {
         room.sharing().put_back(&news)?;
@@ -82,8 +87,10 @@ struct Reply {
     news: Option<Handover>,
 }
 
-fn handle(call: &HookCall, mut session: ActiveSession<'_>) -> Result<Reply> {
-    let speaker = &call.caller.speaker;
+fn handle(agent: &dyn Hooks, call: &HookCall, mut session: ActiveSession<'_>) -> Result<Reply> {
+    let (speaker, host) = (&call.caller.speaker, session.host);
+    let is_attended = || agent.is_attended(host);
+    movement::follow(call, &mut session)?;
     match &call.event {
         HookEvent::Start => {
             session.turns().follow_checkout()?;
@@ -117,7 +124,7 @@ fn handle(call: &HookCall, mut session: ActiveSession<'_>) -> Result<Reply> {
             session.room.sharing().wake_by_command()?;
             return news(call, &session);
         }
-        HookEvent::TurnEnd { extended } if *speaker == Speaker::Session => {
+        HookEvent::TurnEnd { extended, message } if *speaker == Speaker::Session => {
             session.guard().after_unreported_commands()?;
             if let Some(news) = session.turns().end_turn(*extended, CONTEXT_BYTES)? {
                 let verdict = Verdict::Extend(format!(
@@ -129,6 +136,10 @@ fn handle(call: &HookCall, mut session: ActiveSession<'_>) -> Result<Reply> {
                     news: Some(news),
                 });
             }
+            if let Some(message) = message {
+                session.attention().end_turn(message, is_attended)?;
+            }
+            session.room.announce_notes()?;
             session.room.sharing().wake_by_command()?;
             maintenance::tidy(session.room)?;
         }
@@ -136,6 +147,15 @@ fn handle(call: &HookCall, mut session: ActiveSession<'_>) -> Result<Reply> {
             session.turns().finish_subagent(speaker)?;
         }
         HookEvent::Interrupted => session.turns().interrupt()?,
+        HookEvent::DialogOpened(dialog) if is_attended() => {
+            session.attention().open_dialog(movement::mover(call), dialog)?;
+        }
+        HookEvent::UsageLimit(error) => {
+            session.turns().interrupt()?;
+            if is_attended() {
+                session.attention().hit_usage_limit(error.as_deref())?;
+            }
+        }
         HookEvent::Exit => session.turns().exit()?,
         HookEvent::Listen if session.sharing().wait_for_wake()? => {
             let answer = Answer { verdict: Verdict::Wake, ..Answer::default() };
@@ -143,6 +163,8 @@ fn handle(call: &HookCall, mut session: ActiveSession<'_>) -> Result<Reply> {
         }
         HookEvent::Listen
         | HookEvent::Other
+        | HookEvent::DialogOpened(_)
+        | HookEvent::DialogClosed
         | HookEvent::BeforeEdit { .. }
         | HookEvent::BeforeShell { .. } => {}
     }

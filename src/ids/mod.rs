@@ -114,7 +114,7 @@ sql_newtype!(LaunchId: rowid);
 const WITHOUT_END: &str = "without-end:";
 
 /// The agent's id for one tool call.
-#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct CallId(pub String);
 sql_newtype!(CallId);
 

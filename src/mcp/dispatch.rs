@@ -138,6 +138,8 @@ impl Dispatcher {
             ToolCall { session, attachment: None, carries_news: true, dispatcher: self, request };
         call.session.turns().start_working(&caller.speaker)?;
         let outcome = body(&mut call);
+        // The call has had its effect, so this must not fail it. The end of the turn tries again.
+        drop(room.announce_notes());
         // Nobody reads a cancelled call's result, so news put there would be lost.
         let news = if request.ct.is_cancelled() || !call.carries_news {
             None

@@ -9,6 +9,7 @@ use rusqlite::{Row, params};
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
 use crate::ids::{ItemId, NoteId, SessionId, SessionName};
+use crate::sessions::{NeedReason, NeedsYou};
 use crate::store::{Db, Tx};
 use crate::sys::time::Timestamp;
 
@@ -114,6 +115,11 @@ pub fn pinned_on(db: &Db, item: ItemId) -> Result<Vec<Note>> {
 }
 
 impl Note {
+    /// What its sender needs, for as long as the person has not read it.
+    pub fn need(&self) -> NeedsYou {
+        NeedsYou::new(NeedReason::Note, self.sent_at, Some(&self.text))
+    }
+
     fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         let line = row.get("line")?;
         Ok(Self {

@@ -3,6 +3,7 @@
 //! A handle that comes from the [`Room`] can do what needs no session, such as listing. One that
 //! comes from an [`ActiveSession`] can do that too, and can also act as that session.
 
+use super::attention::Attention;
 use super::board::Board;
 use super::checkpoints::Checkpoints;
 use super::claims::Claims;
@@ -99,6 +100,10 @@ impl<'r> ActiveSession<'r> {
 
     pub fn guard(&self) -> Guard<'_> {
         Guard { room: self.room, session: self }
+    }
+
+    pub fn attention(&mut self) -> Attention<'_, 'r> {
+        Attention { room: self.room, session: self }
     }
 
     pub fn turns(&mut self) -> Turns<'_, 'r> {

@@ -8,6 +8,7 @@
 //! told who is calling.
 
 // These draw on everything below.
+pub mod attention;
 pub mod dashboard;
 mod handles;
 pub mod history;

@@ -34,6 +34,8 @@ pub enum Mark<'a> {
     BackgroundWork(&'a str),
     /// It has been sent a nudge to wake, which has yet to arrive.
     Nudged,
+    /// The person has been notified of this note of its.
+    Announced(&'a str),
     /// It made this stash entry.
     Stashed(&'a CommitId),
     Committed(&'a CommitId),
@@ -51,6 +53,7 @@ impl Mark<'_> {
             Self::TakingOver { from } => ("taking over", from, ""),
             Self::BackgroundWork(id) => ("background work", SessionId::PERSON, id),
             Self::Nudged => ("nudged", SessionId::PERSON, ""),
+            Self::Announced(note) => ("announced", SessionId::PERSON, note),
             Self::Stashed(commit) => ("stashed", SessionId::PERSON, &commit.0),
             Self::Committed(commit) => ("committed", SessionId::PERSON, &commit.0),
             Self::BeganOperation(checkout) => {

@@ -4,13 +4,13 @@ mod first_try;
 pub mod heads;
 mod liveness;
 pub mod marks;
-mod needs;
+pub mod needs;
 
 use rusqlite::{Row, params};
 
 pub use self::first_try::FirstTry;
 pub use self::liveness::{LifeLock, Listener};
-pub use self::needs::{NeedReason, NeedsYou};
+pub use self::needs::{NeedReason, NeedsYou, OpenNeeds};
 use crate::agents::{Identity, SessionKey};
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
@@ -41,6 +41,7 @@ pub struct Session {
     /// What its model said at the end of its latest turn, redacted and cut short. It outlasts the
     /// session, and is for the person's eyes only.
     pub last_message: Option<String>,
+    pub needs: OpenNeeds,
     /// How many turns notes have extended or started since the person's last prompt.
     pub extensions: u32,
     pub joined_at: Timestamp,
@@ -104,6 +105,7 @@ impl Session {
             progress: row.get("progress")?,
             prompt: row.get("prompt")?,
             last_message: row.get("last_message")?,
+            needs: row.get("needs")?,
             extensions: row.get("extensions")?,
             joined_at: row.get("joined_at")?,
             seen_at: row.get("seen_at")?,
@@ -198,6 +200,9 @@ pub fn update(tx: &Tx<'_>, id: SessionId, change: impl FnOnce(&mut Session)) -> 
     let mut session = get(tx, id)?;
     let was = session.state;
     change(&mut session);
+    if session.state == SessionState::Ended {
+        session.needs = OpenNeeds::default();
+    }
     save(tx, &mut session)?;
     if session.state.word() != was.word() {
         let event = match session.state {
@@ -225,7 +230,8 @@ fn save(tx: &Tx<'_>, session: &mut Session) -> Result<()> {
     tx.execute(
         "UPDATE sessions SET key = ?, state = ?, checkout = ?,
              host_pid = ?, host_started = ?, host_namespace = ?, launched_by = ?, guarded = ?,
-             task = ?, progress = ?, prompt = ?, extensions = ?, joined_at = ?, seen_at = ?
+             task = ?, progress = ?, prompt = ?, last_message = ?, needs = ?,
+             extensions = ?, joined_at = ?, seen_at = ?
          WHERE id = ?",
         params![
             session.key,
@@ -239,6 +245,8 @@ fn save(tx: &Tx<'_>, session: &mut Session) -> Result<()> {
             session.task,
             session.progress,
             session.prompt,
+            session.last_message,
+            session.needs,
             session.extensions,
             session.joined_at,
             session.seen_at,

@@ -75,6 +75,11 @@ pub const KEYS: &[[&str; 3]] = &[
         "Whether a direct note [wakes](guide.md#waking) an idle session. `huddle connect --wake` \
          sets it for this clone, over your own file and under `huddle.toml`",
     ],
+    [
+        "notify",
+        "None",
+        "A command that is run when a session [needs you](attention.md). Only your own file can set it",
+    ],
     ["link", "None", "Git-ignored folders that [attached worktrees](branches.md) share"],
     ["setup", "None", "A command that makes a new worktree ready to run"],
     [
@@ -103,6 +108,8 @@ pub struct Settings {
     pub claims: Option<ClaimUnit>,
     /// Whether a direct note wakes an idle session, which spends tokens.
     pub wake: bool,
+    /// Run when a session comes to need the person. Only their own file can set it.
+    pub notify: Option<String>,
     /// `None` stands for the dependency lock files.
     shared: Option<SharedGlobs>,
     /// Git-ignored folders that attached worktrees share with the main checkout.
@@ -142,11 +149,19 @@ pub enum ClaimUnit {
     Files,
 }
 
+/// Whose a settings file is. A clone or an agent can write a repository's.
+#[derive(Clone, Copy)]
+enum FileOwner {
+    Person,
+    Repository,
+}
+
 #[derive(Deserialize)]
 struct SettingsFile {
     claims: Option<ClaimUnit>,
     on_conflict: Option<OnConflict>,
     wake: Option<bool>,
+    notify: Option<String>,
     shared: Option<SharedGlobs>,
     link: Option<Vec<LinkedFolder>>,
     setup: Option<String>,
@@ -173,9 +188,10 @@ impl Settings {
             .chain(repo.main_checkout())
             .map(|checkout| checkout.root.join(PROJECT_FILE))
             .find(|path| path.exists());
-        for path in user_file(environment).into_iter().chain([connect_file(repo)]).chain(in_project)
-        {
-            if let Err(problem) = settings.overlay(&path) {
+        let own = user_file(environment).map(|path| (path, FileOwner::Person));
+        let others = std::iter::once(connect_file(repo)).chain(in_project);
+        for (path, owner) in own.into_iter().chain(others.map(|it| (it, FileOwner::Repository))) {
+            if let Err(problem) = settings.overlay(&path, owner) {
                 settings.problems.push(problem);
             }
         }
@@ -190,12 +206,21 @@ impl Settings {
         }
     }
 
-    fn overlay(&mut self, path: &Path) -> Result<()> {
+    fn overlay(&mut self, path: &Path, owner: FileOwner) -> Result<()> {
         let Some(bytes) = files::if_present(fs_err::read(path))? else { return Ok(()) };
         let file = SettingsFile::parse(&text::decode(&bytes), &format!("`{}`", path.display()))
             .map_err(|error| {
                 error.hint("fix that line; until then the file's settings are ignored")
             })?;
+        match (file.notify, owner) {
+            (command, FileOwner::Person) => self.notify = command.filter(|it| is_command(it)),
+            (Some(_), FileOwner::Repository) => self.problems.push(
+                Error::new(format!("`notify` in `{}` is ignored", path.display()))
+                    .detail("a repository cannot choose a command that runs unasked")
+                    .hint("move it to `config.toml` in your own config folder"),
+            ),
+            (None, FileOwner::Repository) => {}
+        }
         if let Some(folders) = file.link {
             self.link = folders.into_iter().map(|folder| folder.0).collect();
         }
@@ -247,7 +272,7 @@ pub fn verify_command(
         .map_err(|error| error.hint("commit a fix there, or give `--verify CMD`"))?;
     let mut own = Settings::default();
     // What is wrong with it has been reported with the other settings.
-    drop(user_file(environment).map(|path| own.overlay(&path)));
+    drop(user_file(environment).map(|path| own.overlay(&path, FileOwner::Person)));
     Ok(project.verify.or(own.verify).filter(|command| is_command(command)))
 }
 

@@ -61,6 +61,35 @@ impl Process {
             .map(|ancestor| ancestor.process)
     }
 
+    /// Its command line, or nothing if that cannot be read.
+    pub fn arguments(self) -> Vec<String> {
+        let only = [Pid::from_u32(self.pid)];
+        let Ok(mut system) = System::new() else { return Vec::new() };
+        let wanted = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&only), false, wanted);
+        let words = system.process(only[0]).into_iter().flat_map(sysinfo::Process::cmd);
+        words.map(|word| word.to_string_lossy().into_owned()).collect()
+    }
+
+    /// Its children, their children, and so on. This lists every process of the system.
+    pub fn descendants(self) -> Vec<Self> {
+        let Some(mut system) = System::new().ok().filter(|_| Self::find(self.pid) == Some(self))
+        else {
+            return Vec::new();
+        };
+        let wanted = ProcessRefreshKind::nothing().without_tasks();
+        system.refresh_processes_specifics(ProcessesToUpdate::All, false, wanted);
+        let mut others: Vec<_> = system.processes().values().collect();
+        let (mut parents, mut found) = (vec![Pid::from_u32(self.pid)], Vec::new());
+        while let Some(parent) = parents.pop() {
+            for child in others.extract_if(.., |it| it.parent() == Some(parent)) {
+                parents.push(child.pid());
+                found.extend(Self::find(child.pid().as_u32()));
+            }
+        }
+        found
+    }
+
     /// Whether it has certainly ended. From another pid namespace there is no telling.
     pub fn is_gone(self) -> bool {
         self.namespace == own_namespace() && Self::find(self.pid) != Some(self)
@@ -80,16 +109,11 @@ pub fn ancestors() -> impl Iterator<Item = ProcessInfo> {
 
 /// The nearest ancestor that is this program, or an interpreter that runs it.
 pub fn ancestor_running(program: &str) -> Option<Process> {
-    let is_it = |ancestor: &ProcessInfo| {
-        let only = [Pid::from_u32(ancestor.process.pid)];
-        let mut system = System::new().ok()?;
-        let wanted = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
-        system.refresh_processes_specifics(ProcessesToUpdate::Some(&only), false, wanted);
-        let words = system.process(only[0])?.cmd().iter().map(Path::new);
-        let mut operands = words.filter(|word| !word.to_string_lossy().starts_with('-')).take(2);
-        Some(operands.any(|word| word.file_stem().is_some_and(|stem| stem == program)))
-    };
-    ancestors().find(|ancestor| is_it(ancestor) == Some(true)).map(|ancestor| ancestor.process)
+    ancestors().map(|ancestor| ancestor.process).find(|process| {
+        let mut operands =
+            process.arguments().into_iter().filter(|it| !it.starts_with('-')).take(2);
+        operands.any(|word| Path::new(&word).file_stem().is_some_and(|stem| stem == program))
+    })
 }
 
 impl ProcessInfo {

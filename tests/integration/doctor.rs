@@ -182,6 +182,7 @@ fn the_bare_command_names_the_next_useful_one() {
     session.note("you", "a question");
     insta::assert_snapshot!(project.transcript(&huddle(&project, &[])), @"
     exit 0
+    Needs you  claude-1 has written to you (Ns): a question
     Connected  claude, codex
     Sessions   claude-1 (working)
     Branches   api (1 commit ahead of main)

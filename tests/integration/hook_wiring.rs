@@ -84,7 +84,7 @@ fn the_last_releases_hooks_still_guard_and_doctor_says_what_new_ones_would_add()
         (
             "codex",
             ".codex/hooks.json",
-            include_str!("../../hooks/codex.json"),
+            include_str!("../../hooks/0.1/codex.json"),
             "ok",
             "review its hooks again",
         ),
@@ -100,6 +100,7 @@ fn the_last_releases_hooks_still_guard_and_doctor_says_what_new_ones_would_add()
         let project = with_committed_hooks(agent, file, hooks);
         let check = |name| check(&mut huddle(&project), agent, name);
         assert_mentions(&check("connected"), &["warn: ", "would guard more", "--shared", advice]);
+        assert_eq!(check("connected").contains("waits at a prompt"), agent != "cursor");
         assert!(check("hook").starts_with(status), "{agent}: {}", check("hook"));
 
         project.huddle(&["connect", agent, "--shared", "--yes"]).ok();

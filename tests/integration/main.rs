@@ -7,6 +7,7 @@
 mod fixture;
 
 mod attach;
+mod attention;
 mod belongings;
 mod board;
 mod checkpoints;

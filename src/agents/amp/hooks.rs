@@ -50,10 +50,11 @@ impl Hooks for Amp {
             }
             // Amp would give a peer's note to the model as the user's own message, so no turn is
             // extended.
-            ("idle", ..) => HookEvent::TurnEnd { extended: true },
+            ("idle", ..) => HookEvent::TurnEnd { extended: true, message: None },
             _ => HookEvent::Other,
         };
         Ok(HookCall {
+            fingerprint: None,
             model: None,
             command_output: None,
             caller: self.caller().ok_or_else(|| Error::new("cannot tell which Amp called"))?,

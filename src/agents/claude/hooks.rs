@@ -77,6 +77,10 @@ impl Hooks for Claude {
         !is_headless()
     }
 
+    fn is_attended(&self, _: Option<Process>) -> bool {
+        !is_headless()
+    }
+
     fn how_to_guard(&self) -> &'static str {
         "run `huddle connect claude`, then restart it without `--bare` or `--safe-mode`"
     }

@@ -28,6 +28,8 @@ const HOOKS: HookTemplate = HookTemplate {
     windows_key: None,
 };
 const EARLIER_HOOKS: &str = include_str!("../../../hooks/0.1/claude.json");
+const EARLIER_MISSES: &str =
+    "PowerShell commands, and those in skills; it would also show when a session waits at a prompt";
 
 const WITHOUT_TOOLS: &str = "Claude Code has no Huddle tools";
 
@@ -121,7 +123,7 @@ impl Agent for Claude {
         earlier["hooks"] = hook_command::posix_only(EARLIER_HOOKS, target)["hooks"].take();
         wiring.configs.push(
             config(place, path, settings, "Claude Code's edits are not guarded")
-                .replacing(Content::Json(earlier), "PowerShell commands, and those in skills"),
+                .replacing(Content::Json(earlier), EARLIER_MISSES),
         );
         wiring
             .next_steps

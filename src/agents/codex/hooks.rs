@@ -38,6 +38,10 @@ impl Hooks for Codex {
         Some("Codex will then ask to review its hooks again, wherever their command has changed")
     }
 
+    fn headless_arguments(&self) -> &'static [&'static str] {
+        &["exec", "e", "review"]
+    }
+
     fn how_to_guard(&self) -> &'static str {
         "restart it and trust Huddle's hooks at \"Hooks need review\"; if it does not \
          ask, run `huddle connect codex`"

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::headless::Headless;
 use super::health::AskAgent;
 use super::hook_command::{self, HookTemplate, WindowsShell};
-use super::wiring::ON_WINDOWS;
+use super::wiring::PROMPTS_AND_WINDOWS;
 use super::{
     Agent, Caller, Check, Config, ConnectTarget, Content, Hooks, Identity, Inspection, Install,
     NUDGE, Place, Profile, RequestMeta, SessionKey, Speaker, WakeChannel, Wiring, WiringScope,
@@ -25,6 +25,7 @@ const HOOKS: HookTemplate = HookTemplate {
     windows_shell: WindowsShell::CmdOrPowerShell,
     windows_key: Some(hook_command::CODEX_WINDOWS_KEY),
 };
+const EARLIER_HOOKS: &str = include_str!("../../../hooks/0.1/codex.json");
 const HOOKS_FILE: &str = ".codex/hooks.json";
 const CONFIG_FILE: &str = ".codex/config.toml";
 
@@ -79,7 +80,10 @@ impl Agent for Codex {
         // A worktree uses the main checkout's hooks, as soon as it has a `.codex` folder.
         let hooks = Content::Json(HOOKS.fill(target));
         let hooks = Config::everywhere(HOOKS_FILE, hooks, "Codex's edits are not guarded")
-            .replacing(Content::Json(hook_command::posix_only(HOOKS.json, target)), ON_WINDOWS);
+            .replacing(
+                Content::Json(hook_command::posix_only(EARLIER_HOOKS, target)),
+                PROMPTS_AND_WINDOWS,
+            );
         let hooks = Config { place: Place::MainCheckout, ..hooks };
         let config = Config::everywhere(
             CONFIG_FILE,

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Copilot;
+use super::{Copilot, last_message};
 use crate::agents::{
-    Answer, Caller, CommandOutput, FileEdit, HookCall, HookEvent, Hooks, Identity, ShellSyntax,
-    Speaker, Verdict, hook_call, patch, variable,
+    Answer, Caller, CommandOutput, Dialog, FileEdit, HookCall, HookEvent, Hooks, Identity,
+    ShellSyntax, Speaker, Verdict, dialog, hook_call, patch, variable,
 };
 use crate::error::Result;
 use crate::ids::CallId;
@@ -22,6 +22,11 @@ struct Payload {
     /// Present when a subagent is acting, whose `session_id` is then its own.
     agent_id: Option<String>,
     prompt: Option<String>,
+    transcript_path: Option<PathBuf>,
+    #[serde(default, rename = "notification_type")]
+    notification_type: String,
+    /// Of a notification.
+    message: Option<String>,
     #[serde(default, rename = "stop_hook_active")]
     is_extended: bool,
     #[serde(default)]
@@ -32,6 +37,7 @@ struct Payload {
     tool_result: Value,
     #[serde(default)]
     error: Value,
+    error_context: Option<String>,
 }
 
 impl Hooks for Copilot {
@@ -40,13 +46,29 @@ impl Hooks for Copilot {
         let name = event.unwrap_or_default();
         let call = || CallId::of(&payload.tool_name, &payload.tool_args);
         let is_shell = matches!(payload.tool_name.as_str(), "bash" | "powershell");
+        let asked_command =
+            payload.message.as_deref().and_then(|it| it.strip_prefix("Run command: "));
         let event = match name {
             "sessionStart" => HookEvent::Start,
             "userPromptSubmitted" => HookEvent::prompt(payload.prompt.as_deref()),
             "preToolUse" => before_tool(&payload, call())?,
             "postToolUse" => HookEvent::AfterTools { calls: vec![call()], run: true },
             "postToolUseFailure" => HookEvent::AfterTools { calls: vec![call()], run: is_shell },
-            "agentStop" => HookEvent::TurnEnd { extended: payload.is_extended },
+            "agentStop" => HookEvent::TurnEnd {
+                extended: payload.is_extended,
+                message: payload.transcript_path.as_deref().and_then(last_message::read),
+            },
+            "notification" => match (payload.notification_type.as_str(), asked_command) {
+                ("permission_prompt", Some(command)) => {
+                    HookEvent::DialogOpened(Dialog::Command(command.to_owned()))
+                }
+                ("permission_prompt", None) => {
+                    HookEvent::DialogOpened(Dialog::Tool(payload.message.clone()))
+                }
+                ("elicitation_dialog", _) => HookEvent::DialogOpened(Dialog::Question(None)),
+                _ => HookEvent::Other,
+            },
+            "errorOccurred" if is_usage_limit(&payload) => HookEvent::UsageLimit(None),
             "sessionEnd" if payload.agent_id.is_none() => HookEvent::Exit,
             _ => HookEvent::Other,
         };
@@ -54,7 +76,10 @@ impl Hooks for Copilot {
             (Some(_), Some(host)) => Identity::latest(self, host),
             (_, host) => Identity::of_id(self, &payload.session_id, host),
         };
+        let tool = Some(payload.tool_name.as_str()).filter(|tool| !tool.is_empty());
+        let subject = asked_command.or(payload.tool_args["command"].as_str()).or(tool);
         Ok(HookCall {
+            fingerprint: subject.map(dialog::fingerprint),
             model: None,
             command_output: CommandOutput::of(
                 &payload.tool_args["command"],
@@ -75,7 +100,9 @@ impl Hooks for Copilot {
             Verdict::Deny(reason) => decide("deny", reason),
             Verdict::Ask(question) => decide("ask", question),
             Verdict::Extend(text) => json!({"decision": "block", "reason": text}),
-            _ if matches!(event, "agentStop" | "sessionEnd") => return None,
+            _ if matches!(event, "agentStop" | "sessionEnd" | "notification" | "errorOccurred") => {
+                return None;
+            }
             _ => json!({"additionalContext": answer.context_and_warning()?}),
         };
         Some(output.to_string())
@@ -83,6 +110,10 @@ impl Hooks for Copilot {
 
     fn can_ask(&self) -> bool {
         true
+    }
+
+    fn headless_arguments(&self) -> &'static [&'static str] {
+        &["-p", "--prompt"]
     }
 
     fn how_to_guard(&self) -> &'static str {
@@ -95,6 +126,12 @@ impl Hooks for Copilot {
         });
         (Some("preToolUse"), payload)
     }
+}
+
+fn is_usage_limit(payload: &Payload) -> bool {
+    payload.agent_id.is_none()
+        && payload.error_context.as_deref() == Some("model_call")
+        && payload.error["message"].as_str().is_some_and(dialog::is_usage_limit)
 }
 
 fn before_tool(payload: &Payload, call: CallId) -> Result<HookEvent> {

@@ -2,6 +2,7 @@
 
 mod headless;
 mod hooks;
+mod last_message;
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +11,7 @@ use serde_json::Value;
 
 use super::headless::Headless;
 use super::hook_command::{self, HookTemplate, WindowsShell};
-use super::wiring::ON_WINDOWS;
+use super::wiring::PROMPTS_AND_WINDOWS;
 use super::{
     Agent, Caller, Check, Config, ConnectTarget, Content, Hooks, Identity, Inspection, Install,
     Profile, RequestMeta, Speaker, Wiring, WorktreeLaunch, mcp_json, user_config, variable,
@@ -24,6 +25,7 @@ const HOOKS: HookTemplate = HookTemplate {
     windows_shell: WindowsShell::PowerShell,
     windows_key: Some(hook_command::COPILOT_WINDOWS_KEY),
 };
+const EARLIER_HOOKS: &str = include_str!("../../../hooks/0.1/copilot.json");
 
 const SESSION_VARIABLE: &str = "COPILOT_AGENT_SESSION_ID";
 
@@ -64,7 +66,10 @@ impl Agent for Copilot {
                 Content::Json(HOOKS.fill(target)),
                 "Copilot's edits are not guarded",
             )
-            .replacing(Content::Json(hook_command::posix_only(HOOKS.json, target)), ON_WINDOWS),
+            .replacing(
+                Content::Json(hook_command::posix_only(EARLIER_HOOKS, target)),
+                PROMPTS_AND_WINDOWS,
+            ),
             Config::everywhere(
                 if mcp_json::would_hide_copilots(target) {
                     mcp_json::COPILOT_FILE

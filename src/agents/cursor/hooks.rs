@@ -56,7 +56,7 @@ impl Hooks for Cursor {
             "postToolUse" => HookEvent::AfterTools { calls: vec![call()], run: true },
             "postToolUseFailure" => HookEvent::AfterTools { calls: vec![call()], run: is_shell },
             "stop" if payload.status.as_deref().is_none_or(|status| status == "completed") => {
-                HookEvent::TurnEnd { extended: payload.loop_count > 0 }
+                HookEvent::TurnEnd { extended: payload.loop_count > 0, message: None }
             }
             "stop" => HookEvent::Interrupted,
             "sessionEnd" => HookEvent::Exit,
@@ -66,6 +66,7 @@ impl Hooks for Cursor {
         let root = root.map_or_else(std::env::current_dir, Ok)?;
         let workdir = payload.tool_input["cwd"].as_str().filter(|_| is_shell);
         Ok(HookCall {
+            fingerprint: None,
             model: None,
             command_output: CommandOutput::of(
                 &payload.tool_input["command"],

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::Gemini;
 use crate::agents::{
-    Answer, CommandOutput, FileEdit, HookCall, HookEvent, Hooks, Identity, ShellSyntax, Verdict,
-    hook_call,
+    Answer, CommandOutput, Dialog, FileEdit, HookCall, HookEvent, Hooks, Identity, ShellSyntax,
+    Verdict, hook_call,
 };
 use crate::error::{Error, Result};
 use crate::ids::CallId;
@@ -17,6 +17,7 @@ use crate::sys::process::Process;
 
 /// Gemini truncates a long tool result, and the context that a hook appended is lost with it.
 const MAX_RESULT_BYTES: usize = 30_000;
+const NO_RESPONSE: &str = "[no response text]";
 
 #[derive(Deserialize)]
 struct Payload {
@@ -25,6 +26,11 @@ struct Payload {
     hook_event_name: String,
     reason: Option<String>,
     prompt: Option<String>,
+    prompt_response: Option<String>,
+    notification_type: Option<String>,
+    /// Of a notification.
+    #[serde(default)]
+    details: Value,
     #[serde(default)]
     stop_hook_active: bool,
     #[serde(default)]
@@ -53,7 +59,13 @@ impl Hooks for Gemini {
             "AfterTool" => {
                 HookEvent::AfterTools { calls: vec![call()], run: is_shell || !has_failed }
             }
-            "AfterAgent" => HookEvent::TurnEnd { extended: payload.stop_hook_active },
+            "AfterAgent" => HookEvent::TurnEnd {
+                extended: payload.stop_hook_active,
+                message: payload.prompt_response.clone().filter(|it| it != NO_RESPONSE),
+            },
+            "Notification" if payload.notification_type.as_deref() == Some("ToolPermission") => {
+                HookEvent::DialogOpened(dialog(&payload.details))
+            }
             "SessionEnd" if payload.reason.as_deref() != Some("clear") => HookEvent::Exit,
             _ => HookEvent::Other,
         };
@@ -62,6 +74,8 @@ impl Hooks for Gemini {
         let is_cut = payload.tool_response["llmContent"].to_string().len() > MAX_RESULT_BYTES;
         let workdir = payload.tool_input["dir_path"].as_str().filter(|_| is_shell);
         Ok(HookCall {
+            // Its prompts name a call differently from its other events.
+            fingerprint: None,
             model: None,
             command_output: CommandOutput::of(
                 &payload.tool_input["command"],
@@ -92,6 +106,10 @@ impl Hooks for Gemini {
         (!output.is_null()).then(|| output.to_string())
     }
 
+    fn headless_arguments(&self) -> &'static [&'static str] {
+        &["-p", "--prompt"]
+    }
+
     fn how_to_guard(&self) -> &'static str {
         "run `huddle connect gemini`, then restart it at the repository's root and trust the folder"
     }
@@ -102,6 +120,16 @@ impl Hooks for Gemini {
             "tool_name": "write_file", "tool_input": {"file_path": file},
         });
         (None, payload)
+    }
+}
+
+fn dialog(details: &Value) -> Dialog {
+    let field = |name| details[name].as_str().map(str::to_owned);
+    match (details["type"].as_str(), field("command")) {
+        (Some("ask_user"), _) => Dialog::Question(None),
+        (Some("exit_plan_mode"), _) => Dialog::Plan,
+        (_, Some(command)) => Dialog::Command(command),
+        _ => Dialog::Tool(field("toolName").or_else(|| field("title"))),
     }
 }
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::headless::Headless;
 use super::hook_command::{self, HookTemplate, WindowsShell};
-use super::wiring::ON_WINDOWS;
+use super::wiring::PROMPTS_AND_WINDOWS;
 use super::{
     Agent, Caller, Check, Config, ConnectTarget, Content, Hooks, Identity, Inspection, Install,
     Profile, RequestMeta, Wiring, user_config, variable,
@@ -22,6 +22,7 @@ const HOOKS: HookTemplate = HookTemplate {
     windows_shell: WindowsShell::PowerShell,
     windows_key: None,
 };
+const EARLIER_HOOKS: &str = include_str!("../../../hooks/0.1/gemini.json");
 
 pub struct Gemini;
 
@@ -51,7 +52,7 @@ impl Agent for Gemini {
             with_plug(HOOKS.fill(target)),
             "Gemini CLI is not guarded, and has no Huddle tools",
         )
-        .replacing(with_plug(hook_command::posix_only(HOOKS.json, target)), ON_WINDOWS);
+        .replacing(with_plug(hook_command::posix_only(EARLIER_HOOKS, target)), PROMPTS_AND_WINDOWS);
         let step = "Restart any open `gemini` and trust this folder. Start it at the repository's \
                     root: from a folder below, it loads none of this";
         Wiring { configs: vec![config], next_steps: vec![step.into()], ..Wiring::default() }

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::{OpenCode, own_pid};
 use crate::agents::{
-    Answer, Caller, FileEdit, HookCall, HookEvent, Hooks, Identity, ShellSyntax, Speaker, Verdict,
-    hook_call, patch,
+    Answer, Caller, Dialog, FileEdit, HookCall, HookEvent, Hooks, Identity, ShellSyntax, Speaker,
+    Verdict, dialog, hook_call, patch,
 };
 use crate::error::{Error, Result};
 use crate::ids::CallId;
@@ -31,9 +31,11 @@ struct Payload {
     #[serde(default)]
     args: Value,
     prompt: Option<String>,
+    /// What the model said last, or what a prompt is about.
+    message: Option<String>,
     #[serde(default)]
     size: usize,
-    /// Why a tool failed.
+    /// Why a tool or the model failed.
     #[serde(default)]
     error: String,
 }
@@ -53,7 +55,15 @@ impl Hooks for OpenCode {
                 HookEvent::AfterTools { calls: vec![payload.call.clone()], run }
             }
             // A plugin cannot extend a turn, so say that this one has been extended already.
-            "idle" => HookEvent::TurnEnd { extended: true },
+            "idle" => HookEvent::TurnEnd { extended: true, message: payload.message.clone() },
+            "permission.asked" => {
+                HookEvent::DialogOpened(Dialog::tool(&payload.tool, payload.message.as_deref()))
+            }
+            "question.asked" => HookEvent::DialogOpened(Dialog::Question(payload.message.clone())),
+            "answered" => HookEvent::DialogClosed,
+            "error" if !payload.subagent && dialog::is_usage_limit(&payload.error) => {
+                HookEvent::UsageLimit(Some(payload.error.clone()))
+            }
             "exit" => HookEvent::Exit,
             _ => HookEvent::Other,
         };
@@ -62,6 +72,8 @@ impl Hooks for OpenCode {
             if payload.subagent { (payload.session, None) } else { (None, payload.session) };
         let workdir = payload.args["workdir"].as_str().filter(|_| payload.tool == "bash");
         Ok(HookCall {
+            // A prompt has an id of its own, which its answer repeats.
+            fingerprint: Some(payload.call),
             model: None,
             command_output: None,
             caller: Caller {
@@ -83,6 +95,10 @@ impl Hooks for OpenCode {
             _ => json!({"context": answer.context_and_warning()?}),
         };
         Some(output.to_string())
+    }
+
+    fn headless_arguments(&self) -> &'static [&'static str] {
+        &["run"]
     }
 
     fn how_to_guard(&self) -> &'static str {

@@ -46,7 +46,8 @@ impl Agent for OpenCode {
         )
         .replacing(
             Content::File(target.plugin(EARLIER_PLUGIN)),
-            "what a command changes before it fails or times out",
+            "what a command changes before it fails or times out; it would also show when a \
+             session needs you",
         );
         let step = "Restart any open `opencode`. Its first start here installs its plugin \
                     package, which takes over a minute if you are offline";

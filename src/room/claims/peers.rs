@@ -8,11 +8,11 @@ use crate::error::Result;
 use crate::git::Location;
 use crate::lines::LineRanges;
 use crate::notes::{self, Note};
-use crate::sessions::{NeedReason, NeedsYou, Session};
-use crate::text;
+use crate::sessions::{NeedsYou, Session};
 
 pub struct Peer {
     pub session: Session,
+    /// What has stopped it, or else its oldest note that the person has not read.
     pub needs_you: Option<NeedsYou>,
     pub claims: Vec<Claim>,
     /// Its lines in those of the files that another session holds lines of too.
@@ -23,11 +23,7 @@ impl Peer {
     /// What a session needs the person for, given the notes that they have not read.
     pub(in crate::room) fn need_of(session: &Session, unread: &[Note]) -> Option<NeedsYou> {
         let note = unread.iter().find(|note| note.sender == session.name);
-        note.map(|note| NeedsYou {
-            reason: NeedReason::Note,
-            since: note.sent_at,
-            detail: text::headline(&note.text, 160),
-        })
+        session.needs.first(session.host).cloned().or_else(|| note.map(Note::need))
     }
 
     /// `src/tax.rs`, or in a shared file `src/tax.rs (lines 3-5)`.

@@ -37,8 +37,13 @@ pub enum Streams {
 
 impl RunningJob {
     /// `lock` stays locked for as long as any of it may be running.
-    pub fn start(
+    pub fn start(command: Command, streams: Streams, lock: Option<File>) -> std::io::Result<Self> {
+        Self::start_with_input(command, Stdio::null(), streams, lock)
+    }
+
+    pub fn start_with_input(
         mut command: Command,
+        input: Stdio,
         streams: Streams,
         lock: Option<File>,
     ) -> std::io::Result<Self> {
@@ -54,7 +59,7 @@ impl RunningJob {
             Streams::Merged => output.try_clone()?,
             Streams::Apart => open()?,
         };
-        forget_repository(command.stdin(Stdio::null()).stdout(output).stderr(errors));
+        forget_repository(command.stdin(input).stdout(output).stderr(errors));
         Ok(Self { group: ProcessGroup::start(command, lock)?, lines, started: Instant::now() })
     }
 

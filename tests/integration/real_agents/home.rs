@@ -13,6 +13,7 @@ use super::model::Model;
 use crate::fixture::{Background, DEBUG_VARIABLE, HUDDLE, Project, Run, run};
 
 use super::agent::{Agent, Group, Vendor};
+use super::tmux::Tmux;
 
 const DUMMY_KEY: &str = "dummy-key";
 
@@ -48,6 +49,30 @@ impl Home {
         let model = Model::start();
         let command = self.configured(vendor, project, cwd, &model);
         self.start(vendor, command, cwd, model)
+    }
+
+    /// Opens a session in a terminal, with a first prompt, where it asks before it runs a command.
+    pub fn open_in_terminal(&self, vendor: Vendor, project: &Project) -> (Tmux, Model) {
+        let model = Model::start();
+        let mut headless = self.configured(vendor, project, &project.root, &model);
+        headless.env("OPENCODE_PERMISSION", r#"{"bash": "ask"}"#);
+        let arguments: &[&str] = match vendor {
+            Vendor::Claude => &["--permission-mode", "default"],
+            // The daemon would outlive the test.
+            Vendor::Codex => &["--no-daemon", "--ask-for-approval", "on-request"],
+            Vendor::Gemini => &["-m", "gemini-2.5-pro", "-i"],
+            Vendor::OpenCode => &["--prompt"],
+            Vendor::Copilot => &["--no-auto-update", "-i"],
+        };
+        let arguments = [arguments, &["Do as told."]].concat();
+        (Tmux::start(self.folder.path().join("tmux"), &headless, &arguments), model)
+    }
+
+    /// Writes the user's own settings for Huddle.
+    pub fn set(&self, settings: &str) {
+        let folder = self.folder.path().join("home/.config/huddle");
+        fs::create_dir_all(&folder).unwrap();
+        fs::write(folder.join("config.toml"), settings).unwrap();
     }
 
     /// As [`Self::open`], by way of `huddle attach`.
@@ -131,6 +156,7 @@ impl Home {
         let mut state: Value =
             serde_json::from_slice(&fs::read(&state_file).unwrap_or_default()).unwrap_or_default();
         state["hasCompletedOnboarding"] = true.into();
+        state["customApiKeyResponses"] = json!({"approved": [DUMMY_KEY]});
         state["projects"][project.root.to_str().unwrap()]["hasTrustDialogAccepted"] = true.into();
         fs::write(state_file, state.to_string()).unwrap();
 

@@ -2,6 +2,7 @@
 
 mod agent;
 mod attached;
+mod attention;
 mod crew;
 mod five;
 mod home;
@@ -9,6 +10,7 @@ mod lines;
 mod model;
 mod scripts;
 mod team;
+mod tmux;
 
 use serde_json::json;
 
