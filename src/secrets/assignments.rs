@@ -58,6 +58,7 @@ struct Assignment<'a> {
     sign: &'a str,
     value: &'a str,
     is_quoted: bool,
+    is_in_backticks: bool,
     ends_the_line: bool,
 }
 
@@ -76,6 +77,7 @@ pub(super) fn scan(text: &str) -> Vec<Secret> {
             sign: group("sign"),
             value: &text[end + value.start..end + value.end],
             is_quoted: value.start > 0,
+            is_in_backticks: text[end..].starts_with('`'),
             ends_the_line: text[end + value.end..]
                 .trim_start_matches([' ', '\t'])
                 .chars()
@@ -94,9 +96,8 @@ pub(super) fn scan(text: &str) -> Vec<Secret> {
 
 /// Where the value is in what follows a sign, without its quotes.
 fn value_in(rest: &str, sign: &str) -> Range<usize> {
-    let quote =
-        ["\\\"", "\"", "'"].into_iter().find(|quote| rest.starts_with(quote)).unwrap_or_default();
-    let inside = &rest[quote.len()..];
+    let (opening, quote) = opening_quote(rest).unwrap_or_default();
+    let inside = &rest[opening..];
     let ends_here = |&(at, c): &(usize, char)| match quote {
         // In a query or a connection string, the next `name=` ends it.
         "" if ";&,".contains(c) => inside[at + 1..]
@@ -105,21 +106,40 @@ fn value_in(rest: &str, sign: &str) -> Range<usize> {
         "" => c.is_whitespace() || "\"'`\\".contains(c) || c == '<' && sign == ">",
         _ => c == '\n' || inside[at..].starts_with(quote) && !inside[..at].ends_with('\\'),
     };
-    quote.len()
-        ..quote.len() + inside.char_indices().find(ends_here).map_or(inside.len(), |(at, _)| at)
+    opening..opening + inside.char_indices().find(ends_here).map_or(inside.len(), |(at, _)| at)
+}
+
+/// How long the start of a string literal is, as in `"`, `b'` or `r#"`, and the quote that ends it.
+fn opening_quote(rest: &str) -> Option<(usize, &'static str)> {
+    const PREFIXES: [&str; 13] =
+        ["", "b", "r", "u", "f", "rb", "br", "r#", "u8", "l", "n", "e", "@"];
+    const QUOTES: [&str; 8] = ["\"\"\"", "'''", "\\\"", "\\'", "\"", "'", "`", "&quot;"];
+    PREFIXES.into_iter().find_map(|prefix| {
+        let (_, literal) = rest
+            .split_at_checked(prefix.len())
+            .filter(|(it, _)| it.eq_ignore_ascii_case(prefix))?;
+        let quote = QUOTES.into_iter().find(|quote| literal.starts_with(quote))?;
+        // Backticks also mark code in prose, and run a command in a shell.
+        let is_one_word = || literal[1..].split_once('`').is_some_and(|(it, _)| !it.contains(' '));
+        (quote != "`" || is_one_word()).then_some((prefix.len() + quote.len(), quote))
+    })
 }
 
 impl Assignment<'_> {
     fn is_secret(&self) -> bool {
         let value = self.value;
         let is_assigned = match self.sign {
-            " " => {
-                self.prefix.starts_with("--") && !value.starts_with('-')
-                    || self.word == "PASSWORD" && self.is_quoted
-            }
-            ">" => self.lead.ends_with('<'),
             // In `ask('Password: ', mask)`, that quote closes a string.
             _ if self.is_quoted && value.starts_with([',', ')', ';', ' ']) => false,
+            " " => {
+                // As in SQL. Where the quote closes a string, code follows it.
+                let is_literal = self.word.eq_ignore_ascii_case("password")
+                    && self.is_quoted
+                    && !self.is_in_backticks
+                    && !value.starts_with(['+', '.', '}', ']', '>', ':']);
+                self.prefix.starts_with("--") && !value.starts_with('-') || is_literal
+            }
+            ">" => self.lead.ends_with('<'),
             // `token == other` and `token::Kind`.
             _ => self.is_quoted || !value.starts_with([':', '=']),
         };

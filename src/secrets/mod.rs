@@ -1,6 +1,7 @@
 //! Finds credentials in text, so that they are gone before it is stored, indexed, titled or cut.
 
 mod assignments;
+mod options;
 mod rules;
 mod values;
 
@@ -24,6 +25,7 @@ pub fn scan(text: &str) -> Vec<Secret> {
     if has_any(assignments::KEYWORDS) {
         found.extend(assignments::scan(text));
     }
+    found.extend(options::scan(text));
     found.sort_by_key(|secret| secret.range.start);
     found.dedup_by(|later, earlier| {
         let overlaps = later.range.start < earlier.range.end;

@@ -81,7 +81,7 @@ const RULES: &[Rule] = &[
     Rule {
         kind: "authorization",
         keywords: "authorization",
-        pattern: r#"(?i)authorization\\?["']?\]?[ \t]*[:=,][ \t]*\[?\\?["']?(?:(?:basic|bearer|token|bot|api-?key|negotiate|ntlm) +)?([\w.~+/=:-]{8,})"#,
+        pattern: r#"(?i)authorization\\?["']?\]?[ \t]*(?:=>|:=|[:=,])[ \t]*\[?(?:[bfru]?\\?["'`])?(?:(?:basic|bearer|token|bot|api-?key|negotiate|ntlm) +)?([\w.~+/=:-]{8,})"#,
         is_real: |found| values::looks_random(found.secret()) && !found.rest().starts_with('(') && !found.secret().contains("::"),
     },
     Rule {
@@ -96,8 +96,43 @@ const RULES: &[Rule] = &[
     },
     Rule {
         kind: "password",
-        keywords: "curl |mysql",
-        pattern: r#"(?:curl [^\n]{0,200}?(?:-u|--user)[ =]["']?[^\s:]*:|mysql\w* (?:[^\n]{0,200}? )?-p["']?)([^\s"']{4,})"#,
+        keywords: "@",
+        // With a slash in it, which otherwise begins the path after a port or a drive.
+        pattern: r#"://[\w.%+~-]*:([^\s"'<>@]*/[^\s"'<>@]*)@[\w\[$]"#,
+        is_real: |found| {
+            let first = found.secret().split(['/', '?', '#']).next().unwrap_or_default();
+            let is_port = first.bytes().all(|byte| byte.is_ascii_digit()) || values::is_placeholder(first) || first.eq_ignore_ascii_case("port") || first.starts_with('%');
+            (!is_port || first.is_empty() && values::has_random_run(found.secret())) && !found.secret().contains("://") && !found.rest().starts_with("@sha256:")
+        },
+    },
+    Rule {
+        kind: "password",
+        keywords: "postgres|mysql|mariadb|mongodb|redis|amqp",
+        // These have no `@` in their paths, so all up to the last one is the password.
+        pattern: r#"(?:postgres(?:ql)?|mysql|mariadb|mongodb|rediss?|amqps?)(?:\+\w+)?://[\w.%+~-]*:([^\s"'<>]+)@[\w\[$]"#,
+        is_real: |found| {
+            let has_query = found.secret().split_once(['?', ';']).is_some_and(|(_, query)| query.contains('='));
+            !has_query && !found.secret().contains("://") && !values::is_placeholder(found.secret())
+        },
+    },
+    Rule {
+        kind: "authorization",
+        keywords: "basic ",
+        pattern: r"\b(?i:basic) +([A-Za-z0-9+/]{8,}=*)",
+        is_real: |found| values::is_encoded_login(found.secret()),
+    },
+    Rule {
+        kind: "password",
+        keywords: "identified |password(|define(",
+        // SQL, a setter, and PHP's constants.
+        pattern: r#"(?i)(?:identified (?:with \w+ )?by +|(?:[ =]|set_?)password\(|define\( ?['"]\w*(?:password|secret)['"], ?)(?:'([^'\n]{4,})'|"([^"\n]{4,})")"#,
+        is_real: |found| !values::is_placeholder(found.secret()) && !found.secret().ends_with([':', ' ']),
+    },
+    Rule {
+        kind: "password",
+        keywords: "machine ",
+        // A `.netrc` file.
+        pattern: r"\bmachine \S+\s+login \S+\s+password (\S+)",
         is_real: |found| !values::is_placeholder(found.secret()),
     },
     loose_token("token", "@", r"://([\w-]{20,})@"),

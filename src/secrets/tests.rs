@@ -94,6 +94,19 @@ fn named_values_headers_and_urls_are_found() {
         "WITH PASSWORD '@@'",
         r#"password: str = "@@""#,
         "Password=@@;Endpoint=https://db",
+        "password=b'@@'",
+        r#"let password = r"@@";"#,
+        r#"PASSWORD = """@@""""#,
+        "const password = `@@`;",
+        "{&quot;x password=&quot;@@&quot;",
+        "'password' => '@@',",
+        "create user app with password '@@';",
+        "CREATE LOGIN app WITH PASSWORD = N'@@'",
+        "alter user app identified by '@@';",
+        "define('DB_PASSWORD', '@@');",
+        r#"source.setPassword("@@");"#,
+        "machine example.com login app password @@",
+        "postgres://app:12/@@@db/shop",
     ];
     let for_generated_values = [
         "aws_secret_access_key = @@",
@@ -116,6 +129,9 @@ fn named_values_headers_and_urls_are_found() {
         "Cookie: theme=dark; sessionid=@@",
         "https://@@@example.com/shop.git",
         "client-key-data: @@",
+        "https://app:ab/@@@example.com/shop.git",
+        "'Authorization' => 'Basic @@',",
+        "b'authorization': b'Token @@'",
     ];
     for template in for_any_value {
         for chosen in [["hunter", "2!"], ["Tr0ub4", "dor&3"], ["p@ss", "w0rd#9"]] {
@@ -145,6 +161,51 @@ fn a_secret_ends_where_the_next_parameter_begins_and_may_follow_an_escape() {
     assert_eq!(scrub(&format!("?token={secret}&page=2")), "?token=[REDACTED secret]&page=2");
     assert_gone(r#""msg":"line\nsk-ant-api03-@@""#, &secret);
     assert_gone("client-key-data: @@", &secret.repeat(100));
+}
+
+#[test]
+fn passwords_on_command_lines_are_found() {
+    let commands = [
+        "docker login -u app -p @@ example.com",
+        "+ /usr/bin/podman login -p='@@'",
+        "helm registry login example.com \\\n  -u app \\\n  -p \"@@\"",
+        r#"["docker", "login", "-p", "@@"]"#,
+        r#"{"cmd":"docker login -p \"@@\"","ok":true}"#,
+        "az login --service-principal -p @@",
+        "docker exec cache redis-cli -h db -a @@ ping",
+        "sshpass -p@@ ssh -p 2222 host",
+        "mysqldump -u app -p'@@' shop",
+        "mongosh -u app -p @@",
+        "sqlcmd.exe -U sa -P @@",
+        "ldapsearch -x -w @@",
+        "curl -sSu 'admin:@@' x",
+        "curl --user=admin:\"@@\" x",
+        "openssl rsa -passin pass:@@",
+        "smbclient -U app%@@ //files/share",
+        "keytool -list -storepass @@",
+    ];
+    for command in commands {
+        for password in
+            [["hunter", "2!"], ["Tr0ub4", "dor&3"], ["p@ss", "w0rd#9"], ["sword", "fish"]]
+        {
+            assert_gone(command, &password.concat());
+        }
+        assert_gone(command, &random(command, BASE62, 2_000));
+    }
+}
+
+#[test]
+fn only_the_password_of_a_command_goes() {
+    for (command, password) in [
+        ("sshpass -p @@ ssh -p 2222 host", "swordfish"),
+        ("docker login -p '@@' && docker run -p 8080 shop", "two words"),
+        (r#"{"cmd":"redis-cli -a @@","ok":true}"#, "swordfish"),
+        ("run `mysql -p@@`; mkdir -pv x", "пароль"),
+    ] {
+        let scrubbed = scrub(&command.replace("@@", password));
+        assert_eq!(scrubbed, command.replace("@@", "[REDACTED password]"));
+    }
+    assert_gone("header(AUTH, 'Basic @@')", &["YWRtaW46", "YWRtaW4="].concat());
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! What a value looks like: data, code, or a stand-in for a secret.
 
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+
 /// Words that stand where a password would, and are not one.
 const PLACEHOLDERS: &str = "true false null none nil undefined string password passwd pass pwd \
     secret token required optional redacted hidden filtered masked missing invalid \
@@ -18,6 +21,7 @@ pub(super) fn is_placeholder(value: &str) -> bool {
     };
     value.strip_prefix('$').is_some_and(is_variable)
         || [['{', '}'], ['<', '>'], ['[', ']']].into_iter().any(is_bracketed)
+        || value.strip_prefix('%').and_then(|it| it.strip_suffix('%')).is_some_and(is_identifier)
         || ["{{", "${", "%(", "%s", "#{", "***", "...", "!ref", "your"]
             .iter()
             .any(|start| word.starts_with(start))
@@ -42,6 +46,12 @@ pub(super) fn is_version_or_place(value: &str) -> bool {
 
 fn is_base64(value: &str) -> bool {
     value.len() >= 32 && value.chars().all(is_base64_digit) && has_random_run(value)
+}
+
+/// Whether it is a name, a colon and a password in Base64, as in basic authentication.
+pub(super) fn is_encoded_login(value: &str) -> bool {
+    let decoded = STANDARD_NO_PAD.decode(value.trim_end_matches('=')).unwrap_or_default();
+    str::from_utf8(&decoded).is_ok_and(|it| it.contains(':') && !it.contains(char::is_control))
 }
 
 pub(super) fn is_base64_digit(c: char) -> bool {
