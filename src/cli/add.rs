@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 
+use encoding_rs::{Encoding, UTF_8};
 use serde::Serialize;
 
 use super::json::ItemJson;
@@ -33,6 +34,9 @@ pub struct AddArgs {
     /// Keep only the last N lines
     #[arg(long, value_name = "N")]
     tail: Option<std::num::NonZeroUsize>,
+    /// The encoding of text with no byte-order mark, such as `shift_jis` or `windows-1251`
+    #[arg(long, value_name = "LABEL", default_value = "utf-8", value_parser = encoding)]
+    encoding: &'static Encoding,
     /// Leave secrets in
     #[arg(long)]
     no_redact: bool,
@@ -53,8 +57,7 @@ impl AddArgs {
         let room = super::open_room(terminal)?;
         let (intakes, skipped) = self.read(&room, terminal)?;
         let keeps_secrets = self.no_redact || !self.yes && !agrees_to_redact(&intakes, terminal)?;
-        let caveats: BTreeSet<String> =
-            intakes.iter().filter_map(|intake| intake.caveat.clone()).collect();
+        let warnings = warnings(&intakes, &skipped);
         let items: Vec<_> = intakes
             .into_iter()
             .map(|intake| intake.into_item(self.title.as_deref(), keeps_secrets))
@@ -68,14 +71,7 @@ impl AddArgs {
         });
         let json = AddJson { items: items.collect(), skipped: &skipped };
         terminal.report(&json, added.iter().map(describe));
-        terminal.warn(
-            &skipped
-                .iter()
-                .map(|reason| format!("skipped: {reason}"))
-                .chain(caveats)
-                .map(Error::new)
-                .collect::<Vec<_>>(),
-        );
+        terminal.warn(&warnings);
         Ok(())
     }
 
@@ -91,14 +87,16 @@ impl AddArgs {
         sources.retain(|source| source != Path::new("-"));
         sources.extend(is_piped.then(|| "-".into()));
         if !sources.is_empty() {
-            let add = Self { sources, title: None, tail: None, no_redact: false, yes: true };
+            let add = Self {
+                sources,
+                title: None,
+                tail: None,
+                encoding: UTF_8,
+                no_redact: false,
+                yes: true,
+            };
             let (intakes, skipped) = add.read(room, terminal)?;
-            terminal.warn(
-                &skipped
-                    .iter()
-                    .map(|reason| Error::new(format!("skipped: {reason}")))
-                    .collect::<Vec<_>>(),
-            );
+            terminal.warn(&warnings(&intakes, &skipped));
             items.extend(intakes.into_iter().map(|intake| intake.into_item(None, false)));
         }
         let added = room.person()?.sharing().add_to_screen(&items)?;
@@ -118,7 +116,8 @@ impl AddArgs {
                 "name a smaller folder or a glob",
             )?;
         }
-        let reader = IntakeReader { limits, tail: self.tail.map(Into::into) };
+        let reader =
+            IntakeReader { limits, tail: self.tail.map(Into::into), encoding: self.encoding };
         let (mut intakes, mut skipped, mut bytes) = (Vec::new(), Vec::new(), 0);
         let progress = terminal.progress(sources.len());
         for source in &sources {
@@ -152,6 +151,19 @@ impl AddArgs {
         }
         Ok((intakes, skipped))
     }
+}
+
+fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
+    Encoding::for_label_no_replacement(label.as_bytes()).ok_or(
+        "give a label that browsers know, such as `shift_jis`, `gbk`, `euc-kr`, `windows-1251`, \
+         `latin1` or `utf-16le`",
+    )
+}
+
+fn warnings(intakes: &[Intake], skipped: &[String]) -> Vec<Error> {
+    let caveats: BTreeSet<String> = intakes.iter().filter_map(|it| it.caveat.clone()).collect();
+    let skipped = skipped.iter().map(|reason| format!("skipped: {reason}"));
+    skipped.chain(caveats).map(Error::new).collect()
 }
 
 fn has_piped_input(terminal: &Terminal) -> Result<bool> {

@@ -4,6 +4,8 @@
 use std::io::{Read, Seek as _, SeekFrom};
 use std::path::Path;
 
+use encoding_rs::{Encoding, UTF_8};
+
 use super::{Attachment, Format, NewItem, logs, pdf};
 use crate::error::{Error, Result};
 use crate::secrets::{self, Secret};
@@ -34,9 +36,16 @@ pub struct IntakeReader<'a> {
     pub limits: &'a Limits,
     /// Keep only this many lines, from the end.
     pub tail: Option<usize>,
+    /// Of text that has no byte-order mark.
+    pub encoding: &'static Encoding,
 }
 
-impl IntakeReader<'_> {
+impl<'a> IntakeReader<'a> {
+    /// Reads all of a text, as UTF-8.
+    pub fn new(limits: &'a Limits) -> Self {
+        Self { limits, tail: None, encoding: UTF_8 }
+    }
+
     /// Reads a file, which messages and its title call `name`.
     pub fn file(&self, path: &Path, name: &str) -> Result<Intake> {
         let mut file = fs_err::File::open(path)
@@ -58,7 +67,10 @@ impl IntakeReader<'_> {
     fn read(&self, head: Vec<u8>, rest: impl Read, name: Option<&str>) -> Result<Intake> {
         let label = &name.map_or("the input".to_owned(), |name| format!("`{name}`"));
         let (text, attachment, caveat) = match Format::of(&head) {
-            None => (self.text(head, rest, label)?, None, None),
+            None => {
+                let (text, caveat) = self.text(head, rest, label)?;
+                (text, None, caveat)
+            }
             Some(format) => {
                 let bytes = files::read_up_to(head.chain(rest), self.limits.screen_file.value())?;
                 self.limits.screen_file.check(bytes.len(), label, "add a smaller copy")?;
@@ -96,16 +108,22 @@ impl IntakeReader<'_> {
         Ok(intake)
     }
 
-    fn text(&self, head: Vec<u8>, rest: impl Read, label: &str) -> Result<String> {
+    /// Also gives a caveat, if some of it is not in the encoding.
+    fn text(
+        &self,
+        head: Vec<u8>,
+        rest: impl Read,
+        label: &str,
+    ) -> Result<(String, Option<String>)> {
         let (bytes, has_gap) = match self.tail {
             Some(_) => self.read_tail(head, rest, label)?,
             None => (files::read_up_to(head.chain(rest), self.max_raw_bytes())?, false),
         };
-        let decoded = text::decode(&bytes);
+        let (decoded, encoding, has_errors) = self.encoding.decode(&bytes);
         if is_binary(text::cut(&decoded, 8_000)) {
             return Err(Error::new(format!("{label} is not text, an image or a PDF")).hint(
-                "the screen takes PNG, JPEG, GIF, WebP, PDF, and text in UTF-8, or \
-                    in UTF-16 with a byte-order mark",
+                "the screen takes PNG, JPEG, GIF, WebP, PDF, and text; if it is text that is not \
+                    UTF-8, name its encoding, as in `huddle add --encoding utf-16le`",
             ));
         }
         if self.tail.is_none() && bytes.len() > self.max_raw_bytes() {
@@ -113,7 +131,7 @@ impl IntakeReader<'_> {
         }
         // The first line after a gap is only part of one.
         let cleaned = logs::clean(if has_gap {
-            decoded.split_once('\n').map_or(&decoded, |(_, whole)| whole)
+            decoded.split_once(['\n', '\r']).map_or(&*decoded, |(_, whole)| whole)
         } else {
             &decoded
         });
@@ -121,7 +139,14 @@ impl IntakeReader<'_> {
             return Err(Error::new(format!("{label} is empty"))
                 .hint("to catch a command's errors too, pipe it with `2>&1 | huddle add -`"));
         }
-        Ok(cleaned)
+        let caveat = (has_errors && cleaned.contains(char::REPLACEMENT_CHARACTER)).then(|| {
+            format!(
+                "{label} is not {}, so some of it shows as `�`; name its encoding, as in \
+                 `huddle add --encoding shift_jis` or `--encoding windows-1251`",
+                encoding.name()
+            )
+        });
+        Ok((cleaned, caveat))
     }
 
     /// Reads to the end, keeping the first two bytes (any byte-order mark) and at least the last

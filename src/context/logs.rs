@@ -11,17 +11,33 @@ const ERROR_MARKS: &str = r"(?x)
     | \b(?: ERROR | FATAL | FAILED | FAIL | ERR! ) (?: [\ :\]] | $ )
     | panicked\ at | npm\ error";
 
+/// What a terminal program sends to wipe the line that it is about to draw again.
+const ERASERS: [&str; 3] = ["\x1b[K", "\x1b[0K", "\x1b[2K"];
+
 /// The text with no colour codes, only the last state of each progress bar, and one LF at the end
 /// of each line.
 pub(super) fn clean(raw: &str) -> String {
-    // A carriage return redraws its line, unless it is the only kind of line end there is.
-    let line_end = if raw.contains('\n') { '\n' } else { '\r' };
-    // So does sending the cursor to the first column.
-    let raw = raw.replace("\x1b[1G", "\r").replace("\x1b[0G", "\r").replace("\x1b[G", "\r");
+    let raw = ["\x1b[1G", "\x1b[0G", "\x1b[G"]
+        .iter()
+        .fold(raw.to_owned(), |raw, to_first_column| raw.replace(to_first_column, "\r\x1b[K"));
+    // An editor or `echo` adds a last LF to any text, so that one says nothing of its line ends.
+    let ends_lines_in_cr = !raw.trim_end().contains('\n');
     let mut cleaned = String::with_capacity(raw.len());
-    for line in raw.split(line_end) {
-        let mut drawings = line.rsplit('\r').map(text::plain);
-        cleaned += &drawings.find(|drawing| !drawing.trim().is_empty()).unwrap_or_default();
+    for line in raw.split('\n') {
+        let mut kept: Vec<String> = Vec::new();
+        let mut is_erased = false;
+        for drawing in line.split('\r') {
+            let shown = text::plain(drawing);
+            let erases = ERASERS.iter().any(|eraser| drawing.contains(eraser));
+            is_erased |= erases;
+            if shown.trim().is_empty() && !kept.is_empty() && (erases || !ends_lines_in_cr) {
+                continue;
+            }
+            kept.pop_if(|last| is_erased || is_redrawn(last, &shown, ends_lines_in_cr));
+            kept.push(shown);
+            is_erased = false;
+        }
+        cleaned += &kept.join("\n");
         cleaned.push('\n');
     }
     cleaned.truncate(cleaned.trim_end().len());
@@ -29,6 +45,33 @@ pub(super) fn clean(raw: &str) -> String {
         cleaned.push('\n');
     }
     cleaned
+}
+
+/// Whether what follows a carriage return is a later state of what came before it. In doubt it is
+/// a new line, since a spare line costs less than a lost one.
+fn is_redrawn(earlier: &str, later: &str, ends_lines_in_cr: bool) -> bool {
+    let says_the_same = words(earlier).eq(words(later));
+    if ends_lines_in_cr {
+        let has_risen =
+            percentage(earlier).zip(percentage(later)).is_some_and(|(was, is)| was <= is);
+        return says_the_same && has_risen;
+    }
+    says_the_same || earlier.trim().is_empty() || percentage(earlier).is_some()
+}
+
+/// Without numbers, units and the bar itself.
+fn words(line: &str) -> impl Iterator<Item = &str> {
+    line.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 3)
+}
+
+fn percentage(line: &str) -> Option<f32> {
+    let (before, _) = line.split_once('%')?;
+    before
+        .rsplit(|c: char| !c.is_ascii_digit() && c != '.')
+        .next()?
+        .trim_start_matches('.')
+        .parse()
+        .ok()
 }
 
 /// The first line that reports an error, from a little before the report if the line is long.
@@ -59,4 +102,21 @@ fn reports_failure(line: &str) -> bool {
             && !is_zero(it.checked_sub(1))
             && !(has_no_count(it) && is_zero(Some(it + 1)))
     })
+}
+
+#[cfg(test)]
+#[test]
+fn a_carriage_return_ends_a_line_unless_that_line_is_drawn_again() {
+    for (raw, cleaned) in [
+        ("step 1\rstep 2\r\rerror: no\n", "step 1\nstep 2\n\nerror: no\n"),
+        ("step 1\rstep 2\r\n\n", "step 1\nstep 2\n"),
+        ("$ make\nstarting\rerror: no\rgave up\n", "$ make\nstarting\nerror: no\ngave up\n"),
+        ("disk 90%\rdisk 40%\r", "disk 90%\ndisk 40%\n"),
+        ("fetch 1%\rfetch 50%\rfetch 100%\n", "fetch 100%\n"),
+        ("a\n\r| building\r/ building\r\nb\r\r\n", "a\n/ building\nb\n"),
+        ("a\n 5% one.rs\r60% three.rs\rdone\n", "a\ndone\n"),
+        ("linking\x1b[2K\x1b[1Gready\n", "ready\n"),
+    ] {
+        assert_eq!(clean(raw), cleaned, "{raw:?}");
+    }
 }

@@ -120,8 +120,9 @@ fn add(call: &ToolCall<'_>, arguments: &Add) -> Result<String> {
         arguments.text.as_deref().filter(|text| !text.is_empty()),
         given(arguments.path.as_ref()),
     ) {
-        (Some(text), None) => IntakeReader { limits: &session.room.settings.limits, tail: None }
-            .stream(text.as_bytes())?,
+        (Some(text), None) => {
+            IntakeReader::new(&session.room.settings.limits).stream(text.as_bytes())?
+        }
         (None, Some(path)) => session
             .sharing()
             .read_checkout_file(&call.base_of(&[path.to_owned()]).join(path), path)?,

@@ -371,3 +371,22 @@ fn one_bad_source_adds_nothing() {
     }
     assert_eq!(project.json(&["ctx"])["items"], json!([]));
 }
+
+#[test]
+fn text_in_another_encoding_gets_a_warning_and_is_read_once_that_is_named() {
+    let project = Project::new();
+    for (label, line) in
+        [("Shift_JIS", "エラー: 接続できません\n"), ("cp1251", "Ошибка: нет связи\n")]
+    {
+        let encoding = encoding_rs::Encoding::for_label(label.as_bytes()).unwrap();
+        project.write("old.log", encoding.encode(line).0);
+        assert_mentions(&project.huddle(&["add", "old.log"]).stderr, &["not UTF-8", "--encoding"]);
+        let named = project.huddle(&["add", "old.log", "--encoding", label, "--json"]);
+        assert_eq!(named.stderr, "");
+        let added: serde_json::Value = serde_json::from_str(&named.stdout).unwrap();
+        assert_eq!(text_of(&project, added["items"][0]["id"].as_str().unwrap()), line);
+    }
+    assert_eq!(project.huddle(&["add", "old.log", "--encoding", "klingon"]).code, 2);
+    project.write("new.log", "a true \u{fffd}\n");
+    assert_eq!(project.huddle(&["add", "new.log"]).stderr, "");
+}

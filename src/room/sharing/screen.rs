@@ -80,8 +80,7 @@ impl Sharing<'_, &ActiveSession<'_>> {
         if !file.is_visible_to_git()? {
             return Err(refusal("is git-ignored"));
         }
-        IntakeReader { limits: &self.room.settings.limits, tail: None }
-            .file(&file.absolute(), &file.path.to_string())
+        IntakeReader::new(&self.room.settings.limits).file(&file.absolute(), &file.path.to_string())
     }
 
     /// Adds all of the items or none, and sends the other sessions a one-line notice.
@@ -147,7 +146,10 @@ impl Sharing<'_, &ActiveSession<'_>> {
 
     /// Puts the end of a command's output on the screen, with its secrets redacted.
     pub fn share_output(&self, output: &str, title: &str) -> Result<ItemId> {
-        let reader = IntakeReader { limits: &self.room.settings.limits, tail: Some(SHARED_LINES) };
+        let reader = IntakeReader {
+            tail: Some(SHARED_LINES),
+            ..IntakeReader::new(&self.room.settings.limits)
+        };
         let item =
             reader.stream(output.replace('\0', "").as_bytes())?.into_item(Some(title), false);
         Ok(self.add_to_screen(&[item])?.remove(0).item.id)
