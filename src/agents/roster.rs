@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{ALL, Agent};
 use crate::error::{Error, Result};
-use crate::settings::Environment;
+use crate::settings::{AnyCase, Environment};
 use crate::sys::files;
 use crate::text;
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Roster(BTreeMap<String, Choice>);
+pub struct Roster(BTreeMap<String, AnyCase<Choice>>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -32,7 +32,10 @@ impl Roster {
     }
 
     pub fn choice(&self, agent: &dyn Agent) -> Option<Choice> {
-        self.0.get(agent.id()).copied()
+        self.0
+            .iter()
+            .find(|(id, _)| id.eq_ignore_ascii_case(agent.id()))
+            .map(|(_, choice)| choice.0)
     }
 
     pub fn wants(&self, agent: &dyn Agent) -> bool {
@@ -44,7 +47,8 @@ impl Roster {
     }
 
     pub fn choose(&mut self, agent: &dyn Agent, choice: Choice) -> Result<()> {
-        self.0.insert(agent.id().to_owned(), choice);
+        self.0.retain(|id, _| !id.eq_ignore_ascii_case(agent.id()));
+        self.0.insert(agent.id().to_owned(), AnyCase(choice));
         let text =
             toml_edit::ser::to_string(self).map_err(|error| Error::new(error.to_string()))?;
         files::replace(&file()?, text.as_bytes())

@@ -72,7 +72,9 @@ pub fn all(
 
 pub fn require(repo: &Repo, environment: &Environment, name: &str) -> Result<TaskPattern> {
     let mut patterns = all(Some(repo), environment);
-    patterns.remove(name.trim()).unwrap_or_else(|| {
+    let is_meant = |known: &&String| known.eq_ignore_ascii_case(name.trim());
+    let known = patterns.keys().filter(is_meant).max_by_key(|it| *it == name.trim()).cloned();
+    known.and_then(|known| patterns.remove(&known)).unwrap_or_else(|| {
         Err(Error::new(format!("there is no pattern called {}", super::excerpt(name)))
             .hint(format!("choose from {}", text::list(patterns.keys(), usize::MAX))))
     })

@@ -19,6 +19,7 @@ use crate::text;
 
 #[derive(Deserialize, JsonSchema)]
 struct TaskArguments {
+    #[serde(deserialize_with = "super::lenient::choice")]
     action: TaskAction,
     #[serde(default, deserialize_with = "lenient::text_or_number")]
     id: Option<String>,
@@ -62,6 +63,7 @@ enum TaskAction {
 
 #[derive(Deserialize, JsonSchema)]
 struct DiscussArguments {
+    #[serde(deserialize_with = "super::lenient::choice")]
     action: DiscussAction,
     #[serde(default, deserialize_with = "lenient::text_or_number")]
     id: Option<String>,

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use crate::settings::AnyCase;
+
 /// Takes a number where text is meant, as models write `progress: 40` and `reply_to: 12`.
 pub(super) fn text_or_number<'de, D: Deserializer<'de>>(
     deserializer: D,
@@ -11,6 +13,13 @@ pub(super) fn text_or_number<'de, D: Deserializer<'de>>(
         Value::Number(number) => Ok(Some(number.to_string())),
         other => Option::deserialize(other).map_err(serde::de::Error::custom),
     }
+}
+
+/// Takes `Next` for `next`.
+pub(super) fn choice<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    AnyCase::deserialize(deserializer).map(|choice| choice.0)
 }
 
 /// Takes null for an empty list, and one item for a list of one.

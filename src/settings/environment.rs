@@ -68,7 +68,7 @@ impl Environment {
     /// `None` if the radar runs only when it is asked to.
     pub fn radar_period(&self) -> Result<Option<Duration>> {
         let Some(value) = self.variable(RADAR_VARIABLE) else { return Ok(Some(RADAR_PERIOD)) };
-        let seconds = if value.trim().eq_ignore_ascii_case("off") { "0" } else { value.trim() };
+        let seconds = if means_off(value) { "0" } else { value.trim() };
         let period =
             seconds.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         period.map(|period| Some(period).filter(|period| !period.is_zero())).ok_or_else(|| {
@@ -78,9 +78,7 @@ impl Environment {
     }
 
     pub fn has_buddy_checks(&self) -> bool {
-        !self
-            .variable(BUDDY_VARIABLE)
-            .is_some_and(|it| matches!(it.trim().to_lowercase().as_str(), "off" | "0"))
+        !self.variable(BUDDY_VARIABLE).is_some_and(means_off)
     }
 
     pub(super) fn variable(&self, name: &str) -> Option<&str> {
@@ -90,7 +88,8 @@ impl Environment {
 
 /// Whether agents run their hooks and commands as on Windows. A test can ask for that elsewhere.
 pub fn is_windows() -> bool {
-    cfg!(windows) || std::env::var_os(SYSTEM_VARIABLE).is_some_and(|system| system == "windows")
+    cfg!(windows)
+        || std::env::var_os(SYSTEM_VARIABLE).is_some_and(|it| it.eq_ignore_ascii_case("windows"))
 }
 
 /// The system's clock, unless a test has asked for one that it can move.
@@ -109,7 +108,12 @@ pub fn ascii_only() -> bool {
 }
 
 fn is_on(variable: &str) -> bool {
-    std::env::var_os(variable).is_some_and(|value| !value.is_empty() && value != "0")
+    std::env::var_os(variable)
+        .is_some_and(|value| !value.is_empty() && !means_off(&value.to_string_lossy()))
+}
+
+fn means_off(value: &str) -> bool {
+    ["0", "off", "false", "no"].iter().any(|word| value.trim().eq_ignore_ascii_case(word))
 }
 
 fn no_folder(kind: &str) -> Error {

@@ -1,6 +1,7 @@
 //! Settings: `huddle.toml` in the repository over what was chosen at `connect`, over `config.toml`
 //! in the user's folder; and the `HUDDLE_*` variables.
 
+mod any_case;
 mod crew;
 mod environment;
 mod limits;
@@ -12,6 +13,7 @@ use std::time::Duration;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::Deserialize;
 
+pub use self::any_case::AnyCase;
 pub use self::crew::{Budget, Dollars, Price, TaskKind};
 pub use self::environment::{
     Environment, RADAR_PERIOD, WORKER_VARIABLE, ascii_only, clock, debugging, is_windows,
@@ -158,8 +160,8 @@ enum FileOwner {
 
 #[derive(Deserialize)]
 struct SettingsFile {
-    claims: Option<ClaimUnit>,
-    on_conflict: Option<OnConflict>,
+    claims: Option<AnyCase<ClaimUnit>>,
+    on_conflict: Option<AnyCase<OnConflict>>,
     wake: Option<bool>,
     notify: Option<String>,
     shared: Option<SharedGlobs>,
@@ -171,7 +173,7 @@ struct SettingsFile {
     #[serde(default)]
     prices: BTreeMap<String, Price>,
     #[serde(default)]
-    strengths: BTreeMap<String, Vec<TaskKind>>,
+    strengths: BTreeMap<String, Vec<AnyCase<TaskKind>>>,
     #[serde(flatten)]
     unknown: BTreeMap<String, serde_json::Value>,
 }
@@ -226,14 +228,16 @@ impl Settings {
         }
         self.setup = file.setup.or(self.setup.take()).filter(|command| is_command(command));
         self.verify = file.verify.or(self.verify.take());
-        self.on_conflict = file.on_conflict.unwrap_or(self.on_conflict);
-        self.claims = file.claims.or(self.claims);
+        self.on_conflict = file.on_conflict.map_or(self.on_conflict, |it| it.0);
+        self.claims = file.claims.map(|it| it.0).or(self.claims);
         self.wake = file.wake.unwrap_or(self.wake);
         self.shared = file.shared.or(self.shared.take());
         self.budget = self.budget.within(file.budget);
         // The person's own come first, and stay: budgets go by them.
         self.prices = file.prices.into_iter().chain(std::mem::take(&mut self.prices)).collect();
-        self.strengths.extend(file.strengths);
+        for (agent, kinds) in file.strengths {
+            self.strengths.insert(agent.to_lowercase(), kinds.iter().map(|it| it.0).collect());
+        }
         if !self.strengths.values().flatten().all(|kind| kind.is_of_the_board()) {
             self.strengths.clear();
             return Err(Error::new(format!(
