@@ -14,6 +14,11 @@ fn the_command_reference_is_current() {
     let (mut text, mut pending) =
         (String::new(), huddle.get_subcommands().cloned().collect::<Vec<_>>());
     pending.reverse();
+    let groups = cli::GROUPS.iter().map(|(heading, names)| {
+        let links = names.iter().map(|name| format!("[{name}](#huddle-{name})"));
+        [(*heading).to_owned(), crate::text::list(links, usize::MAX)]
+    });
+    text += &table(["Group", "Commands"], groups);
     while let Some(mut command) = pending.pop() {
         if command.is_hide_set() || command.get_name() == "help" {
             continue;

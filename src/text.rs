@@ -30,9 +30,25 @@ fn is_line_break(c: char) -> bool {
     matches!(c, '\n' | '\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
 }
 
-/// Control characters but for the tab, and the marks that reorder text on screen.
+/// Control characters but for the tab, and the marks that reorder text or break its line.
 pub fn is_invisible_command(c: char) -> bool {
-    c != '\t' && c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c != '\t' && c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// A name with its invisible commands written as `\u{202e}`, so that it cannot pass for another.
+pub fn spelled_out(name: &str) -> String {
+    let mut spelled = String::with_capacity(name.len());
+    for c in name.chars() {
+        if is_invisible_command(c) { spelled.extend(c.escape_default()) } else { spelled.push(c) }
+    }
+    spelled
+}
+
+/// As [`spelled_out`], for a whole message on its way to a model or a terminal. It keeps its lines.
+pub fn printable(message: &str) -> String {
+    let lines = message.split('\n').map(|line| spelled_out(line.trim_end_matches('\r')));
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 /// The first line that says anything, as plain text of at most `width` characters.

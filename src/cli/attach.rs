@@ -100,11 +100,11 @@ impl AttachArgs {
         terminal
             .tell(["The project's setup command is:".to_owned(), text::block_quote(setup.command)]);
         if !(setup.is_trusted || self.yes || terminal.ask("Run it in the worktree?")?) {
-            terminal.warn(&[Error::new(format!(
-                "the setup command `{}` was not run",
-                setup.command
-            ))
-            .hint(format!("to run it, use `{again} --yes`"))]);
+            if !terminal.can_ask() {
+                let skipped = format!("the setup command `{}` was not run", setup.command);
+                terminal
+                    .warn(&[Error::new(skipped).hint(format!("to run it, use `{again} --yes`"))]);
+            }
             return Ok(());
         }
         let output = terminal.live_output();

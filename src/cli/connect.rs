@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::agents::{caveats, named_agents};
 use super::json::ConfigChangeJson;
-use super::terminal::{self, CAUTION, GOOD, STRONG, Terminal, paint, short_path};
+use super::terminal::{self, BAD, CAUTION, GOOD, STRONG, Terminal, paint, short_path};
 use crate::agents::roster::Roster;
 use crate::agents::{self, Agent, WiringScope};
 use crate::connect::{self, FileSkipReason, PlannedChange, Rescue, Skipped};
@@ -36,13 +36,25 @@ pub struct ConnectArgs {
     /// Only print the entry to paste into any other MCP client
     #[arg(long, conflicts_with_all = ["agents", "wake"])]
     print: bool,
+    #[arg(skip)]
+    preview: Preview,
+}
+
+/// How the changes are shown before the question.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Preview {
+    #[default]
+    Diff,
+    /// A line for each file, and the diff on request.
+    Files,
 }
 
 impl ConnectArgs {
-    pub fn of(agents: &[&dyn Agent], yes: bool) -> Self {
+    pub fn of(agents: &[&dyn Agent], yes: bool, preview: Preview) -> Self {
         Self {
             agents: agents.iter().map(|it| it.id().to_owned()).collect(),
             yes,
+            preview,
             ..Self::default()
         }
     }
@@ -69,14 +81,14 @@ impl ConnectArgs {
         let agents = if named.is_empty() { wanted_agents()? } else { named };
         let mut outcome = connect::connect(&repo, &agents, scope)?;
         let is_waking = Settings::load(&repo, &Environment::read()).wake;
-        let is_offered =
-            !is_waking && !self.yes && !self.dry_run && !outcome.plan.changes.is_empty();
+        let is_news = !is_waking && !outcome.plan.changes.is_empty();
+        let is_offered = is_news && !self.yes && !self.dry_run && terminal.can_ask();
         if self.wake
             || is_offered
                 && terminal.ask("Should a direct note wake an idle session? That spends tokens.")?
         {
             outcome.plan.enable_waking()?;
-        } else if !is_waking {
+        } else if is_news && !is_offered {
             outcome.next_steps.push(
                 "If a direct note should wake an idle session, which spends \
                 tokens, run `huddle connect --wake`"
@@ -85,14 +97,17 @@ impl ConnectArgs {
         }
         let changes = &outcome.plan.changes;
 
-        terminal.show(changes.iter().flat_map(preview));
+        match self.preview {
+            Preview::Diff => terminal.show(changes.iter().flat_map(preview)),
+            Preview::Files => terminal.show(file_lines(changes)),
+        }
         let warnings: Vec<Error> = outcome.skipped.iter().map(skip_warning).collect();
         terminal.warn(&warnings);
         if outcome.connected.is_empty() {
             return Err(Error::new("no agent could be connected").detail("no files were changed"));
         }
         if !self.dry_run {
-            terminal.confirm("Make these changes?", self.yes || changes.is_empty())?;
+            self.confirm(changes, terminal)?;
             outcome.plan.apply()?;
             if let Err(error) = repositories::list::add(&repo, &Environment::read()) {
                 terminal
@@ -152,18 +167,34 @@ impl ConnectArgs {
         Ok(())
     }
 
+    fn confirm(&self, changes: &[PlannedChange], terminal: &Terminal) -> Result<()> {
+        const QUESTION: &str = "Make these changes?";
+        let already_yes = self.yes || changes.is_empty();
+        if already_yes || self.preview == Preview::Diff || !terminal.can_ask() {
+            return terminal.confirm(QUESTION, already_yes);
+        }
+        let question = format!("{} [y/N, or d for the diff]", paint(STRONG, QUESTION));
+        match terminal.ask_for_text(&question)?.to_lowercase().as_str() {
+            "y" | "yes" => Ok(()),
+            "d" | "diff" => {
+                terminal.show(changes.iter().flat_map(preview));
+                terminal.confirm(QUESTION, false)
+            }
+            _ => Err(terminal::cancelled()),
+        }
+    }
+
     /// Making a repository is the person's own decision, so `--yes` does not answer that.
     fn find_or_make_repo(&self, terminal: &Terminal) -> Result<Repo> {
         let cwd = super::cwd()?;
-        let question =
-            format!("Huddle needs a git repository. Run `git init` in {}?", cwd.display());
+        let may_ask = !self.yes && !self.dry_run && terminal.can_ask();
         match Repo::discover(&cwd) {
-            Err(error)
-                if error.kind == ErrorKind::NoRepository
-                    && !self.yes
-                    && !self.dry_run
-                    && terminal.ask(&question)? =>
-            {
+            Err(error) if error.kind == ErrorKind::NoRepository && may_ask => {
+                let question =
+                    format!("Huddle needs a git repository. Run `git init` in {}?", cwd.display());
+                if !terminal.ask(&question)? {
+                    return Err(terminal::cancelled().hint("run this in your project's folder"));
+                }
                 Git::new(&cwd, "init").run()?;
                 Repo::discover(&cwd)
             }
@@ -217,6 +248,25 @@ pub(super) fn describe_rescue(Rescue { of, kept_at, .. }: &Rescue) -> String {
         short_path(of),
         short_path(kept_at)
     )
+}
+
+/// `  create  .mcp.json  +9 lines`, for each file.
+fn file_lines(changes: &[PlannedChange]) -> Vec<String> {
+    let width = changes.iter().map(|it| short_path(&it.path).chars().count()).max().unwrap_or(0);
+    let line = |change: &PlannedChange| {
+        let verb = match (&change.before, &change.after) {
+            (None, _) => "create",
+            (_, None) => "delete",
+            _ => "change",
+        };
+        let diff = change.diff();
+        let counts = [('+', GOOD), ('-', BAD)].into_iter().filter_map(|(sign, style)| {
+            let lines = diff.lines().filter(|line| line.starts_with(sign)).count();
+            (lines > 0).then(|| paint(style, format!("{sign}{}", text::count(lines, "line"))))
+        });
+        format!("  {verb}  {:width$}  {}", short_path(&change.path), text::list(counts, 2))
+    };
+    changes.iter().map(line).collect()
 }
 
 pub(super) fn preview(change: &PlannedChange) -> Vec<String> {

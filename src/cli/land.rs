@@ -112,7 +112,7 @@ impl LandArgs {
         if self.yes || terminal.ask("Commit them, and land them too?")? {
             session.worktrees().commit_uncommitted(state, self.message.as_deref())
         } else if state.ahead.is_empty() {
-            Err(Error::new("cancelled, and nothing was changed"))
+            Err(super::terminal::cancelled())
         } else {
             terminal.confirm("Land only what is committed?", false)
         }

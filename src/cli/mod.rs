@@ -17,6 +17,7 @@ mod detach;
 mod disconnect;
 mod discuss;
 mod doctor;
+mod help;
 mod hook;
 mod join;
 mod json;
@@ -24,6 +25,7 @@ mod land;
 mod lessons;
 mod manuals;
 mod memory;
+mod misuse;
 mod needs;
 mod note;
 mod notes;
@@ -44,8 +46,10 @@ mod view;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory as _, FromArgMatches as _, Parser, Subcommand};
 
+#[cfg(test)]
+pub use self::help::GROUPS;
 use self::terminal::Terminal;
 use crate::agents::{Lineage, shell_callers};
 use crate::context::pdf;
@@ -62,7 +66,8 @@ use crate::text;
 #[command(
     name = "huddle",
     version,
-    after_help = "New here? Try `huddle demo`, then `huddle setup` in your project."
+    after_help = "New here? Try `huddle demo`, then `huddle setup` in your project.\n\
+        `huddle help COMMAND` tells more of each."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -133,13 +138,10 @@ pub fn run() -> ExitCode {
     if let Some(hook) = hook::HookArgs::from_arguments() {
         hook.run();
     }
-    let Cli { command, json } = match Cli::try_parse() {
+    let parsed = command_line().try_get_matches().and_then(|it| Cli::from_arg_matches(&it));
+    let Cli { command, json } = match parsed {
         Ok(cli) => cli,
-        Err(misuse) if misuse.use_stderr() && std::env::args_os().any(|word| word == "--json") => {
-            Terminal::new(true).error(&usage_error(&misuse));
-            return ExitCode::from(2);
-        }
-        Err(misuse) => misuse.exit(),
+        Err(refusal) => return explain(refusal),
     };
     let terminal = Terminal::new(json);
     let tool = command.as_ref().and_then(Command::plug_tool);
@@ -159,11 +161,22 @@ pub fn run() -> ExitCode {
     ExitCode::from(if error.kind == ErrorKind::Misuse { 2 } else { 1 })
 }
 
-/// Clap's first paragraph is the problem, and the rest is usage.
-fn usage_error(misuse: &clap::Error) -> Error {
-    let rendered = misuse.to_string();
-    let problem = rendered.trim_start_matches("error: ").lines().take_while(|it| !it.is_empty());
-    Error::misuse(problem.map(str::trim).collect::<Vec<_>>().join(" ")).hint("see `--help`")
+/// Prints the help or the version that was asked for, or else what is wrong with the command line.
+fn explain(refusal: clap::Error) -> ExitCode {
+    if !refusal.use_stderr() {
+        // Parsed again, so that only a request for help pays for laying it out.
+        help::grouped(command_line()).try_get_matches().err().unwrap_or(refusal).exit();
+    }
+    let arguments: Vec<String> =
+        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let json = arguments.iter().any(|word| word == "--json");
+    let error = match misuse::foreign_command(&refusal, &arguments) {
+        Some(error) => error,
+        None if json => misuse::as_error(&refusal),
+        None => refusal.exit(),
+    };
+    Terminal::new(json).error(&error);
+    ExitCode::from(2)
 }
 
 impl Command {
@@ -209,7 +222,7 @@ impl Command {
             Self::Lessons(command) => command.run(terminal),
             Self::RunNotify => crate::notify::run(&Repo::discover(&cwd()?)?, &Environment::read()),
             Self::Reap { mark } => reaper::reap(&mark),
-            Self::PdfText => pdf::extract().map(|text| terminal.show([text])),
+            Self::PdfText => pdf::extract().map(|it| terminal.show([text::plain(&it)])),
             Self::Mcp { project } => {
                 crate::mcp::serve(files::resolve(&cwd()?.join(project.unwrap_or_default())))
             }
@@ -234,9 +247,16 @@ impl Command {
     }
 }
 
-#[cfg(test)]
 pub fn command_line() -> clap::Command {
-    <Cli as clap::CommandFactory>::command()
+    with_choices_in_any_case(Cli::command())
+}
+
+fn with_choices_in_any_case(command: clap::Command) -> clap::Command {
+    let relax = |argument: clap::Arg| {
+        let takes_values = argument.get_action().takes_values();
+        argument.ignore_case(takes_values)
+    };
+    command.mut_args(relax).mut_subcommands(with_choices_in_any_case)
 }
 
 fn cwd() -> Result<PathBuf> {

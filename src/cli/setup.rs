@@ -1,7 +1,7 @@
 //! `huddle setup`: installs the chosen agents, signs in to them, and connects them.
 
 use super::agents::{caveats, named_agents};
-use super::connect::ConnectArgs;
+use super::connect::{ConnectArgs, Preview};
 use super::terminal::{FAINT, STRONG, Terminal, paint};
 use crate::agents::roster::{Choice, Roster};
 use crate::agents::{self, Agent};
@@ -18,6 +18,9 @@ pub struct SetupArgs {
     /// Say yes to everything, which includes installing the agents that you name
     #[arg(short, long)]
     yes: bool,
+    /// Show the changes to each file in full
+    #[arg(long)]
+    diff: bool,
 }
 
 impl SetupArgs {
@@ -36,8 +39,12 @@ impl SetupArgs {
         }
         let mut ready = Vec::new();
         for agent in chosen {
-            roster.choose(agent, Choice::Use)?;
-            if !self.prepare(agent, terminal)? {
+            let is_installed = self.prepare(agent, terminal)?;
+            // After a no to installing it, later commands must not keep asking for it.
+            if is_installed || !terminal.can_ask() {
+                roster.choose(agent, Choice::Use)?;
+            }
+            if !is_installed {
                 continue;
             }
             match agent.obstacle() {
@@ -46,10 +53,17 @@ impl SetupArgs {
             }
         }
         if ready.is_empty() {
-            return Err(Error::new("none of these is ready to be connected")
-                .hint("once one is installed, run `huddle setup` again"));
+            let error = Error::new("none of these is ready to be connected");
+            // A person who was asked has just said no, or has been told what to do.
+            return Err(if terminal.can_ask() || self.yes {
+                error
+            } else {
+                error
+                    .hint("install one and run `huddle setup` again, or give `--yes` to install it")
+            });
         }
-        ConnectArgs::of(&ready, self.yes).run(terminal)
+        let preview = if self.diff { Preview::Diff } else { Preview::Files };
+        ConnectArgs::of(&ready, self.yes, preview).run(terminal)
     }
 
     /// Says whether the agent is now installed.

@@ -90,11 +90,7 @@ impl Terminal {
                 .detail("nothing was changed")
                 .hint("run it again with `--yes`"));
         }
-        if self.ask(question)? {
-            Ok(())
-        } else {
-            Err(Error::new("cancelled, and nothing was changed"))
-        }
+        if self.ask(question)? { Ok(()) } else { Err(cancelled()) }
     }
 
     /// Shows `context` and asks, even when standard input is a pipe. With no terminal, the answer
@@ -103,7 +99,8 @@ impl Terminal {
         let keyboard = std::fs::File::open(if cfg!(windows) { "CONIN$" } else { "/dev/tty" });
         let mut answer = String::new();
         if !self.json && std::io::stderr().is_terminal() {
-            write!(anstream::stderr(), "{context}\n{} [Y/n] ", paint(STRONG, question))?;
+            let question = format!("{context}\n{} [Y/n] ", paint(STRONG, question));
+            write!(anstream::stderr(), "{}", printable(&question))?;
             match keyboard {
                 Ok(keyboard) if !std::io::stdin().is_terminal() => {
                     BufReader::new(keyboard).read_line(&mut answer)?
@@ -158,7 +155,7 @@ impl Terminal {
         if !self.can_ask() {
             return Ok(String::new());
         }
-        write!(anstream::stderr(), "{question} ")?;
+        write!(anstream::stderr(), "{} ", printable(question))?;
         let answer = cancel.wait_for(|| std::io::stdin().lines().next())?;
         Ok(answer.transpose()?.unwrap_or_default().trim().to_owned())
     }
@@ -197,6 +194,11 @@ impl LiveOutput {
             Self::Hidden => {}
         }
     }
+}
+
+/// The error for a no. It has no hint, since the person has just turned the next step down.
+pub fn cancelled() -> Error {
+    Error::new("cancelled, and nothing was changed")
 }
 
 pub fn animated(bar: ProgressBar, template: &str) -> ProgressBar {
@@ -266,12 +268,27 @@ fn print_problem(label: &str, error: &Error) {
     print_stderr(&lines.join("\n"));
 }
 
+/// As [`text::printable`], but it keeps what [`paint`] has added. All output passes through here, so
+/// a name that nobody thought to clean cannot command the terminal.
+fn printable(painted: &str) -> String {
+    let mut pieces = painted.split('\x1b');
+    let mut printable = text::printable(pieces.next().unwrap_or_default());
+    for piece in pieces {
+        let is_style = piece.strip_prefix('[').is_some_and(|rest| {
+            rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').starts_with('m')
+        });
+        printable += if is_style { "\x1b" } else { "\\u{1b}" };
+        printable += &text::printable(piece);
+    }
+    printable
+}
+
 // A failure to print means a closed pipe, whose reader has had all that it wanted.
 
 fn print_stdout(text: &str) {
-    drop(writeln!(anstream::stdout().lock(), "{text}"));
+    drop(writeln!(anstream::stdout().lock(), "{}", printable(text)));
 }
 
 fn print_stderr(text: &str) {
-    drop(writeln!(anstream::stderr().lock(), "{text}"));
+    drop(writeln!(anstream::stderr().lock(), "{}", printable(text)));
 }

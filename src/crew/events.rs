@@ -45,7 +45,7 @@ pub enum RunEvent<'a> {
     AgentConnected { agent: &'a dyn Agent },
     // The project has a setup command that has never had a yes.
     SetupCommandFound { command: &'a str },
-    SetupDeclined,
+    SetupNotOffered,
     JoinStarted { run: &'a Run },
     // The workers start from the last commit.
     UncommittedFilesLeftOut { count: usize },

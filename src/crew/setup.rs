@@ -93,8 +93,8 @@ impl RunRequest<'_> {
             observer.notify(RunEvent::SetupCommandFound { command });
             if self.assumes_yes || observer.ask(Question::RunSetup, cancel)? {
                 room.worktrees().trust_setup(command)?;
-            } else {
-                observer.notify(RunEvent::SetupDeclined);
+            } else if !observer.can_ask() {
+                observer.notify(RunEvent::SetupNotOffered);
             }
         }
         Ok(agents)

@@ -101,7 +101,8 @@ impl Responder {
     }
 
     fn write(&self, event: &str, answer: &Answer) -> Result<()> {
-        let Some(output) = self.hooks.and_then(|hooks| hooks.write(event, answer)) else {
+        let Some(output) = self.hooks.and_then(|hooks| hooks.write(event, &printable(answer)))
+        else {
             return Ok(());
         };
         let written = std::io::stdout().write_all((output + "\n").as_bytes());
@@ -132,6 +133,19 @@ impl Progress {
     fn repo(&self) -> Option<Repo> {
         self.repo.clone().or_else(|| Repo::discover(&std::env::current_dir().ok()?).ok())
     }
+}
+
+/// Every answer passes through here, so no branch, path or subject in one reaches a model raw.
+fn printable(answer: &Answer) -> Answer {
+    let mut answer = answer.clone();
+    let reason = match &mut answer.verdict {
+        Verdict::Deny(reason) | Verdict::Ask(reason) | Verdict::Extend(reason) => Some(reason),
+        Verdict::Neutral | Verdict::Wake => None,
+    };
+    for words in reason.into_iter().chain(&mut answer.context).chain(&mut answer.warning) {
+        *words = text::printable(words);
+    }
+    answer
 }
 
 fn on_failure(error: &Error, fallback: &Answer) -> Answer {

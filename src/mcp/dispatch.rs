@@ -214,7 +214,8 @@ impl<'a> ToolCall<'a> {
 
 fn result(outcome: Result<String>, news: Option<String>) -> CallToolResult {
     let content = |text: String| {
-        vec![ContentBlock::text([text].into_iter().chain(news).collect::<Vec<_>>().join("\n\n"))]
+        let whole = [text].into_iter().chain(news).collect::<Vec<_>>().join("\n\n");
+        vec![ContentBlock::text(crate::text::printable(&whole))]
     };
     match outcome {
         Ok(text) => CallToolResult::success(content(text)),

@@ -14,7 +14,8 @@ pub(super) fn list(cwd: &Path) -> Result<ListPromptsResult, ErrorData> {
     let patterns = pattern::all(Repo::discover(cwd).ok().as_ref(), &Environment::read());
     let goal = json!({"name": "goal", "description": "What is to be done", "required": true});
     let prompts = patterns.into_iter().filter_map(|(name, pattern)| {
-        Some(json!({"name": name, "description": pattern.ok()?.about, "arguments": [goal]}))
+        let about = crate::text::plain(&pattern.ok()?.about);
+        Some(json!({"name": name, "description": about, "arguments": [goal]}))
     });
     from_wire(json!({"prompts": prompts.collect::<Vec<_>>()}))
 }

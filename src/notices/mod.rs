@@ -135,7 +135,7 @@ pub fn threat(threat: &Threat, whose: &str, files: &[RepoPath]) -> String {
             format!("give up {whose} unfinished {}", what.trim_start_matches("a "))
         }
         Threat::Worktree => format!("remove {whose} worktree"),
-        Threat::Branch(name) => format!("delete {whose} branch {}", text::plain(name)),
+        Threat::Branch(name) => format!("delete {whose} branch {}", text::spelled_out(name)),
         Threat::Port(port) => format!("end {whose} server on port {port}"),
         Threat::Programs(port) => {
             format!("end programs by name, which may take {whose} server on port {port}")

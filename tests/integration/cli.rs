@@ -195,3 +195,38 @@ fn completions_and_man_pages_cover_the_commands() {
     project.huddle(&["man", "--out", "man"]).ok();
     assert!(project.read("man/huddle-land.1").contains("verify"));
 }
+
+#[test]
+fn the_help_has_the_everyday_commands_first() {
+    let project = Project::without_git();
+    let help = project.huddle(&["--help"]).ok();
+    assert_mentions(
+        &help,
+        &["[COMMAND]\n\nEvery day:\n  status ", "\n\nSet up:\n  demo ", "--json"],
+    );
+    assert_eq!([project.huddle(&["help"]).ok(), project.huddle(&["-h"]).ok()], [help.as_str(); 2]);
+    assert_mentions(&project.huddle(&["help", "ctx"]).ok(), &["Commands:\n  show"]);
+}
+
+#[test]
+fn a_word_from_git_points_to_the_right_command() {
+    let project = Project::without_git();
+    for (typed, meant) in [
+        ("diff --stat", "huddle changes --diff"),
+        ("log", "huddle story"),
+        ("help init", "huddle setup"),
+        ("stash pop", "huddle commit"),
+        ("ls", "huddle peers"),
+        ("merge main", "huddle land"),
+        ("revert", "huddle undo"),
+    ] {
+        let words: Vec<&str> = typed.split(' ').collect();
+        let [plain, json] = [&[][..], &["--json"]].map(|it| project.huddle(&[it, &words].concat()));
+        assert_eq!((plain.code, json.code, plain.stdout.as_str()), (2, 2, ""));
+        assert_mentions(&plain.stderr, &[meant]);
+        let json: serde_json::Value = serde_json::from_str(&json.stdout).unwrap();
+        assert_mentions(json["error"]["hint"].as_str().unwrap(), &[meant]);
+    }
+    assert!(!project.huddle(&["ctx", "ls"]).stderr.contains("huddle peers"));
+    assert_mentions(&project.huddle(&["comit"]).stderr, &["'commit'"]);
+}

@@ -155,11 +155,30 @@ fn setup_runs_a_vendors_command_only_on_a_yes_and_then_connects() {
     screen.shows("npm install -g @openai/codex\nRun it now?").press("y\n");
     screen.shows("codex login\nRun it now?").press("y\n");
     screen.shows("@google/gemini-cli\nRun it now?").press("\n");
-    screen.shows("wake an idle session?").press("n\n").shows("Make these changes?").press("y\n");
+    screen.shows("wake an idle session?").press("n\n").shows("or d for the diff]");
+    assert!(screen.text().contains("create  .codex/hooks.json") && !screen.bytes().contains("+++"));
+    screen.press("d\n").shows("Make these changes? [y/N]").press("y\n").shows("huddle doctor");
     assert_eq!(screen.exit_code(), 0);
+    assert!(screen.bytes().contains("+++ .codex/hooks.json") && !screen.bytes().contains("--wake"));
+    assert!(!project.read("../home/huddle/agents.toml").contains("gemini"));
     assert_eq!(project.read("../home/npm"), "install -g @openai/codex\n");
     assert!(project.outside.join("home/in").exists() && project.path(".codex/hooks.json").exists());
     assert!(!project.path(".claude").exists() && !project.path(".gemini").exists());
+}
+
+#[test]
+fn setup_gives_the_diff_only_on_request() {
+    let project = with_claude();
+    assert!(!huddle(&project, &["setup", "claude"]).stdout.contains("+++"));
+    assert_mentions(&huddle(&project, &["setup", "claude", "--diff"]).stdout, &["+++ .mcp.json"]);
+}
+
+#[test]
+fn a_no_to_git_init_is_not_answered_by_suggesting_it() {
+    let project = Project::without_git();
+    let mut screen = Screen::open(&on_bare_machine(&project, HUDDLE, &["connect", "claude"]));
+    screen.shows("[y/N]").press("n\n").shows("project's folder");
+    assert_eq!((screen.exit_code(), screen.text().matches("git init").count()), (1, 1));
 }
 
 #[test]

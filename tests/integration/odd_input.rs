@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt as _;
 
 use serde_json::json;
 
-use crate::fixture::{HUDDLE, Project, Reply, assert_mentions, run};
+use crate::fixture::{HUDDLE, Project, Reply, Screen, assert_mentions, run};
 
 #[test]
 #[cfg_attr(target_os = "macos", ignore = "its file system takes only UTF-8")]
@@ -126,4 +126,54 @@ fn a_claim_whose_reason_names_a_task_outlasts_the_tasks_return() {
         [project.claims_of("claude-1"), project.claims_of("codex-1")],
         [vec![], vec!["b.rs"]]
     );
+}
+
+#[test]
+fn a_choice_is_read_in_any_letter_case() {
+    let project = Project::new();
+    let settings = "on_conflict = 'Deny'\nclaims = 'FILES'\nstrengths.Codex = ['Frontend']\n";
+    project.commit_files(&[("huddle.toml", settings)]);
+    project.write("../home/huddle/agents.toml", "Codex = 'Skip'\n");
+    let (mut a, b) = (project.claude(), project.codex());
+    b.edit("a.rs", "two\n").passed();
+    assert_eq!(a.try_edit("a.rs").stop.as_deref(), Some("deny"));
+    assert_eq!(project.json(&["status"])["claims_by"], "files");
+    a.call("huddle_task", json!({"action": "List"})).passed();
+    for command in ["agents", "cost --by Agent", "completions ZSH", "board plan --pattern TDD go"] {
+        let ran = project.huddle(&command.split(' ').collect::<Vec<_>>());
+        assert!(ran.code == 0 && !ran.stderr.contains("warning"), "{ran:#?}");
+    }
+    let failure =
+        |debug| run(project.command(HUDDLE).env("HUDDLE_DEBUG", debug).args(["add", "no"]), b"");
+    assert_eq!(["On", "OFF"].map(|it| failure(it).stderr.contains("caused by")), [true, false]);
+}
+
+#[test]
+fn no_name_reaches_a_model_or_a_terminal_with_its_controls_raw() {
+    const ODD: &str = "x\u{9b}2J\u{202e}\u{200f}\u{2028}y";
+    let project = Project::new();
+    let (mut a, b) = (project.claude(), project.codex());
+    a.edit(ODD, "one\n").passed();
+    project.git(&["checkout", "-b", ODD]);
+    project.git(&["commit", "--allow-empty", "-m", ODD]);
+    let elsewhere = project.unstarted("codex", &project.worktree(&format!("../w{ODD}"))).started();
+    elsewhere.edit("a.rs", "two\n").passed();
+    project.attach("api").commit(&format!("{ODD}.txt"), "two\n");
+
+    let mut heard = vec![a.news(), b.try_edit(ODD).text, b.try_shell("git clean -fd").text];
+    assert_mentions(&heard[0], &[r"x\u{9b}2J\u{202e}"]);
+    heard.push(a.edit("a.rs", "three\n").text);
+    heard.push(a.call("huddle_check_in", json!({})).text);
+    heard.push(a.claim(&[&format!("../{ODD}")]).text);
+    let commands = "status|peers|peers --json|changes --diff|radar|restore . --list|\
+        attach codex --name ui --no-launch|land api --no-verify|commit claude-1 -m Work|story";
+    for command in commands.split('|') {
+        let ran = project.huddle(&command.split(' ').collect::<Vec<_>>());
+        assert_eq!(ran.code, 0, "{ran:#?}");
+        heard.push(ran.stdout + &ran.stderr);
+    }
+    heard.push(Screen::open(project.command(HUDDLE).arg("view")).shows("codex-2").bytes());
+    for text in heard {
+        assert!(!text.contains(['\u{9b}', '\u{202e}', '\u{200f}', '\u{2028}']), "{text:?}");
+    }
 }

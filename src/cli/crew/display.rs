@@ -44,7 +44,7 @@ impl RunObserver for RunDisplay<'_> {
             }
             Wording::Idle(worker) => self.set_status(worker, None),
             Wording::ToolCall(worker, call) => {
-                self.status_line(worker).set_message(paint(FAINT, call));
+                self.status_line(worker).set_message(paint(FAINT, text::spelled_out(call)));
             }
         }
     }

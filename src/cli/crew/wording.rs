@@ -50,7 +50,7 @@ pub(super) fn event(event: RunEvent<'_>) -> Wording<'_> {
         RunEvent::SetupCommandFound { command } => {
             Heading(format!("The project's setup command is:\n{}", text::block_quote(command)))
         }
-        RunEvent::SetupDeclined => {
+        RunEvent::SetupNotOffered => {
             Warning(Error::new("the setup command will not be run").hint("to run it, give `--yes`"))
         }
         RunEvent::JoinStarted { run } => {

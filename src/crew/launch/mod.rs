@@ -138,7 +138,7 @@ impl<'a> Launcher<'a> {
         self.report_busy(request.activity);
         let test_command = crew.test_command(room)?;
         let backend_request = BackendRequest {
-            prompt: &request.prompt,
+            prompt: &crate::text::printable(&request.prompt),
             approvals: request.may_edit.then_some(crew.run.options.approvals),
             resumes: request.resumes.as_deref(),
             test_command: test_command.as_deref(),
