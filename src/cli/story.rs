@@ -21,7 +21,7 @@ pub struct StoryArgs {
     /// How far back to start, such as `90m`, `24h` or `7d`
     #[arg(long, value_name = "AGE", default_value = "24h", value_parser = time::parse_span)]
     since: Duration,
-    /// Write it as one page, with a lane for each session
+    /// Write it as one page, with what was achieved and a timeline
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
 }
@@ -29,7 +29,8 @@ pub struct StoryArgs {
 impl StoryArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = super::open_room(terminal)?;
-        let moments = story::tell(&room.refresh_history(room.now() - self.since)?);
+        let history = room.refresh_history(room.now() - self.since)?;
+        let moments = story::tell(&history);
         let totals = story::totals(&moments);
         let json = StoryJson {
             totals: &totals,
@@ -40,6 +41,7 @@ impl StoryArgs {
             let (file, main) = (super::cwd()?.join(file), room.repo.leading_checkout().root);
             let page = story::page::render(
                 &main.file_name().unwrap_or_default().to_string_lossy(),
+                &history,
                 &moments,
             )?;
             files::replace(&file, page.as_bytes())?;

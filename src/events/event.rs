@@ -23,6 +23,9 @@ pub enum Event {
     Working,
     Idle,
     Woken,
+    /// It has called `huddle_wait`, and what it wants is not there yet.
+    WaitBegan,
+    WaitEnded,
     Ended,
     CheckedIn {
         task: Option<String>,

@@ -16,6 +16,12 @@ pub fn excerpt(words: &str) -> Excerpt {
     Excerpt(text::headline(&words.trim().replace('\n', " / "), WIDTH).unwrap_or_default())
 }
 
+impl Excerpt {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
 impl fmt::Display for Excerpt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&text::in_quotes(&self.0))

@@ -8,7 +8,7 @@
 //! | What | Why not |
 //! |---|---|
 //! | Queueing, withdrawing and handing over news | Hooks do it all the time, and it follows from a change that is logged. `huddle_wait` wakes at any write, logged or not |
-//! | Bookkeeping: when a session was last seen, its marks, conversations, HEAD and waits, calls in progress, file sightings, chores, and whom a finding concerns | It changes at nearly every hook, and nobody retells it |
+//! | Bookkeeping: when a session was last seen, its marks, conversations, HEAD, which claims it waits for, calls in progress, file sightings, chores, and whom a finding concerns | It changes at nearly every hook, and nobody retells it |
 //! | What `attach` notes: pending launches, provided files and trusted commands; and a landing's place in the queue | The attaching and each later stage of the landing are logged |
 //! | A launch's model and running totals | They change with each line of an agent's output. Its start and end are logged |
 //! | A reviewer's or a member's first off-format answer | It is only a warning. Being skipped for a second is logged |

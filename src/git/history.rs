@@ -12,6 +12,7 @@ use super::{Checkout, CommitId, Git, RepoPath};
 use crate::error::{Error, Result};
 use crate::sys::path_text;
 use crate::sys::sql::sql_newtype;
+use crate::sys::time::Timestamp;
 use crate::text;
 
 const SUBMODULE_MODE: &str = "160000";
@@ -74,6 +75,18 @@ impl History {
             self.git("rev-list").args(["--no-commit-header", "--format=-%s", &range]).run()?;
         let subject = |line: &str| text::plain(line.strip_prefix('-').unwrap_or(line));
         Ok(text::decode(&log).lines().map(subject).collect())
+    }
+
+    /// The commits of `HEAD` that were made from `start` on, oldest first and without merges.
+    pub fn subjects_since(&self, start: Timestamp) -> Result<Vec<(CommitId, String)>> {
+        let since = format!("--max-age={}", start.since(Timestamp::default()).as_secs());
+        let options = ["--no-commit-header", "--format=%H %s", "--no-merges", "--reverse"];
+        let log = self.git("rev-list").args(options).args([&since, "HEAD", "--"]).ask()?;
+        let commit = |line: &str| {
+            let (id, subject) = line.split_once(' ')?;
+            Some((CommitId(id.to_owned()), text::plain(subject)))
+        };
+        Ok(text::decode(&log.unwrap_or_default()).lines().filter_map(commit).collect())
     }
 
     /// Whether any ref under `namespace`, such as `refs/remotes`, leads to the commit.
@@ -195,6 +208,6 @@ impl Branch {
 
 impl fmt::Display for Branch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&text::plain(&self.0))
+        f.pad(&text::spelled_out(&self.0))
     }
 }

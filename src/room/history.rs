@@ -9,12 +9,12 @@ use crate::contract::{self, ContractVersion};
 use crate::error::Result;
 use crate::events::{self, Event, LoggedEvent};
 use crate::findings::{self, Finding};
-use crate::git::RepoPath;
+use crate::git::{CommitId, Repo, RepoPath};
 use crate::ids::{FindingId, ItemId, NoteId, SessionId, SessionName};
 use crate::notes::{self, Note};
 use crate::sessions;
 use crate::store::Db;
-use crate::sys::time::Timestamp;
+use crate::sys::time::{LocalTime, Timestamp};
 
 /// Of a longer stretch, only the newest are read.
 const MAX_EVENTS: usize = 50_000;
@@ -23,7 +23,10 @@ const MAX_EVENTS: usize = 50_000;
 pub struct EventHistory<'a> {
     /// Oldest first, without the edits of git-ignored files.
     pub events: Vec<LoggedEvent>,
+    start: Timestamp,
+    pub end: Timestamp,
     db: &'a Db,
+    repo: &'a Repo,
 }
 
 impl Room {
@@ -34,7 +37,7 @@ impl Room {
         // An event names no checkout, so this one's rules stand for all.
         let ignored = self.repo.here().ignored(edited)?;
         events.retain(|event| edited_file(event).is_none_or(|path| !ignored.contains(path)));
-        Ok(EventHistory { events, db: &self.store })
+        Ok(EventHistory { events, start, end: self.now(), db: &self.store, repo: &self.repo })
     }
 }
 
@@ -46,6 +49,15 @@ fn edited_file(logged: &LoggedEvent) -> Option<&RepoPath> {
 }
 
 impl EventHistory<'_> {
+    /// What this checkout's branch has gained in the stretch, oldest first, with each subject.
+    pub fn commits(&self) -> Result<Vec<(CommitId, String)>> {
+        self.repo.here().history().subjects_since(self.start)
+    }
+
+    pub fn local_time(&self, at: Timestamp) -> Result<LocalTime> {
+        self.db.local_time(at)
+    }
+
     pub fn session_name(&self, id: SessionId) -> Option<SessionName> {
         sessions::get(self.db, id).ok().map(|session| session.name)
     }

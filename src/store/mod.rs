@@ -20,7 +20,7 @@ use rusqlite::{
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::sys::files::{self, FileId};
-use crate::sys::time::{Clock, Timestamp};
+use crate::sys::time::{Clock, LocalTime, Timestamp};
 
 pub const FILE_NAME: &str = "room.db";
 
@@ -191,6 +191,18 @@ pub struct Db {
 impl Db {
     pub fn now(&self) -> Timestamp {
         self.clock.now()
+    }
+
+    /// SQLite knows the system's time zone, which the standard library does not.
+    pub fn local_time(&self, at: Timestamp) -> Result<LocalTime> {
+        let sql = "SELECT strftime('%Y', t) + 0, strftime('%m', t) + 0, strftime('%d', t) + 0,
+                          strftime('%w', t) + 0, unixepoch(t) % 86400
+                   FROM (SELECT datetime(? / 1000, 'unixepoch', 'localtime') AS t)";
+        let time = self.row(sql, [at], |row| {
+            let (year, month, day, weekday, second_of_day) = row.try_into()?;
+            Ok(LocalTime { year, month, day, weekday, second_of_day })
+        })?;
+        Ok(time.unwrap_or_default())
     }
 
     pub fn rows<T>(

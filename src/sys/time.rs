@@ -89,6 +89,46 @@ impl Sub<Duration> for Timestamp {
     }
 }
 
+/// A point in time as the person's own clock and calendar show it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LocalTime {
+    pub year: u32,
+    /// January is 1.
+    pub month: u8,
+    pub day: u8,
+    /// Sunday is 0.
+    pub weekday: u8,
+    pub second_of_day: u32,
+}
+
+impl LocalTime {
+    /// `Mon 4 Jan 2027`.
+    pub fn date(self) -> String {
+        let mut weekdays = "Sun Mon Tue Wed Thu Fri Sat".split(' ');
+        let weekday = weekdays.nth(self.weekday.into()).unwrap_or_default();
+        format!("{weekday} {} {}", self.day(), self.year)
+    }
+
+    /// `4 Jan`.
+    pub fn day(self) -> String {
+        let mut months = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(' ');
+        format!(
+            "{} {}",
+            self.day,
+            months.nth(self.month.saturating_sub(1).into()).unwrap_or_default()
+        )
+    }
+
+    /// `09:05`.
+    pub fn clock(self) -> String {
+        format!("{:02}:{:02}", self.second_of_day / 3_600, self.second_of_day / 60 % 60)
+    }
+
+    pub fn clock_with_seconds(self) -> String {
+        format!("{}:{:02}", self.clock(), self.second_of_day % 60)
+    }
+}
+
 /// Reads a span in the way that [`Timestamp::age_at`] writes one.
 pub fn parse_span(word: &str) -> Result<Duration, &'static str> {
     let units = [('s', 1), ('m', 60), ('h', 3_600), ('d', 86_400)];

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::board::task;
 use crate::fixture::{HUDDLE, Project, Reply, Screen, Session, assert_mentions};
 
 fn talk(session: &mut Session<'_>, action: &str, mut arguments: Value) -> Reply {
@@ -181,31 +180,4 @@ fn a_tie_goes_to_most_adoptions_then_fewest_flaws_then_fewest_plans() {
         talk(&mut sessions[planner], "plan", json!({"text": "so", "tasks": "do it"})).passed();
         talk(&mut sessions[1 - planner], "agree", json!({})).passed();
     }
-}
-
-#[test]
-fn the_storys_page_has_a_lane_per_session_and_its_text_stays_text() {
-    let project = Project::new();
-    let (mut a, b) = (project.claude(), project.codex());
-    task(&mut a, "add", json!({"text": "<script>alert(1)</script> & <img src=x>"})).passed();
-    a.edit("<b>.rs", "two\n").passed();
-    b.try_edit("<b>.rs").stopped(&[]);
-    project.attach("api").commit("b.rs", "two\n").huddle(&["land", "--no-verify"]).ok();
-    project.huddle(&["story", "--html", "../story.html"]).ok();
-    let page = project.read("../story.html");
-    assert_mentions(
-        &page,
-        &[
-            ">claude-1</th>",
-            ">codex-1</th>",
-            "&lt;script&gt;",
-            "1 collision prevented",
-            "landed api",
-        ],
-    );
-    assert!(
-        ["<script", "<img", "<b>", "://"].iter().all(|markup| !page.contains(markup)),
-        "{page}"
-    );
-    assert_eq!(project.huddle(&["story", "--since", "soon"]).code, 2);
 }

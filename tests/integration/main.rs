@@ -45,6 +45,7 @@ mod repositories;
 mod screen;
 mod sessions;
 mod shell;
+mod story_page;
 mod stress;
 mod task_summary;
 mod vendors;

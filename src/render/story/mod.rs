@@ -1,9 +1,12 @@
 //! Retells a stretch of work from the event log.
 
+mod achievements;
 mod board;
 pub mod page;
+mod timeline;
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use serde::Serialize;
 
@@ -16,16 +19,18 @@ use crate::sys::time::Timestamp;
 use crate::text;
 
 const MAX_NAMED: usize = 6;
+/// What comes this much later is told apart from what went before.
+const LONG_PAUSE: Duration = Duration::from_mins(30);
 
-#[derive(Serialize)]
 pub struct Moment {
     pub at: Timestamp,
     pub who: SessionName,
     pub kind: Theme,
     /// What was done, without its doer.
     pub text: String,
-    #[serde(skip)]
     edited: BTreeSet<RepoPath>,
+    /// Who was in the way, for a collision.
+    holders: Vec<SessionName>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -60,7 +65,8 @@ pub fn tell(history: &EventHistory<'_>) -> Vec<Moment> {
             add_edit(&mut moments, *at, who, path);
         } else if let Some((kind, text)) = retell(events, history) {
             let (text, edited) = (text::plain(&text), BTreeSet::new());
-            moments.push(Moment { at: *at, who, kind, text, edited });
+            let holders = history.stop(events).map(|stop| stop.holders).unwrap_or_default();
+            moments.push(Moment { at: *at, who, kind, text, edited, holders });
         }
     }
     moments
@@ -69,13 +75,14 @@ pub fn tell(history: &EventHistory<'_>) -> Vec<Moment> {
 fn add_edit(moments: &mut Vec<Moment>, at: Timestamp, who: SessionName, path: &RepoPath) {
     let words = |edited: &BTreeSet<RepoPath>| format!("edited {}", text::list(edited, MAX_NAMED));
     match moments.iter_mut().rfind(|moment| moment.who == who) {
-        Some(last) if last.kind == Theme::Edit => {
+        Some(last) if last.kind == Theme::Edit && at.since(last.at) < LONG_PAUSE => {
             last.edited.insert(path.clone());
             last.text = words(&last.edited);
         }
         _ => {
             let edited = BTreeSet::from([path.clone()]);
-            moments.push(Moment { at, who, kind: Theme::Edit, text: words(&edited), edited });
+            let (text, holders) = (words(&edited), Vec::new());
+            moments.push(Moment { at, who, kind: Theme::Edit, text, edited, holders });
         }
     }
 }
@@ -145,6 +152,8 @@ fn retell(events: &[LoggedEvent], history: &EventHistory<'_>) -> Option<(Theme, 
         | Event::Working
         | Event::Idle
         | Event::Woken
+        | Event::WaitBegan
+        | Event::WaitEnded
         | Event::Claimed { .. }
         | Event::Released { .. }
         | Event::Lapsed { .. }

@@ -9,6 +9,7 @@ use super::holders::{Freed, Holdup};
 use crate::claims::rules::Obstacle;
 use crate::claims::{Claim, Origin, Target, waits};
 use crate::error::Result;
+use crate::events::{self, Event};
 use crate::room::claims::{Blocker, ClaimRequest, Overlap, Overlaps, Wanted};
 use crate::sessions::marks;
 use crate::sys::time::Timestamp;
@@ -46,7 +47,7 @@ impl Turns<'_, '_> {
     ) -> Result<WaitOutcome> {
         let until = self.room.now() + limit;
         let is_over = || self.room.now() >= until || is_cancelled();
-        let mut met = BTreeMap::new();
+        let (mut met, mut has_begun) = (BTreeMap::new(), false);
         let mut waited = loop {
             self.room.board().apply_timeouts()?;
             let seen = self.room.revision()?;
@@ -56,6 +57,11 @@ impl Turns<'_, '_> {
                 WaitOutcome::Unfinished { has_news: false, .. } if !is_over() => {}
                 waited => break waited,
             }
+            if !std::mem::replace(&mut has_begun, true) {
+                self.room
+                    .store
+                    .write(|tx| events::record(tx, self.session.id, &Event::WaitBegan))?;
+            }
             self.room.wait_for_change(seen, RECHECK, || {
                 std::thread::sleep(POLL);
                 if is_over() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
@@ -64,7 +70,12 @@ impl Turns<'_, '_> {
                 break WaitOutcome::Unfinished { holdups: Vec::new(), has_news: false };
             }
         };
-        self.room.store.write(|tx| waits::clear(tx, self.session.id))?;
+        self.room.store.write(|tx| {
+            has_begun
+                .then(|| events::record(tx, self.session.id, &Event::WaitEnded))
+                .transpose()?;
+            waits::clear(tx, self.session.id)
+        })?;
         if let WaitOutcome::Claimed { freed, .. } = &mut waited {
             // The claim stands, so failing to explain it must not fail the call.
             *freed = self.explain_freed(met.into_values()).unwrap_or_default();
