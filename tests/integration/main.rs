@@ -21,6 +21,7 @@ mod doctor;
 mod faults;
 mod generated_configs;
 mod guard_warnings;
+mod guide;
 mod hook_failures;
 mod hook_wiring;
 mod interleaving;
