@@ -9,9 +9,11 @@
 mod checkpoints;
 mod figure;
 mod lines;
+mod overview;
 mod plug;
 mod room;
 mod samples;
+mod transcripts;
 
 use std::path::{Path, PathBuf};
 use std::sync::Barrier;
@@ -50,15 +52,23 @@ struct Options {
     /// Only replay the pairs of changes in this file, each as two sessions
     #[arg(long, value_name = "FILE", conflicts_with_all = ["against", "checkpoints", "shared_file"])]
     pairs: Option<PathBuf>,
+    /// Measure only `status --all`, and `cost` over this many megabytes of transcripts
+    #[arg(long, value_name = "MB", num_args = 0..=1, default_missing_value = "500")]
+    #[arg(conflicts_with_all = ["against", "checkpoints", "shared_file", "pairs"])]
+    overview: Option<usize>,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
 }
 
 fn main() {
-    let Options { binary, against, checkpoints, shared_file, pairs, .. } = Options::parse();
+    let Options { binary, against, checkpoints, shared_file, pairs, overview, .. } =
+        Options::parse();
     if let Some(data) = pairs {
         return lines::pairs(&binary.canonicalize().unwrap(), &data);
+    }
+    if let Some(megabytes) = overview {
+        return overview::report(&binary.canonicalize().unwrap(), megabytes);
     }
     if shared_file {
         return lines::shared_file(&binary.canonicalize().unwrap());

@@ -89,6 +89,10 @@ impl Room {
         assert!(self.command("sh").args(["-c", commit]).status().unwrap().success());
     }
 
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
     pub fn huddle(&self) -> Command {
         self.command(&self.binary)
     }
@@ -146,6 +150,7 @@ impl Session<'_> {
     pub fn hook(&self, event: &str, tool: &str, input: &Value) -> Hook {
         let payload = json!({
             "hook_event_name": event, "session_id": self.id, "cwd": self.room.root,
+            "transcript_path": self.room.root.join(".git/transcript.jsonl"),
             "tool_name": tool, "tool_input": input, "tool_use_id": tool,
         });
         let mut command = self.room.huddle();
@@ -159,6 +164,13 @@ impl Session<'_> {
 }
 
 impl Hook {
+    /// Sets these fields of the payload.
+    pub fn with(self, fields: &Value) -> Self {
+        let mut payload: Value = serde_json::from_str(&self.payload).unwrap();
+        payload.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        Self { payload: payload.to_string(), ..self }
+    }
+
     /// As the agents run it: with the command from `hooks/claude.json`.
     pub fn through_shell(self) -> Self {
         let wiring: Value = serde_json::from_str(include_str!("../../hooks/claude.json")).unwrap();

@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::dialog::{self, ToolSubject};
+use super::transcript::NamedTranscript;
 use super::{
     Answer, Caller, CommandOutput, Dialog, FileEdit, HookCall, HookEvent, Identity, NUDGE,
     ShellSyntax, Speaker, Verdict,
@@ -28,6 +29,10 @@ pub(super) struct Payload<'a> {
     pub hook_event_name: String,
     /// Present when a subagent is acting.
     agent_id: Option<String>,
+    #[serde(default)]
+    transcript_path: Value,
+    #[serde(default)]
+    agent_transcript_path: Value,
     source: Option<String>,
     #[serde(default)]
     model: serde_json::Value,
@@ -80,6 +85,18 @@ impl<'a> Payload<'a> {
 
     pub fn command(&self) -> Result<String> {
         Ok(self.tool_input::<CommandInput>()?.command)
+    }
+
+    pub fn conversation_transcript(&self) -> Option<NamedTranscript> {
+        NamedTranscript::new(&self.transcript_path, None).filter(|_| self.agent_id.is_none())
+    }
+
+    /// Codex gives it as `transcript_path` in a subagent's calls, and under its own name at the end.
+    pub fn subagent_transcript(&self) -> Option<NamedTranscript> {
+        let subagent = self.agent_id.as_deref()?;
+        let is_end = self.hook_event_name == "SubagentStop";
+        let path = if is_end { &self.agent_transcript_path } else { &self.transcript_path };
+        NamedTranscript::new(path, Some(subagent))
     }
 
     fn is_shell(&self) -> bool {

@@ -3,6 +3,7 @@
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 
 use super::Agent;
+use super::transcript::NamedTranscript;
 use crate::ids::{AgentName, CallId};
 use crate::settings::WORKER_VARIABLE;
 use crate::sys::process::Process;
@@ -25,6 +26,7 @@ pub struct Identity {
     pub host: Option<Process>,
     /// The agent's own id for the conversation, which comes back when it is resumed.
     pub conversation: Option<String>,
+    pub transcript: Option<NamedTranscript>,
 }
 
 impl Identity {
@@ -42,7 +44,7 @@ impl Identity {
 
     pub fn of_worker(agent: &dyn Agent, lock: &str) -> Self {
         let (agent, key) = (AgentName::new(agent.id()), SessionKey::Worker(lock.to_owned()));
-        Self { agent, key, host: None, conversation: None }
+        Self { agent, key, host: None, conversation: None, transcript: None }
     }
 
     /// The value of [`WORKER_VARIABLE`] that makes an agent's calls count as this worker's. It
@@ -61,7 +63,13 @@ impl Identity {
         let mark = super::variable(WORKER_VARIABLE).unwrap_or_default();
         match mark.split_once(':') {
             Some((id, lock)) if id == agent.id() => Self::of_worker(agent, lock),
-            _ => Self { agent: AgentName::new(agent.id()), key, host, conversation },
+            _ => Self {
+                agent: AgentName::new(agent.id()),
+                key,
+                host,
+                conversation,
+                transcript: None,
+            },
         }
     }
 }

@@ -22,6 +22,7 @@ mod opencode;
 pub mod patch;
 mod registry;
 pub mod roster;
+pub mod transcript;
 mod user_config;
 mod wiring;
 
@@ -104,6 +105,11 @@ pub trait Agent: Sync {
 
     /// `None` for an agent that Huddle cannot launch by itself.
     fn headless(&self) -> Option<&dyn headless::Headless> {
+        None
+    }
+
+    /// `None` for an agent whose usage Huddle learns only by launching it.
+    fn transcripts(&self) -> Option<&dyn transcript::TranscriptFormat> {
         None
     }
 

@@ -283,6 +283,13 @@ fn open_room(terminal: &Terminal) -> Result<Room> {
     Ok(room)
 }
 
+/// For a command that reads every listed repository, and may be run in one that is not listed yet.
+fn list_this_repository(environment: &Environment) {
+    if let Ok(repo) = cwd().and_then(|cwd| Repo::discover(&cwd)) {
+        crate::repositories::list::add_if_missing(&repo, environment);
+    }
+}
+
 /// The session whose shell the command is run in, or else the person.
 fn caller(room: &Room) -> Result<ActiveSession<'_>> {
     room.sessions().admit_from_shell(&shell_callers(), Lineage::of_this_process)

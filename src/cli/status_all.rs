@@ -8,7 +8,6 @@ use super::needs::NeedJson;
 use super::terminal::{BAD, CAUTION, FAINT, STRONG, Terminal, home_path, paint};
 use crate::agents::shell_callers;
 use crate::error::Result;
-use crate::git::Repo;
 use crate::ids::{AgentName, SessionName};
 use crate::repositories::{self, Visit};
 use crate::room::summary::RoomSummary;
@@ -19,9 +18,7 @@ const MAX_SESSIONS: usize = 6;
 
 pub fn run(terminal: &Terminal) -> Result<()> {
     let environment = Environment::read();
-    if let Ok(here) = super::cwd().and_then(|cwd| Repo::discover(&cwd)) {
-        repositories::list::add_if_missing(&here, &environment);
-    }
+    super::list_this_repository(&environment);
     let visits = repositories::summaries(&environment)?;
 
     let names: Vec<String> = visits.iter().map(|visit| home_path(&visit.root)).collect();

@@ -168,7 +168,7 @@ impl Dispatcher {
         };
         let key = SessionKey::Lock(name);
         let agent = AgentName::new(agent.map_or(&client, |agent| agent.id()));
-        Ok(Identity { agent, key, host: None, conversation: None }.into())
+        Ok(Identity { agent, key, host: None, conversation: None, transcript: None }.into())
     }
 }
 

@@ -7,6 +7,7 @@ use super::attention::Attention;
 use super::board::Board;
 use super::checkpoints::Checkpoints;
 use super::claims::Claims;
+use super::costs::Costs;
 use super::guard::Guard;
 use super::radar::Radar;
 use super::recorder::Recorder;
@@ -50,6 +51,10 @@ impl Room {
 
     pub fn board(&self) -> Board<'_> {
         Board { room: self, session: () }
+    }
+
+    pub fn costs(&self) -> Costs<'_> {
+        Costs { room: self }
     }
 
     pub fn runs(&self) -> Runs<'_> {

@@ -9,6 +9,7 @@
 
 // These draw on everything below.
 pub mod attention;
+pub mod costs;
 pub mod dashboard;
 mod handles;
 pub mod history;
@@ -89,7 +90,7 @@ impl Room {
     /// Opens the repository's room, making it if this is the first visit. No wait for another
     /// process's write lasts longer than `timeout`.
     pub fn open(repo: Repo, environment: Environment, timeout: Duration) -> Result<Self> {
-        let store = Store::open(&repo.room_dir(), &environment.clock, timeout)?;
+        let store = Store::open(&store::ROOM, &repo.room_dir(), &environment.clock, timeout)?;
         Ok(Self::with_store(repo, environment, store))
     }
 
@@ -112,7 +113,7 @@ impl Room {
 
     /// Whether the repository has a room, for those who must not make one.
     pub fn exists(repo: &Repo) -> bool {
-        repo.room_dir().join(store::FILE_NAME).exists()
+        store::ROOM.exists_in(&repo.room_dir())
     }
 
     /// Reads the settings again. `None` if the database has been replaced, and must be opened anew.

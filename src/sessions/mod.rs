@@ -1,5 +1,6 @@
 //! Sessions: the running copies of agents, and the person, who is the session `you`.
 
+pub mod conversations;
 mod first_try;
 pub mod heads;
 mod liveness;
@@ -176,23 +177,6 @@ pub fn revive(
     save(tx, session)?;
     begin_turn(tx, session.id)?;
     events::record(tx, session.id, &Event::Joined)
-}
-
-pub fn remembers_conversation(db: &Db, session: SessionId, identity: &Identity) -> Result<bool> {
-    let Some(conversation) = &identity.conversation else { return Ok(true) };
-    let sql = "SELECT count(*) FROM conversations WHERE agent = ? AND id = ? AND session = ?";
-    db.value(sql, params![identity.agent, conversation, session])
-}
-
-pub fn remember_conversation(tx: &Tx<'_>, session: SessionId, identity: &Identity) -> Result<()> {
-    if let Some(conversation) = &identity.conversation {
-        tx.execute(
-            "INSERT INTO conversations (agent, id, session) VALUES (?1, ?2, ?3)
-             ON CONFLICT DO UPDATE SET session = ?3 WHERE session != ?3",
-            params![identity.agent, conversation, session],
-        )?;
-    }
-    Ok(())
 }
 
 /// Applies `change` to the session as it is in this transaction, and gives the result.

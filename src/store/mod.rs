@@ -18,6 +18,8 @@ use rusqlite::{
     TransactionBehavior,
 };
 
+use self::migrations::Schema;
+pub use self::migrations::{COSTS, ROOM};
 use crate::error::{Error, ErrorKind, Result};
 use crate::sys::files::{self, FileId};
 use crate::sys::time::{Clock, LocalTime, Timestamp};
@@ -32,6 +34,7 @@ const READER_TIMEOUT: Duration = Duration::from_millis(250);
 
 pub struct Store {
     db: Db,
+    schema: &'static Schema,
     path: PathBuf,
     opened: Option<FileId>,
 }
@@ -39,15 +42,20 @@ pub struct Store {
 impl Store {
     /// Opens the database in `folder`, making or upgrading it as needed. No wait for another
     /// process lasts longer than `timeout`.
-    pub fn open(folder: &Path, clock: &Clock, timeout: Duration) -> Result<Self> {
+    pub fn open(
+        schema: &'static Schema,
+        folder: &Path,
+        clock: &Clock,
+        timeout: Duration,
+    ) -> Result<Self> {
         files::create_private_folder(folder).map_err(|error| failure::no_folder(folder, error))?;
-        let path = folder.join(FILE_NAME);
-        match Self::connect(&path, clock, timeout)?.prepare(timeout) {
+        let path = folder.join(schema.file_name);
+        match Self::connect(schema, &path, clock, timeout)?.prepare(timeout) {
             Err(error) if error.kind == ErrorKind::NoSharedMemory => {
-                Self::connect(&path, clock, timeout)?.leave_wal()?;
-                let store = Self::connect(&path, clock, timeout)?;
-                if !migrations::pending(&store)?.is_empty() {
-                    store.write(migrations::apply)?;
+                Self::connect(schema, &path, clock, timeout)?.leave_wal()?;
+                let store = Self::connect(schema, &path, clock, timeout)?;
+                if !schema.pending(&store)?.is_empty() {
+                    store.write(|tx| schema.apply(tx))?;
                 }
                 Ok(store)
             }
@@ -55,7 +63,7 @@ impl Store {
         }
     }
 
-    /// Opens the database in `folder` only if it is there and has this Huddle's schema. It gives up
+    /// Opens the room's database only if it is there and has this Huddle's schema. It gives up
     /// soon on a lock, which keeps a reader out only if something is wrong.
     pub fn open_as_it_is(folder: &Path, clock: &Clock) -> Result<Self> {
         let path = folder.join(FILE_NAME);
@@ -63,19 +71,25 @@ impl Store {
         let connection = Connection::open_with_flags(&path, flags)?;
         connection.busy_timeout(READER_TIMEOUT)?;
         let db = Db { connection, clock: clock.clone() };
-        if !migrations::pending(&db)?.is_empty() {
+        if !ROOM.pending(&db)?.is_empty() {
             return Err(Error::new("this room has not been used since Huddle was upgraded")
                 .hint("run `huddle` there"));
         }
-        Ok(Self { db, opened: FileId::of(&path), path })
+        Ok(Self { db, schema: &ROOM, opened: FileId::of(&path), path })
     }
 
-    fn connect(path: &Path, clock: &Clock, timeout: Duration) -> Result<Self> {
+    fn connect(
+        schema: &'static Schema,
+        path: &Path,
+        clock: &Clock,
+        timeout: Duration,
+    ) -> Result<Self> {
         let mut connection = Connection::open(path)?;
         connection.set_prepared_statement_cache_capacity(STATEMENTS_KEPT);
         busy::set_timeout(&mut connection, timeout)?;
         Ok(Self {
             db: Db { connection, clock: clock.clone() },
+            schema,
             opened: FileId::of(path),
             path: path.to_owned(),
         })
@@ -83,14 +97,14 @@ impl Store {
 
     fn prepare(self, timeout: Duration) -> Result<Self> {
         // First of all, so that a newer Huddle's room is left exactly as it is.
-        let outdated = migrations::pending(&self)?;
+        let outdated = self.schema.pending(&self)?;
         // A power cut may lose the last commits; a crash loses none.
         self.connection.execute_batch(&format!(
             "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = {WAL_PAGES}"
         ))?;
         if !outdated.is_empty() {
             self.switch_to_wal(timeout)?;
-            self.write(migrations::apply)?;
+            self.write(|tx| self.schema.apply(tx))?;
         }
         Ok(self)
     }
@@ -99,7 +113,7 @@ impl Store {
     /// database to itself, SQLite needs none in order to go back to a rollback journal.
     fn leave_wal(self) -> Result<()> {
         self.connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
-        migrations::pending(&self)?;
+        self.schema.pending(&self)?;
         Ok(self.connection.pragma_update(None, "journal_mode", "DELETE")?)
     }
 
@@ -119,7 +133,7 @@ impl Store {
     /// Whether a connection that has stayed open is still to the database that others use, in a
     /// schema that this Huddle knows.
     pub fn is_current(&self) -> bool {
-        FileId::of(&self.path) == self.opened && migrations::pending(self).is_ok()
+        FileId::of(&self.path) == self.opened && self.schema.pending(self).is_ok()
     }
 
     /// A number that changes when another connection commits a change.
@@ -167,8 +181,7 @@ impl Store {
 /// Moves the database in `folder` into a new folder there, and gives that.
 pub fn set_aside(folder: &Path) -> Result<PathBuf> {
     let aside = tempfile::Builder::new().prefix("corrupt-").tempdir_in(folder)?.keep();
-    // The database last, or a newcomer would pair its new one with the old log.
-    for name in ["-shm", "-wal", "-journal", ""].map(|end| format!("{FILE_NAME}{end}")) {
+    for name in ROOM.file_names() {
         files::if_present(fs_err::rename(folder.join(&name), aside.join(&name)))?;
     }
     Ok(aside)

@@ -49,6 +49,11 @@ impl Timestamp {
         Self(0) + elapsed
     }
 
+    /// Reads a time such as `2026-01-31T12:05:00.250Z`.
+    pub fn parse(text: &str) -> Option<Self> {
+        text.parse::<jiff::Timestamp>().ok().map(|time| Self(time.as_millisecond()))
+    }
+
     /// Zero if `start` is later.
     pub fn since(self, start: Self) -> Duration {
         Duration::from_millis((self.0 - start.0).try_into().unwrap_or(0))

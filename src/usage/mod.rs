@@ -2,17 +2,20 @@
 
 pub mod budget;
 pub mod prices;
+mod spending;
+pub mod transcripts;
 
 use std::fmt;
 
 use rusqlite::{Row, params};
 
+pub use self::spending::Spending;
 use crate::agents::headless::{Tokens, Usage};
 use crate::error::Result;
 pub use crate::events::LaunchOutcome;
 use crate::events::{self, Event};
 pub use crate::ids::LaunchId;
-use crate::ids::{AgentName, RunId, SessionId, TaskId};
+use crate::ids::{AgentName, RunId, SessionId, SessionName, TaskId};
 use crate::sessions::Session;
 use crate::settings::{Dollars, TaskKind};
 use crate::store::{Db, Tx};
@@ -25,6 +28,8 @@ pub struct Launch {
     pub run: RunId,
     pub task: Option<TaskId>,
     pub agent: AgentName,
+    /// `None` once the room has forgotten it.
+    pub worker: Option<SessionName>,
     pub kind: TaskKind,
     pub model: Option<String>,
     pub conversation: Option<String>,
@@ -152,10 +157,20 @@ pub fn of_run(db: &Db, run: RunId) -> Result<Vec<Launch>> {
 
 fn select(db: &Db, condition: &str, params: impl rusqlite::Params) -> Result<Vec<Launch>> {
     let sql = format!(
-        "SELECT *, date(started_at / 1000, 'unixepoch', 'localtime') AS day FROM usage
-         WHERE {condition} ORDER BY id"
+        "SELECT *, date(started_at / 1000, 'unixepoch', 'localtime') AS day,
+             (SELECT name FROM sessions WHERE sessions.id = usage.session) AS worker
+         FROM usage WHERE {condition} ORDER BY id"
     );
     db.rows(&sql, params, Launch::from_row)
+}
+
+fn tokens_of(row: &Row<'_>) -> rusqlite::Result<Tokens> {
+    Ok(Tokens {
+        input: row.get("input")?,
+        cache_read: row.get("cache_read")?,
+        cache_write: row.get("cache_write")?,
+        output: row.get("output")?,
+    })
 }
 
 impl Launch {
@@ -175,15 +190,11 @@ impl Launch {
             run: row.get("run")?,
             task: row.get("task")?,
             agent: row.get("agent")?,
+            worker: row.get("worker")?,
             kind: row.get("kind")?,
             model: row.get("model")?,
             conversation: row.get("conversation")?,
-            tokens: Tokens {
-                input: row.get("input")?,
-                cache_read: row.get("cache_read")?,
-                cache_write: row.get("cache_write")?,
-                output: row.get("output")?,
-            },
+            tokens: tokens_of(row)?,
             cost: row.get("cost")?,
             is_estimate: row.get("is_estimate")?,
             outcome: row.get("outcome")?,

@@ -17,20 +17,31 @@ pub struct PriceTable {
     models: BTreeMap<String, Price>,
 }
 
-/// By the person's `own` prices, or else the table's. `None` is unknown.
+/// What a write to the cache costs if it is kept for an hour, as a multiple of the price of input.
+const LONG_CACHE_WRITE_FACTOR: f64 = 2.0;
+
+/// `None` is unknown.
 pub fn estimate(model: &str, tokens: Tokens, own: &BTreeMap<String, Price>) -> Option<Dollars> {
+    of(model, own).filter(|_| tokens.total() > 0).map(|price| cost(price, tokens, 0))
+}
+
+/// The person's `own` price, or else the table's.
+pub fn of(model: &str, own: &BTreeMap<String, Price>) -> Option<Price> {
     // `claude-haiku-4-5-20251001` is `claude-haiku-4-5`, but `gpt-5-mini` is not `gpt-5`.
     let undated = model.rsplit_once("-20").map_or(model, |(name, _)| name);
-    let mut known =
-        [own, &TABLE.models].into_iter().flat_map(|it| [it.get(model), it.get(undated)]);
-    let Price { input, cache_read, cache_write, output } = *known.find_map(|price| price)?;
+    [own, &TABLE.models].into_iter().find_map(|it| it.get(model).or(it.get(undated))).copied()
+}
+
+/// `long_cache_write` is the part of `tokens.cache_write` that is kept for an hour.
+pub fn cost(price: Price, tokens: Tokens, long_cache_write: i64) -> Dollars {
+    let Price { input, cache_read, cache_write, output } = price;
     let parts = [
         (tokens.input, input),
         (tokens.cache_read, cache_read.unwrap_or(input)),
-        (tokens.cache_write, cache_write.unwrap_or(input)),
+        (tokens.cache_write - long_cache_write, cache_write.unwrap_or(input)),
+        (long_cache_write, Dollars(input.0 * LONG_CACHE_WRITE_FACTOR)),
         (tokens.output, output),
     ];
     #[expect(clippy::cast_precision_loss, reason = "a count of tokens is far below 2^52")]
-    let cost = parts.iter().map(|(count, price)| *count as f64 * price.0 / 1e6).sum();
-    (tokens.total() > 0).then_some(Dollars(cost))
+    Dollars(parts.iter().map(|(count, price)| *count as f64 * price.0 / 1e6).sum())
 }

@@ -16,6 +16,7 @@ mod cli;
 mod compatibility;
 mod connect;
 mod contract;
+mod cost;
 mod discussions;
 mod doctor;
 mod faults;

@@ -60,7 +60,8 @@ impl Hooks for Claude {
         let pid = pid_variable()
             .or_else(|| Some(Process::launcher()?.pid))
             .ok_or_else(|| Error::new("cannot tell which Claude Code process called the hook"))?;
-        let identity = Identity::of_process(self, pid, Some(payload.session_id.clone()));
+        let mut identity = Identity::of_process(self, pid, Some(payload.session_id.clone()));
+        identity.transcript = payload.conversation_transcript();
         Ok(payload.into_call(identity, event, variable("CLAUDE_PROJECT_DIR").map(PathBuf::from)))
     }
 

@@ -2,6 +2,7 @@
 
 mod headless;
 mod hooks;
+mod transcript;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -12,6 +13,7 @@ use serde_json::{Value, json};
 use super::headless::Headless;
 use super::health::AskAgent;
 use super::hook_command::{self, HookTemplate, WindowsShell};
+use super::transcript::TranscriptFormat;
 use super::{
     Agent, Caller, Check, Config, ConnectTarget, Content, Hooks, Identity, Inspection, Install,
     Place, Profile, RequestMeta, SessionKey, Speaker, WakeChannel, Wiring, WiringScope,
@@ -70,6 +72,10 @@ impl Agent for Claude {
     }
 
     fn hooks(&self) -> Option<&dyn Hooks> {
+        Some(self)
+    }
+
+    fn transcripts(&self) -> Option<&dyn TranscriptFormat> {
         Some(self)
     }
 

@@ -15,7 +15,9 @@ impl Hooks for Codex {
     fn read(&self, payload: &str, event: Option<&str>) -> Result<HookCall> {
         let payload = Payload::read(payload, event)?;
         let event = payload.event(ShellSyntax::of_system(), || edits(&payload))?;
-        let identity = Identity::of_id(self, &payload.session_id, Process::launcher());
+        let mut identity = Identity::of_id(self, &payload.session_id, Process::launcher());
+        identity.transcript =
+            payload.conversation_transcript().or_else(|| payload.subagent_transcript());
         let opened_in = payload.workspace_cwd.clone();
         Ok(payload.into_call(identity, event, opened_in))
     }

@@ -3,6 +3,7 @@
 mod headless;
 mod hook_trust;
 mod hooks;
+mod transcript;
 
 use std::path::Path;
 
@@ -11,6 +12,7 @@ use serde_json::{Value, json};
 use super::headless::Headless;
 use super::health::AskAgent;
 use super::hook_command::{self, HookTemplate, WindowsShell};
+use super::transcript::TranscriptFormat;
 use super::wiring::PROMPTS_AND_WINDOWS;
 use super::{
     Agent, Caller, Check, Config, ConnectTarget, Content, Hooks, Identity, Inspection, Install,
@@ -47,6 +49,10 @@ impl Agent for Codex {
     }
 
     fn hooks(&self) -> Option<&dyn Hooks> {
+        Some(self)
+    }
+
+    fn transcripts(&self) -> Option<&dyn TranscriptFormat> {
         Some(self)
     }
 

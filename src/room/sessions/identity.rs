@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::ids::SessionId;
 use crate::notes::inbox;
 use crate::room::ActiveSession;
-use crate::sessions::{self, Session, SessionState};
+use crate::sessions::{self, Session, SessionState, conversations};
 use crate::store::{Db, Tx};
 use crate::sys::process::Process;
 
@@ -44,7 +44,7 @@ impl<'a, S> Sessions<'a, S> {
         if let Some(session) = &known
             && facts(session) == (session.host, session.guarded)
             && session.seen_at + SEEN_RESOLUTION > self.room.now()
-            && sessions::remembers_conversation(&self.room.store, session.id, identity)?
+            && conversations::is_remembered(&self.room.store, session.id, identity)?
         {
             return self.room.activate(session.clone(), &caller.speaker);
         }
@@ -55,7 +55,7 @@ impl<'a, S> Sessions<'a, S> {
                 Some(session) => session,
                 None => self.register(tx, identity, launched_by)?,
             };
-            sessions::remember_conversation(tx, session.id, identity)?;
+            conversations::remember(tx, session.id, identity)?;
             sessions::update(tx, session.id, |it| (it.host, it.guarded) = facts(it))
         })?;
         self.room.activate(session, &caller.speaker)
@@ -63,8 +63,15 @@ impl<'a, S> Sessions<'a, S> {
 
     /// As [`Self::admit`], for calls that must not bring a session into being.
     pub fn recognise(&self, caller: &Caller) -> Result<Option<ActiveSession<'a>>> {
-        let session = sessions::find(&self.room.store, &caller.identity)?;
-        session.map(|session| self.room.activate(session, &caller.speaker)).transpose()
+        let (store, identity) = (&self.room.store, &caller.identity);
+        let Some(session) = sessions::find(store, identity)? else { return Ok(None) };
+        // A subagent that used no tool is first heard of at its end.
+        if identity.transcript.as_ref().is_some_and(|it| it.subagent.is_some())
+            && !conversations::is_remembered(store, session.id, identity)?
+        {
+            store.write(|tx| conversations::remember(tx, session.id, identity))?;
+        }
+        self.room.activate(session, &caller.speaker).map(Some)
     }
 
     /// The session in the innermost of these nested `shells`, or with none, the person.

@@ -166,7 +166,7 @@ impl Agent {
         fs::read_to_string(&self.log).unwrap()
     }
 
-    fn tool(&mut self, name: &str, input: Value) -> String {
+    pub fn tool(&mut self, name: &str, input: Value) -> String {
         self.play(Move::Tool(name.to_owned(), input))
     }
 

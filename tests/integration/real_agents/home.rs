@@ -75,6 +75,26 @@ impl Home {
         fs::write(folder.join("config.toml"), settings).unwrap();
     }
 
+    /// As [`Self::open`], but it goes on with a conversation, or with a fork of it.
+    pub fn resume(&self, vendor: Vendor, project: &Project, id: &str, forks: bool) -> Agent {
+        let model = Model::start();
+        let fresh = self.configured(vendor, project, &project.root, &model);
+        let mut command = Command::new(fresh.get_program());
+        command.env_clear().current_dir(&project.root);
+        command.envs(fresh.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        if vendor == Vendor::Claude {
+            command.args(fresh.get_args()).args(["--resume", id]);
+            command.args(forks.then_some("--fork-session"));
+        } else {
+            command.args(["exec", if forks { "fork" } else { "resume" }, id, "Go on."]);
+        }
+        self.start(vendor, command, &project.root, model)
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.folder.path().join("home")
+    }
+
     /// As [`Self::open`], by way of `huddle attach`.
     pub fn attach(&self, vendor: Vendor, project: &Project, name: &str) -> Agent {
         let model = Model::start();

@@ -3,6 +3,7 @@
 mod agent;
 mod attached;
 mod attention;
+mod cost;
 mod crew;
 mod five;
 mod home;

@@ -2,11 +2,15 @@
 //! APIs that the agents speak.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use tiny_http::{Header, Request, Response, Server};
+
+/// No two responses share an id, even those of different models.
+static SERIAL: AtomicUsize = AtomicUsize::new(0);
 
 pub struct Model {
     server: Arc<Server>,
@@ -33,8 +37,8 @@ impl Model {
         let ((send_turn, turns), (moves, next_move)) = (mpsc::channel(), mpsc::channel());
         let listener = Arc::clone(&server);
         std::thread::spawn(move || {
-            for (serial, request) in listener.incoming_requests().enumerate() {
-                serve(request, serial, |turn| {
+            for request in listener.incoming_requests() {
+                serve(request, SERIAL.fetch_add(1, Ordering::Relaxed), |turn| {
                     send_turn.send(turn).ok().and_then(|()| next_move.recv().ok())
                 });
             }
