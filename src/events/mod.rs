@@ -1,7 +1,7 @@
 //! The event log: what happened in the room, in order.
 //!
 //! An [`Event`] is appended in the transaction that makes its change, so the log is never ahead of
-//! the room or behind it. `story` retells it, and `view` shows the stops in it.
+//! the room or behind it. `story` retells it, as does the feed in `view`.
 //!
 //! These changes are not logged:
 //!

@@ -1,19 +1,28 @@
 //! The whole room at one moment, for a person to look at.
 
-use super::ActiveSession;
+use std::collections::BTreeMap;
+
 use super::claims::Peer;
+use super::history::EventHistory;
 use super::stops::Stop;
 use super::worktrees::BranchState;
+use super::{ActiveSession, Room};
 use crate::board::discussion::Discussion;
 use crate::board::store;
 use crate::board::task::Task;
 use crate::context::Item;
 use crate::error::Result;
+use crate::events;
 use crate::findings::Finding;
+use crate::ids::SessionName;
 use crate::landing::{self, Landing};
+use crate::notes::inbox::{self, News};
 use crate::notes::{self, Note};
+use crate::sessions::{self, Session, SessionState};
+use crate::sys::time::Timestamp;
 
 const MAX_RECENT: u32 = 50;
+const MAX_RECENT_EVENTS: usize = 600;
 
 /// Its histories are newest first.
 #[derive(Default)]
@@ -50,5 +59,53 @@ impl ActiveSession<'_> {
             discussions: store::unfinished(db)?,
             landings: landing::recent(db, MAX_RECENT)?,
         })
+    }
+
+    /// Marks the notes that were written to this viewer as read: all, or one sender's. Gives how many.
+    pub fn mark_notes_read(&self, sender: Option<&SessionName>) -> Result<usize> {
+        let is_meant =
+            |note: &Note| note.recipient.is_some() && sender.is_none_or(|it| *it == note.sender);
+        self.room.store.write(|tx| {
+            let mut queued = inbox::queued(tx, self.id)?;
+            queued.retain(|it| matches!(&it.news, News::Note(note) if is_meant(note)));
+            queued.iter().try_for_each(|it| inbox::hand_over(tx, it).map(drop))?;
+            Ok(queued.len())
+        })
+    }
+}
+
+/// Somebody with uncommitted work, who may have ended.
+pub struct WorkAuthor {
+    pub session: Session,
+    pub files: usize,
+}
+
+impl WorkAuthor {
+    pub fn has_left(&self) -> bool {
+        self.session.state == SessionState::Ended && !self.session.is_person()
+    }
+}
+
+impl Room {
+    /// The end of the event log, however old that is.
+    pub fn refresh_recent_history(&self) -> Result<EventHistory<'_>> {
+        let recent = events::since(&self.store, Timestamp::default(), MAX_RECENT_EVENTS)?;
+        self.refresh_history(recent.first().map(|oldest| oldest.at).unwrap_or_default())
+    }
+
+    /// In order of name.
+    pub fn refresh_work_authors(&self) -> Result<Vec<WorkAuthor>> {
+        let mut files = BTreeMap::new();
+        for change in self.recovery().changes()? {
+            for name in change.also.into_iter().chain([change.owner.name]) {
+                *files.entry(name).or_default() += 1;
+            }
+        }
+        let mut authors = Vec::new();
+        for (name, files) in files {
+            let session = sessions::named(&self.store, name.as_str())?;
+            authors.extend(session.map(|session| WorkAuthor { session, files }));
+        }
+        Ok(authors)
     }
 }

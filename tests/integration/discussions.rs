@@ -98,12 +98,7 @@ fn the_person_answers_a_question_from_the_command_line_or_the_view() {
 
     say(&mut a, "ask", "Which year?").passed();
     let mut screen = Screen::open(project.command(HUDDLE).arg("view"));
-    screen
-        .shows("Which year?")
-        .press("\t\tn")
-        .shows("To talk-1")
-        .press("This one\r")
-        .shows("Answered");
+    screen.shows("Which year?").press("n").shows("To talk-1").press("This one\r").shows("Answered");
     assert_mentions(&b.news(), &["> This one"]);
     say(&mut a, "ask", "Still there?").passed();
     project.advance_clock(Duration::from_mins(30));

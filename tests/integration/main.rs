@@ -52,6 +52,7 @@ mod stress;
 mod task_summary;
 mod vendors;
 mod view;
+mod view_picture;
 mod waits;
 mod waking;
 

@@ -1,229 +1,290 @@
-//! What the view is showing, and what each key does to that and to the room.
+//! What the view is showing, and what each key does. It only decides: whatever takes time is handed
+//! back as an [`AppEffect`].
+
+use std::path::{Path, PathBuf};
 
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use ratatui::widgets::ListState;
 
-use super::panels::{self, Panel, Row};
-use crate::claims::Target;
+use super::attachment::{RowAttachment, Section};
+use super::dialog::{Dialog, DialogOutcome, HandoffChoice};
+use super::document::Document;
+use super::editor::TextEditor;
+use super::grid::{Grid, PanelKind};
+use super::row::Row;
+use super::snapshot::{RepositoryGlance, RoomSnapshot, SessionCosts};
+use super::theme::Palette;
+use super::writes::{Addressee, RoomWrite};
+use super::{keys, panels};
+use crate::agents;
 use crate::error::{Error, Result};
-use crate::git::Repo;
-use crate::ids::DiscussionId;
-use crate::room::dashboard::Dashboard;
-use crate::room::sharing::NoteDraft;
-use crate::room::{self, Room};
-use crate::settings::Environment;
-use crate::text;
+use crate::ids::SessionName;
 
 const PAGE: isize = 15;
 
+/// It shows `room` if there is one, and otherwise `repositories`. A reader covers the panels, and a
+/// dialog covers both and takes every key.
+#[derive(Default)]
 pub struct App {
-    pub repo: Repo,
-    pub panels: Vec<Panel>,
-    pub selections: Vec<ListState>,
-    pub focus: usize,
-    pub mode: ViewMode,
+    /// `Some` under `--all`.
+    repositories: Option<Vec<RepositoryGlance>>,
+    room: Option<ShownRoom>,
+    pub header: Row,
+    pub grid: Grid,
+    pub reader: Option<Reader>,
+    pub dialog: Option<Dialog>,
+    /// Whether the last frame had space for the preview.
+    pub has_preview: bool,
+    /// The last attachment to be loaded, as it came and as it is drawn.
+    loaded: Option<(RowAttachment, Vec<Section>, Document)>,
     /// The outcome of the last action, until the next key.
     pub status: Option<Result<String>>,
+    /// Why what is shown is out of date, until a load succeeds.
+    pub load_failure: Option<Error>,
 }
 
-pub enum ViewMode {
-    Browsing,
-    Writing {
-        to: Addressee,
-        draft: String,
-    },
-    /// With no target, all that the holder has.
-    Releasing {
-        holder: String,
-        target: Option<Target>,
-    },
-    Reading {
-        title: String,
-        lines: Vec<String>,
-        top: usize,
-    },
+struct ShownRoom {
+    root: PathBuf,
+    snapshot: Option<RoomSnapshot>,
+    costs: SessionCosts,
+    palette: Palette,
 }
 
-pub enum Addressee {
-    All,
-    Session(String),
-    Question(DiscussionId),
+/// A text on the whole screen.
+pub struct Reader {
+    pub title: String,
+    pub text: Document,
+    pub attachment: Option<RowAttachment>,
+    pub top: usize,
 }
 
-impl std::fmt::Display for Addressee {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::All => f.write_str("all"),
-            Self::Session(name) => f.write_str(name),
-            Self::Question(id) => id.fmt(f),
-        }
-    }
-}
-
-#[derive(PartialEq, Eq)]
-pub enum Flow {
-    Continue,
+pub enum AppEffect {
     Quit,
+    Write(RoomWrite),
+    /// The arguments of a `huddle` command, to be run on the terminal.
+    Run(Vec<String>),
 }
 
 impl App {
-    pub fn new(repo: Repo, room: &Dashboard) -> Self {
-        let panels = panels::all(room);
-        let selections = vec![ListState::default(); panels.len()];
-        Self { repo, panels, selections, focus: 0, mode: ViewMode::Browsing, status: None }
+    pub fn of_room(root: PathBuf) -> Self {
+        let mut app = Self::default();
+        app.show(Some(root));
+        app
     }
 
-    pub fn update(&mut self, room: Result<Dashboard>) {
-        let fresh = match room {
-            Ok(room) => panels::all(&room),
-            Err(error) => return self.status = Some(Err(error)),
-        };
-        // Only the panel in focus follows its selection. The others show their newest rows.
-        let key = self.selected().map(|row| &row.key);
-        let moved = fresh[self.focus].rows.iter().position(|row| Some(&row.key) == key);
-        self.panels = fresh;
-        self.select(moved.unwrap_or(self.position()));
+    /// The checkout whose room is shown.
+    pub fn root(&self) -> Option<&Path> {
+        self.room.as_ref().map(|room| room.root.as_path())
     }
 
-    pub fn press(&mut self, key: KeyEvent) -> Flow {
-        let is_control = key.modifiers.contains(KeyModifiers::CONTROL);
-        self.status = None;
-        match (&mut self.mode, key.code) {
-            (_, KeyCode::Char('c')) if is_control => return Flow::Quit,
-            (ViewMode::Browsing, KeyCode::Char('q')) => return Flow::Quit,
-            (ViewMode::Browsing, code) => self.status = self.browse(code).err().map(Err),
-            (ViewMode::Writing { draft, .. }, KeyCode::Char('u')) if is_control => draft.clear(),
-            (ViewMode::Writing { draft, .. }, KeyCode::Char(c)) if !is_control => draft.push(c),
-            (ViewMode::Writing { draft, .. }, KeyCode::Backspace) => drop(draft.pop()),
-            (ViewMode::Writing { .. }, KeyCode::Enter)
-            | (ViewMode::Releasing { .. }, KeyCode::Char('y')) => {
-                let outcome = self.submit();
-                // A note that was not sent is kept, to be sent again.
-                if outcome.is_ok() || matches!(self.mode, ViewMode::Releasing { .. }) {
-                    self.mode = ViewMode::Browsing;
-                }
-                self.status = Some(outcome);
-            }
-            (ViewMode::Releasing { .. }, _)
-            | (_, KeyCode::Esc)
-            | (ViewMode::Reading { .. }, KeyCode::Char('q') | KeyCode::Enter) => {
-                self.mode = ViewMode::Browsing;
-            }
-            (ViewMode::Reading { top, .. }, code) => {
-                *top = top.saturating_add_signed(lines_moved(code));
-            }
-            (ViewMode::Writing { .. }, _) => {}
+    pub fn can_go_back(&self) -> bool {
+        self.repositories.is_some() && self.room.is_some()
+    }
+
+    pub fn set_repositories(&mut self, loaded: Result<Vec<RepositoryGlance>>) {
+        let failure = loaded.map(|all| self.repositories = Some(all)).err();
+        if self.room.is_none() {
+            self.load_failure = failure;
         }
-        Flow::Continue
+    }
+
+    pub fn set_snapshot(&mut self, loaded: Result<RoomSnapshot>) {
+        let Some(room) = &mut self.room else { return };
+        let keep = |snapshot: RoomSnapshot| {
+            room.palette.assign(&snapshot.sessions().map(|it| &it.name).collect::<Vec<_>>());
+            room.snapshot = Some(snapshot);
+        };
+        self.load_failure = loaded.map(keep).err();
+    }
+
+    pub fn set_costs(&mut self, costs: SessionCosts) {
+        if let Some(room) = &mut self.room {
+            room.costs = costs;
+        }
+    }
+
+    /// Makes the rows anew, from the latest that is known and the present time.
+    pub fn refresh_rows(&mut self) {
+        let (header, panels) = match (&self.room, &self.repositories) {
+            (Some(ShownRoom { root, snapshot: Some(snapshot), costs, palette }), all) => {
+                let others = all.iter().flatten().filter(|it| it.root != *root);
+                panels::of_room(
+                    root,
+                    snapshot,
+                    costs,
+                    palette,
+                    others.flat_map(|it| &it.needs).count(),
+                )
+            }
+            (None, Some(all)) => panels::of_repositories(all),
+            _ => (Row::default(), Vec::new()),
+        };
+        self.header = header;
+        self.grid.update(panels);
+    }
+
+    /// The attachment that is on screen, or would be if it were loaded.
+    pub fn wanted_attachment(&self) -> Option<&RowAttachment> {
+        match &self.reader {
+            Some(reader) => reader.attachment.as_ref(),
+            None => self.grid.selected().filter(|_| self.has_preview)?.attachment.as_ref(),
+        }
+    }
+
+    pub fn set_attachment(&mut self, attachment: RowAttachment, loaded: Result<Vec<Section>>) {
+        let sections =
+            loaded.unwrap_or_else(|error| vec![Section::Text(format!("error: {error}"))]);
+        let is_known = matches!(&self.loaded, Some((old, known, _)) if *old == attachment && *known == sections);
+        if let Some(room) = self.room.as_ref().filter(|_| !is_known) {
+            let document = Document::of_sections(&sections, &room.palette);
+            self.loaded = Some((attachment, sections, document));
+        }
+    }
+
+    /// The reader, and the wanted attachment if it has been loaded.
+    pub fn documents(&mut self) -> (Option<&mut Reader>, Option<&mut Document>) {
+        let is_loaded = self.loaded.as_ref().map(|it| &it.0) == self.wanted_attachment();
+        (self.reader.as_mut(), self.loaded.as_mut().filter(|_| is_loaded).map(|it| &mut it.2))
+    }
+
+    pub fn finish_write(&mut self, write: RoomWrite, outcome: Result<String>) {
+        // A note that was not sent is kept, to be sent again.
+        if let (RoomWrite::Note { to, text }, Err(_), None) = (write, &outcome, &self.dialog) {
+            let mut editor = TextEditor::default();
+            editor.paste(&text);
+            self.dialog = Some(Dialog::Note { to, editor });
+        }
+        self.status = Some(outcome);
     }
 
     pub fn paste(&mut self, pasted: &str) {
-        if let ViewMode::Writing { draft, .. } = &mut self.mode {
-            draft.push_str(&text::plain(pasted));
+        if let Some(dialog) = &mut self.dialog {
+            dialog.paste(pasted);
         }
     }
 
-    fn browse(&mut self, code: KeyCode) -> Result<()> {
-        let session = self.selected().and_then(|row| row.session.clone());
-        let require_session = || Error::new("select a session or a claim first");
+    pub fn press(&mut self, key: KeyEvent) -> Option<AppEffect> {
+        let is_control = key.modifiers.contains(KeyModifiers::CONTROL);
+        self.status = None;
+        if is_control && key.code == KeyCode::Char('c') {
+            return Some(AppEffect::Quit);
+        }
+        if let Some(mut dialog) = self.dialog.take() {
+            match dialog.press(key) {
+                DialogOutcome::Open => self.dialog = Some(dialog),
+                DialogOutcome::Cancelled => {}
+                DialogOutcome::Write(write) => return Some(AppEffect::Write(write)),
+                DialogOutcome::Run(arguments) => return Some(AppEffect::Run(arguments)),
+            }
+        } else if let Some(reader) = &mut self.reader {
+            match key.code {
+                KeyCode::Esc | KeyCode::Enter | KeyCode::Char('q' | '?') => self.reader = None,
+                code => reader.top = reader.top.saturating_add_signed(lines_moved(code)),
+            }
+        } else if !is_control {
+            return self.browse(key.code).map_err(|error| self.status = Some(Err(error))).ok()?;
+        }
+        None
+    }
+
+    fn browse(&mut self, code: KeyCode) -> Result<Option<AppEffect>> {
+        let row = self.grid.selected().cloned().unwrap_or_default();
         match code {
-            KeyCode::Tab | KeyCode::Right | KeyCode::Char('l') => self.move_focus(1),
-            KeyCode::BackTab | KeyCode::Left | KeyCode::Char('h') => {
-                self.move_focus(self.panels.len() - 1);
-            }
-            KeyCode::Char('n') => {
-                let question =
-                    self.selected().and_then(|row| row.question).map(Addressee::Question);
-                let session = session.filter(|name| name != "you").map(Addressee::Session);
-                let to = question.or(session).unwrap_or(Addressee::All);
-                self.mode = ViewMode::Writing { to, draft: String::new() };
-            }
-            KeyCode::Char('a') => {
-                self.mode = ViewMode::Writing { to: Addressee::All, draft: String::new() }
-            }
-            KeyCode::Char('r') => {
-                let target = self.selected().and_then(|row| row.claim.clone());
-                let holder = session.filter(|_| target.is_some() || self.focus == 0);
-                self.mode =
-                    ViewMode::Releasing { holder: holder.ok_or_else(require_session)?, target };
-            }
-            KeyCode::Char('d') => {
-                let (name, room) = (session.ok_or_else(require_session)?, self.open_room()?);
-                let diff = room.recovery().diff_of(&room.recovery().require_named(&name)?, None)?;
-                let diff = if diff.is_empty() { "No unfinished work" } else { &diff };
-                self.show_text(format!("Diff of {name}"), diff);
-            }
+            KeyCode::Char('q') => return Ok(Some(AppEffect::Quit)),
+            KeyCode::Char('?') => self.read("Keys", &keys::help(), None),
+            KeyCode::Tab | KeyCode::Right | KeyCode::Char('l') => self.grid.move_focus(true),
+            KeyCode::BackTab | KeyCode::Left | KeyCode::Char('h') => self.grid.move_focus(false),
+            KeyCode::Esc if self.can_go_back() => self.show(None),
+            KeyCode::Enter if row.repository.is_some() => self.show(row.repository),
             KeyCode::Enter => {
-                let Some(row) = self.selected() else { return Ok(()) };
-                let detail = match row.item {
-                    Some(id) => self.open_room()?.sharing().read_item(id).map(|shown| {
-                        let file = shown.path.map(|path| format!("File: {}\n", path.display()));
-                        format!("{}\n{}{}", shown.item, file.unwrap_or_default(), shown.text)
-                    })?,
-                    None => row.detail.clone(),
+                if let Some(panel) = self.grid.selected().and(self.grid.focused()) {
+                    self.read(panel.title(), &row.detail, row.attachment);
+                }
+            }
+            code if lines_moved(code) != 0 => self.grid.move_selection(lines_moved(code)),
+            KeyCode::Char(key) if self.room.is_some() => return self.act_on(row, key),
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    fn act_on(&mut self, row: Row, key: char) -> Result<Option<AppEffect>> {
+        let session = || row.session.clone().ok_or_else(|| Error::new("select a session first"));
+        let agent = || {
+            let not_agents = || Error::new("select an agent's session first");
+            row.session.clone().filter(|name| !name.is_person()).ok_or_else(not_agents)
+        };
+        let editor = TextEditor::default();
+        match key {
+            'n' => {
+                let to = match (row.question, agent()) {
+                    (Some(id), Ok(asker)) => Addressee::Question { id, asker },
+                    (None, Ok(name)) => Addressee::Session(name),
+                    (_, Err(_)) => Addressee::All,
                 };
-                self.show_text(self.panels[self.focus].title.to_owned(), &detail);
+                self.dialog = Some(Dialog::Note { to, editor });
             }
-            code => self.select(self.position().saturating_add_signed(lines_moved(code))),
+            'a' => self.dialog = Some(Dialog::Note { to: Addressee::All, editor }),
+            'm' => return Ok(Some(AppEffect::Write(RoomWrite::MarkNotesRead))),
+            'r' if row.claim.is_some() || self.grid.focused().is_some_and(PanelKind::leads) => {
+                self.dialog = Some(Dialog::Release { holder: session()?, target: row.claim });
+            }
+            'r' => return Err(Error::new("select a session or a claim first")),
+            'd' => {
+                let name = session()?;
+                self.read(&format!("Diff of {name}"), "", Some(RowAttachment::SessionDiff(name)));
+            }
+            'D' => self.read("Diff by author", "", Some(RowAttachment::WholeDiff)),
+            'c' => self.dialog = Some(Dialog::Commit { session: session()?, editor }),
+            'u' => return Ok(Some(AppEffect::Run(vec!["undo".into(), agent()?.to_string()]))),
+            'H' => self.dialog = Some(self.ask_whom_to_hand(agent()?)?),
+            'L' => {
+                let missing =
+                    || Error::new("select an attached branch, or a session in one, first");
+                self.dialog = Some(Dialog::Land(row.worktree.ok_or_else(missing)?));
+            }
+            _ => {}
         }
-        Ok(())
+        Ok(None)
     }
 
-    /// Sends the note, or releases the claims.
-    fn submit(&self) -> Result<String> {
-        let room = self.open_room()?;
-        let person = room.person()?;
-        match &self.mode {
-            ViewMode::Writing { to: Addressee::Question(id), draft } => {
-                person.board().answer_question(*id, &person.room.sanitize(draft)?)?;
-                room.sharing().wake_by_command().map(|()| format!("Answered {id}"))
-            }
-            ViewMode::Writing { to, draft } => {
-                let to = Some(to.to_string());
-                let sent = person.sharing().send_note(&NoteDraft {
-                    text: draft,
-                    to: to.as_deref(),
-                    reply_to: None,
-                    pin: None,
-                })?;
-                room.sharing().wake_by_command()?;
-                let names = text::list(sent.queued_for.iter().map(|(name, _)| name), 4);
-                let names = if names.is_empty() { "whoever joins within the hour" } else { &names };
-                Ok(format!("{} is queued for {names}", sent.id))
-            }
-            ViewMode::Releasing { holder, target } => {
-                let released = person.claims().release(target.as_slice(), Some(holder))?;
-                Ok(format!("Released {} of {holder}", text::count(released.len(), "claim")))
-            }
-            ViewMode::Browsing | ViewMode::Reading { .. } => Ok(String::new()),
+    /// Offers the other live sessions, and then the agents that are installed.
+    fn ask_whom_to_hand(&self, from: SessionName) -> Result<Dialog> {
+        let snapshot = self.room.iter().flat_map(|room| &room.snapshot);
+        let live = snapshot.flat_map(|it| &it.dashboard.peers).map(|peer| &peer.session);
+        let others = live.filter(|it| !it.is_person() && !it.is_worker() && it.name != from);
+        let sessions = others.map(|it| HandoffChoice {
+            name: it.name.to_string(),
+            about: format!("({}) {}", it.state.word(), panels::task_of(it)),
+        });
+        let installed = agents::ALL.iter().filter(|agent| agent.profile().find_cli().is_some());
+        let agents = installed.map(|agent| HandoffChoice {
+            name: agent.id().to_owned(),
+            about: format!("opens {} on this terminal", agent.profile().title),
+        });
+        let choices: Vec<_> = sessions.chain(agents).collect();
+        if choices.is_empty() {
+            return Err(Error::new("no other session is here, and no agent is installed"));
         }
+        Ok(Dialog::Handoff { from, choices, position: 0 })
     }
 
-    fn open_room(&self) -> Result<Room> {
-        Room::open(self.repo.clone(), Environment::read(), room::BUSY_TIMEOUT)
+    fn read(&mut self, title: &str, text: &str, attachment: Option<RowAttachment>) {
+        let (title, text) = (title.to_owned(), Document::of_text(text));
+        self.reader = Some(Reader { title, text, attachment, top: 0 });
     }
 
-    fn show_text(&mut self, title: String, content: &str) {
-        let lines = text::plain(content).lines().map(|line| line.replace('\t', "    ")).collect();
-        self.mode = ViewMode::Reading { title, lines, top: 0 };
-    }
-
-    fn move_focus(&mut self, steps: usize) {
-        self.selections[self.focus] = ListState::default();
-        self.focus = (self.focus + steps) % self.panels.len();
-    }
-
-    pub fn position(&self) -> usize {
-        self.selections[self.focus].selected().unwrap_or(0)
-    }
-
-    fn selected(&self) -> Option<&Row> {
-        self.panels[self.focus].rows.get(self.position())
-    }
-
-    pub fn select(&mut self, position: usize) {
-        let last = self.panels[self.focus].rows.len().checked_sub(1);
-        self.selections[self.focus].select(last.map(|last| position.min(last)));
+    /// Shows a checkout's room, or the list of repositories with the one just left selected.
+    fn show(&mut self, root: Option<PathBuf>) {
+        let shown = root.map(|root| ShownRoom {
+            root,
+            snapshot: None,
+            costs: SessionCosts::default(),
+            palette: Palette::default(),
+        });
+        let left = self.room.take().map(|room| room.root);
+        *self = Self { repositories: self.repositories.take(), room: shown, ..Self::default() };
+        self.refresh_rows();
+        self.grid.select_first(|row| left.is_some() && row.repository == left);
     }
 }
 
