@@ -164,6 +164,12 @@ pub fn concern(tx: &Tx<'_>, finding: FindingId, session: SessionId) -> Result<bo
     Ok(tx.execute(sql, params![session, finding, FindingResponse::Told])? > 0)
 }
 
+/// Makes a finding another session's concern in place of this one's.
+pub fn hand_over(tx: &Tx<'_>, finding: FindingId, from: SessionId, to: SessionId) -> Result<()> {
+    tx.execute("DELETE FROM concerns WHERE session = ? AND finding = ?", params![from, finding])?;
+    concern(tx, finding, to).map(drop)
+}
+
 pub fn concerned(db: &Db, finding: FindingId) -> Result<Vec<SessionId>> {
     db.rows("SELECT session FROM concerns WHERE finding = ?", [finding], |row| row.get(0))
 }

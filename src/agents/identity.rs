@@ -42,6 +42,11 @@ impl Identity {
         Self::new(agent, SessionKey::Latest(host.pid), Some(host), None)
     }
 
+    pub fn opening(agent: &dyn Agent, host: Process) -> Self {
+        let (agent, key) = (AgentName::new(agent.id()), SessionKey::Opening(host.pid));
+        Self { agent, key, host: Some(host), conversation: None }
+    }
+
     pub fn of_worker(agent: &dyn Agent, lock: &str) -> Self {
         let (agent, key) = (AgentName::new(agent.id()), SessionKey::Worker(lock.to_owned()));
         Self { agent, key, host: None, conversation: None, transcript: None }
@@ -113,6 +118,8 @@ pub enum SessionKey {
     /// The caller knows only this process id. It stands for the agent's most recently seen session,
     /// preferably one in that process. With no session at all, it is the same as `Pid`.
     Latest(u32),
+    /// The process that is about to become an agent. That agent's first call replaces this key.
+    Opening(u32),
     /// The person, of whom there is only one.
     Person,
 }
@@ -124,6 +131,7 @@ impl ToSql for SessionKey {
             Self::Id(id) => format!("id:{id}"),
             Self::Lock(name) => format!("lock:{name}"),
             Self::Worker(name) => format!("seat:{name}"),
+            Self::Opening(pid) => format!("opening:{pid}"),
             Self::Person => String::new(),
         };
         stored.to_sql(column)
@@ -137,6 +145,7 @@ impl FromSql for SessionKey {
             Some(("id", id)) => Ok(Self::Id(id.to_owned())),
             Some(("lock", name)) => Ok(Self::Lock(name.to_owned())),
             Some(("seat", name)) => Ok(Self::Worker(name.to_owned())),
+            Some(("opening", pid)) => pid.parse().map(Self::Opening).map_err(FromSqlError::other),
             Some(_) => Err(FromSqlError::InvalidType),
             None => Ok(Self::Person),
         }

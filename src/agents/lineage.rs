@@ -4,6 +4,7 @@ use super::identity::Caller;
 use crate::sys::process::{self, Process};
 
 /// Where a caller was started from. It tells which session, if any, launched a new one.
+#[derive(Default)]
 pub struct Lineage {
     /// The sessions that its inherited variables point to.
     pub shells: Vec<Caller>,

@@ -132,6 +132,11 @@ pub trait Agent: Sync {
         Vec::new()
     }
 
+    /// The last arguments for opening it with a first prompt. `None` if it has no way to take one.
+    fn prompt_arguments(&self, _prompt: &str) -> Option<Vec<String>> {
+        None
+    }
+
     /// Whether one of its [`Wiring::generated_files`] is still as generated, and so safe to delete.
     fn is_as_generated(&self, _file: &Path) -> bool {
         true

@@ -199,6 +199,17 @@ pub fn release(tx: &Tx<'_>, claim: &Claim, by: SessionId) -> Result<()> {
     )
 }
 
+/// Makes all of one session's claims another's. Each keeps its age, which decides between claims.
+pub fn hand_over(tx: &Tx<'_>, from: SessionId, to: SessionId) -> Result<()> {
+    let own = held_by(tx, to)?;
+    for claim in held_by(tx, from)? {
+        if own.iter().any(|it| it.target == claim.target && it.origin == claim.origin) {
+            supersede(tx, &claim)?;
+        }
+    }
+    tx.execute("UPDATE claims SET session = ? WHERE session = ?", [to, from]).map(drop)
+}
+
 /// Ends a claim that a newer one replaces.
 pub fn supersede(tx: &Tx<'_>, claim: &Claim) -> Result<()> {
     tx.execute("DELETE FROM claims WHERE id = ?", [claim.id])?;

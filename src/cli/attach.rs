@@ -2,20 +2,17 @@
 
 use std::borrow::Cow;
 use std::ffi::OsString;
-use std::path::Path;
-use std::process::Command;
 
 use serde::Serialize;
 
+use super::open_agent::Opener;
 use super::terminal::{GOOD, Terminal, paint};
 use crate::agents::{self, Agent};
-use crate::connect::attached;
 use crate::error::{Error, Result};
 use crate::git::{Branch, Repo};
 use crate::ids::WorktreeName;
 use crate::room::Room;
 use crate::room::worktrees::{AttachOptions, Attached, require_attachable};
-use crate::sys::process::{Process, forget_repository};
 use crate::text;
 use crate::worktree::{Worktree, ports};
 
@@ -43,7 +40,8 @@ impl AttachArgs {
         let agent = agents::require(&self.agent)?;
         let name = self.name.as_deref().map(str::parse).transpose()?;
         require_attachable(&Repo::discover(&super::cwd()?)?)?;
-        let program = (!self.no_launch).then(|| find_program(agent)).transpose()?;
+        let opener =
+            (!self.no_launch).then(|| Opener::find(agent, "give `--no-launch`")).transpose()?;
         let room = super::open_room(terminal)?;
         let attached = super::caller(&room)?
             .worktrees()
@@ -66,7 +64,7 @@ impl AttachArgs {
         }
         self.set_up(&room, &attached, terminal)?;
 
-        let Some(program) = program else {
+        let Some(opener) = opener else {
             let branch = attached.worktree.branch();
             let path = root.to_string_lossy();
             terminal.report(&AttachJson { name, branch, path, target, port: *port }, []);
@@ -74,20 +72,7 @@ impl AttachArgs {
             return Ok(());
         };
         terminal.hint(&format!("when its work is ready, run `huddle land {name}`"));
-        let mut command = Command::new(&program);
-        command.args(attached::launch_arguments(
-            &room.repo,
-            agent,
-            &attached.checkout,
-            &self.arguments,
-        )?);
-        command.current_dir(root).env("PWD", root).env(ports::VARIABLE, port.to_string());
-        forget_repository(&mut command);
-        if let Some(process) = Process::find(std::process::id()) {
-            room.worktrees().record_launch(&attached.worktree, process)?;
-        }
-        drop(room);
-        Err(exec_agent(command, &program))
+        opener.open(room, &attached.checkout, Some(&attached.worktree), &self.arguments)
     }
 
     /// Runs the setup command, after showing it and asking: a cloned repository can set it to
@@ -137,29 +122,6 @@ fn describe(attached: &Attached, agent: &dyn Agent) -> Vec<String> {
         format!("Connected {} to this repository; `huddle disconnect` undoes that", agent.title())
     }));
     lines
-}
-
-fn find_program(agent: &dyn Agent) -> Result<std::path::PathBuf> {
-    let profile = agent.profile();
-    profile.find_cli().ok_or_else(|| {
-        Error::new(format!("`{}` is not on PATH", profile.programs[0]))
-            .detail("nothing was changed")
-            .hint(format!("install it with `huddle setup {}`, or give `--no-launch`", profile.id))
-    })
-}
-
-/// Replaces this process with the agent, which thus gets the terminal and the signals, and sets the
-/// exit code. Returns only if the agent cannot be started.
-fn exec_agent(mut command: Command, program: &Path) -> Error {
-    let failure = cfg_select! {
-        unix => std::os::unix::process::CommandExt::exec(&mut command),
-        _ => match command.status() {
-            Ok(status) => std::process::exit(status.code().unwrap_or(1)),
-            Err(failure) => failure,
-        },
-    };
-    Error::new(format!("cannot start `{}`: {failure}", program.display()))
-        .hint("check that it runs by itself")
 }
 
 #[derive(Serialize)]

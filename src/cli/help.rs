@@ -10,7 +10,7 @@ use crate::text;
 pub const GROUPS: &[(&str, &[&str])] = &[
     ("Every day", &["status", "view", "peers", "note", "add", "changes", "commit", "undo"]),
     ("Set up", &["demo", "setup", "connect", "doctor", "agents", "disconnect"]),
-    ("Share a checkout", &["claim", "release", "test", "restore"]),
+    ("Share a checkout", &["claim", "release", "test", "handoff", "restore"]),
     ("Share what you know", &["notes", "ctx", "contract", "memory"]),
     ("Work on branches", &["attach", "radar", "land", "detach"]),
     ("Work as a team", &["board", "discuss", "join", "race"]),

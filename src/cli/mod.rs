@@ -17,6 +17,7 @@ mod detach;
 mod disconnect;
 mod discuss;
 mod doctor;
+mod handoff;
 mod help;
 mod hook;
 mod join;
@@ -29,6 +30,7 @@ mod misuse;
 mod needs;
 mod note;
 mod notes;
+mod open_agent;
 mod peers;
 mod race;
 mod radar;
@@ -101,6 +103,7 @@ enum Command {
     Test(test::TestArgs),
     Undo(undo::UndoArgs),
     Restore(restore::RestoreArgs),
+    Handoff(handoff::HandoffArgs),
     Board(board::BoardArgs),
     Discuss(discuss::DiscussArgs),
     Story(story::StoryArgs),
@@ -213,6 +216,7 @@ impl Command {
                 command.run(terminal);
                 Ok(())
             }
+            Self::Handoff(command) => command.run(terminal),
             Self::Board(command) => command.run(terminal),
             Self::Discuss(command) => command.run(terminal),
             Self::Story(command) => command.run(terminal),

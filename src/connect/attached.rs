@@ -34,7 +34,7 @@ pub fn forget_removed(repo: &Repo) -> Result<()> {
     plan.apply()
 }
 
-/// The arguments that start an agent in a worktree with all of its wiring.
+/// The arguments that start an agent in a checkout with all of its wiring.
 pub fn launch_arguments(
     repo: &Repo,
     agent: &dyn Agent,
@@ -54,7 +54,8 @@ pub fn launch_arguments(
             missing.push(config);
         }
     }
-    let checkouts: Vec<_> = main.iter().chain([worktree]).map(|each| each.root.as_path()).collect();
+    let mut checkouts: Vec<_> = main.iter().chain([worktree]).map(|it| it.root.as_path()).collect();
+    checkouts.dedup();
     let added = project.with_target(WiringScope::Local, &|_| true, |target| {
         let launch =
             WorktreeLaunch { target, checkouts: &checkouts, missing: &missing, own_arguments };

@@ -34,6 +34,11 @@ pub enum Event {
     Done {
         summary: String,
     },
+    /// The person has given one session's task and work to another.
+    HandedOver {
+        from: SessionId,
+        to: SessionId,
+    },
 
     // Claims. A target is as it is shown, such as `src/**` or `port:3000`.
     Claimed {

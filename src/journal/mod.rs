@@ -35,6 +35,6 @@ pub use self::queries::{
     files_changed_by, history, in_folder, last_id, last_recovery, latest, newest, paths_in,
     was_edited_on,
 };
-pub use self::record::{complete_plan, drop_plan, mark_undone, reassign, record, save};
+pub use self::record::{complete_plan, drop_plan, hand_over, mark_undone, reassign, record, save};
 pub use self::snapshot::{FileVersion, Snapshot};
 pub use self::weaving::lines_written_by;

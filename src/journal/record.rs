@@ -1,8 +1,10 @@
 //! Writes the journal's rows. The contents that they name must be stored by then, as [`super::Blob`]s.
 
+use std::collections::BTreeSet;
+
 use rusqlite::params;
 
-use super::{Edit, EditId, EditKind, FileVersion, Operation};
+use super::{Edit, EditId, EditKind, FileVersion, Operation, UncommittedWork};
 use crate::error::Result;
 use crate::events::{self, Event};
 use crate::git::{Location, RepoPath};
@@ -89,6 +91,31 @@ pub fn reassign(tx: &Tx<'_>, edit: &Edit, to: SessionId, by: SessionId) -> Resul
     tx.execute(sql, params![to, kind, edit.id])?;
     super::file_lines::forget(tx, &edit.checkout, &edit.path)?;
     events::record(tx, by, &Event::Reassigned { path: edit.path.clone(), to })
+}
+
+/// Makes one session's part in a file's uncommitted work another's.
+pub fn hand_over(
+    tx: &Tx<'_>,
+    file: &Location,
+    work: &UncommittedWork,
+    from: SessionId,
+    to: SessionId,
+) -> Result<()> {
+    let lines = work.lines.as_ref();
+    let oldest = work.edits.iter().map(|edit| edit.id).chain(lines.map(|it| it.first_edit)).min();
+    let Some(oldest) = oldest else { return Ok(()) };
+    let old_name = lines.and_then(|it| it.renamed.as_ref()).map(|it| it.from.clone());
+    let heir = |session: SessionId| if session == from { to } else { session };
+    for file in [file.clone()].into_iter().chain(old_name.map(|path| file.checkout.at(path))) {
+        for edit in super::changes(tx, &file)?.iter().take_while(|edit| edit.id >= oldest) {
+            let suspects: BTreeSet<SessionId> = edit.suspects.iter().copied().map(heir).collect();
+            let suspects = (suspects.len() > 1).then(|| serde_json::to_string(&suspects));
+            let sql = "UPDATE edits SET session = ?, suspects = ? WHERE id = ?";
+            tx.execute(sql, params![heir(edit.session), suspects.transpose()?, edit.id])?;
+        }
+        super::file_lines::forget(tx, &file.checkout.id, &file.path)?;
+    }
+    Ok(())
 }
 
 fn log(tx: &Tx<'_>, session: SessionId, kind: EditKind, path: &RepoPath) -> Result<()> {

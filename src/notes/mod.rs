@@ -110,6 +110,20 @@ pub fn unread_by_person(db: &Db) -> Result<Vec<Note>> {
     db.rows(sql, [SessionId::PERSON], Note::from_row)
 }
 
+/// The latest notes to a session whose senders have not heard from it since, oldest first.
+pub fn unanswered_by(db: &Db, session: SessionId, since: Timestamp, max: u32) -> Result<Vec<Note>> {
+    let sql = select_notes!(
+        "WHERE notes.recipient = ?1 AND notes.sent_at >= ?2 AND NOT EXISTS (
+             SELECT * FROM notes reply JOIN inbox ON inbox.note = notes.id AND inbox.session = ?1
+             WHERE reply.sender = ?1 AND reply.recipient = notes.sender AND reply.id > notes.id
+                 AND inbox.delivered_at IS NOT NULL
+         ) ORDER BY notes.id DESC LIMIT ?3"
+    );
+    let mut notes = db.rows(sql, params![session, since, max], Note::from_row)?;
+    notes.reverse();
+    Ok(notes)
+}
+
 pub fn pinned_on(db: &Db, item: ItemId) -> Result<Vec<Note>> {
     db.rows(select_notes!("WHERE item = ? ORDER BY notes.id"), [item], Note::from_row)
 }

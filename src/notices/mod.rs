@@ -1,6 +1,7 @@
 //! The words of what Huddle itself tells a session.
 
 pub mod board;
+pub mod handoff;
 
 use std::collections::BTreeSet;
 

@@ -12,6 +12,7 @@ pub mod attention;
 pub mod costs;
 pub mod dashboard;
 mod handles;
+pub mod handoff;
 pub mod history;
 pub mod maintenance;
 pub mod overview;

@@ -131,6 +131,13 @@ pub fn forget_stops_of(tx: &Tx<'_>, session: SessionId) -> Result<()> {
     Ok(())
 }
 
+/// Makes one session's commits, stashes and unfinished merge another's.
+pub fn hand_over(tx: &Tx<'_>, from: SessionId, to: SessionId) -> Result<()> {
+    let sql = "UPDATE OR REPLACE marks SET session = ?
+               WHERE session = ? AND kind IN ('committed', 'stashed', 'began operation')";
+    tx.execute(sql, [to, from]).map(drop)
+}
+
 pub fn forget_all_of(tx: &Tx<'_>, session: SessionId) -> Result<()> {
     tx.execute("DELETE FROM marks WHERE session = ?", [session])?;
     Ok(())

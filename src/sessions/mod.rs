@@ -6,6 +6,7 @@ pub mod heads;
 mod liveness;
 pub mod marks;
 pub mod needs;
+pub mod prompts;
 
 use rusqlite::{Row, params};
 
@@ -139,6 +140,26 @@ pub fn find(db: &Db, identity: &Identity) -> Result<Option<Session>> {
     }
     let sql = "SELECT * FROM sessions WHERE agent = ? AND key = ? AND state != 'ended'";
     db.row(sql, params![identity.agent, identity.key], Session::from_row)
+}
+
+/// The session that a hand-off has made ready for the agent which one of these processes started.
+pub fn awaiting_agent(
+    db: &Db,
+    agent: &AgentName,
+    ancestors: &[Process],
+) -> Result<Option<Session>> {
+    Ok(live(db)?.into_iter().find(|session| {
+        matches!(session.key, SessionKey::Opening(_))
+            && session.agent == *agent
+            && session.host.is_some_and(|host| ancestors.contains(&host))
+    }))
+}
+
+/// The agent's session that was last seen in a checkout, live or not.
+pub fn last_in(db: &Db, checkout: &CheckoutId) -> Result<Option<Session>> {
+    let sql =
+        "SELECT * FROM sessions WHERE checkout = ? AND id != ? ORDER BY seen_at DESC, id DESC";
+    db.row(sql, params![checkout, SessionId::PERSON], Session::from_row)
 }
 
 /// The session that last ran this identity's conversation.

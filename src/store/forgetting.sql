@@ -25,6 +25,8 @@ DELETE FROM checkout_roots WHERE ?1 AND checkout NOT IN (SELECT checkout FROM ed
 DELETE FROM weaves WHERE ?1 AND last_edit NOT IN (SELECT id FROM edits);
 DELETE FROM known_edits WHERE ?1
     AND NOT EXISTS (SELECT * FROM sessions WHERE id = session AND state != 'ended' AND turn_edit < edit);
+DELETE FROM prompts
+WHERE session IN (SELECT id FROM sessions WHERE state = 'ended' AND seen_at < ?1);
 DELETE FROM conversations
 WHERE session IN (SELECT id FROM sessions WHERE state = 'ended' AND seen_at < ?1);
 -- Each agent's last session stays, so that no name is given out twice.

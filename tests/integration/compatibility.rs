@@ -74,7 +74,7 @@ fn the_json_of_every_command_keeps_its_shape() {
         contract diff|add ../build.log|ctx|ctx show ctx-1|ctx search error|ctx rm ctx-1|memory|\
         memory --remember so|changes --diff|restore a.rs --list|undo claude-1 --yes|restore a.rs --yes|\
         board|board add more --file b.rs --after 1|board patterns|discuss|discuss show 1|story|\
-        test you -- true|status|commit you -m Work|join --resume|race more --keep|cost|lessons|radar|\
+        handoff claude-1 codex-1 --yes|test you -- true|status|commit you -m Work|join --resume|race more --keep|cost|lessons|radar|\
         attach codex --name ui --no-launch|land ui|detach ui|agents|\
         connect gemini --yes|connect --print|disconnect --yes|doctor aider";
     let shapes = commands.split('|').map(|command| {

@@ -17,7 +17,7 @@ fn ago(age: Duration) -> String {
 }
 
 /// A line of Claude's, for a response with this many tokens of output.
-fn claude_line(id: &str, output: u32) -> Value {
+pub fn claude_line(id: &str, output: u32) -> Value {
     json!({
         "type": "assistant", "timestamp": ago(Duration::ZERO), "requestId": format!("req_{id}"),
         "message": {
@@ -33,7 +33,7 @@ fn codex_line(kind: &str, payload: Value) -> Value {
     line
 }
 
-fn codex_record(id: &str, output: u32) -> Value {
+pub fn codex_record(id: &str, output: u32) -> Value {
     let usage = json!({"input_tokens": 0, "output_tokens": output});
     codex_line("token_usage_record", json!({"response_id": id, "model": "gpt-5", "usage": usage}))
 }
@@ -55,7 +55,7 @@ fn append_bytes(file: &Path, bytes: impl AsRef<[u8]>) {
     file.write_all(bytes.as_ref()).unwrap();
 }
 
-fn append(file: &Path, lines: &[Value]) {
+pub fn append(file: &Path, lines: &[Value]) {
     for line in lines {
         append_bytes(file, format!("{line}\n"));
     }

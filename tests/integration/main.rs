@@ -23,6 +23,7 @@ mod faults;
 mod generated_configs;
 mod guard_warnings;
 mod guide;
+mod handoff;
 mod hook_failures;
 mod hook_wiring;
 mod interleaving;

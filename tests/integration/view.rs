@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
+use crate::cost::{append, claude_line, codex_record};
 use crate::fixture::{
     HUDDLE, Project, Screen, Session, assert_mentions, eventually, mask_ages, run,
 };
@@ -106,6 +107,19 @@ fn no_size_of_terminal_breaks_any_screen() {
         screen.shows(title);
     }
     assert_eq!(screen.press("\x03").exit_code(), 0);
+}
+
+#[test]
+fn each_session_shows_its_last_message_and_its_cost() {
+    let project = Project::new();
+    let (claude, codex) = (project.claude(), project.codex());
+    claude.hook("Stop", json!({"last_assistant_message": "The tax is in."}));
+    append(&claude.transcript(), &[claude_line("a", 40_000)]);
+    append(&codex.transcript(), &[codex_record("b", 50_000)]);
+
+    let mut screen = view(&project, &[]);
+    screen.shows("$1.50");
+    assert_in_order(&screen, &["$1.50", "claude-1", "$1.00", "The tax is in.", "$0.50"]);
 }
 
 #[test]

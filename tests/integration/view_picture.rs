@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::json;
 use vt100::{Cell, Color};
 
+use crate::cost::{append, claude_line, codex_record};
 use crate::fixture::{HUDDLE, Project, Screen, Session, run};
 
 const ROWS: u16 = 36;
@@ -19,14 +20,8 @@ const TAX: &str = "src/billing/tax.rs";
 fn write_the_picture_of_the_view() {
     let project = Project::new();
     let _sessions = a_morning_in_a_shop(&project);
-    if let Ok(file) = std::env::var("HOLD") {
-        std::fs::write(&file, project.outside.to_str().unwrap()).unwrap();
-        while std::path::Path::new(&file).exists() {
-            std::thread::sleep(Duration::from_millis(200));
-        }
-    } // TEMP
     let mut screen = Screen::open(project.command(HUDDLE).arg("view"));
-    screen.resize(ROWS, COLUMNS).shows("Preview").press("\t\t").shows("codex-1  │+");
+    screen.resize(ROWS, COLUMNS).shows("Preview").shows("$").press("\t\t").shows("codex-1  │+");
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/view.svg");
     std::fs::write(path, svg(&screen.picture())).unwrap();
 }
@@ -81,6 +76,12 @@ fn a_morning_in_a_shop(project: &Project) -> [Session<'_>; 4] {
     a.prompt("Regenerate them");
     let call = json!({"tool_name": "Bash", "tool_input": {"command": "rm -r tests/invoices && cargo test"}});
     a.hook("PermissionRequest", call);
+    for (session, output) in [(&a, 61_000), (&c, 17_000)] {
+        append(&session.transcript(), &[claude_line(&session.id, output)]);
+    }
+    for (session, output) in [(&b, 42_000), (&d, 88_000)] {
+        append(&session.transcript(), &[codex_record(&session.id, output)]);
+    }
     minutes_pass(1);
     [a, b, c, d]
 }

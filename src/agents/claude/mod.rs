@@ -79,6 +79,10 @@ impl Agent for Claude {
         Some(self)
     }
 
+    fn prompt_arguments(&self, prompt: &str) -> Option<Vec<String>> {
+        Some(vec!["--".to_owned(), prompt.to_owned()])
+    }
+
     fn headless(&self) -> Option<&dyn Headless> {
         Some(self)
     }

@@ -89,6 +89,10 @@ impl Agent for Copilot {
         Some(self)
     }
 
+    fn prompt_arguments(&self, prompt: &str) -> Option<Vec<String>> {
+        Some(vec![format!("--interactive={prompt}")])
+    }
+
     fn headless(&self) -> Option<&dyn Headless> {
         Some(self)
     }

@@ -62,6 +62,10 @@ impl Agent for Gemini {
         Some(self)
     }
 
+    fn prompt_arguments(&self, prompt: &str) -> Option<Vec<String>> {
+        Some(vec![format!("--prompt-interactive={prompt}")])
+    }
+
     fn headless(&self) -> Option<&dyn Headless> {
         Some(self)
     }

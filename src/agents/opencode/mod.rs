@@ -69,6 +69,10 @@ impl Agent for OpenCode {
         Some(self)
     }
 
+    fn prompt_arguments(&self, prompt: &str) -> Option<Vec<String>> {
+        Some(vec![format!("--prompt={prompt}")])
+    }
+
     fn headless(&self) -> Option<&dyn Headless> {
         Some(self)
     }

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use ratatui::crossterm::event::Event;
 
 use super::attachment::{RowAttachment, Section};
-use super::snapshot::{self, RepositoryGlance, RoomSnapshot, SessionCosts};
+use super::snapshot::{RepositoryGlance, RoomSnapshot, SessionCosts};
 use super::writes::RoomWrite;
 use crate::error::Result;
 use crate::git::Repo;
@@ -139,7 +139,7 @@ impl RoomLink {
     fn send_costs(&self) {
         while !self.cancel.is_cancelled() {
             // `huddle cost` is where a failure is shown.
-            if let Ok(costs) = open_room(&self.root).and_then(|room| snapshot::load_costs(&room)) {
+            if let Ok(costs) = open_room(&self.root).and_then(|it| it.costs().refresh_by_session()) {
                 self.send(RoomUpdate::Costs(costs));
             }
             thread::sleep(COSTS_PERIOD);

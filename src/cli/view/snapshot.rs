@@ -14,6 +14,7 @@ use crate::room::summary::RoomSummary;
 use crate::sessions::{NeedsYou, Session};
 use crate::settings::Environment;
 use crate::sys::time::Timestamp;
+use crate::usage::Spending;
 
 pub struct RoomSnapshot {
     pub dashboard: Dashboard,
@@ -22,8 +23,7 @@ pub struct RoomSnapshot {
     pub activity: Vec<Moment>,
 }
 
-/// In dollars.
-pub type SessionCosts = BTreeMap<SessionName, f64>;
+pub type SessionCosts = BTreeMap<SessionName, Spending>;
 
 pub struct RepositoryGlance {
     pub root: PathBuf,
@@ -93,6 +93,3 @@ impl SessionNeed {
         Some(Self { session: session.name.clone(), need: need?.clone() })
     }
 }
-pub fn load_costs(_: &Room) -> Result<SessionCosts> {
-    Ok(SessionCosts::new())
-} // TEMP

@@ -110,6 +110,10 @@ fn retell(events: &[LoggedEvent], history: &EventHistory<'_>) -> Option<(Theme, 
         }
         Event::Undid { path } => (Theme::Task, format!("undid the work in {path}")),
         Event::Restored { path } => (Theme::Task, format!("restored {path}")),
+        Event::HandedOver { from, to } => {
+            let (from, to) = (history.session_name(*from)?, history.session_name(*to)?);
+            (Theme::Task, format!("handed {from}'s work to {to}"))
+        }
         Event::Reassigned { path, to } => {
             (Theme::Task, format!("gave the work in {path} to {}", history.session_name(*to)?))
         }

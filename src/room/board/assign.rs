@@ -10,8 +10,9 @@ use crate::error::{Error, Result};
 use crate::ids::TaskId;
 use crate::room::ActiveSession;
 use crate::room::claims::{Blocker, ClaimCheck, ClaimRequest, Wanted};
+use crate::sessions::{self, Session};
 use crate::store::{Db, Tx};
-use crate::{findings, sessions, text};
+use crate::{findings, text};
 
 pub enum TakeOutcome {
     Taken(TaskId),
@@ -164,6 +165,19 @@ impl Board<'_, &ActiveSession<'_>> {
 
     pub(in crate::room) fn own_tasks(&self, db: &Db) -> Result<Vec<Task>> {
         store::tasks_in_hands_of(db, self.session.id)
+    }
+
+    /// Takes the tasks that are in another session's hands. Their claims have to move with them.
+    pub(in crate::room) fn take_tasks_of(&self, tx: &Tx<'_>, from: &Session) -> Result<()> {
+        let (me, former) = (self.session.to_ref(), SessionRef::from(from));
+        self.with_effects(tx, me.id, |context, effects| {
+            for mut task in store::tasks_in_hands_of(tx, from.id)? {
+                task.give_back(&former, &format!("the user handed it to {}", me.name), effects);
+                task.take(&me, None, context, effects);
+                store::save(tx, &task)?;
+            }
+            Ok(())
+        })
     }
 
     /// For a session that has moved to another checkout, and left its claims behind.

@@ -92,7 +92,7 @@ impl Recovery<'_, &ActiveSession<'_>> {
         Ok(())
     }
 
-    fn move_claim(
+    pub(in crate::room) fn move_claim(
         &self,
         tx: &Tx<'_>,
         file: &Location,

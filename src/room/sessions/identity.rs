@@ -48,12 +48,13 @@ impl<'a, S> Sessions<'a, S> {
         {
             return self.room.activate(session.clone(), &caller.speaker);
         }
+        let lineage = if known.is_some() { Lineage::default() } else { lineage() };
         let launched_by =
-            if known.is_some() { None } else { self.launcher_of(identity, lineage())? };
+            if known.is_some() { None } else { self.launcher_of(identity, &lineage)? };
         let session = self.room.store.write(|tx| {
             let session = match sessions::find(tx, identity)? {
                 Some(session) => session,
-                None => self.register(tx, identity, launched_by)?,
+                None => self.register(tx, identity, &lineage, launched_by)?,
             };
             conversations::remember(tx, session.id, identity)?;
             sessions::update(tx, session.id, |it| (it.host, it.guarded) = facts(it))
@@ -105,12 +106,13 @@ impl<'a, S> Sessions<'a, S> {
         &self,
         tx: &Tx<'_>,
         identity: &Identity,
+        lineage: &Lineage,
         launched_by: Option<SessionId>,
     ) -> Result<Session> {
-        let mut session = match sessions::of_conversation(tx, identity)? {
-            Some(resumed) if resumed.state == SessionState::Ended => resumed,
-            _ => sessions::create(tx, identity)?,
-        };
+        let resumed =
+            sessions::of_conversation(tx, identity)?.filter(|it| it.state == SessionState::Ended);
+        let known = sessions::awaiting_agent(tx, &identity.agent, &lineage.ancestors)?.or(resumed);
+        let mut session = known.map_or_else(|| sessions::create(tx, identity), Ok)?;
         session.launched_by = launched_by;
         sessions::revive(tx, &mut session, identity, &self.room.repo.here().id)?;
         inbox::catch_up(tx, session.id)?;
@@ -118,24 +120,27 @@ impl<'a, S> Sessions<'a, S> {
     }
 
     /// The session from whose shell a newcomer was launched.
-    fn launcher_of(&self, newcomer: &Identity, lineage: Lineage) -> Result<Option<SessionId>> {
-        let Lineage { shells: mut outer, ancestors } = lineage;
+    fn launcher_of(&self, newcomer: &Identity, lineage: &Lineage) -> Result<Option<SessionId>> {
+        let mut outer: Vec<&Caller> = lineage.shells.iter().collect();
         // A hook inherits the variables of its own agent's shell too.
         outer.retain(|caller| {
             caller.identity.key != newcomer.key
                 && !matches!(caller.identity.key, SessionKey::Latest(_))
         });
-        let by_variables = self.innermost(&outer)?.map(|(_, session)| session);
+        let by_variables = self.innermost(outer)?.map(|(_, session)| session);
         let candidates = by_variables.into_iter().chain(launchers_by_ancestry(
             &self.room.store,
             newcomer,
-            &ancestors,
+            &lineage.ancestors,
         )?);
         Ok(candidates.max_by_key(|session| session.joined_at).map(|session| session.id))
     }
 
     /// Of the sessions that nested shells' variables point to, the inner one joined last.
-    fn innermost<'c>(&self, callers: &'c [Caller]) -> Result<Option<(&'c Caller, Session)>> {
+    fn innermost<'c>(
+        &self,
+        callers: impl IntoIterator<Item = &'c Caller>,
+    ) -> Result<Option<(&'c Caller, Session)>> {
         let mut known = Vec::new();
         for caller in callers {
             known.extend(

@@ -30,7 +30,7 @@ pub enum Arrival {
 impl<S> Sharing<'_, S> {
     /// When a note would reach the session. Call this before queueing the note, since a listener
     /// may wake the session at once.
-    pub(super) fn arrival(&self, session: &Session, is_direct: bool) -> Arrival {
+    pub(in crate::room) fn arrival(&self, session: &Session, is_direct: bool) -> Arrival {
         let has_channel = || match channel(session) {
             Some(WakeChannel::Listener) => {
                 Listener::exists(&self.room.repo.room_dir(), &session.name)

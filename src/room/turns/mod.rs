@@ -8,16 +8,17 @@ mod wait;
 pub use self::holders::{Freed, FreedBy, Holdup, NoteState};
 pub use self::meetings::Meeting;
 pub use self::wait::WaitOutcome;
+use super::sharing::Handover;
 use super::{ActiveSession, Room};
 use crate::agents::Speaker;
 use crate::error::Result;
 use crate::git::Checkout;
 use crate::ids::CallId;
 use crate::notes::inbox;
-use crate::room::sharing::Handover;
 use crate::sessions::marks::{self, Mark};
+use crate::sessions::prompts::{self, Prompt};
 use crate::sessions::{self, MAX_EXTENSIONS, Session, SessionState};
-use crate::{claims, secrets};
+use crate::{claims, text};
 
 const TASK_WIDTH: usize = 160;
 
@@ -62,8 +63,12 @@ impl Turns<'_, '_> {
         if !self.session.is_subagent
             && let Some(prompt) = prompt
         {
-            let headline = secrets::headline(prompt, TASK_WIDTH);
-            self.update(|session| (session.prompt, session.extensions) = (headline, 0))?;
+            let (id, prompt) = (self.session.id, Prompt::new(prompt));
+            let headline = prompt.as_ref().and_then(|it| text::headline(it.as_str(), TASK_WIDTH));
+            self.session.inner = self.room.store.write(|tx| {
+                prompt.iter().try_for_each(|prompt| prompts::add(tx, id, prompt))?;
+                sessions::update(tx, id, |it| (it.prompt, it.extensions) = (headline, 0))
+            })?;
         }
         self.start_working(&Speaker::Session)?;
         self.room.store.write(|tx| marks::clear(tx, self.session.id, Mark::Nudged))

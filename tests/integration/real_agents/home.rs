@@ -107,6 +107,16 @@ impl Home {
         agent
     }
 
+    /// As [`Self::open`], by way of `huddle handoff`, which gives the prompt.
+    pub fn take_over(&self, vendor: Vendor, project: &Project, from: &str) -> Agent {
+        let model = Model::start();
+        let direct = self.configured(vendor, project, &project.root, &model);
+        let mut command = huddle_as(&direct, project);
+        command.args(["handoff", from]).arg(Path::new(direct.get_program()).file_name().unwrap());
+        command.args(["--yes", "--"]).args(direct.get_args().take_while(|word| *word != "--"));
+        self.start(vendor, command, &project.root, model)
+    }
+
     /// Starts a `huddle` command that launches these agents.
     pub fn crew<const N: usize>(
         &self,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::sessions::{AGE_WIDTH, RoomRows, dollars};
+use super::sessions::{AGE_WIDTH, RoomRows, short_cost};
 use crate::board::task::{Task, TaskStatus};
 use crate::claims::{Claim, Target};
 use crate::cli::view::attachment::RowAttachment;
@@ -60,12 +60,11 @@ fn header(root: &Path, snapshot: &RoomSnapshot, costs: &SessionCosts, elsewhere:
     let if_any = |count: usize, words: String| if count == 0 { String::new() } else { words };
     let project = root.file_name().unwrap_or_default().to_string_lossy();
     let unread = snapshot.dashboard.unread as usize;
-    let costs: Vec<f64> =
-        snapshot.sessions().filter_map(|it| costs.get(&it.name)).copied().collect();
+    let spent = snapshot.sessions().filter_map(|it| costs.get(&it.name)).copied().sum();
     let margin = Cells::default()
         .whole(&if_any(elsewhere, format!("[{elsewhere} waiting for you elsewhere]")), URGENT)
         .whole(&if_any(unread, text::count(unread, "unread note")), CAUTION)
-        .whole(&if_any(costs.len(), dollars(costs.iter().sum())), STRONG);
+        .whole(&short_cost(spent), STRONG);
     let cells = Cells::default().whole("huddle", STRONG.patch(ACCENT)).prose(&project, STRONG);
     Row { cells, margin, ..Row::default() }
 }

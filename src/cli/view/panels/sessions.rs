@@ -9,6 +9,7 @@ use crate::cli::view::snapshot::{RoomSnapshot, SessionCosts, SessionNeed};
 use crate::cli::view::theme::{CAUTION, FAINT, GOOD, PLAIN, Palette, URGENT};
 use crate::ids::{SessionName, WorktreeName};
 use crate::sessions::{NeedReason, NeedsYou, Session, SessionState};
+use crate::usage::Spending;
 use crate::{render, text};
 
 const STATE_WIDTH: usize = "needs you".len();
@@ -96,14 +97,13 @@ impl RoomRows<'_> {
         self.snapshot.sessions().map(row).collect()
     }
 
-    fn session(&self, session: &Session, is_in_need: bool, cost: Option<f64>) -> Row {
+    fn session(&self, session: &Session, is_in_need: bool, spending: Option<Spending>) -> Row {
         let (name, task, (state, style)) =
             (&session.name, task_of(session), state_of(session, is_in_need));
         let place = (!session.checkout.is_main()).then(|| format!("[{}]", session.checkout));
         let progress = session.progress.as_ref().map(|it| format!("({it})"));
         let author = self.snapshot.authors.iter().find(|it| it.session.id == session.id);
         let files = author.map(|it| text::count(it.files, "file")).unwrap_or_default();
-        let cost = cost.map(dollars).unwrap_or_default();
         let is_unguarded = !session.guarded && session.state != SessionState::Ended;
         let cells = self
             .named(Cells::default(), name)
@@ -120,14 +120,14 @@ impl RoomRows<'_> {
             ("", format!("{name}, {state}, in {}", session.checkout)),
             ("Task: ", task),
             ("Holds: ", text::list(held, usize::MAX)),
-            ("Cost: ", cost.clone()),
+            ("Cost: ", spending.map(|it| format!("{it}, at API prices")).unwrap_or_default()),
             ("Last message:\n", text::block_quote(message)),
         ];
         let facts = facts.iter().filter(|(_, value)| !value.is_empty());
         let quoted = if message.is_empty() { String::new() } else { text::in_quotes(message) };
         Row {
             cells,
-            margin: Cells::default().whole(&files, FAINT).whole(&cost, PLAIN),
+            margin: Cells::default().whole(&files, FAINT).whole(&short_cost(spending.unwrap_or_default()), PLAIN),
             aside: Cells::default().prose(&quoted, FAINT),
             detail: facts
                 .map(|(label, value)| format!("{label}{value}"))
@@ -181,6 +181,7 @@ pub fn task_of(session: &Session) -> String {
     session.task.clone().or_else(prompt).unwrap_or_default()
 }
 
-pub fn dollars(amount: f64) -> String {
-    format!("${amount:.2}")
+/// `$1.20`, or `$1.20+` if that leaves something out. Empty if none of it is known.
+pub fn short_cost(Spending { cost, is_partial, .. }: Spending) -> String {
+    cost.map(|cost| format!("{cost}{}", if is_partial { "+" } else { "" })).unwrap_or_default()
 }

@@ -1,0 +1,203 @@
+//! `huddle handoff`.
+
+use serde_json::json;
+
+use crate::fixture::{HUDDLE, Project, Screen, Session, assert_mentions, run};
+
+const POEM: &str = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
+
+/// A session that has stopped with its task half done.
+fn half_done(mut session: Session<'_>) -> Session<'_> {
+    session.prompt("Spell the numbers out.\nKeep the order.");
+    session.call("huddle_check_in", json!({"task": "spell numbers", "progress": "50%"})).passed();
+    session.replace("poem.txt", "1\n", "one\n").passed();
+    session.hook("Stop", json!({"last_assistant_message": "Line 1 is done, and 2 is next."}));
+    session
+}
+
+fn project() -> Project {
+    let project = Project::new();
+    project.commit_files(&[("poem.txt", POEM)]);
+    project
+}
+
+/// Whose work `changes` lists.
+fn authors(project: &Project) -> Vec<String> {
+    let changes = project.json(&["changes"]);
+    let sessions = changes["sessions"].as_array().unwrap().iter();
+    sessions.map(|it| it["name"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn a_live_session_gets_the_task_the_words_and_the_work() {
+    let project = project();
+    let (claude, mut bystander, codex) = (project.claude(), project.claude(), project.codex());
+    let mut claude = half_done(claude);
+    claude.claim(&["docs/**"]).passed();
+    bystander.replace("poem.txt", "9\n", "nine\n").passed();
+    bystander.note("claude-1", "Is 8 yours?");
+
+    let handed = project.huddle(&["handoff", "claude-1", "codex-1", "--yes"]);
+    insta::assert_snapshot!(project.transcript(&handed), @"");
+    insta::assert_snapshot!(codex.news(), @"");
+    assert_eq!(project.peer("codex-1")["task"], "spell numbers");
+    assert_eq!(project.claims_of("codex-1"), ["docs/**", "poem.txt"]);
+    assert!(project.claims_of("claude-1").is_empty());
+    assert!(!bystander.news().contains("Spell"), "the prompts are for the successor alone");
+
+    codex.replace("poem.txt", "one\n2\n", "One\nTwo\n").passed();
+    codex.replace("poem.txt", "nine\n", "Nine\n").stopped(&["claude-2"]);
+    assert_mentions(&claude.prompt("Hello").text, &["handed your task", "codex-1"]);
+    claude.replace("poem.txt", "One\n", "1\n").stopped(&["codex-1 holds line 1"]);
+    codex.huddle(&["commit", "-m", "Spell two"]).ok();
+    assert_eq!(project.git(&["show", "HEAD:poem.txt"]), POEM.replace("1\n2\n", "One\nTwo\n"));
+    assert_mentions(&project.huddle(&["story"]).ok(), &["handed claude-1's work to codex-1"]);
+}
+
+#[test]
+fn an_ended_sessions_scripts_renames_and_deletions_move_too() {
+    let project = project();
+    let claude = half_done(project.claude());
+    claude.prompt("Tidy up");
+    claude.shell("mv poem.txt verse.txt; rm a.rs; printf 'x\\0y' > new.bin").passed();
+    claude.exit();
+    let codex = project.codex();
+
+    project.huddle(&["handoff", "claude-1", "codex-1", "--yes"]).ok();
+    assert_eq!(authors(&project), ["codex-1"]);
+    assert_mentions(&codex.news(), &["Tidy up", "2 is next", "verse.txt"]);
+    project.claude().replace("verse.txt", "one\n", "uno\n").stopped(&["codex-1"]);
+    project.huddle(&["undo", "codex-1", "--yes"]).ok();
+    assert_eq!(project.status(), "");
+}
+
+#[test]
+fn committed_work_stays_its_authors() {
+    let project = project();
+    let (claude, _codex) = (half_done(project.claude()), project.codex());
+    claude.huddle(&["commit", "-m", "One"]).ok();
+    claude.replace("poem.txt", "5\n", "five\n").passed();
+
+    project.huddle(&["handoff", "claude-1", "codex-1", "--yes"]).ok();
+    let versions = project.huddle(&["restore", "poem.txt", "--list"]).ok();
+    assert_mentions(&versions, &["3  written by codex-1", "2  written by claude-1"]);
+    project.huddle(&["undo", "codex-1", "--yes"]).ok();
+    assert_eq!(project.read("poem.txt"), POEM.replace("1\n", "one\n"));
+}
+
+#[test]
+fn prompts_are_shown_first_and_go_only_on_a_yes_of_their_own() {
+    let project = project();
+    let (claude, codex) = (half_done(project.claude()), project.codex());
+    claude.prompt("Log in with password=hunter2hunter2 \u{1b}[2J");
+    let command = ["handoff", "claude-1", "codex-1"];
+    assert_mentions(&project.huddle(&command).refused(), &["--yes", "nothing was changed"]);
+    assert_eq!(authors(&project), ["claude-1"]);
+
+    let mut screen = Screen::open(project.command(HUDDLE).args(command));
+    screen.shows("> Keep the order.").shows("Hand this to codex-1?").press("y\n");
+    screen.shows("Pass on your prompts too?").press("n\n");
+    assert_eq!(screen.exit_code(), 0);
+    assert!(!screen.bytes().contains("hunter2") && !screen.bytes().contains("[2J"));
+    let heard = codex.news();
+    assert!(heard.contains("+one") && !heard.contains("Keep the order"), "{heard}");
+}
+
+#[test]
+fn long_prompts_and_a_long_diff_arrive_in_parts() {
+    let project = project();
+    let (claude, mut codex) = (half_done(project.claude()), project.codex());
+    for round in 0..6 {
+        claude.prompt(&format!("Round {round}. {}", "Word\n".repeat(2_000)));
+    }
+    let lines: Vec<String> = (0..2_000).map(|number| format!("line {number}\n")).collect();
+    claude.write("long.txt", &lines.concat()).passed();
+
+    project.huddle(&["handoff", "claude-1", "codex-1", "--yes"]).ok();
+    let heard: String = (0..5).map(|_| codex.news()).collect();
+    assert_mentions(&heard, &["Round 3", "Round 5", "2 is next", "id \"ctx-1\""]);
+    assert!(!heard.contains("Round 2") && !heard.contains("room's state"), "{heard}");
+    let found = codex.call("huddle_context_read", json!({"query": "line 1999"})).passed();
+    assert_mentions(&found, &["+line 1999"]);
+}
+
+#[test]
+fn a_task_on_the_board_and_an_open_finding_change_hands() {
+    let project = project();
+    let (mut claude, codex) = (project.claude(), project.codex());
+    project.huddle(&["board", "add", "Count on", "--file", "b.rs"]).ok();
+    claude.call("huddle_task", json!({"action": "next"})).passed();
+    claude.edit("a.rs", "two\n").passed();
+    project.attach("api").open("codex").edit("a.rs", "three\n").passed();
+    project.huddle(&["radar"]);
+
+    let handed = project.json(&["handoff", "claude-1", "codex-1", "--yes"]);
+    assert_eq!(handed["findings"], json!(["finding-1"]));
+    assert_mentions(&codex.news(), &["task-1: Count on", "Open finding-1, now yours"]);
+    assert_mentions(&project.huddle(&["board", "show", "1"]).ok(), &["taken by codex-1"]);
+    assert_eq!(project.claims_of("codex-1"), ["a.rs", "b.rs"]);
+    claude.call("huddle_done", json!({"summary": "Left it"})).passed();
+}
+
+#[test]
+fn an_agent_is_opened_in_the_worktree_and_its_first_hook_has_the_work() {
+    let project = project();
+    let worktree = project.attach("api");
+    let claude = half_done(worktree.commit("b.rs", "committed\n").open("claude"));
+    claude.exit();
+    let start = r#"{"hook_event_name": "SessionStart", "session_id": "new", "cwd": "%s"}"#;
+    let script = format!(
+        r#"pwd; printf '%s\n' "$@"; printf '{start}' "$PWD" | {HUDDLE} hook codex; {HUDDLE} peers"#
+    );
+    let mut handoff = project.command(HUDDLE);
+    handoff.env("PATH", project.stand_in("codex", &script));
+
+    let seen = run(handoff.args(["handoff", "api", "codex", "--yes", "--", "-m", "x"]), b"").ok();
+    let root = project.branch("api")["path"].as_str().unwrap().to_owned();
+    assert_mentions(&seen, &[&root, "-m\nx\n--\n[Huddle] Take over claude-1's work"]);
+    assert_mentions(&seen, &["You are codex-1", "Keep the order", "+committed", "+one"]);
+    assert!(!seen.contains("codex-2"), "{seen}");
+}
+
+#[test]
+fn work_whose_agent_never_came_up_can_be_handed_on_again() {
+    let project = project();
+    let (_claude, other) = (half_done(project.claude()), project.claude());
+    project.huddle(&["connect", "codex", "--yes"]).ok();
+    let mut handoff = project.command(HUDDLE);
+    handoff.env("PATH", project.stand_in("codex", "exit 3"));
+    assert_eq!(run(handoff.args(["handoff", "claude-1", "codex", "--yes"]), b"").code, 3);
+
+    project.huddle(&["handoff", "codex-1", "claude-2", "--yes"]).ok();
+    assert_mentions(&other.news(), &["spell numbers", "Keep the order", "2 is next", "+one"]);
+}
+
+#[test]
+fn what_cannot_work_is_refused_before_anything_moves() {
+    let project = project();
+    let (claude, gone) = (half_done(project.claude()), project.codex());
+    gone.exit();
+    let elsewhere = project.attach("api").open("codex");
+    project.attach("empty");
+    let _fresh = project.unstarted("claude", &project.root).hook("SessionStart", json!({}));
+    let cases = [
+        ("claude-9", "codex-2", "no session is called `claude-9`"),
+        ("you", "codex-2", "changes --assign"),
+        ("empty", "codex-2", "no session has worked in empty"),
+        ("claude-2", "claude-1", "nothing to hand over"),
+        ("claude-1", "claude-1", "name another session"),
+        ("claude-1", "you", "name another session"),
+        ("claude-1", "codex-1", "codex-1 has ended"),
+        ("claude-1", "codex-2", "huddle handoff claude-1 codex"),
+        ("claude-1", "gemini", "huddle connect gemini"),
+        ("claude-1", "aider", "cannot be told"),
+    ];
+    for (from, to, reason) in cases {
+        assert_mentions(&project.huddle(&["handoff", from, to, "--yes"]).refused(), &[reason]);
+    }
+    for shell in [&claude, &elsewhere] {
+        let refusal = shell.huddle(&["handoff", "claude-1", "codex", "--yes"]).refused();
+        assert!(refusal.contains("only the user") && !refusal.contains("Spell"), "{refusal}");
+    }
+    assert_eq!(authors(&project), ["claude-1"]);
+}
