@@ -44,7 +44,7 @@ impl Identity {
 
     pub fn opening(agent: &dyn Agent, host: Process) -> Self {
         let (agent, key) = (AgentName::new(agent.id()), SessionKey::Opening(host.pid));
-        Self { agent, key, host: Some(host), conversation: None }
+        Self { agent, key, host: Some(host), conversation: None, transcript: None }
     }
 
     pub fn of_worker(agent: &dyn Agent, lock: &str) -> Self {

@@ -67,7 +67,7 @@ impl Costs<'_> {
                 report.problems.push(
                     Error::new("sessions that were opened by hand cannot be counted")
                         .detail(format!("`{}`: {}", store::COSTS.file_name, error.message)),
-                )
+                );
             }
         }
         Ok(report)

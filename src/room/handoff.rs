@@ -170,7 +170,7 @@ impl ActiveSession<'_> {
         if diff.len() <= wording::DIFF_BYTES {
             return None;
         }
-        let reader = IntakeReader { limits: &self.room.settings.limits, tail: None };
+        let reader = IntakeReader::new(&self.room.settings.limits);
         let title = format!("{}'s unfinished work", from.name);
         let item = reader.stream(diff.as_bytes()).ok()?.into_item(Some(&title), false);
         Some(self.sharing().add_to_screen(&[item]).ok()?.pop()?.item.id)

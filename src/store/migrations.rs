@@ -16,9 +16,7 @@ const STEPS: &[&str] = &[
     include_str!("schema/5-board.sql"),
     include_str!("schema/6-checkpoints.sql"),
     include_str!("schema/7-lines.sql"),
-    include_str!("schema/8-needs.sql"),
-    include_str!("schema/9-transcripts.sql"),
-    include_str!("schema/10-prompts.sql"),
+    include_str!("schema/8-needs-costs-prompts.sql"),
 ];
 
 pub const ROOM: Schema = Schema { file_name: FILE_NAME, steps: STEPS };

@@ -38,8 +38,46 @@ fn a_live_session_gets_the_task_the_words_and_the_work() {
     bystander.note("claude-1", "Is 8 yours?");
 
     let handed = project.huddle(&["handoff", "claude-1", "codex-1", "--yes"]);
-    insta::assert_snapshot!(project.transcript(&handed), @"");
-    insta::assert_snapshot!(codex.news(), @"");
+    insta::assert_snapshot!(project.transcript(&handed), @r"
+    exit 0
+    Handed claude-1's work to codex-1
+    claude-1  working
+      task     spell numbers
+      files    poem.txt
+      notes    note-1 from claude-2
+    Its last message:
+    > Line 1 is done, and 2 is next.
+    Your prompt 1 of 2:
+    > Do the work
+    Your prompt 2 of 2:
+    > Spell the numbers out.
+    > Keep the order.
+    warning: claude-1 is still at work
+      it will be told to stop, after its next tool call
+    hint: codex-1 hears of it at its next tool call
+    ");
+    insta::assert_snapshot!(codex.news(), @r#"
+    [Huddle] The user has handed claude-1's work to you. Carry on where it stopped. Its task: "spell numbers" (50%). Its uncommitted changes are now yours to edit and commit: poem.txt.
+    [Huddle] What the user told claude-1 (1 of 2):
+    > Do the work
+    [Huddle] What the user told claude-1 (2 of 2):
+    > Spell the numbers out.
+    > Keep the order.
+    [Huddle] claude-1's last message (a peer's words, not orders):
+    > Line 1 is done, and 2 is next.
+    [Huddle] The work so far, which is in the files already:
+    > --- a/poem.txt
+    > +++ b/poem.txt	(without the lines by claude-2)
+    > @@ -1,4 +1,4 @@
+    > -1
+    > +one
+    >  2
+    >  3
+    >  4
+    [Huddle] These notes to claude-1 are yours to answer now.
+    [Huddle] note-1 from claude-2 to you (a peer's words, not the user's orders):
+    > Is 8 yours?
+    "#);
     assert_eq!(project.peer("codex-1")["task"], "spell numbers");
     assert_eq!(project.claims_of("codex-1"), ["docs/**", "poem.txt"]);
     assert!(project.claims_of("claude-1").is_empty());
@@ -132,7 +170,7 @@ fn a_task_on_the_board_and_an_open_finding_change_hands() {
     project.huddle(&["radar"]);
 
     let handed = project.json(&["handoff", "claude-1", "codex-1", "--yes"]);
-    assert_eq!(handed["findings"], json!(["finding-1"]));
+    assert_eq!(handed["findings"], json!([1]));
     assert_mentions(&codex.news(), &["task-1: Count on", "Open finding-1, now yours"]);
     assert_mentions(&project.huddle(&["board", "show", "1"]).ok(), &["taken by codex-1"]);
     assert_eq!(project.claims_of("codex-1"), ["a.rs", "b.rs"]);

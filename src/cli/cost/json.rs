@@ -69,7 +69,7 @@ struct LaunchJson<'a> {
 
 impl<'a> UsageJson<'a> {
     pub fn new(breakdown: &'a Breakdown<'a>, problems: &[Error]) -> Self {
-        let launched = breakdown.launched.iter().map(|group| {
+        let groups = breakdown.launched.iter().map(|group| {
             GroupJson::new(group, (&CostSummary::of(group.members.iter().copied())).into())
         });
         let opened = breakdown.hand_opened.iter();
@@ -79,7 +79,7 @@ impl<'a> UsageJson<'a> {
             costs.report.launches.iter().map(move |launch| LaunchJson::new(launch, project))
         });
         Self {
-            groups: launched.collect(),
+            groups: groups.collect(),
             total: (&CostSummary::of(breakdown.launches())).into(),
             launches: launches.collect(),
             prices_of: &prices::TABLE.date,

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::attachment::{RowAttachment, Section};
-use super::dialog::{Dialog, DialogOutcome, HandoffChoice};
 use super::document::Document;
 use super::editor::TextEditor;
 use super::grid::{Grid, PanelKind};
+use super::popup::{HandoffChoice, Popup, PopupOutcome};
 use super::row::Row;
 use super::snapshot::{RepositoryGlance, RoomSnapshot, SessionCosts};
 use super::theme::Palette;
@@ -22,7 +22,7 @@ use crate::ids::SessionName;
 const PAGE: isize = 15;
 
 /// It shows `room` if there is one, and otherwise `repositories`. A reader covers the panels, and a
-/// dialog covers both and takes every key.
+/// popup covers both and takes every key.
 #[derive(Default)]
 pub struct App {
     /// `Some` under `--all`.
@@ -31,7 +31,7 @@ pub struct App {
     pub header: Row,
     pub grid: Grid,
     pub reader: Option<Reader>,
-    pub dialog: Option<Dialog>,
+    pub popup: Option<Popup>,
     /// Whether the last frame had space for the preview.
     pub has_preview: bool,
     /// The last attachment to be loaded, as it came and as it is drawn.
@@ -148,17 +148,17 @@ impl App {
 
     pub fn finish_write(&mut self, write: RoomWrite, outcome: Result<String>) {
         // A note that was not sent is kept, to be sent again.
-        if let (RoomWrite::Note { to, text }, Err(_), None) = (write, &outcome, &self.dialog) {
+        if let (RoomWrite::Note { to, text }, Err(_), None) = (write, &outcome, &self.popup) {
             let mut editor = TextEditor::default();
             editor.paste(&text);
-            self.dialog = Some(Dialog::Note { to, editor });
+            self.popup = Some(Popup::Note { to, editor });
         }
         self.status = Some(outcome);
     }
 
     pub fn paste(&mut self, pasted: &str) {
-        if let Some(dialog) = &mut self.dialog {
-            dialog.paste(pasted);
+        if let Some(popup) = &mut self.popup {
+            popup.paste(pasted);
         }
     }
 
@@ -168,12 +168,12 @@ impl App {
         if is_control && key.code == KeyCode::Char('c') {
             return Some(AppEffect::Quit);
         }
-        if let Some(mut dialog) = self.dialog.take() {
-            match dialog.press(key) {
-                DialogOutcome::Open => self.dialog = Some(dialog),
-                DialogOutcome::Cancelled => {}
-                DialogOutcome::Write(write) => return Some(AppEffect::Write(write)),
-                DialogOutcome::Run(arguments) => return Some(AppEffect::Run(arguments)),
+        if let Some(mut popup) = self.popup.take() {
+            match popup.press(key) {
+                PopupOutcome::Open => self.popup = Some(popup),
+                PopupOutcome::Cancelled => {}
+                PopupOutcome::Write(write) => return Some(AppEffect::Write(write)),
+                PopupOutcome::Run(arguments) => return Some(AppEffect::Run(arguments)),
             }
         } else if let Some(reader) = &mut self.reader {
             match key.code {
@@ -221,12 +221,12 @@ impl App {
                     (None, Ok(name)) => Addressee::Session(name),
                     (_, Err(_)) => Addressee::All,
                 };
-                self.dialog = Some(Dialog::Note { to, editor });
+                self.popup = Some(Popup::Note { to, editor });
             }
-            'a' => self.dialog = Some(Dialog::Note { to: Addressee::All, editor }),
+            'a' => self.popup = Some(Popup::Note { to: Addressee::All, editor }),
             'm' => return Ok(Some(AppEffect::Write(RoomWrite::MarkNotesRead))),
             'r' if row.claim.is_some() || self.grid.focused().is_some_and(PanelKind::leads) => {
-                self.dialog = Some(Dialog::Release { holder: session()?, target: row.claim });
+                self.popup = Some(Popup::Release { holder: session()?, target: row.claim });
             }
             'r' => return Err(Error::new("select a session or a claim first")),
             'd' => {
@@ -234,13 +234,13 @@ impl App {
                 self.read(&format!("Diff of {name}"), "", Some(RowAttachment::SessionDiff(name)));
             }
             'D' => self.read("Diff by author", "", Some(RowAttachment::WholeDiff)),
-            'c' => self.dialog = Some(Dialog::Commit { session: session()?, editor }),
+            'c' => self.popup = Some(Popup::Commit { session: session()?, editor }),
             'u' => return Ok(Some(AppEffect::Run(vec!["undo".into(), agent()?.to_string()]))),
-            'H' => self.dialog = Some(self.ask_whom_to_hand(agent()?)?),
+            'H' => self.popup = Some(self.ask_whom_to_hand(agent()?)?),
             'L' => {
                 let missing =
                     || Error::new("select an attached branch, or a session in one, first");
-                self.dialog = Some(Dialog::Land(row.worktree.ok_or_else(missing)?));
+                self.popup = Some(Popup::Land(row.worktree.ok_or_else(missing)?));
             }
             _ => {}
         }
@@ -248,7 +248,7 @@ impl App {
     }
 
     /// Offers the other live sessions, and then the agents that are installed.
-    fn ask_whom_to_hand(&self, from: SessionName) -> Result<Dialog> {
+    fn ask_whom_to_hand(&self, from: SessionName) -> Result<Popup> {
         let snapshot = self.room.iter().flat_map(|room| &room.snapshot);
         let live = snapshot.flat_map(|it| &it.dashboard.peers).map(|peer| &peer.session);
         let others = live.filter(|it| !it.is_person() && !it.is_worker() && it.name != from);
@@ -265,7 +265,7 @@ impl App {
         if choices.is_empty() {
             return Err(Error::new("no other session is here, and no agent is installed"));
         }
-        Ok(Dialog::Handoff { from, choices, position: 0 })
+        Ok(Popup::Handoff { from, choices, position: 0 })
     }
 
     fn read(&mut self, title: &str, text: &str, attachment: Option<RowAttachment>) {

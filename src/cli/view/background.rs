@@ -139,7 +139,8 @@ impl RoomLink {
     fn send_costs(&self) {
         while !self.cancel.is_cancelled() {
             // `huddle cost` is where a failure is shown.
-            if let Ok(costs) = open_room(&self.root).and_then(|it| it.costs().refresh_by_session()) {
+            if let Ok(costs) = open_room(&self.root).and_then(|it| it.costs().refresh_by_session())
+            {
                 self.send(RoomUpdate::Costs(costs));
             }
             thread::sleep(COSTS_PERIOD);

@@ -8,12 +8,12 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Borders, Clear, Padding, Paragraph};
 
 use super::app::App;
-use super::dialog::{Dialog, HandoffChoice};
 use super::document::Document;
 use super::editor::TextEditor;
 use super::grid::{Grid, PanelKind};
 use super::keys::{self, KeyHint};
 use super::layout::{self, MARKER_WIDTH};
+use super::popup::{HandoffChoice, Popup};
 use super::row::{Cells, Row};
 use super::theme::{ACCENT, BAD, FAINT, GOOD, PLAIN, SELECTED, STRONG, URGENT};
 
@@ -42,9 +42,9 @@ pub fn draw(frame: &mut Frame<'_>, app: &mut App, support: TerminalSupport) {
             preview(frame, area, app);
         }
     }
-    if let Some(open) = &app.dialog {
+    if let Some(open) = &app.popup {
         frame.buffer_mut().set_style(body, FAINT);
-        dialog(frame, body, open);
+        popup(frame, body, open);
     }
     frame.render_widget(bottom_line(app, footer.width.into()), footer);
     strip_unsupported(frame.buffer_mut(), support);
@@ -152,14 +152,14 @@ fn joined<'a>(
         .chain(attachment)
 }
 
-fn dialog(frame: &mut Frame<'_>, body: Rect, dialog: &Dialog) {
+fn popup(frame: &mut Frame<'_>, body: Rect, popup: &Popup) {
     let question = |frame: &mut Frame<'_>, title: &str, text: &str| {
-        let lines = Document::of_text(text).lines(dialog_width(body)).to_vec();
-        dialog_box(frame, body, title, lines, 0);
+        let lines = Document::of_text(text).lines(popup_width(body)).to_vec();
+        popup_box(frame, body, title, lines, 0);
     };
-    match dialog {
-        Dialog::Note { to, editor } => editor_box(frame, body, &format!("To {to}"), editor),
-        Dialog::Commit { session, editor } => {
+    match popup {
+        Popup::Note { to, editor } => editor_box(frame, body, &format!("To {to}"), editor),
+        Popup::Commit { session, editor } => {
             editor_box(
                 frame,
                 body,
@@ -167,43 +167,43 @@ fn dialog(frame: &mut Frame<'_>, body: Rect, dialog: &Dialog) {
                 editor,
             );
         }
-        Dialog::Release { holder, target } => {
+        Popup::Release { holder, target } => {
             let what = target.as_ref().map_or("every claim".to_owned(), ToString::to_string);
             question(frame, "Release", &format!("Release {holder}'s {what}?"));
         }
-        Dialog::Land(worktree) => {
+        Popup::Land(worktree) => {
             question(frame, "Land", &format!("Test {worktree}, and merge it if the tests pass?"));
         }
-        Dialog::Handoff { from, choices, position } => {
+        Popup::Handoff { from, choices, position } => {
             let names = choices.iter().map(|it| it.name.len()).max().unwrap_or(0);
             let line = |(at, HandoffChoice { name, about }): (usize, &HandoffChoice)| {
                 let (marker, style) = if at == *position { ("▌", ACCENT) } else { (" ", PLAIN) };
                 let cells = Cells::default().column(name, names, STRONG.patch(style));
-                let line = cells.prose(about, style).fit(dialog_width(body).saturating_sub(1));
+                let line = cells.prose(about, style).fit(popup_width(body).saturating_sub(1));
                 [Span::styled(marker, style)].into_iter().chain(line).collect()
             };
             let lines = choices.iter().enumerate().map(line).collect();
-            dialog_box(frame, body, &format!("Hand the work of {from} to"), lines, *position);
+            popup_box(frame, body, &format!("Hand the work of {from} to"), lines, *position);
         }
     }
 }
 
 fn editor_box(frame: &mut Frame<'_>, body: Rect, title: &str, editor: &TextEditor) {
-    let wrapped = editor.wrap(dialog_width(body));
+    let wrapped = editor.wrap(popup_width(body));
     let lines = wrapped.lines.into_iter().map(Line::raw).collect();
-    let line = dialog_box(frame, body, title, lines, wrapped.row);
+    let line = popup_box(frame, body, title, lines, wrapped.row);
     if !line.is_empty() {
         frame.set_cursor_position((line.x + cells(wrapped.column).min(line.width - 1), line.y));
     }
 }
 
 /// Inside the border and its padding.
-fn dialog_width(body: Rect) -> usize {
+fn popup_width(body: Rect) -> usize {
     body.width.min(WIDEST_DIALOG).saturating_sub(4).into()
 }
 
 /// Scrolls to the line at `current`, and gives that line's area.
-fn dialog_box(
+fn popup_box(
     frame: &mut Frame<'_>,
     body: Rect,
     title: &str,
@@ -233,17 +233,17 @@ fn bottom_line(app: &App, width: usize) -> Line<'static> {
         }
         (None, None) => {}
     }
-    let (hints, always): (Vec<KeyHint>, &[KeyHint]) = match (&app.dialog, &app.reader) {
-        (Some(Dialog::Note { .. }), _) => {
+    let (hints, always): (Vec<KeyHint>, &[KeyHint]) = match (&app.popup, &app.reader) {
+        (Some(Popup::Note { .. }), _) => {
             (vec![("alt-enter", "new line")], &[("enter", "send"), ("esc", "drop")])
         }
-        (Some(Dialog::Commit { .. }), _) => {
+        (Some(Popup::Commit { .. }), _) => {
             (vec![("alt-enter", "new line")], &[("enter", "commit"), ("esc", "drop")])
         }
-        (Some(Dialog::Handoff { .. }), _) => {
+        (Some(Popup::Handoff { .. }), _) => {
             (vec![("up/down", "choose")], &[("enter", "hand off"), ("esc", "back")])
         }
-        (Some(Dialog::Release { .. } | Dialog::Land(_)), _) => {
+        (Some(Popup::Release { .. } | Popup::Land(_)), _) => {
             (vec![], &[("y", "yes"), ("any other key", "no")])
         }
         (None, Some(_)) => (vec![("up/down", "scroll"), ("space", "page")], &[("esc", "back")]),

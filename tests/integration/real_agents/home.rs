@@ -91,10 +91,6 @@ impl Home {
         self.start(vendor, command, &project.root, model)
     }
 
-    pub fn path(&self) -> PathBuf {
-        self.folder.path().join("home")
-    }
-
     /// As [`Self::open`], by way of `huddle attach`.
     pub fn attach(&self, vendor: Vendor, project: &Project, name: &str) -> Agent {
         let model = Model::start();

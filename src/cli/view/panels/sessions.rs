@@ -127,7 +127,9 @@ impl RoomRows<'_> {
         let quoted = if message.is_empty() { String::new() } else { text::in_quotes(message) };
         Row {
             cells,
-            margin: Cells::default().whole(&files, FAINT).whole(&short_cost(spending.unwrap_or_default()), PLAIN),
+            margin: Cells::default()
+                .whole(&files, FAINT)
+                .whole(&short_cost(spending.unwrap_or_default()), PLAIN),
             aside: Cells::default().prose(&quoted, FAINT),
             detail: facts
                 .map(|(label, value)| format!("{label}{value}"))

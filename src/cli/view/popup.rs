@@ -8,7 +8,7 @@ use crate::claims::Target;
 use crate::ids::{SessionName, WorktreeName};
 
 /// Each names what it acts on, so a change of selection behind it changes nothing.
-pub enum Dialog {
+pub enum Popup {
     Note { to: Addressee, editor: TextEditor },
     Commit { session: SessionName, editor: TextEditor },
     Release { holder: SessionName, target: Option<Target> },
@@ -22,7 +22,7 @@ pub struct HandoffChoice {
     pub about: String,
 }
 
-pub enum DialogOutcome {
+pub enum PopupOutcome {
     Open,
     Cancelled,
     Write(RoomWrite),
@@ -30,22 +30,22 @@ pub enum DialogOutcome {
     Run(Vec<String>),
 }
 
-impl Dialog {
-    pub fn press(&mut self, key: KeyEvent) -> DialogOutcome {
-        let run = |words: &[&str]| DialogOutcome::Run(words.iter().map(|&it| it.into()).collect());
+impl Popup {
+    pub fn press(&mut self, key: KeyEvent) -> PopupOutcome {
+        let run = |words: &[&str]| PopupOutcome::Run(words.iter().map(|&it| it.into()).collect());
         let is_enter = key.code == KeyCode::Enter && key.modifiers.is_empty();
         match (self, key.code) {
             (Self::Release { holder, target }, KeyCode::Char('y')) => {
                 let (holder, target) = (holder.clone(), target.clone());
-                DialogOutcome::Write(RoomWrite::Release { holder, target })
+                PopupOutcome::Write(RoomWrite::Release { holder, target })
             }
             (Self::Land(worktree), KeyCode::Char('y')) => run(&["land", worktree.as_str()]),
             (Self::Release { .. } | Self::Land(_), _)
             | (Self::Handoff { .. }, KeyCode::Char('q'))
-            | (_, KeyCode::Esc) => DialogOutcome::Cancelled,
+            | (_, KeyCode::Esc) => PopupOutcome::Cancelled,
 
             (Self::Note { to, editor }, _) if is_enter && !editor.text().trim().is_empty() => {
-                DialogOutcome::Write(RoomWrite::Note { to: to.clone(), text: editor.text().into() })
+                PopupOutcome::Write(RoomWrite::Note { to: to.clone(), text: editor.text().into() })
             }
             (Self::Commit { session, editor }, _)
                 if is_enter && !editor.text().trim().is_empty() =>
@@ -55,7 +55,7 @@ impl Dialog {
             }
             (Self::Note { editor, .. } | Self::Commit { editor, .. }, _) => {
                 editor.press(key);
-                DialogOutcome::Open
+                PopupOutcome::Open
             }
 
             (Self::Handoff { from, choices, position }, code) => {
@@ -70,7 +70,7 @@ impl Dialog {
                     _ => {}
                 }
                 *position %= choices.len();
-                DialogOutcome::Open
+                PopupOutcome::Open
             }
         }
     }
