@@ -1,6 +1,8 @@
 //! Cleans terminal output, and finds the lines in it that report an error.
 
-use regex::bytes::RegexBuilder;
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexBuilder};
 
 use crate::text;
 
@@ -10,6 +12,11 @@ const ERROR_MARKS: &str = r"(?x)
     | \w(?: Error | Exception ) :
     | \b(?: ERROR | FATAL | FAILED | FAIL | ERR! ) (?: [\ :\]] | $ )
     | panicked\ at | npm\ error";
+
+/// A line that starts with a date or a time, or reports an error, is no progress bar.
+static LOG_ENTRY: LazyLock<Regex> =
+    LazyLock::new(|| marks(&format!(r"{ERROR_MARKS} | ^\[? \d+ [:-] \d\d")));
+static ERROR: LazyLock<Regex> = LazyLock::new(|| marks(ERROR_MARKS));
 
 /// What a terminal program sends to wipe the line that it is about to draw again.
 const ERASERS: [&str; 3] = ["\x1b[K", "\x1b[0K", "\x1b[2K"];
@@ -51,17 +58,28 @@ pub(super) fn clean(raw: &str) -> String {
 /// a new line, since a spare line costs less than a lost one.
 fn is_redrawn(earlier: &str, later: &str, ends_lines_in_cr: bool) -> bool {
     let says_the_same = words(earlier).eq(words(later));
-    if ends_lines_in_cr {
-        let has_risen =
-            percentage(earlier).zip(percentage(later)).is_some_and(|(was, is)| was <= is);
-        return says_the_same && has_risen;
-    }
-    says_the_same || earlier.trim().is_empty() || percentage(earlier).is_some()
+    let has_risen = percentage(earlier).zip(percentage(later)).map(|(was, is)| was <= is);
+    let looks_redrawn = match has_risen {
+        Some(has_risen) => has_risen && (says_the_same || !ends_lines_in_cr),
+        None if ends_lines_in_cr => false,
+        // A bar gives way to its result, and a spinner only turns.
+        None => {
+            percentage(earlier).is_some()
+                || letters_and_digits(earlier).eq(letters_and_digits(later))
+        }
+    };
+    looks_redrawn && !LOG_ENTRY.is_match(earlier.as_bytes())
+        || !ends_lines_in_cr && earlier.trim().is_empty()
 }
 
 /// Without numbers, units and the bar itself.
 fn words(line: &str) -> impl Iterator<Item = &str> {
-    line.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 3)
+    let is_unit = |word: &str| word.len() == 1 || word.len() <= 3 && word.ends_with('B');
+    line.split(|c: char| !c.is_alphabetic()).filter(move |word| !word.is_empty() && !is_unit(word))
+}
+
+fn letters_and_digits(line: &str) -> impl Iterator<Item = char> {
+    line.chars().filter(|c| c.is_alphanumeric())
 }
 
 fn percentage(line: &str) -> Option<f32> {
@@ -76,10 +94,14 @@ fn percentage(line: &str) -> Option<f32> {
 
 /// The first line that reports an error, from a little before the report if the line is long.
 pub fn first_error(text: &str) -> Option<&str> {
-    let marks = RegexBuilder::new(ERROR_MARKS).unicode(false).multi_line(true).build().ok()?;
-    let mark = marks.find(text.as_bytes())?.start();
+    let mark = ERROR.find(text.as_bytes())?.start();
     let line_start = text[..mark].rfind('\n').map_or(0, |line_break| line_break + 1);
     text[text.ceil_char_boundary(line_start.max(mark.saturating_sub(60)))..].lines().next()
+}
+
+fn marks(pattern: &str) -> Regex {
+    let regex = RegexBuilder::new(pattern).unicode(false).multi_line(true).build();
+    regex.expect("the patterns are constants, and are tested")
 }
 
 /// Whether a test run's output says that something failed.
@@ -115,6 +137,11 @@ fn a_carriage_return_ends_a_line_unless_that_line_is_drawn_again() {
         ("fetch 1%\rfetch 50%\rfetch 100%\n", "fetch 100%\n"),
         ("a\n\r| building\r/ building\r\nb\r\r\n", "a\n/ building\nb\n"),
         ("a\n 5% one.rs\r60% three.rs\rdone\n", "a\ndone\n"),
+        ("head\none\rtwo\rorder 1\rorder 2\r", "head\none\ntwo\norder 1\norder 2\n"),
+        ("sda 91% full\rsdb 95% full\r", "sda 91% full\nsdb 95% full\n"),
+        ("a\nERROR 99% full\rretrying\r", "a\nERROR 99% full\nretrying\n"),
+        ("a\n10:00 cpu 5%\r10:01 cpu 7%\r", "a\n10:00 cpu 5%\n10:01 cpu 7%\n"),
+        ("get 9% 900 KiB\rget 20% 2 MiB\r", "get 20% 2 MiB\n"),
         ("linking\x1b[2K\x1b[1Gready\n", "ready\n"),
     ] {
         assert_eq!(clean(raw), cleaned, "{raw:?}");

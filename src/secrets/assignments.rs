@@ -23,7 +23,7 @@ static NAME: LazyLock<Regex> = LazyLock::new(|| {
         r#"(?ix)
         (?<word> pass(?:word|wd|phrase)? | pwd | secret | token | key | credentials? | auth )
         (?: [_-]? (?: \d+ | prod(?:uction)? | dev | stag(?:e|ing) | test | ci | live | old | new | string | value | data | base(?:64)? | b64 | hex ) )?
-        (?: \\?["']\]? )?
+        (?: \\?["']\]? | \] )?
         (?<sign> ,?\s*"?value"?:\ *        # `name: DB_PASSWORD`, then `value: ...`
                | :\ *[|>]-?\n\ +           # a YAML block
                | :\ *&?str(?:ing)?\ *=\ *  # a typed constant

@@ -8,6 +8,7 @@ use super::values::is_placeholder;
 
 /// A command is read no further, which keeps one enormous line from costing its square.
 const MAX_WORDS: usize = 64;
+const MAX_PATH_BYTES: usize = 256;
 const QUOTES: [&str; 3] = ["\\\"", "\"", "'"];
 
 /// How a program takes a password.
@@ -67,8 +68,7 @@ fn syntax_of(program: &str) -> Option<Syntax> {
 
 pub(super) fn scan(text: &str) -> Vec<Secret> {
     let (mut secrets, mut start) = (Vec::new(), 0);
-    let is_break = |byte: &u8| !byte.is_ascii_alphanumeric() && !b"-_".contains(byte);
-    for name in text.as_bytes().split(is_break) {
+    for name in text.as_bytes().split(|byte| !is_in_name(char::from(*byte))) {
         let name_at = start..start + name.len();
         start = name_at.end + 1;
         let Some(syntax) = text.get(name_at.clone()).and_then(syntax_of) else { continue };
@@ -80,9 +80,20 @@ pub(super) fn scan(text: &str) -> Vec<Secret> {
     secrets
 }
 
+fn is_in_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "-_".contains(c)
+}
+
 /// Whether a program's name after this text is the program, and not a folder or a container.
 fn is_run(before: &str) -> bool {
-    let is_folder = before.ends_with('/') && !before.ends_with("bin/") && !before.ends_with("./");
+    let lead = before[before.ceil_char_boundary(before.len().saturating_sub(MAX_PATH_BYTES))..]
+        .trim_end_matches(|c: char| !c.is_whitespace());
+    let lead = lead.trim_end_matches([' ', '\t']);
+    let starts_command = lead.is_empty()
+        || lead.ends_with(['\n', '$', '#', '+', ';', '&', '|'])
+        || lead.ends_with("sudo");
+    let is_folder = before.ends_with('/')
+        && !(starts_command || before.ends_with("bin/") || before.ends_with("./"));
     !is_folder && !before.ends_with("-name ") && !before.ends_with("-name=")
 }
 
@@ -159,6 +170,10 @@ fn words_after(text: &str, program_end: usize) -> Vec<Range<usize>> {
     let after_name = &text[program_end..];
     let after_name = after_name.strip_prefix(".exe").unwrap_or(after_name);
     let list = QUOTES.iter().find_map(|quote| after_name.strip_prefix(quote)?.strip_prefix(','));
+    // The program's path may be in quotes.
+    let closed = QUOTES.iter().find_map(|quote| after_name.strip_prefix(quote));
+    let is_path = text[..program_end].trim_end_matches(is_in_name).ends_with(['/', '\\']);
+    let after_name = closed.filter(|_| is_path).unwrap_or(after_name);
     if list.is_none() && !after_name.starts_with([' ', '\t']) {
         return Vec::new();
     }
@@ -166,8 +181,15 @@ fn words_after(text: &str, program_end: usize) -> Vec<Range<usize>> {
     while words.len() < MAX_WORDS {
         rest =
             rest.trim_start_matches(|c| " \t".contains(c) || list.is_some() && ",\n".contains(c));
-        if let Some(continued) = rest.strip_prefix("\\\n") {
+        if let Some(continued) = ["\\\n", "`\n", "^\n"].iter().find_map(|it| rest.strip_prefix(it))
+        {
             rest = continued;
+            continue;
+        }
+        if list.is_some() && rest.starts_with(is_in_name) {
+            // A variable or a number fills a place, and is no password.
+            words.push(0..0);
+            rest = rest.trim_start_matches(|c| is_in_name(c) || c == '.');
             continue;
         }
         let length =
@@ -187,18 +209,28 @@ fn words_after(text: &str, program_end: usize) -> Vec<Range<usize>> {
 
 /// A quote opens only where a value can begin. Elsewhere it closes the string that holds the command.
 fn word_length(rest: &str) -> usize {
-    for (at, c) in rest.char_indices() {
+    let mut at = 0;
+    while let Some(c) = rest[at..].chars().next() {
         let here = &rest[at..];
         if QUOTES.iter().any(|quote| here.starts_with(quote)) {
             let opens =
                 at == 0 || at == 2 && rest.starts_with('-') || rest[..at].ends_with(['=', ':']);
-            return at + quoted_length(here).filter(|_| opens).unwrap_or(0);
-        }
-        if c.is_whitespace() || c == '`' || here.starts_with("\\n") || here.starts_with("\\\n") {
-            return at;
+            let Some(length) = quoted_length(here).filter(|_| opens) else { break };
+            at += length;
+            if !rest[at..].starts_with(|c| is_in_name(c) || ":@$/".contains(c)) {
+                break;
+            }
+        } else if c.is_whitespace()
+            || c == '`'
+            || here.starts_with("\\n")
+            || here.starts_with("\\\n")
+        {
+            break;
+        } else {
+            at += c.len_utf8();
         }
     }
-    rest.len()
+    at
 }
 
 /// The length of the string that `rest` starts with, if that closes on the same line.

@@ -87,7 +87,7 @@ const RULES: &[Rule] = &[
     Rule {
         kind: "password",
         keywords: "@",
-        pattern: r#"://[^\s:/@"'<>]*:([^\s/"'<>]+)@[\w\[$]"#,
+        pattern: r#":(?://|\\/\\/)[^\s:/"'<>]*:([^\s/"'<>]+)@[\w\[$]"#,
         // Not a port before a query, nor an image's tag before its digest.
         is_real: |found| {
             let is_port = found.secret().trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(['?', '#']);
@@ -114,6 +114,13 @@ const RULES: &[Rule] = &[
             let has_query = found.secret().split_once(['?', ';']).is_some_and(|(_, query)| query.contains('='));
             !has_query && !found.secret().contains("://") && !values::is_placeholder(found.secret())
         },
+    },
+    Rule {
+        kind: "password",
+        keywords: "@tcp(|@unix(|--password-stdin|--requirepass|--masterauth",
+        // Go's address of a database, a password that is piped in, and a Compose file's list.
+        pattern: r#"\w:([^\s:"']+)@(?:tcp|unix)\(|echo (?:-n )?["']?([^\s"'|]+)["']? *\|[^\n|]* --password-stdin|--(?:requirepass|masterauth)(?:, *|\n *- )([^\s"',\]]+)"#,
+        is_real: |found| !values::is_placeholder(found.secret()),
     },
     Rule {
         kind: "authorization",

@@ -183,6 +183,16 @@ fn passwords_on_command_lines_are_found() {
         "openssl rsa -passin pass:@@",
         "smbclient -U app%@@ //files/share",
         "keytool -list -storepass @@",
+        "$ /opt/redis/src/redis-cli -a @@",
+        "\"C:\\Program Files\\MySQL\\mysql.exe\" -p@@",
+        "mysql -h \"$H\":3306 -p@@",
+        "curl -H \"Host: \"$H -u me:@@ x",
+        "['docker', 'login', '-u', user, '-p', '@@']",
+        "docker login `\n  -p @@",
+        "echo '@@' | docker login -u me --password-stdin",
+        "command:\n  - --requirepass\n  - @@",
+        "smtp://me@example.com:@@@smtp.example.com",
+        "app:@@@tcp(db:3306)/shop",
     ];
     for command in commands {
         for password in
