@@ -92,6 +92,14 @@ pub fn line_at(text: &str, offset: usize) -> usize {
     cut(text, offset).matches('\n').count() + 1
 }
 
+/// `1,058,673`.
+pub fn in_thousands(number: i64) -> String {
+    match number / 1_000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", in_thousands(thousands), (number % 1_000).abs()),
+    }
+}
+
 /// `1 file`, `2 files`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -95,6 +95,8 @@ pub(super) fn replacement(input: &Value, [old, new, everywhere]: [&str; 3]) -> O
 pub enum HookEvent {
     /// The model's context is new: the session has started, or was cleared or resumed.
     Start,
+    /// The person has left this conversation for another, in the same session.
+    Cleared,
     /// The model's context was summarised, perhaps in the middle of a turn.
     Compacted,
     /// A turn begins. The text is absent where the prompt is not the person's.

@@ -51,7 +51,7 @@ impl HandoffArgs {
             Error::new("this system does not let Huddle follow its own process")
                 .hint("open the agent yourself, and name its session")
         })?;
-        self.confirm(&mut handoff, &format!("a new {}", agent.title()), terminal)?;
+        self.confirm(&mut handoff, &format!("a new {}", agent.title()), None, terminal)?;
         if let Some(worktree) = &handoff.worktree {
             let options = AttachOptions { name: Some(worktree.name.clone()), ..Default::default() };
             terminal.warn(&person.worktrees().attach(agent, &options)?.provisioned.warnings);
@@ -85,7 +85,11 @@ impl HandoffArgs {
             return Err(Error::misuse("a session that is already open takes no arguments")
                 .hint("leave out `--` and what follows it"));
         }
-        self.confirm(&mut handoff, &self.to, terminal)?;
+        let merger = person.has_own_work(&successor)?.then(|| {
+            Error::new(format!("{} has work of its own", text::plain(&self.to)))
+                .detail("the two become one, to commit, to undo and to hand on")
+        });
+        self.confirm(&mut handoff, &self.to, merger.as_ref(), terminal)?;
         let (to, arrival) = person.hand_over(&mut handoff, &successor)?;
         report(&handoff, &to, terminal);
         terminal.hint(&match arrival {
@@ -97,7 +101,13 @@ impl HandoffArgs {
     }
 
     /// Shows what would go, and asks. The prompts have a question of their own.
-    fn confirm(&self, handoff: &mut Handoff, to: &str, terminal: &Terminal) -> Result<()> {
+    fn confirm(
+        &self,
+        handoff: &mut Handoff,
+        to: &str,
+        warning: Option<&Error>,
+        terminal: &Terminal,
+    ) -> Result<()> {
         if self.no_prompts {
             handoff.prompts.clear();
         }
@@ -107,6 +117,11 @@ impl HandoffArgs {
             terminal.warn(&[Error::new(format!("{} is still at work", from.name))
                 .detail("it will be told to stop, after its next tool call")]);
         }
+        if from.is_at_prompt() {
+            terminal.warn(&[Error::new(format!("{} waits for permission", from.name))
+                .hint("say no in its terminal, or it will still do what it asks to")]);
+        }
+        terminal.warn(warning.map_or(&[], std::slice::from_ref));
         terminal.confirm(&format!("Hand this to {}?", text::plain(to)), self.yes)?;
         if !(handoff.prompts.is_empty() || self.yes || terminal.ask("Pass on your prompts too?")?) {
             handoff.prompts.clear();
@@ -133,14 +148,17 @@ fn require_reachable(room: &Room, agent: &dyn Agent, handoff: &Handoff) -> Resul
 fn preview(handoff: &Handoff) -> Vec<String> {
     let Handoff { from, worktree, prompts, files, notes, findings, .. } = handoff;
     let notes = notes.iter().map(|note| format!("{} from {}", note.id, note.sender));
+    let need = from.needs.first(from.host);
     let rows = [
+        ("at", need.and_then(|it| it.detail.clone()).unwrap_or_default()),
         ("task", from.task.clone().unwrap_or_default()),
         ("branch", worktree.as_ref().map(|it| it.branch().to_string()).unwrap_or_default()),
         ("files", text::list(files.iter().map(|it| &it.change.file.path), 12)),
         ("notes", text::list(notes, 8)),
         ("findings", text::list(findings.iter().map(|it| it.id), 8)),
     ];
-    let mut lines = vec![format!("{}  {}", paint(STRONG, &from.name), from.state.word())];
+    let state = need.map_or(from.state.word(), |it| it.reason.words());
+    let mut lines = vec![format!("{}  {state}", paint(STRONG, &from.name))];
     let rows = rows.iter().filter(|(_, value)| !value.is_empty());
     lines.extend(rows.map(|(label, value)| format!("  {label:9}{}", text::plain(value))));
     if let Some(message) = &from.last_message {

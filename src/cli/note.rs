@@ -48,17 +48,23 @@ impl NoteArgs {
     }
 }
 
-pub(super) fn report(terminal: &Terminal, SentNote { id, queued_for, was_redacted }: &SentNote) {
+/// For whom a note waits, and when they will hear.
+pub(super) fn queued(SentNote { id, queued_for, .. }: &SentNote) -> String {
     let recipients = queued_for.iter().map(|(name, arrival)| match arrival {
         Arrival::NextToolCall => name.to_string(),
         Arrival::OnWaking => format!("{name} (idle: it will be woken)"),
         Arrival::NextPrompt => format!("{name} (idle: it hears at its next prompt)"),
     });
-    let line = if queued_for.is_empty() {
+    if queued_for.is_empty() {
         format!("{id} is queued for sessions that join within the hour; none is here now")
     } else {
         format!("{id} is queued for {}", text::list(recipients, 20))
-    };
+    }
+}
+
+pub(super) fn report(terminal: &Terminal, sent: &SentNote) {
+    let SentNote { id, queued_for, was_redacted } = sent;
+    let line = queued(sent);
     let names: Vec<_> = queued_for.iter().map(|(name, _)| name).collect();
     terminal.report(
         &SentNoteJson { id: id.to_string(), queued_for: names, redacted: *was_redacted },

@@ -14,6 +14,7 @@ use crate::git::Repo;
 use crate::ids::{SessionName, WorktreeName};
 use crate::room::Room;
 use crate::room::dashboard::Dashboard;
+use crate::sessions::NeedReason;
 use crate::settings::Environment;
 use crate::{connect, repositories, text};
 
@@ -39,10 +40,14 @@ impl StatusArgs {
 pub fn run(terminal: &Terminal) -> Result<()> {
     let repo = match Repo::discover(&super::cwd()?) {
         Err(error) if error.kind == ErrorKind::NoRepository => {
-            let json = NoRepositoryJson { repository: None, next: "huddle demo" };
+            let step = match repositories::list::read(&Environment::read()) {
+                Ok(all) if !all.is_empty() => step("status --all", "see your repositories"),
+                _ => step("demo", "see what it does"),
+            };
+            let json = NoRepositoryJson { repository: None, next: &step.0 };
             let about =
                 "Huddle lets coding agents share one repository. This folder is not in one.";
-            terminal.report(&json, [about.to_owned(), next(&step("demo", "see what it does"))]);
+            terminal.report(&json, [about.to_owned(), next(&step)]);
             terminal.hint("`huddle --help` lists the commands");
             return Ok(());
         }
@@ -113,7 +118,14 @@ fn next_step(connected: &[&dyn Agent], state: &Dashboard) -> Result<Step> {
             && branch.rejection.is_none()
             && !branch.sessions.iter().any(|session| session.state.is_working())
     });
-    Ok(if state.unread > 0 {
+    let limited = state.peers.iter().find_map(|peer| {
+        peer.needs_you.as_ref().filter(|need| need.reason == NeedReason::UsageLimit)?;
+        let other = connected.iter().find(|it| it.id() != peer.session.agent.as_str())?;
+        Some(format!("handoff {} {}", peer.session.name, other.id()))
+    });
+    Ok(if let Some(handoff) = limited {
+        step(&handoff, "have another agent carry on")
+    } else if state.unread > 0 {
         step("notes", "read what is waiting for you")
     } else if sessions().any(|it| !it.guarded && should_be_guarded(it.agent.as_str())) {
         step("doctor", "find out why a session is unguarded")
@@ -160,7 +172,7 @@ struct StatusJson<'a> {
 }
 
 #[derive(Serialize)]
-struct NoRepositoryJson {
+struct NoRepositoryJson<'a> {
     repository: Option<&'static str>,
-    next: &'static str,
+    next: &'a str,
 }

@@ -26,6 +26,9 @@ pub enum Event {
     /// It has called `huddle_wait`, and what it wants is not there yet.
     WaitBegan,
     WaitEnded,
+    /// It has stopped for the person.
+    NeedBegan,
+    NeedEnded,
     Ended,
     CheckedIn {
         task: Option<String>,
@@ -73,6 +76,9 @@ pub enum Event {
     },
     Restored {
         path: RepoPath,
+    },
+    Committed {
+        commit: CommitId,
     },
     /// A file's uncommitted work was given to another session.
     Reassigned {

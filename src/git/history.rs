@@ -80,8 +80,24 @@ impl History {
     /// The commits of `HEAD` that were made from `start` on, oldest first and without merges.
     pub fn subjects_since(&self, start: Timestamp) -> Result<Vec<(CommitId, String)>> {
         let since = format!("--max-age={}", start.since(Timestamp::default()).as_secs());
-        let options = ["--no-commit-header", "--format=%H %s", "--no-merges", "--reverse"];
-        let log = self.git("rev-list").args(options).args([&since, "HEAD", "--"]).ask()?;
+        self.subjects(&["--no-merges", "--reverse", &since, "HEAD"])
+    }
+
+    /// Leaves out those that git no longer has.
+    pub fn subjects_of<'c>(
+        &self,
+        commits: impl Iterator<Item = &'c CommitId>,
+    ) -> Result<Vec<(CommitId, String)>> {
+        let ids: Vec<&str> = commits.map(|commit| commit.0.as_str()).collect();
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.subjects(&[&["--no-walk", "--ignore-missing"], &ids[..]].concat())
+    }
+
+    fn subjects(&self, selection: &[&str]) -> Result<Vec<(CommitId, String)>> {
+        let format = ["--no-commit-header", "--format=%H %s"];
+        let log = self.git("rev-list").args(format).args(selection).args(["--"]).ask()?;
         let commit = |line: &str| {
             let (id, subject) = line.split_once(' ')?;
             Some((CommitId(id.to_owned()), text::plain(subject)))

@@ -99,6 +99,7 @@ fn handle(agent: &dyn Hooks, call: &HookCall, mut session: ActiveSession<'_>) ->
             repositories::list::add_if_missing(&session.room.repo, &session.room.environment);
             return brief(&session);
         }
+        HookEvent::Cleared => session.turns().forget_conversation()?,
         HookEvent::Compacted => return brief(&session),
         HookEvent::Prompt(prompt) => {
             session.turns().follow_checkout()?;

@@ -11,7 +11,7 @@ pub(super) fn follow(call: &HookCall, session: &mut ActiveSession<'_>) -> Result
         HookEvent::Prompt(Some(_)) if call.caller.speaker == Speaker::Session => {
             Movement::PersonActed
         }
-        HookEvent::Start | HookEvent::Interrupted => Movement::PersonActed,
+        HookEvent::Start | HookEvent::Cleared | HookEvent::Interrupted => Movement::PersonActed,
         // OpenCode says this again after a usage limit or a turn's end, and nothing has moved.
         HookEvent::TurnEnd { message: None, .. } if !session.state.is_working() => return Ok(()),
         HookEvent::Prompt(_) | HookEvent::TurnEnd { .. } => Movement::TurnChanged,

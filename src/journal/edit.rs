@@ -11,8 +11,8 @@ use crate::sys::time::Timestamp;
 
 /// A change to a file, or a content of it that was kept.
 ///
-/// Once written, only an undo or `huddle changes --assign` alters it. It is dropped when the journal
-/// is over its limits, unless its work is still uncommitted.
+/// Once written, only an undo, a hand-off or `huddle changes --assign` alters it. It is dropped when
+/// the journal is over its limits, unless its work is still uncommitted.
 #[derive(Clone, Debug)]
 pub struct Edit {
     pub id: EditId,

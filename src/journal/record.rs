@@ -1,13 +1,11 @@
 //! Writes the journal's rows. The contents that they name must be stored by then, as [`super::Blob`]s.
 
-use std::collections::BTreeSet;
-
 use rusqlite::params;
 
-use super::{Edit, EditId, EditKind, FileVersion, Operation, UncommittedWork};
+use super::{Edit, EditId, EditKind, FileVersion, Operation};
 use crate::error::Result;
 use crate::events::{self, Event};
-use crate::git::{Location, RepoPath};
+use crate::git::{CheckoutId, Location, RepoPath};
 use crate::ids::SessionId;
 use crate::store::Tx;
 use crate::sys::time::Timestamp;
@@ -93,29 +91,22 @@ pub fn reassign(tx: &Tx<'_>, edit: &Edit, to: SessionId, by: SessionId) -> Resul
     events::record(tx, by, &Event::Reassigned { path: edit.path.clone(), to })
 }
 
-/// Makes one session's part in a file's uncommitted work another's.
-pub fn hand_over(
-    tx: &Tx<'_>,
-    file: &Location,
-    work: &UncommittedWork,
-    from: SessionId,
-    to: SessionId,
-) -> Result<()> {
-    let lines = work.lines.as_ref();
-    let oldest = work.edits.iter().map(|edit| edit.id).chain(lines.map(|it| it.first_edit)).min();
-    let Some(oldest) = oldest else { return Ok(()) };
-    let old_name = lines.and_then(|it| it.renamed.as_ref()).map(|it| it.from.clone());
-    let heir = |session: SessionId| if session == from { to } else { session };
-    for file in [file.clone()].into_iter().chain(old_name.map(|path| file.checkout.at(path))) {
-        for edit in super::changes(tx, &file)?.iter().take_while(|edit| edit.id >= oldest) {
-            let suspects: BTreeSet<SessionId> = edit.suspects.iter().copied().map(heir).collect();
-            let suspects = (suspects.len() > 1).then(|| serde_json::to_string(&suspects));
-            let sql = "UPDATE edits SET session = ?, suspects = ? WHERE id = ?";
-            tx.execute(sql, params![heir(edit.session), suspects.transpose()?, edit.id])?;
-        }
-        super::file_lines::forget(tx, &file.checkout.id, &file.path)?;
-    }
-    Ok(())
+/// Makes all of one session's edits another's. Those that are not in the files now go too, since a
+/// stash or a reset can bring them back.
+pub fn hand_over(tx: &Tx<'_>, from: SessionId, to: SessionId) -> Result<()> {
+    tx.execute(
+        "UPDATE edits SET suspects = (
+             SELECT iif(count(*) > 1, json_group_array(heir), NULL)
+             FROM (SELECT DISTINCT iif(value = ?1, ?2, value) AS heir FROM json_each(suspects))
+         ) WHERE suspects IS NOT NULL",
+        [from, to],
+    )?;
+    let files: Vec<(CheckoutId, RepoPath)> =
+        tx.rows("SELECT DISTINCT checkout, path FROM edits WHERE session = ?", [from], |row| {
+            row.try_into()
+        })?;
+    files.iter().try_for_each(|(checkout, path)| super::file_lines::forget(tx, checkout, path))?;
+    tx.execute("UPDATE edits SET session = ? WHERE session = ?", [to, from]).map(drop)
 }
 
 fn log(tx: &Tx<'_>, session: SessionId, kind: EditKind, path: &RepoPath) -> Result<()> {

@@ -53,6 +53,11 @@ pub fn call_on(tx: &Tx<'_>, session: SessionId, from: &str, notice: &str) -> Res
     tx.execute(sql, params![session, notice, from]).map(drop)
 }
 
+pub fn has_call(db: &Db, session: SessionId, from: &str) -> Result<bool> {
+    let sql = "SELECT EXISTS (SELECT * FROM inbox WHERE session = ? AND call_from = ?)";
+    db.value(sql, params![session, from])
+}
+
 /// Takes back the calls from a task or a discussion that no longer waits for the session.
 pub fn withdraw_calls(tx: &Tx<'_>, session: SessionId, from: &str) -> Result<()> {
     let sql = "DELETE FROM inbox WHERE session = ? AND delivered_at IS NULL AND call_from = ?";

@@ -9,6 +9,8 @@ use crate::text;
 
 /// How much of a diff a notice quotes. With the quoting, it still fits beside a briefing.
 pub const DIFF_BYTES: usize = 3_000;
+/// What the successor's notices are calls from.
+pub const CALLER: &str = "hand-off";
 const MAX_NAMED: usize = 20;
 
 pub struct HandoffFacts<'a> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{ActiveSession, Room};
 use crate::agents::{Dialog, Speaker};
 use crate::error::Result;
+use crate::events::{self, Event};
 use crate::ids::CallId;
 use crate::notify::Notification;
 use crate::sessions::marks::{self, Mark};
@@ -18,6 +19,8 @@ use crate::{notes, secrets, text};
 const BATCH_SPREAD: Duration = Duration::from_secs(2);
 /// Small enough that the session's row, which every hook reads, stays within a page.
 const MAX_MESSAGE_BYTES: usize = 2_000;
+/// Far more than is kept, since half a secret would not be recognised.
+const MAX_SCANNED_BYTES: usize = 64 << 10;
 /// Bounds the row, should subagents be ended at their prompts with no word of it.
 const MAX_NEEDS: usize = 8;
 
@@ -80,13 +83,17 @@ impl Attention<'_, '_> {
 
     /// Keeps what the model said as its turn ended. If `may_ask`, a question in it is a need.
     pub fn end_turn(&mut self, message: &str, may_ask: impl FnOnce() -> bool) -> Result<()> {
-        let message = secrets::scrub(message);
-        if message.trim().is_empty() {
+        let message = abridge(message.trim(), MAX_SCANNED_BYTES);
+        let kept = abridge(secrets::scrub(&message).trim(), MAX_MESSAGE_BYTES);
+        if kept.is_empty() {
             return Ok(());
         }
-        self.update(|session| session.last_message = Some(abridge(message.trim())))?;
+        self.update(|session| session.last_message = Some(kept))?;
         match question::at_end_of(&message).filter(|_| may_ask()) {
-            Some(asked) => self.open_dialog(Mover::SESSION, &Dialog::Question(Some(asked.into()))),
+            Some(asked) => {
+                let in_plain_type = asked.replace("**", "");
+                self.open_dialog(Mover::SESSION, &Dialog::Question(Some(in_plain_type)))
+            }
             None => Ok(()),
         }
     }
@@ -120,8 +127,16 @@ impl Attention<'_, '_> {
     }
 
     fn update(&mut self, change: impl FnOnce(&mut Session)) -> Result<()> {
-        self.session.inner =
-            self.room.store.write(|tx| sessions::update(tx, self.session.id, change))?;
+        let (id, was_free) = (self.session.id, self.session.needs.0.is_empty());
+        self.session.inner = self.room.store.write(|tx| {
+            let session = sessions::update(tx, id, change)?;
+            match (was_free, session.needs.0.is_empty()) {
+                (true, false) => events::record(tx, id, &Event::NeedBegan)?,
+                (false, true) => events::record(tx, id, &Event::NeedEnded)?,
+                _ => {}
+            }
+            Ok(session)
+        })?;
         Ok(())
     }
 }
@@ -194,12 +209,12 @@ impl Mover<'_> {
 }
 
 /// A long message's start, which says what was done, and its end, which says what is left.
-fn abridge(message: &str) -> String {
+fn abridge(message: &str, max_bytes: usize) -> String {
     const GAP: &str = "\n[…]\n";
-    if message.len() <= MAX_MESSAGE_BYTES {
+    if message.len() <= max_bytes {
         return message.to_owned();
     }
-    let half = (MAX_MESSAGE_BYTES - GAP.len()) / 2;
+    let half = (max_bytes - GAP.len()) / 2;
     let end = &message[message.ceil_char_boundary(message.len() - half)..];
     format!("{}{GAP}{end}", text::cut(message, half))
 }

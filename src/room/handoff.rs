@@ -13,8 +13,9 @@ use crate::ids::{ItemId, SessionId};
 use crate::journal::{self, Detail};
 use crate::notes::{self, Note, inbox};
 use crate::notices::handoff::{self as wording, HandoffFacts};
+use crate::sessions::marks::{self, Mark};
 use crate::sessions::prompts::{self, Prompt};
-use crate::sessions::{self, NeedReason, Session, SessionState, marks};
+use crate::sessions::{self, NeedReason, Session, SessionState};
 use crate::store::Tx;
 use crate::sys::process::Process;
 use crate::worktree::Worktree;
@@ -76,7 +77,8 @@ impl ActiveSession<'_> {
 
     /// The live session of this name, if it can take the work over.
     pub fn require_successor(&self, handoff: &Handoff, name: &str) -> Result<Successor> {
-        let (from, to) = (&handoff.from, self.room.sessions().require_present(name)?);
+        let (from, present) = (&handoff.from, self.room.sessions().require_present(name));
+        let to = present.map_err(|it| it.hint("or name an agent to open, such as `codex`"))?;
         let open_one = format!("open one for it with `huddle handoff {} {}`", from.name, to.agent);
         if to.is_person() || to.id == from.id {
             Err(Error::new(format!("cannot hand {}'s work to {}", from.name, to.name))
@@ -89,6 +91,12 @@ impl ActiveSession<'_> {
         } else {
             Ok(Successor::Live(Box::new(to)))
         }
+    }
+
+    /// Whether the successor has a task or files, from which the work could not be told apart again.
+    pub fn has_own_work(&self, successor: &Successor) -> Result<bool> {
+        let Successor::Live(to) = successor else { return Ok(false) };
+        Ok(to.task.is_some() || !self.room.files_of(to)?.is_empty())
     }
 
     /// Moves all of it in one transaction, and gives the session that has it now, and when that will
@@ -116,15 +124,17 @@ impl ActiveSession<'_> {
         let handed = room.store.write(|tx| {
             let to = successor.enter(tx, &handoff.checkout)?;
             self.move_ownership(tx, handoff, &to)?;
+            // Neither may have heard yet of an earlier hand-off, which this one outdates.
+            inbox::withdraw_calls(tx, from.id, wording::CALLER)?;
+            inbox::withdraw(tx, to.id, &wording::to_predecessor(from))?;
             for notice in wording::to_successor(&facts) {
-                inbox::call_on(tx, to.id, from.name.as_str(), &notice)?;
+                inbox::call_on(tx, to.id, wording::CALLER, &notice)?;
             }
             for note in handoff.notes.iter().filter(|note| note.sender != to.name) {
                 inbox::queue_note(tx, to.id, note.id)?;
             }
-            if from.state != SessionState::Ended {
-                inbox::notify(tx, from.id, &wording::to_predecessor(&to))?;
-            }
+            // If it has ended, it hears when it is resumed.
+            inbox::notify(tx, from.id, &wording::to_predecessor(&to))?;
             events::record(tx, self.id, &Event::HandedOver { from: from.id, to: to.id })?;
             let to = sessions::get(tx, to.id)?;
             let arrival = room.sharing().arrival(&to, true);
@@ -139,18 +149,25 @@ impl ActiveSession<'_> {
         claims::hand_over(tx, from.id, to.id)?;
         marks::hand_over(tx, from.id, to.id)?;
         successor.board().take_tasks_of(tx, from)?;
-        for OwnedChange { change, work, .. } in &handoff.files {
-            journal::hand_over(tx, &change.file, work, from.id, to.id)?;
+        journal::hand_over(tx, from.id, to.id)?;
+        if super::recorder::has_open_calls(tx, from.id)? {
+            marks::set(tx, from.id, Mark::HandedOverMidCall { to: to.id })?;
+        }
+        for OwnedChange { change, .. } in &handoff.files {
             // A session that has ended, or has said that it is done, has no claims to pass on.
             self.recovery().move_claim(tx, &change.file, &[], Some(to.id))?;
         }
         for finding in &handoff.findings {
             findings::hand_over(tx, finding.id, from.id, to.id)?;
         }
+        prompts::forget(tx, from.id)?;
         handoff.prompts.iter().try_for_each(|prompt| prompts::add(tx, to.id, prompt))?;
         sessions::update(tx, to.id, |it| {
             if from.task.is_some() {
                 (it.task, it.progress) = (from.task.clone(), from.progress.clone());
+            }
+            if !handoff.prompts.is_empty() {
+                it.prompt.clone_from(&from.prompt);
             }
             // Until it has its own, so that the work can be handed on again.
             it.last_message = it.last_message.take().or(from.last_message.clone());
@@ -158,7 +175,7 @@ impl ActiveSession<'_> {
             it.extensions = 0;
         })?;
         sessions::update(tx, from.id, |it| {
-            (it.task, it.progress) = (None, None);
+            (it.task, it.progress, it.prompt) = (None, None, None);
             // A dialog that is open in its terminal still waits for an answer.
             it.needs.0.retain(|need| need.shown.reason == NeedReason::Permission);
         })
@@ -184,7 +201,7 @@ impl Room {
             Err(unknown) => {
                 let worktree = self.worktrees().require_worktree(name).map_err(|_| unknown)?;
                 let checkout = worktree.checkout(&self.repo);
-                let last = checkout.map(|it| sessions::last_in(&self.store, &it.id)).transpose()?;
+                let last = checkout.map(|it| self.last_at_work_in(&it)).transpose()?;
                 last.flatten().ok_or_else(|| {
                     Error::new(format!("no session has worked in {name}"))
                         .hint(format!("open one with `huddle attach AGENT --name {name}`"))
@@ -201,6 +218,16 @@ impl Room {
                 .hint("the run moves a task that fails by itself; to step in, stop it first"));
         }
         sessions::get(&self.store, session.id)
+    }
+
+    /// Passes over a later session that has only looked in.
+    fn last_at_work_in(&self, checkout: &Checkout) -> Result<Option<Session>> {
+        let changes = self.recovery().changes_in(Detail::Lines)?;
+        let share = |session: &Session| {
+            let has_files = changes.iter().any(|it| it.concerns(session));
+            (has_files, session.task.is_some() || session.last_message.is_some(), session.seen_at)
+        };
+        Ok(sessions::ever_in(&self.store, &checkout.id)?.into_iter().max_by_key(share))
     }
 
     fn files_of(&self, session: &Session) -> Result<Vec<OwnedChange>> {

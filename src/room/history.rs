@@ -18,12 +18,15 @@ use crate::sys::time::{LocalTime, Timestamp};
 
 /// Of a longer stretch, only the newest are read.
 const MAX_EVENTS: usize = 50_000;
+/// As many ids as fit on any system's command line.
+const MAX_SUBJECTS: usize = 400;
 
 /// Each lookup gives `None` for something that has since been removed.
 pub struct EventHistory<'a> {
     /// Oldest first, without the edits of git-ignored files.
     pub events: Vec<LoggedEvent>,
-    start: Timestamp,
+    /// Of the latest commits that they name.
+    subjects: Vec<(CommitId, String)>,
     pub end: Timestamp,
     db: &'a Db,
     repo: &'a Repo,
@@ -37,7 +40,12 @@ impl Room {
         // An event names no checkout, so this one's rules stand for all.
         let ignored = self.repo.here().ignored(edited)?;
         events.retain(|event| edited_file(event).is_none_or(|path| !ignored.contains(path)));
-        Ok(EventHistory { events, start, end: self.now(), db: &self.store, repo: &self.repo })
+        let commits = events.iter().rev().filter_map(|logged| match &logged.event {
+            Event::Committed { commit } => Some(commit),
+            _ => None,
+        });
+        let subjects = self.repo.here().history().subjects_of(commits.take(MAX_SUBJECTS))?;
+        Ok(EventHistory { events, subjects, end: self.now(), db: &self.store, repo: &self.repo })
     }
 }
 
@@ -51,7 +59,12 @@ fn edited_file(logged: &LoggedEvent) -> Option<&RepoPath> {
 impl EventHistory<'_> {
     /// What this checkout's branch has gained in the stretch, oldest first, with each subject.
     pub fn commits(&self) -> Result<Vec<(CommitId, String)>> {
-        self.repo.here().history().subjects_since(self.start)
+        let start = self.events.first().map_or(self.end, |first| first.at);
+        self.repo.here().history().subjects_since(start)
+    }
+
+    pub fn subject(&self, commit: &CommitId) -> Option<&str> {
+        self.subjects.iter().find(|(id, _)| id == commit).map(|(_, subject)| subject.as_str())
     }
 
     pub fn local_time(&self, at: Timestamp) -> Result<LocalTime> {

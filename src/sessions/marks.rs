@@ -36,6 +36,10 @@ pub enum Mark<'a> {
     Nudged,
     /// The person has been notified of this note of its.
     Announced(&'a str),
+    /// Its work was handed over while a call of its own was open, so what that writes goes too.
+    HandedOverMidCall {
+        to: SessionId,
+    },
     /// It made this stash entry.
     Stashed(&'a CommitId),
     Committed(&'a CommitId),
@@ -54,6 +58,7 @@ impl Mark<'_> {
             Self::BackgroundWork(id) => ("background work", SessionId::PERSON, id),
             Self::Nudged => ("nudged", SessionId::PERSON, ""),
             Self::Announced(note) => ("announced", SessionId::PERSON, note),
+            Self::HandedOverMidCall { to } => ("handed over", to, ""),
             Self::Stashed(commit) => ("stashed", SessionId::PERSON, &commit.0),
             Self::Committed(commit) => ("committed", SessionId::PERSON, &commit.0),
             Self::BeganOperation(checkout) => {
@@ -101,6 +106,12 @@ pub fn clear_for_all(tx: &Tx<'_>, mark: Mark<'_>) -> Result<()> {
 pub fn awaited(db: &Db, session: SessionId, file: &str) -> Result<Vec<SessionId>> {
     let sql = "SELECT about FROM marks WHERE session = ? AND kind = 'awaiting' AND subject = ?";
     db.rows(sql, params![session, file], |row| row.get(0))
+}
+
+/// The successor in a session's [`Mark::HandedOverMidCall`].
+pub fn successor_mid_call(db: &Db, session: SessionId) -> Result<Option<SessionId>> {
+    let sql = "SELECT about FROM marks WHERE session = ? AND kind = 'handed over'";
+    db.row(sql, [session], |row| row.get(0))
 }
 
 pub fn has_background_work(db: &Db, session: SessionId) -> Result<bool> {

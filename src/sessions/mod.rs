@@ -75,6 +75,11 @@ impl SessionState {
 }
 
 impl Session {
+    /// Whether it waits for permission. This may look at the processes under its agent.
+    pub fn is_at_prompt(&self) -> bool {
+        self.needs.first(self.host).is_some_and(|need| need.reason == NeedReason::Permission)
+    }
+
     pub fn is_person(&self) -> bool {
         self.id == SessionId::PERSON
     }
@@ -155,11 +160,10 @@ pub fn awaiting_agent(
     }))
 }
 
-/// The agent's session that was last seen in a checkout, live or not.
-pub fn last_in(db: &Db, checkout: &CheckoutId) -> Result<Option<Session>> {
-    let sql =
-        "SELECT * FROM sessions WHERE checkout = ? AND id != ? ORDER BY seen_at DESC, id DESC";
-    db.row(sql, params![checkout, SessionId::PERSON], Session::from_row)
+/// The agents' sessions that are in a checkout, or were when they ended. Oldest first.
+pub fn ever_in(db: &Db, checkout: &CheckoutId) -> Result<Vec<Session>> {
+    let sql = "SELECT * FROM sessions WHERE checkout = ? AND id != ? ORDER BY id";
+    db.rows(sql, params![checkout, SessionId::PERSON], Session::from_row)
 }
 
 /// The session that last ran this identity's conversation.

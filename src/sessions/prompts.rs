@@ -48,3 +48,7 @@ pub fn of(db: &Db, session: SessionId) -> Result<Vec<Prompt>> {
     let sql = "SELECT text FROM prompts WHERE session = ? ORDER BY id";
     db.rows(sql, [session], |row| row.get(0).map(Prompt))
 }
+
+pub fn forget(tx: &Tx<'_>, session: SessionId) -> Result<()> {
+    tx.execute("DELETE FROM prompts WHERE session = ?", [session]).map(drop)
+}

@@ -103,10 +103,15 @@ impl FromStr for Dollars {
     }
 }
 
+impl Dollars {
+    pub fn is_below_a_cent(self) -> bool {
+        self.0 > 0.0 && self.0 < 0.005
+    }
+}
+
 impl fmt::Display for Dollars {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // What costs anything must not look free.
-        let is_tiny = self.0 > 0.0 && self.0 < 0.005;
-        f.pad(&if is_tiny { "<$0.01".to_owned() } else { format!("${:.2}", self.0) })
+        f.pad(&if self.is_below_a_cent() { "<$0.01".to_owned() } else { format!("${:.2}", self.0) })
     }
 }

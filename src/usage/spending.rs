@@ -43,7 +43,8 @@ impl std::iter::Sum for Spending {
 /// The cost: `$1.20`, `about $1.20`, `about $1.20 + unknown` or `unknown`.
 impl fmt::Display for Spending {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let about = if self.is_estimate { "about " } else { "" };
+        let is_tiny = self.cost.is_some_and(Dollars::is_below_a_cent);
+        let about = if self.is_estimate && !is_tiny { "about " } else { "" };
         f.pad(&match (self.cost, self.is_partial) {
             (None, false) => "nothing".to_owned(),
             (None, true) => "unknown".to_owned(),

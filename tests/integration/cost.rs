@@ -91,27 +91,27 @@ fn each_kind_of_token_has_its_price_and_an_unknown_model_has_none() {
     append(&codex.transcript(), &[with(codex_record("a", 0), "/payload/usage", usage)]);
     insta::assert_snapshot!(project.transcript(&project.huddle(&["cost", "--by", "session"])), @r#"
     exit 0
-    opened by you responses       tokens          cost
-    claude-1              1      1111000          about $1.53
-    codex-1               1       110000          about $0.18
-    total                 2      1221000          about $1.71
+    opened by you  responses        tokens          cost
+    claude-1               1     1,111,000          about $1.53
+    codex-1                1       110,000          about $0.18
+    total                  2     1,221,000          about $1.71
     hint: these are API list prices, which a subscription does not pay
-    hint: "about" is tokens times your `prices`, or those of 2026-12-19
+    hint: "about" is tokens times your `prices`, or those of 2026-12-29
     "#);
 
     append(&claude.transcript(), &[with(claude_line("b", 7), "/message/model", "new\u{1b}[2J")]);
     insta::assert_snapshot!(project.transcript(&project.huddle(&["cost", "--by", "model"])), @r#"
     exit 0
-    opened by you responses       tokens          cost
-    claude-opus-5         1      1111000          about $1.53
-    new                   1            7          unknown
-    gpt-5                 1       110000          about $0.18
-    total                 3      1221007          about $1.71 + unknown
+    opened by you  responses        tokens          cost
+    claude-opus-5          1     1,111,000          about $1.53
+    new                    1             7          unknown
+    gpt-5                  1       110,000          about $0.18
+    total                  3     1,221,007          about $1.71 + unknown
     hint: these are API list prices, which a subscription does not pay
-    hint: "about" is tokens times your `prices`, or those of 2026-12-19
-    hint: there is no price for new; add it under `prices` in the settings
+    hint: "about" is tokens times your `prices`, or those of 2026-12-29
+    hint: there is no price for new; give dollars for a million tokens in huddle.toml, as in `prices.new = { input = 2, cache_read = 0.2, output = 10 }`
     "#);
-    insta::assert_snapshot!(project.json(&["cost", "--by", "run"]), @r#"{"groups":[],"total":{"launches":0,"tokens":{"input":0,"cache_read":0,"cache_write":0,"output":0},"seconds":0,"cost":null,"estimated":0,"unknown":0},"launches":[],"prices_of":"2026-12-19","hand_opened":{"groups":[{"responses":3,"tokens":{"input":61000,"cache_read":1040000,"cache_write":100000,"output":20007},"cost":1.71,"unpriced_tokens":7,"name":"no run"}],"total":{"responses":3,"tokens":{"input":61000,"cache_read":1040000,"cache_write":100000,"output":20007},"cost":1.71,"unpriced_tokens":7}},"problems":[]}"#);
+    insta::assert_snapshot!(project.json(&["cost", "--by", "run"]), @r#"{"groups":[],"total":{"launches":0,"tokens":{"input":0,"cache_read":0,"cache_write":0,"output":0},"seconds":0,"cost":null,"estimated":0,"unknown":0},"launches":[],"prices_of":"2026-12-29","hand_opened":{"groups":[{"responses":3,"tokens":{"input":61000,"cache_read":1040000,"cache_write":100000,"output":20007},"cost":1.71,"unpriced_tokens":7,"name":"no run"}],"total":{"responses":3,"tokens":{"input":61000,"cache_read":1040000,"cache_write":100000,"output":20007},"cost":1.71,"unpriced_tokens":7}},"problems":[]}"#);
 
     project.write("huddle.toml", "prices.new = { input = 0, output = 1000000 }");
     assert_mentions(&project.huddle(&["cost"]).ok(), &["about $8.71\n"]);
@@ -297,16 +297,16 @@ fn a_launch_counts_once_even_if_the_person_resumes_it_and_budgets_count_only_lau
     let shown = project.huddle(&["cost", "--by", "session"]).ok();
     let times = regex::Regex::new(r"\d:\d\d").unwrap();
     insta::assert_snapshot!(times.replace_all(&shown, "0:00"), @r"
-    opened by you responses       tokens          cost
-    claude-1              1      1000000          about $25.00
-    claude-3              1            2          about <$0.01
-    total                 2      1000002          about $25.00
+    opened by you  responses        tokens          cost
+    claude-1               1     1,000,000          about $25.00
+    claude-3               1             2          <$0.01
+    total                  2     1,000,002          about $25.00
 
-    launched       launches       tokens    time  cost
-    claude-2              1          100    0:00  $0.25
-    total                 1          100    0:00  $0.25
+    launched        launches        tokens    time  cost
+    claude-2               1           100    0:00  $0.25
+    total                  1           100    0:00  $0.25
 
-    together                     1000102          about $25.25
+    together                     1,000,102          about $25.25
     ");
 }
 
@@ -354,14 +354,14 @@ fn all_counts_every_repository_from_any_folder_but_for_one_that_is_broken() {
     insta::assert_snapshot!(gaps.replace_all(&project.transcript(&cost(&[])), "  "), @r#"
     exit 0
     opened by you  responses  tokens  cost
-    [TMP]/api  2  44000  about $1.10
-    [TMP]/web  2  84000  about $2.10
-    total  4  128000  about $3.20
+    [TMP]/api  2  44,000  about $1.10
+    [TMP]/web  2  84,000  about $2.10
+    total  4  128,000  about $3.20
     warning: `[TMP]/broken` is not counted
       the room's database is corrupt
     hint: run `huddle doctor` there
     hint: these are API list prices, which a subscription does not pay
-    hint: "about" is tokens times your `prices`, or those of 2026-12-19
+    hint: "about" is tokens times your `prices`, or those of 2026-12-29
     "#);
     let json = cost(&["--by", "session", "--since", "24h", "--json"]).ok();
     let groups = &serde_json::from_str::<Value>(&json).unwrap()["hand_opened"]["groups"];

@@ -89,7 +89,10 @@ fn a_live_session_gets_the_task_the_words_and_the_work() {
     claude.replace("poem.txt", "One\n", "1\n").stopped(&["codex-1 holds line 1"]);
     codex.huddle(&["commit", "-m", "Spell two"]).ok();
     assert_eq!(project.git(&["show", "HEAD:poem.txt"]), POEM.replace("1\n2\n", "One\nTwo\n"));
-    assert_mentions(&project.huddle(&["story"]).ok(), &["handed claude-1's work to codex-1"]);
+    assert_mentions(
+        &project.huddle(&["story"]).ok(),
+        &["handed claude-1's work to codex-1", "committed ", ": \"Spell two\""],
+    );
 }
 
 #[test]
@@ -110,17 +113,84 @@ fn an_ended_sessions_scripts_renames_and_deletions_move_too() {
 }
 
 #[test]
-fn committed_work_stays_its_authors() {
+fn what_is_committed_is_not_undone_and_what_is_stashed_comes_back_as_the_successors() {
     let project = project();
-    let (claude, _codex) = (half_done(project.claude()), project.codex());
+    let (claude, codex) = (half_done(project.claude()), project.codex());
     claude.huddle(&["commit", "-m", "One"]).ok();
     claude.replace("poem.txt", "5\n", "five\n").passed();
+    claude.shell("git stash").passed();
 
     project.huddle(&["handoff", "claude-1", "codex-1", "--yes"]).ok();
-    let versions = project.huddle(&["restore", "poem.txt", "--list"]).ok();
-    assert_mentions(&versions, &["3  written by codex-1", "2  written by claude-1"]);
+    codex.shell("git stash pop").passed();
+    assert_eq!(authors(&project), ["codex-1"]);
     project.huddle(&["undo", "codex-1", "--yes"]).ok();
     assert_eq!(project.read("poem.txt"), POEM.replace("1\n", "one\n"));
+}
+
+#[test]
+fn an_edit_that_waited_for_permission_follows_the_work() {
+    let project = project();
+    let (claude, codex) = (half_done(project.claude()), project.codex());
+    claude.prompt("Go on");
+    let input =
+        json!({"file_path": project.path("poem.txt"), "old_string": "one", "new_string": "One"});
+    let call = json!({"tool_name": "Edit", "tool_use_id": "waits", "tool_input": input});
+    claude.hook("PreToolUse", call.clone()).passed();
+
+    project.huddle(&["handoff", "claude-1", "codex-1", "--yes"]).ok();
+    project.write("poem.txt", POEM.replace("1\n", "One\n"));
+    claude.hook("PostToolUse", call);
+    claude.write("own.txt", "later\n").passed();
+    project.claude().replace("poem.txt", "One\n", "uno\n").stopped(&["codex-1"]);
+    codex.huddle(&["commit", "-m", "One"]).ok();
+    assert_eq!(project.git(&["show", "HEAD:poem.txt"]), POEM.replace("1\n", "One\n"));
+    assert_eq!(authors(&project), ["claude-1"]);
+}
+
+#[test]
+fn work_that_is_handed_back_at_once_leaves_no_orders_and_no_prompts_behind() {
+    let project = project();
+    let (claude, codex) = (half_done(project.claude()), project.codex());
+    project.huddle(&["handoff", "claude-1", "codex-1", "--yes"]).ok();
+    project.huddle(&["handoff", "codex-1", "claude-1", "--yes"]).ok();
+
+    assert!(!codex.news().contains("Keep the order"));
+    assert!(!claude.news().contains("Do no more"));
+    codex.write("own.txt", "mine\n").passed();
+    let again = project.huddle(&["handoff", "codex-1", "claude-1"]).refused();
+    assert!(
+        again.contains("claude-1 has work of its own") && !again.contains("Keep the"),
+        "{again}"
+    );
+}
+
+#[test]
+fn a_successor_cannot_be_done_before_it_has_heard() {
+    let project = project();
+    let (_claude, mut codex) = (half_done(project.claude()), project.codex());
+    project.huddle(&["handoff", "claude-1", "codex-1", "--yes"]).ok();
+
+    let done = json!({"summary": "My own task"});
+    codex.call("huddle_done", done.clone()).stopped(&["not done yet", "spell numbers"]);
+    assert_eq!(project.claims_of("codex-1"), ["poem.txt"]);
+    codex.call("huddle_done", done).passed();
+}
+
+#[test]
+fn nothing_from_before_a_clear_goes_and_a_resumed_session_is_told() {
+    let project = project();
+    let (claude, codex) = (half_done(project.claude()), project.codex());
+    claude.hook("SessionEnd", json!({"reason": "clear"}));
+    claude.prompt("Start afresh");
+    claude.exit();
+
+    project.huddle(&["handoff", "claude-1", "codex-1", "--yes"]).ok();
+    let heard = codex.news();
+    assert!(
+        heard.contains("afresh") && !heard.contains("Keep the") && !heard.contains("2 is next")
+    );
+    let resumed = claude.hook("SessionStart", json!({"source": "resume"})).text;
+    assert_mentions(&(resumed + &claude.prompt("Continue").text), &["handed your task"]);
 }
 
 #[test]
@@ -183,6 +253,7 @@ fn an_agent_is_opened_in_the_worktree_and_its_first_hook_has_the_work() {
     let worktree = project.attach("api");
     let claude = half_done(worktree.commit("b.rs", "committed\n").open("claude"));
     claude.exit();
+    worktree.open("claude").exit();
     let start = r#"{"hook_event_name": "SessionStart", "session_id": "new", "cwd": "%s"}"#;
     let script = format!(
         r#"pwd; printf '%s\n' "$@"; printf '{start}' "$PWD" | {HUDDLE} hook codex; {HUDDLE} peers"#

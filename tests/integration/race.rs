@@ -158,14 +158,14 @@ fn cost_is_the_vendors_figure_or_else_by_the_prices_or_else_unknown() {
     let by_run = project.transcript(&project.huddle(&["cost", "--by", "run"]));
     insta::assert_snapshot!(times.replace_all(&by_run, "0:00"), @r#"
     exit 0
-    launched    launches       tokens    time  cost
-    run-1              2        84600    0:00  about $0.35  "Count on"
-    run-2              1        84500    0:00  about $1.25  "Count on"
-    run-3              1          100    0:00  unknown  "Count on"
-    total              4       169200    0:00  about $1.60 + 1 unknown
+    launched     launches        tokens    time  cost
+    run-1               2        84,600    0:00  about $0.35  "Count on"
+    run-2               1        84,500    0:00  about $1.25  "Count on"
+    run-3               1           100    0:00  unknown  "Count on"
+    total               4       169,200    0:00  about $1.60 + 1 unknown
     hint: these are API list prices, which a subscription does not pay
-    hint: "about" is tokens times your `prices`, or those of 2026-12-19
-    hint: there is no price for new; add it under `prices` in the settings
+    hint: "about" is tokens times your `prices`, or those of 2026-12-29
+    hint: there is no price for new; give dollars for a million tokens in huddle.toml, as in `prices.new = { input = 2, cache_read = 0.2, output = 10 }`
     "#);
 
     assert_eq!(project.json(&["cost", "--since", "24h"])["total"]["launches"], 2);

@@ -65,6 +65,16 @@ fn a_wait_is_drawn_apart_from_work() {
 }
 
 #[test]
+fn time_spent_waiting_for_the_person_is_drawn_too() {
+    let project = Project::new();
+    let claude = project.claude();
+    claude.hook("Stop", json!({"last_assistant_message": "Round up?"}));
+    project.advance_clock(Duration::from_mins(6));
+    claude.prompt("Yes");
+    assert_mentions(&page(&project), &["claude-1: asking for 6m", "waited 6m"]);
+}
+
+#[test]
 fn a_long_pause_takes_no_room_and_each_chapter_has_only_its_own_sessions() {
     let project = Project::new();
     let a = project.claude();

@@ -28,7 +28,7 @@ fn done_names_the_tasks_files_whether_held_or_committed_and_no_scratch() {
     assert_eq!(done(&mut a), "Done. There was nothing to release.");
 
     let story = project.huddle(&["story"]).ok();
-    assert_mentions(&story, &["edited a.rs, b.rs, probe.rs", "3 files edited"]);
+    assert_mentions(&story, &["edited a.rs\n", "edited b.rs, probe.rs", "3 files edited"]);
     assert!(!story.contains("scratch.log"), "{story}");
 }
 

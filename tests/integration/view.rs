@@ -123,6 +123,21 @@ fn each_session_shows_its_last_message_and_its_cost() {
 }
 
 #[test]
+fn when_the_selected_row_goes_no_key_acts_on_another_session() {
+    let project = Project::new();
+    let (_first, second) = (project.claude(), project.claude());
+    second.hook("Stop", json!({"last_assistant_message": "Round up?"}));
+    let mut screen = view(&project, &[]);
+    screen.shows("▌claude-2");
+
+    second.prompt("Round down");
+    screen.shows("> Round down").shows("▌claude-2");
+    second.exit();
+    eventually("nothing is selected", || !screen.text().contains('▌'));
+    screen.press("c").shows("select a session first").press("j").shows("▌claude-1");
+}
+
+#[test]
 fn a_long_path_is_cut_and_its_holder_is_not() {
     let project = Project::new();
     let path = format!("{}tax.rs", "a_rather_long_folder/".repeat(5));
@@ -176,7 +191,7 @@ fn who_needs_the_person_comes_first_and_rings_once_for_each_new_cause() {
     let passed_through = format!("\x07\x1bPtmux;\x1b\x1b]777;notify;Huddle;{body}");
     assert_mentions(&in_tmux.bytes(), &[&passed_through]);
 
-    screen.press("nnoted\r").shows("[Needs you 1]").press("m").shows("Marked 1 note as read");
+    screen.press("nnoted\r").shows("Needs you 1").press("m").shows("Marked 1 note as read");
     eventually("nobody needs the person", || !screen.text().contains("Needs you"));
 }
 
@@ -208,6 +223,7 @@ fn every_repository_is_listed_rings_and_opens_from_any_folder() {
 #[test]
 fn work_is_handed_to_the_session_that_is_chosen() {
     let project = Project::new();
+    project.huddle(&["connect", "gemini", "--yes"]).ok();
     let (a, _b, _c) = (project.claude(), project.codex(), project.codex());
     a.edit("a.rs", "two\n");
     let mut screen = view(&project, &[("PATH", &project.stand_in("gemini", "true"))]);
@@ -250,7 +266,10 @@ fn commit_and_undo_run_on_the_terminal_and_come_back() {
     project.set_mode(".git/hooks/pre-commit", 0o755);
     let mut screen = view(&project, &[]);
     screen.press("c").shows("Commit the work of claude-1").press("-Say two\r");
-    screen.shows("$ huddle commit claude-1").press("quux\r").shows("Committed 1 file");
+    screen.shows("$ huddle commit claude-1").press("no\r");
+    come_back(&mut screen).press("c").shows("│ -Say two").press("\r");
+    eventually("it runs again", || screen.text().matches("$ huddle commit").count() == 2);
+    screen.press("quux\r").shows("Committed 1 file");
     come_back(&mut screen);
     assert_eq!(project.git(&["log", "-1", "--format=%s"]), "-Say two\n");
 

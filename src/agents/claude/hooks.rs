@@ -50,7 +50,7 @@ impl Hooks for Claude {
             _ if event == Some(LISTEN) && is_headless() => HookEvent::Other,
             _ if event == Some(LISTEN) => HookEvent::Listen,
             HookEvent::Exit if matches!(payload.reason.as_deref(), Some("clear" | "resume")) => {
-                HookEvent::Other
+                HookEvent::Cleared
             }
             HookEvent::Prompt(Some(text)) if text.starts_with("<task-notification>") => {
                 HookEvent::Prompt(None)

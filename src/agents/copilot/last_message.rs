@@ -22,13 +22,15 @@ pub(super) fn read(transcript: &Path) -> Option<String> {
     loop {
         let tail = tail(transcript)?;
         let events = tail.lines().rev().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        let mut has_caught_up = false;
-        let message = events
-            .take_while(|event| event["type"] != "user.message")
-            .inspect(|event| has_caught_up |= event["data"]["hookType"] == "agentStop")
-            .find(|event| event["type"] == "assistant.message");
-        if has_caught_up || started.elapsed() > MAX_LAG {
-            return message?["data"]["content"].as_str().map(str::to_owned);
+        let mut events = events.take_while(|event| event["type"] != "user.message");
+        // A hook that has ended is that of the turn before.
+        let stop = events.find(|event| event["data"]["hookType"] == "agentStop");
+        if stop.is_some_and(|event| event["type"] == "hook.start") {
+            let message = events.find(|event| event["type"] == "assistant.message")?;
+            return message["data"]["content"].as_str().map(str::to_owned);
+        }
+        if started.elapsed() > MAX_LAG {
+            return None;
         }
         std::thread::sleep(POLL);
     }

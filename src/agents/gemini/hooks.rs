@@ -66,7 +66,8 @@ impl Hooks for Gemini {
             "Notification" if payload.notification_type.as_deref() == Some("ToolPermission") => {
                 HookEvent::DialogOpened(dialog(&payload.details))
             }
-            "SessionEnd" if payload.reason.as_deref() != Some("clear") => HookEvent::Exit,
+            "SessionEnd" if payload.reason.as_deref() == Some("clear") => HookEvent::Cleared,
+            "SessionEnd" => HookEvent::Exit,
             _ => HookEvent::Other,
         };
         let host =

@@ -88,10 +88,12 @@ fn explain_prices(terminal: &Terminal, breakdown: &Breakdown<'_>) {
     let opened = breakdown.usage().filter(|it| it.spending.is_partial);
     let models = launched.map(|it| &it.model).chain(opened.map(|it| &it.model));
     let unpriced: BTreeSet<&String> = models.flatten().collect();
-    if !unpriced.is_empty() {
+    if let Some(first) = unpriced.first() {
         terminal.hint(&format!(
-            "there is no price for {}; add it under `prices` in the settings",
-            text::list(unpriced, 5)
+            "there is no price for {}; give dollars for a million tokens in huddle.toml, as in \
+             `prices.{} = {{ input = 2, cache_read = 0.2, output = 10 }}`",
+            text::list(&unpriced, 5),
+            toml_edit::Key::new(first.as_str())
         ));
     }
 }

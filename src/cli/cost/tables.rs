@@ -25,7 +25,7 @@ pub fn lines(breakdown: &Breakdown<'_>) -> Vec<String> {
     let names = tables.iter().flatten().map(|[name, ..]| name.chars().count());
     let width = names.fold(MIN_NAME_WIDTH, usize::max);
     let format = |[name, count, tokens, time, cost]: &Row| {
-        format!("{name:width$} {count:>9} {tokens:>12} {time:>7}  {cost}")
+        format!("{name:width$}  {count:>9} {tokens:>13} {time:>7}  {cost}")
     };
     let mut lines = Vec::new();
     for table in &tables {
@@ -78,7 +78,7 @@ fn name<T>(group: &CostGroup<'_, T>, by: Grouping) -> String {
 }
 
 fn spending_row(name: String, count: String, spending: Spending) -> Row {
-    [name, count, spending.tokens.total().to_string(), String::new(), spending.to_string()]
+    [name, count, text::in_thousands(spending.tokens.total()), String::new(), spending.to_string()]
 }
 
 fn launch_row(name: String, summary: &CostSummary, goal: Option<&str>) -> Row {
@@ -87,7 +87,7 @@ fn launch_row(name: String, summary: &CostSummary, goal: Option<&str>) -> Row {
     [
         name,
         summary.launches.to_string(),
-        tokens.map_or("unknown".into(), |it| it.to_string()),
+        tokens.map_or("unknown".into(), text::in_thousands),
         format!("{}:{:02}", summary.seconds / 60, summary.seconds % 60),
         format!("{summary}{goal}"),
     ]

@@ -15,9 +15,9 @@ use super::snapshot::{RepositoryGlance, RoomSnapshot, SessionCosts};
 use super::theme::Palette;
 use super::writes::{Addressee, RoomWrite};
 use super::{keys, panels};
-use crate::agents;
 use crate::error::{Error, Result};
 use crate::ids::SessionName;
+use crate::sessions::{Session, SessionState};
 
 const PAGE: isize = 15;
 
@@ -32,6 +32,8 @@ pub struct App {
     pub grid: Grid,
     pub reader: Option<Reader>,
     pub popup: Option<Popup>,
+    /// The last popup whose command has not succeeded, so that a commit's message is not lost.
+    pub unfinished: Option<Popup>,
     /// Whether the last frame had space for the preview.
     pub has_preview: bool,
     /// The last attachment to be loaded, as it came and as it is drawn.
@@ -173,7 +175,10 @@ impl App {
                 PopupOutcome::Open => self.popup = Some(popup),
                 PopupOutcome::Cancelled => {}
                 PopupOutcome::Write(write) => return Some(AppEffect::Write(write)),
-                PopupOutcome::Run(arguments) => return Some(AppEffect::Run(arguments)),
+                PopupOutcome::Run(arguments) => {
+                    self.unfinished = Some(popup);
+                    return Some(AppEffect::Run(arguments));
+                }
             }
         } else if let Some(reader) = &mut self.reader {
             match key.code {
@@ -234,7 +239,12 @@ impl App {
                 self.read(&format!("Diff of {name}"), "", Some(RowAttachment::SessionDiff(name)));
             }
             'D' => self.read("Diff by author", "", Some(RowAttachment::WholeDiff)),
-            'c' => self.popup = Some(Popup::Commit { session: session()?, editor }),
+            'c' => {
+                let session = session()?;
+                let is_draft = |it: &mut Popup| matches!(it, Popup::Commit { session: its, .. } if *its == session);
+                let draft = self.unfinished.take_if(is_draft);
+                self.popup = draft.or(Some(Popup::Commit { session, editor }));
+            }
             'u' => return Ok(Some(AppEffect::Run(vec!["undo".into(), agent()?.to_string()]))),
             'H' => self.popup = Some(self.ask_whom_to_hand(agent()?)?),
             'L' => {
@@ -247,23 +257,30 @@ impl App {
         Ok(None)
     }
 
-    /// Offers the other live sessions, and then the agents that are installed.
+    /// Offers the other live sessions in its checkout, and then the agents that are connected.
     fn ask_whom_to_hand(&self, from: SessionName) -> Result<Popup> {
         let snapshot = self.room.iter().flat_map(|room| &room.snapshot);
-        let live = snapshot.flat_map(|it| &it.dashboard.peers).map(|peer| &peer.session);
-        let others = live.filter(|it| !it.is_person() && !it.is_worker() && it.name != from);
-        let sessions = others.map(|it| HandoffChoice {
+        let all = snapshot.clone().flat_map(RoomSnapshot::sessions).collect::<Vec<_>>();
+        let checkout = all.iter().find(|it| it.name == from).map(|it| &it.checkout);
+        let can_take_it = |it: &&&Session| {
+            it.name != from
+                && Some(&it.checkout) == checkout
+                && it.state != SessionState::Ended
+                && !it.is_worker()
+        };
+        let sessions = all.iter().filter(can_take_it).map(|it| HandoffChoice {
             name: it.name.to_string(),
             about: format!("({}) {}", it.state.word(), panels::task_of(it)),
         });
-        let installed = agents::ALL.iter().filter(|agent| agent.profile().find_cli().is_some());
+        let connected = snapshot.flat_map(|it| &it.connected);
+        let installed = connected.filter(|agent| agent.profile().find_cli().is_some());
         let agents = installed.map(|agent| HandoffChoice {
             name: agent.id().to_owned(),
             about: format!("opens {} on this terminal", agent.profile().title),
         });
         let choices: Vec<_> = sessions.chain(agents).collect();
         if choices.is_empty() {
-            return Err(Error::new("no other session is here, and no agent is installed"));
+            return Err(Error::new("no other session is here, and no agent is connected"));
         }
         Ok(Popup::Handoff { from, choices, position: 0 })
     }

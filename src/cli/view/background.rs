@@ -15,6 +15,7 @@ use super::writes::RoomWrite;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::room::{self, Revision, Room};
+use crate::sessions::Session;
 use crate::settings::Environment;
 use crate::sys::cancel::CancelToken;
 
@@ -26,6 +27,8 @@ const QUIET_PERIOD: Duration = Duration::from_secs(5);
 /// of the time that the last one took: the first ratio if the room has changed, else the second.
 const WAIT_RATIOS: [u32; 2] = [3, 100];
 const REPOSITORIES_PERIOD: Duration = Duration::from_secs(1);
+/// Longer than `POLL`, since it reads the table of processes.
+const PROMPTS_PERIOD: Duration = Duration::from_secs(1);
 const COSTS_PERIOD: Duration = Duration::from_secs(10);
 
 /// Whatever wakes the main thread.
@@ -106,14 +109,6 @@ impl RoomLink {
             let (seen, snapshot) = (room.revision()?, RoomSnapshot::load(&room)?);
             Ok((snapshot, (room, seen)))
         };
-        let pause = || {
-            thread::sleep(POLL);
-            if self.cancel.is_cancelled() {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            }
-        };
         let mut kept = None;
         while !self.cancel.is_cancelled() {
             let started = Instant::now();
@@ -122,15 +117,37 @@ impl RoomLink {
                 Err(error) => (Err(error), None),
             };
             let [busy, quiet] = WAIT_RATIOS.map(|ratio| started.elapsed() * ratio);
+            let prompts = snapshot.iter().flat_map(RoomSnapshot::at_prompts).collect();
             self.send(RoomUpdate::Snapshot(Box::new(snapshot)));
             thread::sleep(busy);
             match watched {
                 Some((room, seen)) => {
                     let rest = quiet.max(QUIET_PERIOD).saturating_sub(started.elapsed());
-                    kept = room.wait_for_change(seen, rest, pause).is_ok().then_some(room);
+                    kept = room
+                        .wait_for_change(seen, rest, self.pause(prompts))
+                        .is_ok()
+                        .then_some(room);
                 }
                 // A room that fails is opened anew for the next load.
                 None => thread::sleep(QUIET_PERIOD),
+            }
+        }
+    }
+
+    /// A yes writes nothing to the room, so the sessions `at_prompts` are watched for it.
+    fn pause(&self, at_prompts: Vec<Session>) -> impl FnMut() -> ControlFlow<()> {
+        let mut checked = Instant::now();
+        move || {
+            thread::sleep(POLL);
+            let mut is_answered = false;
+            if checked.elapsed() >= PROMPTS_PERIOD {
+                is_answered = at_prompts.iter().any(|it| !it.is_at_prompt());
+                checked = Instant::now();
+            }
+            if is_answered || self.cancel.is_cancelled() {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
             }
         }
     }

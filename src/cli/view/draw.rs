@@ -53,6 +53,7 @@ pub fn draw(frame: &mut Frame<'_>, app: &mut App, support: TerminalSupport) {
 fn panel(frame: &mut Frame<'_>, area: Rect, grid: &mut Grid, index: usize, is_roomy: bool) {
     let (kind, rows) = (grid.panels[index].kind, &grid.panels[index].rows);
     let selected = (index == grid.focus).then_some(grid.position);
+    let is_marked = grid.selected().is_some();
     let space = usize::from(area.height.saturating_sub(1));
     let fitting = |rows: &mut dyn Iterator<Item = &Row>| {
         let mut used = 0;
@@ -72,7 +73,7 @@ fn panel(frame: &mut Frame<'_>, area: Rect, grid: &mut Grid, index: usize, is_ro
 
     let mut lines = Vec::new();
     for (position, row) in rows.iter().enumerate().take(end).skip(top) {
-        let is_selected = selected == Some(position);
+        let is_selected = is_marked && selected == Some(position);
         let marker = Span::styled(if is_selected { "▌" } else { " " }, ACCENT);
         for line in row.lines(area.width.saturating_sub(MARKER_WIDTH).into(), is_roomy) {
             if is_selected {

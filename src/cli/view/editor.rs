@@ -31,6 +31,8 @@ impl TextEditor {
             (KeyModifiers::ALT, KeyCode::Char('d')) => InputRequest::DeleteNextWord,
             (KeyModifiers::ALT, KeyCode::Enter) => InputRequest::InsertChar('\n'),
             (KeyModifiers::CONTROL, KeyCode::Char('d')) => InputRequest::DeleteNextChar,
+            (_, KeyCode::Up) => InputRequest::SetCursor(self.cursor_on_line(-1)),
+            (_, KeyCode::Down) => InputRequest::SetCursor(self.cursor_on_line(1)),
             (_, KeyCode::Char(c)) if text::is_invisible_command(c) => return,
             _ => match to_input_request(&Event::Key(key)) {
                 Some(request) => request,
@@ -71,6 +73,16 @@ impl TextEditor {
         WrappedInput { lines, row: place.0, column: place.1 }
     }
 
+    /// The same column of the line above or below, or else the text's start or end.
+    fn cursor_on_line(&self, step: isize) -> usize {
+        let before = &self.text()[..self.cursor_offset()];
+        let column = before.chars().rev().take_while(|c| *c != '\n').count();
+        let Some(line) = before.matches('\n').count().checked_add_signed(step) else { return 0 };
+        let mut lengths = self.text().split('\n').map(|line| line.chars().count());
+        let start: usize = lengths.by_ref().take(line).map(|length| length + 1).sum();
+        start + column.min(lengths.next().unwrap_or_default())
+    }
+
     fn cursor_offset(&self) -> usize {
         self.text().char_indices().nth(self.0.cursor()).map_or(self.text().len(), |(at, _)| at)
     }
@@ -89,6 +101,18 @@ mod tests {
             let WrappedInput { row, column, .. } = editor.wrap(4);
             assert_eq!((row, column), expected);
             editor.press(KeyCode::Left.into());
+        }
+    }
+
+    #[test]
+    fn up_and_down_keep_the_column_where_they_can() {
+        let mut editor = TextEditor::default();
+        editor.paste("first\nab\nlast");
+        for (key, expected) in
+            [(KeyCode::Up, 8), (KeyCode::Up, 2), (KeyCode::Up, 0), (KeyCode::Down, 6)]
+        {
+            editor.press(key.into());
+            assert_eq!(editor.cursor_offset(), expected);
         }
     }
 

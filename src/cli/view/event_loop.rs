@@ -188,6 +188,7 @@ impl EventLoop {
 
     fn finish_command(&mut self, status: std::io::Result<ExitStatus>) -> Result<()> {
         self.owner = TerminalOwner::Output;
+        self.app.unfinished.take_if(|_| status.as_ref().is_ok_and(ExitStatus::success));
         // A command that ran has said for itself how it went.
         let not_run = |error| Error::new(format!("cannot run {}: {error}", self.program.display()));
         self.app.status = status.err().map(not_run).map(Err);

@@ -66,19 +66,39 @@ pub struct Grid {
     pub position: usize,
     /// The first row shown in the panel in focus. The others show their first rows.
     pub top: usize,
+    /// Nothing is selected until the next move, or a key would act on a row that nobody chose.
+    has_lost_row: bool,
 }
 
 impl Grid {
     pub fn update(&mut self, mut panels: Vec<Panel>) {
         panels.retain(|panel| !panel.rows.is_empty() || panel.kind.when_empty().is_some());
-        let Some(focus) = panels.iter().position(|panel| Some(panel.kind) == self.focused()) else {
-            return *self = Self { panels, ..Self::default() };
-        };
-        let key = self.selected().map(|row| &row.key);
-        let moved = panels[focus].rows.iter().position(|row| Some(&row.key) == key);
-        (self.panels, self.focus) = (panels, focus);
-        self.position = moved.unwrap_or(self.position);
-        self.move_selection(0);
+        let (kind, was) = (self.focused(), self.selected().cloned());
+        let focus = panels.iter().position(|panel| Some(panel.kind) == kind);
+        (self.panels, self.focus) = (panels, focus.unwrap_or_default());
+        if let Some(was) = was {
+            let is_same = |row: &Row| row.key == was.key;
+            let moved = focus.and_then(|it| self.panels[it].rows.iter().position(is_same));
+            match moved {
+                Some(position) => self.position = position,
+                None => self.follow(&was),
+            }
+        }
+        self.position = self.position.min(self.rows().len().saturating_sub(1));
+    }
+
+    /// Goes from a row that has gone to its session's, or else to none.
+    fn follow(&mut self, gone: &Row) {
+        let sessions = self.panels.iter().position(|panel| panel.kind == PanelKind::Sessions);
+        let place = sessions.filter(|_| gone.session.is_some()).and_then(|focus| {
+            Some((focus, self.panels[focus].rows.iter().position(|it| it.session == gone.session)?))
+        });
+        self.has_lost_row = place.is_none();
+        (self.focus, self.position) = place.unwrap_or((self.focus, self.position));
+    }
+
+    fn rows(&self) -> &[Row] {
+        self.panels.get(self.focus).map_or(&[], |panel| &panel.rows)
     }
 
     pub fn focused(&self) -> Option<PanelKind> {
@@ -86,7 +106,7 @@ impl Grid {
     }
 
     pub fn selected(&self) -> Option<&Row> {
-        self.panels.get(self.focus)?.rows.get(self.position)
+        self.rows().get(self.position).filter(|_| !self.has_lost_row)
     }
 
     pub fn select_first(&mut self, is_wanted: impl Fn(&Row) -> bool) {
@@ -102,11 +122,12 @@ impl Grid {
     pub fn move_focus(&mut self, is_forward: bool) {
         let count = self.panels.len().max(1);
         self.focus = (self.focus + if is_forward { 1 } else { count - 1 }) % count;
-        (self.position, self.top) = (0, 0);
+        (self.position, self.top, self.has_lost_row) = (0, 0, false);
     }
 
     pub fn move_selection(&mut self, rows: isize) {
-        let count = self.panels.get(self.focus).map_or(0, |panel| panel.rows.len());
-        self.position = self.position.saturating_add_signed(rows).min(count.saturating_sub(1));
+        let last = self.rows().len().saturating_sub(1);
+        (self.position, self.has_lost_row) =
+            (self.position.saturating_add_signed(rows).min(last), false);
     }
 }

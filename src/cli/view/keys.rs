@@ -19,7 +19,7 @@ const GROUPS: [(&str, &[KeyHint]); 4] = [
     (
         "Talk",
         &[
-            ("n", "Write to the selected session, or answer the question"),
+            ("n", "Write to the selected session, or answer in a discussion"),
             ("a", "Write to all"),
             ("m", "Mark the notes to you as read"),
         ],

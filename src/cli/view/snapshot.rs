@@ -3,21 +3,25 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use crate::agents::Agent;
+use crate::connect;
 use crate::error::Result;
 use crate::events::LoggedEvent;
 use crate::ids::SessionName;
 use crate::render::story::{self, Moment};
 use crate::repositories::{self, Visit};
 use crate::room::Room;
+use crate::room::claims::Peer;
 use crate::room::dashboard::{Dashboard, WorkAuthor};
 use crate::room::summary::RoomSummary;
-use crate::sessions::{NeedsYou, Session};
+use crate::sessions::{NeedReason, NeedsYou, Session};
 use crate::settings::Environment;
 use crate::sys::time::Timestamp;
 use crate::usage::Spending;
 
 pub struct RoomSnapshot {
     pub dashboard: Dashboard,
+    pub connected: Vec<&'static dyn Agent>,
     pub authors: Vec<WorkAuthor>,
     /// Newest first.
     pub activity: Vec<Moment>,
@@ -39,7 +43,13 @@ pub struct SessionNeed {
 impl RoomSnapshot {
     pub fn load(room: &Room) -> Result<Self> {
         let dashboard = room.person()?.dashboard()?;
-        Ok(Self { dashboard, authors: room.refresh_work_authors()?, activity: activity(room)? })
+        let connected = connect::connected(&room.repo).unwrap_or_default();
+        Ok(Self {
+            dashboard,
+            connected,
+            authors: room.refresh_work_authors()?,
+            activity: activity(room)?,
+        })
     }
 
     /// The agents' live sessions, and then those that have ended and left work.
@@ -47,6 +57,13 @@ impl RoomSnapshot {
         let live = self.dashboard.peers.iter().map(|peer| &peer.session);
         let gone = self.authors.iter().filter(|author| author.has_left());
         live.filter(|session| !session.is_person()).chain(gone.map(|author| &author.session))
+    }
+
+    pub fn at_prompts(&self) -> Vec<Session> {
+        let waits = |peer: &&Peer| {
+            peer.needs_you.as_ref().is_some_and(|need| need.reason == NeedReason::Permission)
+        };
+        self.dashboard.peers.iter().filter(waits).map(|peer| peer.session.clone()).collect()
     }
 
     pub fn needs(&self) -> Vec<SessionNeed> {

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::claims::Target;
+use crate::cli::note;
 use crate::error::Result;
 use crate::ids::{DiscussionId, SessionName};
 use crate::room::Room;
@@ -47,9 +48,7 @@ impl RoomWrite {
                     person.mark_notes_read(Some(answered))?;
                 }
                 room.sharing().wake_by_command()?;
-                let names = text::list(sent.queued_for.iter().map(|(name, _)| name), 4);
-                let names = if names.is_empty() { "whoever joins within the hour" } else { &names };
-                Ok(format!("{} is queued for {names}", sent.id))
+                Ok(note::queued(&sent))
             }
             Self::Release { holder, target } => {
                 let released = person.claims().release(target.as_slice(), Some(holder.as_str()))?;

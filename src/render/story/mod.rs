@@ -109,6 +109,10 @@ fn retell(events: &[LoggedEvent], history: &EventHistory<'_>) -> Option<(Theme, 
             (Theme::Task, format!("took {target} over from {}", history.session_name(*holder)?))
         }
         Event::Undid { path } => (Theme::Task, format!("undid the work in {path}")),
+        Event::Committed { commit } => {
+            let subject = history.subject(commit).map(|it| format!(": {}", excerpt(it)));
+            (Theme::Task, format!("committed {}{}", commit.short(), subject.unwrap_or_default()))
+        }
         Event::Restored { path } => (Theme::Task, format!("restored {path}")),
         Event::HandedOver { from, to } => {
             let (from, to) = (history.session_name(*from)?, history.session_name(*to)?);
@@ -158,6 +162,8 @@ fn retell(events: &[LoggedEvent], history: &EventHistory<'_>) -> Option<(Theme, 
         | Event::Woken
         | Event::WaitBegan
         | Event::WaitEnded
+        | Event::NeedBegan
+        | Event::NeedEnded
         | Event::Claimed { .. }
         | Event::Released { .. }
         | Event::Lapsed { .. }

@@ -201,8 +201,9 @@ impl<'a> Chart<'a, '_> {
 
     fn lane(&self, who: &'a SessionName) -> Lane<'a> {
         let spans = || self.chapter.spans.iter().filter(|span| span.who == who);
-        let total = |phase| {
-            let lengths = spans().filter(|it| it.phase == phase).map(|it| it.end.since(it.start));
+        let total = |phases: &[Phase]| {
+            let lengths =
+                spans().filter(|it| phases.contains(&it.phase)).map(|it| it.end.since(it.start));
             lengths.reduce(|sum, next| sum + next).map(describe_length)
         };
         let bar = |&Span { phase, start, end, .. }: &Span<'_>| Bar {
@@ -213,8 +214,8 @@ impl<'a> Chart<'a, '_> {
         };
         Lane {
             who,
-            worked: total(Phase::Working),
-            waited: total(Phase::Waiting),
+            worked: total(&[Phase::Working]),
+            waited: total(&[Phase::Waiting, Phase::Asking]),
             bars: spans().map(bar).collect(),
             marks: self.marks(who),
         }

@@ -21,6 +21,8 @@ pub enum Phase {
     Working,
     /// For another session.
     Waiting,
+    /// For the person.
+    Asking,
     Idle,
 }
 
@@ -95,6 +97,8 @@ fn spans(events: &[LoggedEvent], now: Timestamp) -> Vec<Span<'_>> {
             Event::Joined | Event::Working | Event::LaunchStarted { .. } => Some(Phase::Working),
             Event::WaitEnded if was == Some(Phase::Waiting) => Some(Phase::Working),
             Event::WaitBegan => Some(Phase::Waiting),
+            Event::NeedBegan => Some(Phase::Asking),
+            Event::NeedEnded if was == Some(Phase::Asking) => Some(Phase::Working),
             Event::Idle => Some(Phase::Idle),
             Event::Ended => None,
             // The turn may have begun before the story does.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Recorder;
 use crate::error::Result;
+use crate::events::{self, Event};
 use crate::git::CommitId;
 use crate::journal::commands::{self, AfterCommand, RunningCommand};
 use crate::journal::pending_edits::ToolOutcome;
@@ -52,6 +53,13 @@ impl Recorder<'_> {
             for mark in made {
                 if marks::holder_of(tx, mark)?.is_none() {
                     marks::set(tx, session.id, mark)?;
+                    if let Mark::Committed(commit) = mark {
+                        events::record(
+                            tx,
+                            session.id,
+                            &Event::Committed { commit: commit.clone() },
+                        )?;
+                    }
                 }
             }
             let operation = Mark::BeganOperation(&after.checkout);

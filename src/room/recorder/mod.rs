@@ -10,10 +10,11 @@ mod overlap;
 use super::{ActiveSession, Room};
 use crate::error::Result;
 use crate::git::Location;
-use crate::ids::CallId;
-use crate::journal;
+use crate::ids::{CallId, SessionId};
 use crate::journal::pending_edits::{self, PendingEdit, ToolOutcome};
-use crate::store::Tx;
+use crate::sessions::marks::{self, Mark};
+use crate::store::{Db, Tx};
+use crate::{claims, journal};
 
 /// Journals one session's tool calls.
 pub struct Recorder<'a> {
@@ -70,6 +71,30 @@ impl Recorder<'_> {
         }
         over.iter().try_for_each(|command| self.end_command(command, outcome))?;
         shared.iter().try_for_each(|(_, file)| self.room.keep_lines(file, &[]))?;
+        if has_edits || !over.is_empty() {
+            self.follow_handoff()?;
+        }
         checkpointed
     }
+
+    /// What a call writes is part of the work, even if that was handed over while the call waited.
+    fn follow_handoff(&self) -> Result<()> {
+        let from = self.session.id;
+        let Some(to) = marks::successor_mid_call(&self.room.store, from)? else { return Ok(()) };
+        self.room.store.write(|tx| {
+            journal::hand_over(tx, from, to)?;
+            claims::hand_over(tx, from, to)?;
+            marks::hand_over(tx, from, to)?;
+            if !has_open_calls(tx, from)? {
+                marks::clear(tx, from, Mark::HandedOverMidCall { to })?;
+            }
+            Ok(())
+        })
+    }
+}
+
+/// Whether a hook has announced an edit or a command of the session's that is not yet over.
+pub(super) fn has_open_calls(db: &Db, session: SessionId) -> Result<bool> {
+    let has_edit = !pending_edits::of(db, session)?.is_empty();
+    Ok(has_edit || !journal::commands::of(db, session)?.is_empty())
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::Recovery;
 use super::changes::OwnedChange;
 use crate::error::{Error, Result};
+use crate::events::{self, Event};
 use crate::git::{Change, Checkout, CommitId, RepoPath};
 use crate::notes::inbox;
 use crate::notices;
@@ -68,10 +69,13 @@ impl Recovery<'_, &ActiveSession<'_>> {
             })?;
         }
         let commit = checkout.head_commit()?;
-        if let Some(commit) =
-            commit.as_ref().filter(|_| session.state != SessionState::Ended && !session.is_person())
-        {
-            self.room.store.write(|tx| marks::set(tx, session.id, Mark::Committed(commit)))?;
+        if let Some(commit) = &commit {
+            self.room.store.write(|tx| {
+                if session.state != SessionState::Ended && !session.is_person() {
+                    marks::set(tx, session.id, Mark::Committed(commit))?;
+                }
+                events::record(tx, session.id, &Event::Committed { commit: commit.clone() })
+            })?;
         }
         Ok(CommitOutcome { commit, files, left, ..CommitOutcome::default() })
     }

@@ -7,6 +7,7 @@ use super::checkout::setup_failure;
 use super::hook_changes::HookChanges;
 use super::view::{View, Viewers};
 use crate::error::{Error, Result};
+use crate::events::{self, Event};
 use crate::git::{CommitId, Head, PrivateCheckout, RepoPath};
 use crate::ids::SessionId;
 use crate::journal::{self, EditKind, Operation, pending_edits};
@@ -226,6 +227,7 @@ impl SessionViews<'_> {
                     .transpose()?;
             }
             let Viewers { session, .. } = viewers;
+            events::record(tx, session.id, &Event::Committed { commit: commit.clone() })?;
             if session.state != SessionState::Ended && !session.is_person() {
                 marks::set(tx, session.id, Mark::Committed(commit))?;
             }

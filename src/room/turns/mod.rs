@@ -74,6 +74,12 @@ impl Turns<'_, '_> {
         self.room.store.write(|tx| marks::clear(tx, self.session.id, Mark::Nudged))
     }
 
+    /// What was said before a `/clear` is no part of the next task.
+    pub fn forget_conversation(&mut self) -> Result<()> {
+        self.room.store.write(|tx| prompts::forget(tx, self.session.id))?;
+        self.update(|session| session.last_message = None)
+    }
+
     /// Ends the turn, unless a direct note is unread: then the turn goes on, with this news.
     pub fn end_turn(
         &mut self,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::{TASK_WIDTH, Turns};
 use crate::board::task::Task;
 use crate::claims::{self, Pattern, Target};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::events::{self, Event};
 use crate::findings::Finding;
 use crate::git::{CheckoutId, RepoPath};
@@ -27,6 +27,10 @@ impl Turns<'_, '_> {
     /// Ends the task: releases everything, and tells the others.
     pub fn done(&self, summary: &str) -> Result<DoneOutcome> {
         self.room.settings.limits.note.check(summary.len(), "the summary", "shorten it")?;
+        if inbox::has_call(&self.room.store, self.session.id, notices::handoff::CALLER)? {
+            return Err(Error::new("not done yet: the user has just handed you more work")
+                .hint("finish that too, and then call huddle_done again"));
+        }
         let (summary, ignored) =
             (&secrets::scrub(summary), self.session.radar().require_findings_handled()?);
         let task = self.session.board().finish_own_task(&self.room.sanitize_to_fit(summary))?;

@@ -4,7 +4,8 @@
 /// choices belongs to the question that leads into it.
 pub fn at_end_of(message: &str) -> Option<&str> {
     let lines = prose(message);
-    let mut paragraphs = lines.rsplit(|line| line.trim().is_empty()).filter(|it| !it.is_empty());
+    let paragraphs = lines.rsplit(|line| line.trim().is_empty()).filter(|it| !it.is_empty());
+    let mut paragraphs = paragraphs.skip_while(|it| is_sign_off(it));
     let last = paragraphs.next()?;
     last.iter().rev().find_map(|line| last_question(line)).or_else(|| {
         let is_list = |lines: &&[&str]| is_list_item(lines[0]);
@@ -15,6 +16,8 @@ pub fn at_end_of(message: &str) -> Option<&str> {
 
 /// What may follow a question mark without being part of a word.
 const CLOSERS: [char; 5] = ['*', '_', ')', '!', ' '];
+/// Looking no further keeps a long run of them from costing its square.
+const MAX_CLOSERS: usize = 8;
 
 /// The lines that are not code, a quotation or a table.
 fn prose(message: &str) -> Vec<&str> {
@@ -34,6 +37,12 @@ fn prose(message: &str) -> Vec<&str> {
     lines
 }
 
+/// Such as "Let me know and I will start", which leaves an earlier question standing.
+fn is_sign_off(paragraph: &[&str]) -> bool {
+    matches!(paragraph, [line] if !line.contains('?')
+        && ["Let me know", "Just let me know", "Tell me"].iter().any(|it| line.starts_with(it)))
+}
+
 fn is_list_item(line: &str) -> bool {
     let marker = line.split_whitespace().next().unwrap_or_default();
     let is_counter = |it: &str| it.len() <= 2 && it.chars().all(|c| c.is_ascii_alphanumeric());
@@ -48,8 +57,8 @@ fn last_question(line: &str) -> Option<&str> {
         let end = at + c.len_utf8();
         let rest = &line[end..];
         let ends_word = || {
-            let joined = rest.split(char::is_whitespace).next().unwrap_or_default();
-            joined.trim_matches(CLOSERS).is_empty()
+            let mut next = rest.chars().take(MAX_CLOSERS);
+            next.find(|c| *c == ' ' || !CLOSERS.contains(c)).is_none_or(char::is_whitespace)
         };
         let asks = match c {
             '`' => {
@@ -59,7 +68,7 @@ fn last_question(line: &str) -> Option<&str> {
             _ if is_code => continue,
             '？' | '؟' => true,
             // Between two spaces it is an operator.
-            '?' if line[..at].ends_with(' ') && !rest.trim().is_empty() => continue,
+            '?' if line[..at].ends_with(' ') && !rest.trim_start().is_empty() => continue,
             '?' | '.' | '!' if ends_word() => c == '?',
             _ => continue,
         };
@@ -85,6 +94,8 @@ mod tests {
             ("Two things:\n- Is it live?\n- It is slow", Some("- Is it live?")),
             ("Shall I run this?\n\n```sh\nrm x\n\nrm y\n```", Some("Shall I run this?")),
             ("Shall I use https://example.com/a?", Some("Shall I use https://example.com/a?")),
+            ("Which?\n- A\n- B\n\nLet me know and I will start.", Some("Which?")),
+            ("Done.\n\nLet me know if you need more.", None),
             ("続けますか？", Some("続けますか？")),
             ("On continue ?", Some("On continue ?")),
             ("Why did it fail?\n\nThe path was wrong.", None),

@@ -48,6 +48,8 @@ fn a_usage_limit_is_one_need_until_the_next_prompt_and_other_failures_are_none()
         claude.hook("StopFailure", json!({"error": "rate_limit", "last_assistant_message": limit}));
         codex.hook("PostModelRequest", json!({"status": "failed", "error": limit}));
     }
+    project.huddle(&["connect", "claude", "codex", "--yes"]).ok();
+    assert_eq!(project.json(&["status"])["next"], "huddle handoff claude-1 codex");
     for (name, session) in [("claude-1", &claude), ("codex-1", &codex)] {
         let peer = project.peer(name);
         assert_eq!((&peer["state"], &peer["needs_you"]["detail"]), (&json!("idle"), &json!(limit)));
@@ -156,4 +158,15 @@ fn no_model_is_shown_what_another_said_or_asked() {
     }
     assert_mentions(&heard, &["Needs user codex-1 asks a question"]);
     assert!(!heard.contains("zebra"), "{heard}");
+}
+
+#[test]
+fn an_enormous_last_message_is_read_within_the_deadline() {
+    let project = Project::new();
+    let claude = project.claude();
+    for filler in [".".repeat(50_000), "word ".repeat(1_000_000)] {
+        claude.prompt("Go on");
+        claude.hook("Stop", json!({"last_assistant_message": format!("{filler}x. Round up?")}));
+        assert_eq!(project.peer("claude-1")["needs_you"]["detail"], "Round up?");
+    }
 }

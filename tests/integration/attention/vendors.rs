@@ -42,7 +42,9 @@ fn copilot_reports_prompts_and_limits_and_leaves_its_message_to_the_transcript()
     let project = Project::new();
     let transcript = project.outside.join("events.jsonl");
     let said = json!({"type": "assistant.message", "data": {"content": "Shall I?"}});
-    project.write(&transcript, format!("{}\n{said}\n{{\"type\": \"cut", "x".repeat(300_000)));
+    let stop = json!({"type": "hook.start", "data": {"hookType": "agentStop"}});
+    project
+        .write(&transcript, format!("{}\n{said}\n{stop}\n{{\"type\": \"cut", "x".repeat(300_000)));
     let notice = |kind, message| json!({"notification_type": kind, "message": message});
     let error = |message| json!({"errorContext": "model_call", "error": {"message": message}});
     let steps = [

@@ -102,6 +102,8 @@ impl RoomRows<'_> {
             (&session.name, task_of(session), state_of(session, is_in_need));
         let place = (!session.checkout.is_main()).then(|| format!("[{}]", session.checkout));
         let progress = session.progress.as_ref().map(|it| format!("({it})"));
+        let whole_cost =
+            |it: Spending| format!("{it}, for {} tokens", text::in_thousands(it.tokens.total()));
         let author = self.snapshot.authors.iter().find(|it| it.session.id == session.id);
         let files = author.map(|it| text::count(it.files, "file")).unwrap_or_default();
         let is_unguarded = !session.guarded && session.state != SessionState::Ended;
@@ -120,7 +122,7 @@ impl RoomRows<'_> {
             ("", format!("{name}, {state}, in {}", session.checkout)),
             ("Task: ", task),
             ("Holds: ", text::list(held, usize::MAX)),
-            ("Cost: ", spending.map(|it| format!("{it}, at API prices")).unwrap_or_default()),
+            ("Cost: ", spending.map(whole_cost).unwrap_or_default()),
             ("Last message:\n", text::block_quote(message)),
         ];
         let facts = facts.iter().filter(|(_, value)| !value.is_empty());
@@ -183,7 +185,11 @@ pub fn task_of(session: &Session) -> String {
     session.task.clone().or_else(prompt).unwrap_or_default()
 }
 
-/// `$1.20`, or `$1.20+` if that leaves something out. Empty if none of it is known.
-pub fn short_cost(Spending { cost, is_partial, .. }: Spending) -> String {
-    cost.map(|cost| format!("{cost}{}", if is_partial { "+" } else { "" })).unwrap_or_default()
+/// `$1.20`, or `$1.20+` if that leaves something out. With no price at all, the tokens.
+pub fn short_cost(Spending { cost, tokens, is_partial, .. }: Spending) -> String {
+    match (cost, tokens.total()) {
+        (Some(cost), _) => format!("{cost}{}", if is_partial { "+" } else { "" }),
+        (None, 0) => String::new(),
+        (None, tokens) => format!("{} tokens", text::in_thousands(tokens)),
+    }
 }
