@@ -139,7 +139,8 @@ impl Encoding {
     /// Splits a file's text into how it was saved, and what it says with LF line ends.
     pub fn strip(saved: &str) -> (Self, String) {
         let text = saved.strip_prefix('\u{feff}').unwrap_or(saved);
-        let crlf = text.matches("\r\n").count() * 2 > text.matches('\n').count();
+        let count = |end: &str| memchr::memmem::find_iter(text.as_bytes(), end).count();
+        let crlf = text.contains('\r') && count("\r\n") * 2 > count("\n");
         let encoding = Self { byte_order_mark: text.len() < saved.len(), crlf };
         (encoding, if crlf { text.replace("\r\n", "\n") } else { text.to_owned() })
     }

@@ -56,6 +56,10 @@ impl Room {
             std::fs::create_dir_all(file.parent().unwrap()).unwrap();
             std::fs::write(file, content).unwrap();
         }
+        if size.files > 0 {
+            // Git reads again, at every status, each file that is no older than its index.
+            std::thread::sleep(std::time::Duration::from_secs(1));
+        }
         room.commit_all();
 
         for (number, share) in

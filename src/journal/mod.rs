@@ -37,4 +37,4 @@ pub use self::queries::{
 };
 pub use self::record::{complete_plan, drop_plan, hand_over, mark_undone, reassign, record, save};
 pub use self::snapshot::{FileVersion, Snapshot};
-pub use self::weaving::lines_written_by;
+pub use self::weaving::{is_far_from_others, lines_written_by};

@@ -17,7 +17,7 @@ use super::split::{indentation, is_blank};
 pub(super) const LINE: u32 = 1_000;
 const HUNK: u32 = 50;
 /// How far beyond the first and the last difference a hunk may slide.
-const MARGIN: usize = 64;
+pub(super) const MARGIN: usize = 64;
 /// A stretch with more pairs of lines than this keeps the library's diff.
 const MAX_PAIRS: usize = 100_000;
 

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::split;
 use crate::text::Encoding;
 
 /// It is kept with a pending edit as JSON, so the names here are part of the room's format.
@@ -47,18 +48,22 @@ impl Proposal {
     /// the tool would fail, or would have to guess at what is meant.
     pub fn outcome(&self, content: &[u8]) -> Option<Vec<u8>> {
         // The tools match text with LF line ends, and save the file with those that it had.
-        let edit = |change: &dyn Fn(String) -> Option<String>| {
-            let (encoding, text) = Encoding::strip(str::from_utf8(content).ok()?);
-            Some(encoding.apply(&change(with_lf(text))?).into_bytes())
+        let edit = |change: &dyn Fn(&str) -> Option<String>| {
+            let saved = str::from_utf8(content).ok()?;
+            if !saved.contains('\r') && !split::has_byte_order_mark(content) {
+                return change(saved).map(String::into_bytes);
+            }
+            let (encoding, text) = Encoding::strip(saved);
+            Some(encoding.apply(&change(&with_lf(text))?).into_bytes())
         };
         match self {
             Self::Unknown => None,
             Self::Write(text) => Some(text.clone().into_bytes()),
             Self::Append(text) => Some([content, text.as_ref()?.as_bytes()].concat()),
             Self::Replace(all) => {
-                edit(&|text| all.iter().try_fold(text, |text, it| it.apply(&text)))
+                edit(&|text| all.iter().try_fold(text.to_owned(), |text, it| it.apply(&text)))
             }
-            Self::Patch(hunks) => edit(&|text| patch(&text, hunks)),
+            Self::Patch(hunks) => edit(&|text| patch(text, hunks)),
         }
     }
 
@@ -147,8 +152,8 @@ fn patch(text: &str, hunks: &[PatchHunk]) -> Option<String> {
         }
         from = done;
     }
-    let lines = new.into_iter().chain(old[done..].iter().copied()).chain(appended);
-    Some(lines.flat_map(|line| [line, "\n"]).collect())
+    new.extend(old[done..].iter().copied().chain(appended).chain([""]));
+    Some(new.join("\n"))
 }
 
 /// The first place that matches exactly, or else but for white space at the end, or at both ends.

@@ -1,5 +1,6 @@
 //! Takes a file apart into lines, and puts it together again byte for byte.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -27,6 +28,20 @@ pub fn same_lines(one: &[u8], other: &[u8]) -> bool {
 pub fn is_within(part: &[u8], whole: &[u8]) -> bool {
     let mut whole = split(whole).into_iter();
     split(part).iter().all(|line| whole.any(|it| it.text == line.text))
+}
+
+/// The lines of `old`, counted from 0, from the first that differs from `new` to the last.
+pub(super) fn changed_lines(old: &[u8], new: &[u8]) -> Range<usize> {
+    // By blocks, which compare many times faster than bytes, and can only put the end a little late.
+    const BLOCK: usize = 64;
+    let alike = |(old, new): (&[u8], &[u8])| (old == new).then_some(old.len());
+    let start: usize = old.chunks(BLOCK).zip(new.chunks(BLOCK)).map_while(alike).sum();
+    let start =
+        start + old[start..].iter().zip(&new[start..]).take_while(|(old, new)| old == new).count();
+    let tail: usize =
+        old[start..].rchunks(BLOCK).zip(new[start..].rchunks(BLOCK)).map_while(alike).sum();
+    let line_at = |offset: usize| memchr::memchr_iter(b'\n', &old[..offset]).count();
+    line_at(start)..line_at(old.len() - tail) + 1
 }
 
 pub(super) fn has_byte_order_mark(content: &[u8]) -> bool {

@@ -1,7 +1,9 @@
 //! A weave less its present content, which the journal has already.
 
+use super::align::MARGIN;
 use super::split;
-use super::weave::{LineMarks, Weave, WovenLine};
+use super::weave::{LineAuthor, LineMarks, Weave, WovenLine};
+use crate::ids::SessionId;
 
 /// It fits one content only, so whoever keeps it keeps that content's digest too.
 pub struct StoredWeave {
@@ -12,6 +14,25 @@ pub struct StoredWeave {
 }
 
 type Run = (usize, bool, LineMarks);
+
+impl StoredWeave {
+    /// Whether a change from its `content` to `next` stays so far from every other session's work
+    /// that no reading of it could touch that. It takes no line apart, which is most of a weave's cost.
+    pub fn is_far_from_others(&self, session: SessionId, content: &[u8], next: &[u8]) -> bool {
+        let Ok(runs) = serde_json::from_str::<Vec<Run>>(&self.runs) else { return false };
+        let changed = split::changed_lines(content, next);
+        let near = changed.start.saturating_sub(MARGIN + 1)..=changed.end + MARGIN + 1;
+        let mut line = 0;
+        runs.iter().all(|(count, _, LineMarks { added, removed, rests_on })| {
+            let first = line;
+            line += if removed.is_none() { *count } else { 0 };
+            let authors = [*added, *removed].into_iter().flatten().filter_map(LineAuthor::session);
+            line < *near.start()
+                || first > *near.end()
+                || authors.chain(*rests_on).all(|it| it == session)
+        })
+    }
+}
 
 impl Weave {
     pub fn store(&self) -> serde_json::Result<StoredWeave> {

@@ -230,4 +230,21 @@ proptest! {
         let steps: Vec<String> = steps.iter().map(|(doer, content)| format!("{doer} {content}")).collect();
         play("x|y|", &steps.iter().map(String::as_str).collect::<Vec<_>>());
     }
+
+    #[test]
+    fn a_change_that_is_judged_far_from_others_touches_none_of_their_lines(
+        lines in prop::collection::vec("x\\||\\}\\||\\|", 400),
+        [theirs, own] in prop::array::uniform2((0..397_usize, 0..3_usize, "(x\\||new\\||\\|){0,3}")),
+    ) {
+        let edit = |lines: &[String], (at, removed, added): &(usize, usize, String)| {
+            let added: Vec<String> = added.split_inclusive('|').map(str::to_owned).collect();
+            [&lines[..*at], &added, &lines[lines.len().min(at + removed)..]].concat()
+        };
+        let shared = edit(&lines, &theirs);
+        let (content, next) = (file(&shared.concat()), file(&edit(&shared, &own).concat()));
+        let (mut weave, _) = play(&lines.concat(), &[&format!("1 {}", shared.concat())]);
+        let is_far = weave.store().unwrap().is_far_from_others(who(2), &content, &next);
+        prop_assert!(!is_far || weave.change(Writer::Tool(who(2)), &next).is_empty());
+        prop_assert!(is_far || own.0.abs_diff(theirs.0) < 200 || content == next);
+    }
 }

@@ -21,7 +21,7 @@ impl Room {
         file: &Location,
         places: &[(SessionId, LineRanges)],
     ) -> Result<Vec<String>> {
-        let (topic, mut remarks) = (&format!("sharing {}", file.path), Vec::new());
+        let (topic, mut remarks) = (&topic_of(file), Vec::new());
         let own = places
             .iter()
             .find(|(who, _)| *who == newcomer)
@@ -41,6 +41,23 @@ impl Room {
         }
         Ok(remarks)
     }
+
+    /// Whether [`Self::introduce`] would have nothing to say.
+    pub(super) fn has_met(
+        &self,
+        session: SessionId,
+        others: &[SessionId],
+        file: &Location,
+    ) -> Result<bool> {
+        let topic = &topic_of(file);
+        others.iter().try_fold(true, |has_met, &about| {
+            Ok(has_met && marks::has(&self.store, session, Mark::Told { about, topic })?)
+        })
+    }
+}
+
+fn topic_of(file: &Location) -> String {
+    format!("sharing {}", file.path)
 }
 
 fn introduction(

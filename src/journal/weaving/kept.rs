@@ -13,7 +13,7 @@ use crate::lines::{StoredWeave, Weave};
 use crate::store::Db;
 
 pub(super) struct KeptWeave {
-    stored: StoredWeave,
+    pub stored: StoredWeave,
     first_edit: EditId,
     pub last_edit: Edit,
     pub head: Option<CommitId>,

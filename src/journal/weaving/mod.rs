@@ -39,6 +39,21 @@ pub fn lines_written_by(db: &Db, edits: &[Edit], now: &Snapshot) -> Result<Optio
     Ok(is_whole.then_some(replay.weave))
 }
 
+/// Whether a session's change of a file to `next` surely touches nobody else's lines. It is false
+/// wherever telling would take a weave.
+pub fn is_far_from_others(
+    db: &Db,
+    (file, head): (&Location, &CommitId),
+    session: SessionId,
+    (now, next): (&Snapshot, &[u8]),
+) -> Result<bool> {
+    let Some(kept) = KeptWeave::load(db, file)? else { return Ok(false) };
+    Ok(kept.head.as_ref() == Some(head)
+        && kept.last_edit.after == now.version
+        && super::latest(db, file)?.is_some_and(|edit| edit.id == kept.last_edit.id)
+        && kept.stored.is_far_from_others(session, now.bytes(), next))
+}
+
 impl<'a> Weaver<'a> {
     pub fn new(
         db: &'a Db,

@@ -32,7 +32,7 @@ pub(super) struct Survey {
 pub(super) struct SharedFile {
     pub file: Location,
     progress: Progress,
-    /// Absent if the edit counts as one of the whole file.
+    /// Absent if the edit counts as one of the whole file, or has needed no weave.
     pub lines: Option<FileLines>,
     /// Where each author's lines will be, this session's included.
     pub places: Vec<(SessionId, LineRanges)>,
@@ -114,6 +114,14 @@ impl Guard<'_> {
         let Some(outcome) = outcome else {
             return Ok((shared, self.misfits(file, &now, proposal, holders)?));
         };
+        // Most edits are far from the others' lines, and are by one who has met them before.
+        if let Some(head) = self.room.repo.head(&file.checkout.id).commit
+            && shared.progress.1.is_empty()
+            && self.room.has_met(me, holders, file)?
+            && journal::is_far_from_others(db, (file, &head), me, (&now, &outcome))?
+        {
+            return Ok((shared, vec![Overlap::None; holders.len()]));
+        }
         shared.lines = self.room.ownership().lines(file, &now, &[])?;
         let Some(lines) = &shared.lines else {
             return Ok((shared, vec![Overlap::WholeFile; holders.len()]));
