@@ -267,14 +267,16 @@ fn save(tx: &Tx<'_>, session: &mut Session) -> Result<()> {
 
 /// The sessions that launched this one, directly or not, and so are waiting for it.
 pub fn launchers(db: &Db, session: SessionId) -> Result<Vec<SessionId>> {
-    db.rows(
-        "WITH RECURSIVE outer_sessions (id) AS (
-             SELECT launched_by FROM sessions WHERE id = ?
-             UNION SELECT launched_by FROM sessions JOIN outer_sessions USING (id)
-         ) SELECT id FROM outer_sessions WHERE id IS NOT NULL",
-        [session],
-        |row| row.get(0),
-    )
+    let (mut outer, mut inner) = (Vec::new(), session);
+    // A recursive query would make two temporary tables, in every hook on a shared file.
+    while let Some(Some(launcher)) =
+        db.row("SELECT launched_by FROM sessions WHERE id = ?", [inner], |row| row.get(0))?
+        && !outer.contains(&launcher)
+    {
+        outer.push(launcher);
+        inner = launcher;
+    }
+    Ok(outer)
 }
 
 /// How many turns notes may extend or start between two prompts from the person, so that sessions
