@@ -61,6 +61,7 @@ fn a_morning_in_a_shop(project: &Project) -> [Session<'_>; 4] {
     minutes_pass(3);
     c.write("tests/checkout.rs", "#[test]\nfn pays_once() {}\n").passed();
     c.replace(TAX, per_line, "    0\n").stopped(&[]);
+    c.prompt("No, ask it first");
     c.note("claude-1", "The checkout test needs vat() when you are done with it");
     d.write("src/orders.rs", "pub const PAGE: usize = 50;\n").passed();
     worktree.git(&["add", "."]);
@@ -90,8 +91,7 @@ fn svg(screen: &vt100::Screen) -> String {
     let (width, height) = ((COLUMNS + 4) * CELL_WIDTH, (ROWS + 1) * CELL_HEIGHT);
     let mut svg = format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {width} {height}\" width=\"{width}\" \
-         font-family=\"ui-monospace,Menlo,Consolas,'DejaVu Sans Mono',monospace\" font-size=\"13.3\" \
-         style=\"white-space:pre\" xml:space=\"preserve\">\n\
+         font-family=\"ui-monospace,Menlo,Consolas,'DejaVu Sans Mono',monospace\" font-size=\"13.3\">\n\
          <rect width=\"100%\" height=\"100%\" rx=\"8\" fill=\"#16181d\"/>\n"
     );
     let style = |cell: &Cell| (cell.fgcolor(), cell.bgcolor(), cell.bold(), cell.dim());
@@ -116,7 +116,8 @@ fn svg(screen: &vt100::Screen) -> String {
                 let (y, fill) =
                     (top + CELL_HEIGHT * 3 / 4, if is_dim { "#8b93a3" } else { fill(colour) });
                 let weight = if is_bold { " font-weight=\"bold\"" } else { "" };
-                let text = text.replace('&', "&amp;").replace('<', "&lt;");
+                // A browser would collapse ordinary spaces.
+                let text = text.replace('&', "&amp;").replace('<', "&lt;").replace(' ', "\u{a0}");
                 let place = format!("x=\"{x}\" y=\"{y}\" textLength=\"{length}\"");
                 writeln!(svg, "<text {place} fill=\"{fill}\"{weight}>{text}</text>").unwrap();
             }
