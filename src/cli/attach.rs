@@ -65,7 +65,7 @@ impl AttachArgs {
         self.set_up(&room, &attached, terminal)?;
 
         let Some(opener) = opener else {
-            let branch = attached.worktree.branch();
+            let branch = attached.worktree.branch.clone();
             let path = root.to_string_lossy();
             terminal.report(&AttachJson { name, branch, path, target, port: *port }, []);
             terminal.hint(&format!("open it with `huddle attach {} --name {name}`", agent.id()));
@@ -111,7 +111,7 @@ fn describe(attached: &Attached, agent: &dyn Agent) -> Vec<String> {
     let Worktree { name, target, port, .. } = worktree;
     let verb = paint(GOOD, if attached.is_new { "Attached" } else { "Reopened" });
     let mut lines = vec![
-        format!("{verb} {name}, on branch {} from {target}", worktree.branch()),
+        format!("{verb} {name}, on branch {} from {target}", worktree.branch),
         format!("  path    {}", text::plain(&worktree.root.to_string_lossy())),
         format!("  port    {}={port}", ports::VARIABLE),
     ];

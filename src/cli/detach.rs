@@ -26,7 +26,7 @@ impl DetachArgs {
             room = super::open_room(terminal)?;
         }
         let detached = super::caller(&room)?.worktrees().detach(&worktree)?;
-        let (name, branch) = (&worktree.name, worktree.branch());
+        let (name, branch) = (&worktree.name, worktree.branch.clone());
         let line = if detached.has_deleted_branch {
             format!("Removed {name}, and its branch {branch}")
         } else {

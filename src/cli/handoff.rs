@@ -152,7 +152,7 @@ fn preview(handoff: &Handoff) -> Vec<String> {
     let rows = [
         ("at", need.and_then(|it| it.detail.clone()).unwrap_or_default()),
         ("task", from.task.clone().unwrap_or_default()),
-        ("branch", worktree.as_ref().map(|it| it.branch().to_string()).unwrap_or_default()),
+        ("branch", worktree.as_ref().map(|it| it.branch.to_string()).unwrap_or_default()),
         ("files", text::list(files.iter().map(|it| &it.change.file.path), 12)),
         ("notes", text::list(notes, 8)),
         ("findings", text::list(findings.iter().map(|it| it.id), 8)),

@@ -172,7 +172,7 @@ fn report(
     let tests = landed.and_then(|landed| landed.tested.as_ref());
     let mut json = LandJson {
         name,
-        branch: worktree.branch(),
+        branch: worktree.branch.clone(),
         target,
         landed: landed.is_some() && pushed.is_none(),
         commit: landed.map(|landed| &landed.commit),
@@ -211,7 +211,7 @@ fn report(
                     format!("`gh` is not on PATH. To open the pull request, run:\n  {command}")
                 }
             };
-            let branch = worktree.branch();
+            let branch = worktree.branch.clone();
             vec![format!("{} {branch} to {remote}: {summary}", paint(GOOD, "Pushed")), next]
         }
     };

@@ -216,7 +216,7 @@ impl<'a> From<&'a BranchState> for BranchJson<'a> {
         Self {
             name: &worktree.name,
             agent: &worktree.agent,
-            branch: worktree.branch(),
+            branch: worktree.branch.clone(),
             target: &worktree.target,
             path: branch.checkout.as_ref().map(|checkout| checkout.root.to_string_lossy()),
             port: worktree.port,

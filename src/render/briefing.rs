@@ -85,7 +85,7 @@ fn state(me: &Session, overview: &Overview) -> String {
         lines.push(format!(
             "You have a worktree of your own, on branch {}: edit only in {}. Run servers on port \
              {}.{landing}",
-            worktree.branch(),
+            worktree.branch,
             worktree.root.display(),
             worktree.port,
         ));

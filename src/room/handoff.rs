@@ -113,7 +113,7 @@ impl ActiveSession<'_> {
         let diff = secrets::scrub(&room.recovery().diff_of(from, None)?);
         let facts = HandoffFacts {
             from,
-            branch: handoff.worktree.as_ref().map(Worktree::branch),
+            branch: handoff.worktree.as_ref().map(|it| it.branch.clone()),
             files: handoff.files.iter().map(|it| &it.change.file.path).collect(),
             prompts: &handoff.prompts,
             findings: &handoff.findings,

@@ -17,6 +17,7 @@ const STEPS: &[&str] = &[
     include_str!("schema/6-checkpoints.sql"),
     include_str!("schema/7-lines.sql"),
     include_str!("schema/8-needs-costs-prompts.sql"),
+    include_str!("schema/9-branches.sql"),
 ];
 
 pub const ROOM: Schema = Schema { file_name: FILE_NAME, steps: STEPS };

@@ -1,4 +1,4 @@
-//! Attached worktrees: a checkout and a branch for one line of work, outside the repository.
+//! Worktrees: a checkout and a branch for one line of work.
 
 pub mod ports;
 pub mod provision;
@@ -9,7 +9,7 @@ use rusqlite::{Row, params};
 
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
-use crate::git::{Branch, Checkout, Repo};
+use crate::git::{Branch, Checkout, CheckoutId, CommitId, Repo};
 use crate::ids::{AgentName, SessionId, WorktreeName};
 use crate::settings::Environment;
 use crate::store::{Db, Tx};
@@ -19,18 +19,23 @@ use crate::sys::process::Process;
 use crate::sys::time::Timestamp;
 use crate::text;
 
-/// The record of an attached worktree.
+/// The record of a worktree: one that `attach` has made, or one that Huddle has found.
 ///
-/// `attach` creates it with the branch `huddle/NAME`, and reopens it any number of times. `land`
-/// merges that branch into `target` and leaves the worktree in place. `detach` removes it, unless
-/// work would be lost. Its name and root never change. The record can outlive the folder, which the
-/// person may delete, so reach the files through [`Worktree::checkout`].
+/// `attach` reopens it any number of times. `land` brings its work onto `target` and leaves it in
+/// place. `detach` removes it, unless work would be lost. Its name never changes. An attached one's
+/// record can outlive the folder, which the person may delete, so reach the files through
+/// [`Worktree::checkout`]. A found one's record follows its checkout, and goes with it.
 #[derive(Clone, Debug)]
 pub struct Worktree {
     pub name: WorktreeName,
-    /// The agent that it was last opened with.
+    /// The agent that it was last opened with, or else the person's.
     pub agent: AgentName,
     pub root: PathBuf,
+    /// If it `is_detached`, only the name that its work would be pushed under.
+    pub branch: Branch,
+    pub is_detached: bool,
+    /// Git's id for it, if somebody else made it.
+    pub found_as: Option<CheckoutId>,
     /// The branch that it started from, and lands on.
     pub target: Branch,
     pub port: u16,
@@ -60,8 +65,17 @@ impl Worktree {
             .hint("run `git worktree repair` in the main checkout"))
     }
 
-    pub fn branch(&self) -> Branch {
-        self.name.branch()
+    pub fn is_attached(&self) -> bool {
+        self.found_as.is_none()
+    }
+
+    /// Its newest commit. `None` if its branch has been deleted.
+    pub fn tip(&self, repo: &Repo) -> Result<Option<CommitId>> {
+        if self.is_detached {
+            self.checkout(repo).map_or(Ok(None), |checkout| checkout.head_commit())
+        } else {
+            repo.here().history().tip(&self.branch)
+        }
     }
 
     fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
@@ -69,6 +83,9 @@ impl Worktree {
             name: row.get("name")?,
             agent: row.get("agent")?,
             root: row.get::<_, String>("root")?.into(),
+            branch: row.get("branch")?,
+            is_detached: row.get("is_detached")?,
+            found_as: row.get("found_as")?,
             target: row.get("target")?,
             port: row.get("port")?,
             is_set_up: row.get("is_set_up")?,
@@ -101,19 +118,36 @@ pub fn at(db: &Db, root: &Path) -> Result<Option<Worktree>> {
 }
 
 pub fn add(tx: &Tx<'_>, worktree: &Worktree, by: SessionId) -> Result<()> {
-    let Worktree { name, agent, root, target, port, is_scratch, made_at, .. } = worktree;
+    let Worktree { name, agent, root, branch, is_detached, found_as, target, .. } = worktree;
     tx.execute(
-        "INSERT INTO worktrees (name, agent, root, target, port, is_trial, made_at)
-         VALUES (?, ?, ?, ?, ?, ?, ?)",
-        params![name, agent, root.to_string_lossy(), target, port, is_scratch, made_at],
+        "INSERT INTO worktrees (name, agent, root, branch, is_detached, found_as, is_wired, target,
+             port, is_trial, made_at)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6 IS NULL, ?7, ?8, ?9, ?10)",
+        params![
+            name,
+            agent,
+            root.to_string_lossy(),
+            branch,
+            is_detached,
+            found_as,
+            target,
+            worktree.port,
+            worktree.is_scratch,
+            worktree.made_at
+        ],
     )?;
-    events::record(tx, by, &Event::Attached { worktree: name.clone() })
+    if worktree.is_attached() {
+        events::record(tx, by, &Event::Attached { worktree: name.clone() })?;
+    }
+    Ok(())
 }
 
 pub fn update(tx: &Tx<'_>, worktree: &Worktree) -> Result<()> {
-    let Worktree { name, agent, target, is_set_up, .. } = worktree;
-    let sql = "UPDATE worktrees SET agent = ?, target = ?, is_set_up = ? WHERE name = ?";
-    tx.execute(sql, params![agent, target, is_set_up, name]).map(drop)
+    let Worktree { name, agent, root, branch, is_detached, target, is_set_up, .. } = worktree;
+    let sql = "UPDATE worktrees SET agent = ?, root = ?, branch = ?, is_detached = ?, target = ?,
+               is_set_up = ? WHERE name = ?";
+    let root = root.to_string_lossy();
+    tx.execute(sql, params![agent, root, branch, is_detached, target, is_set_up, name]).map(drop)
 }
 
 pub fn remove(tx: &Tx<'_>, name: &WorktreeName, by: SessionId) -> Result<()> {

@@ -65,7 +65,7 @@ impl<S> Recovery<'_, S> {
         let (attached, mut parts) = (self.room.worktrees().worktree_of(session)?, Vec::new());
         if let Some(worktree) = &attached {
             let (history, tip) =
-                (self.room.repo.here().history(), self.room.require_tip(&worktree.branch())?);
+                (self.room.repo.here().history(), self.room.require_tip(&worktree.branch)?);
             let fork = history.fork_point(&tip, &self.room.require_tip(&worktree.target)?)?;
             parts.extend(fork.map(|fork| history.patch(&fork, &tip, &[])).transpose()?);
         } else if let Some((since, head)) = since.zip(self.room.repo.head(&session.checkout).commit)

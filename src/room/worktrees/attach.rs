@@ -123,6 +123,9 @@ impl<S> Worktrees<'_, S> {
     ) -> Result<Worktree> {
         Ok(Worktree {
             root: worktree::folder(&self.room.repo, &self.room.environment)?.join(name.as_str()),
+            branch: name.branch(),
+            is_detached: false,
+            found_as: None,
             name,
             agent: agent.clone(),
             target: options.target.clone().map_or_else(|| self.starting_branch(), Ok)?,
@@ -149,7 +152,7 @@ impl<S> Worktrees<'_, S> {
     /// Creates the checkout, on the branch of an earlier worktree of this name if that still
     /// exists.
     fn check_out(&self, worktree: &Worktree) -> Result<Checkout> {
-        let (history, branch) = (self.room.repo.here().history(), worktree.branch());
+        let (history, branch) = (self.room.repo.here().history(), worktree.branch.clone());
         let made = if history.tip(&branch)?.is_some() {
             self.room.repo.add_worktree(&worktree.root, WorktreeStart::Existing(&branch))
         } else {

@@ -36,11 +36,11 @@ impl Worktrees<'_, &ActiveSession<'_>> {
             self.remove_provided_files(worktree, checkout)?;
         }
         repo.remove_worktree(&worktree.root)?;
-        let tips = history.tip(&worktree.branch())?.zip(history.tip(&worktree.target)?);
+        let tips = history.tip(&worktree.branch)?.zip(history.tip(&worktree.target)?);
         let landed = tips.filter(|(tip, target)| history.contains(target, tip).unwrap_or(false));
         let deletable =
-            landed.filter(|_| repo.checkout_of(&worktree.branch()).is_ok_and(|at| at.is_none()));
-        deletable.as_ref().map(|(tip, _)| history.delete(&worktree.branch(), tip)).transpose()?;
+            landed.filter(|_| repo.checkout_of(&worktree.branch).is_ok_and(|at| at.is_none()));
+        deletable.as_ref().map(|(tip, _)| history.delete(&worktree.branch, tip)).transpose()?;
         self.forget_worktree(worktree)?;
         Ok(Detached { has_deleted_branch: deletable.is_some() })
     }
@@ -167,7 +167,7 @@ fn unlanded(state: &BranchState, checkout: &Checkout) -> Result<Vec<String>> {
             || history.merge(&target, tip)?.tree == history.tree_of(&target)?)
     };
     let mut commits = Vec::new();
-    if let Some(tip) = history.tip(&state.worktree.branch())?
+    if let Some(tip) = history.tip(&state.worktree.branch)?
         && !state.ahead.is_empty()
         && !is_safe(&tip)?
     {

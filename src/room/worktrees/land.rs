@@ -94,7 +94,7 @@ impl Worktrees<'_, &ActiveSession<'_>> {
             };
             let landed = Landed { commit: target_move.to.clone(), commits, files, tested };
             if let Some(remote) = request.push_to {
-                history.push(remote, &candidate.tip, &worktree.branch())?;
+                history.push(remote, &candidate.tip, &worktree.branch)?;
                 self.close_landing(&mut queued.landing, LandingStage::Pushed, None)?;
                 return Ok(Some(landed));
             }

@@ -15,7 +15,7 @@ impl Worktrees<'_, &ActiveSession<'_>> {
     /// be refused.
     pub fn check_landable(&self, state: &BranchState, verify: Verify<'_>) -> Result<()> {
         let BranchState { worktree, checkout, dirty, .. } = state;
-        let (repo, branch) = (&self.room.repo, worktree.branch());
+        let (repo, branch) = (&self.room.repo, worktree.branch.clone());
         worktree.require_intact(repo)?;
         if worktree.is_scratch {
             let (name, place) = (&worktree.name, worktree.root.display());

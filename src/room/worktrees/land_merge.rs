@@ -19,8 +19,7 @@ impl Candidate {
         let to = if history.contains(&self.tip, &self.base)? {
             self.tip.clone()
         } else {
-            let message =
-                format!("Merge branch '{}' into {}\n", worktree.branch(), worktree.target);
+            let message = format!("Merge branch '{}' into {}\n", worktree.branch, worktree.target);
             history.commit(&self.merge.tree, &[&self.base, &self.tip], &message)?
         };
         Ok(TargetMove { from: self.base.clone(), to })
@@ -30,7 +29,7 @@ impl Candidate {
 impl<S> Worktrees<'_, S> {
     pub(super) fn candidate(&self, worktree: &Worktree) -> Result<Candidate> {
         let (base, tip) =
-            (self.room.require_tip(&worktree.target)?, self.room.require_tip(&worktree.branch())?);
+            (self.room.require_tip(&worktree.target)?, self.room.require_tip(&worktree.branch)?);
         Ok(Candidate { merge: self.room.repo.here().history().merge(&base, &tip)?, base, tip })
     }
 }

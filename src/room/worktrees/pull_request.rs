@@ -20,7 +20,7 @@ pub enum PullRequest {
 impl<S> Worktrees<'_, S> {
     /// Opens a pull request from the worktree's branch to its target, or finds the one that is open.
     pub fn open_pull_request(&self, worktree: &Worktree) -> Result<PullRequest> {
-        let branch = worktree.branch();
+        let branch = worktree.branch.clone();
         let arguments =
             ["pr", "create", "--base", &worktree.target.0, "--head", &branch.0, "--fill"];
         let command = shlex::try_join(["gh"].into_iter().chain(arguments)).unwrap_or_default();

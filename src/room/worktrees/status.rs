@@ -56,14 +56,16 @@ impl<S> Worktrees<'_, S> {
     pub fn branch_state(&self, worktree: Worktree) -> Result<BranchState> {
         let (history, checkout) =
             (self.room.repo.here().history(), worktree.checkout(&self.room.repo));
-        let ahead = match (history.tip(&worktree.branch())?, history.tip(&worktree.target)?) {
+        let ahead = match (history.tip(&worktree.branch)?, history.tip(&worktree.target)?) {
             (Some(tip), Some(target)) => history.ahead(&tip, &target)?,
             _ => Vec::new(),
         };
         let trouble = match &checkout {
             _ if worktree.needs_repair(&self.room.repo) => Some("needs `git worktree repair`"),
             _ if history.tip(&worktree.target)?.is_none() => Some("its target branch is gone"),
-            Some(own) if own.branch()? != Some(worktree.branch()) => Some("has left its branch"),
+            Some(own) if own.branch()? != Some(worktree.branch.clone()) => {
+                Some("has left its branch")
+            }
             _ => None,
         };
         Ok(BranchState {
