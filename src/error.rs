@@ -23,6 +23,8 @@ pub enum ErrorKind {
     NoRepository,
     /// A branch cannot land until its own work is fixed.
     Rejected,
+    /// A landing would do what nobody may have meant, and needs the person's yes.
+    Doubtful,
     /// The command has given its report already, and only has to fail.
     Reported,
     RoomCorrupt,

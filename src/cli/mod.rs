@@ -275,6 +275,7 @@ fn open_room(terminal: &Terminal) -> Result<Room> {
     let room = Room::open(Repo::discover(&cwd()?)?, Environment::read(), room::BUSY_TIMEOUT)?;
     terminal.warn(&room.settings.problems);
     crate::repositories::list::add_if_missing(&room.repo, &room.environment);
+    room.worktrees().discover_and_wire();
     let mut missing = crate::connect::excluded_files(&room.repo);
     missing.retain(|file| !file.absolute().exists());
     if !missing.is_empty() {

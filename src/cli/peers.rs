@@ -1,4 +1,4 @@
-//! `huddle peers`: lists the sessions with their claims, and the attached branches.
+//! `huddle peers`: lists the sessions with their claims, and the worktrees.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -22,7 +22,7 @@ use crate::{render, text};
 
 const MAX_CLAIMS: usize = 12;
 
-/// Show who is here, what they are on and what they hold, and the attached branches
+/// Show who is here, what they are on and what they hold, and the worktrees
 #[derive(clap::Args)]
 pub struct PeersArgs {}
 
@@ -41,7 +41,7 @@ impl PeersArgs {
             lines.push("No sessions are here".to_owned());
         }
         let branches = room.worktrees().branches()?;
-        lines.extend((!branches.is_empty()).then(|| "\nAttached branches:".to_owned()));
+        lines.extend((!branches.is_empty()).then(|| "\nWorktrees:".to_owned()));
         let width =
             branches.iter().map(|each| each.worktree.name.as_str().len()).max().unwrap_or(0);
         lines.extend(branches.iter().flat_map(|branch| describe_branch(branch, width)));
@@ -119,7 +119,13 @@ fn describe_branch(branch: &BranchState, width: usize) -> Vec<String> {
         _ => text::list(sessions.iter().map(|session| &session.name), 4),
     };
     let name = paint(STRONG, format!("{:width$}", worktree.name));
-    let headline = format!("{name}  {}  {}", branch.work(), paint(FAINT, format!("({who})")));
+    let place = match (worktree.is_detached, worktree.branch == worktree.name.branch()) {
+        (true, _) => "detached; ".to_owned(),
+        (false, true) => String::new(),
+        (false, false) => format!("on {}; ", worktree.branch),
+    };
+    let headline =
+        format!("{name}  {}  {}", branch.work(), paint(FAINT, format!("({place}{who})")));
     let rejection = rejection.iter().map(|problem| {
         format!("{:width$}  {} {}", "", paint(CAUTION, "did not land:"), text::plain(problem))
     });
@@ -199,7 +205,9 @@ impl<'a> PeerJson<'a> {
 struct BranchJson<'a> {
     name: &'a WorktreeName,
     agent: &'a AgentName,
-    branch: Branch,
+    /// False for one that somebody else has made.
+    attached: bool,
+    branch: Option<&'a Branch>,
     target: &'a Branch,
     path: Option<Cow<'a, str>>,
     port: u16,
@@ -216,7 +224,8 @@ impl<'a> From<&'a BranchState> for BranchJson<'a> {
         Self {
             name: &worktree.name,
             agent: &worktree.agent,
-            branch: worktree.branch.clone(),
+            attached: worktree.is_attached(),
+            branch: (!worktree.is_detached).then_some(&worktree.branch),
             target: &worktree.target,
             path: branch.checkout.as_ref().map(|checkout| checkout.root.to_string_lossy()),
             port: worktree.port,

@@ -55,7 +55,9 @@ pub fn run(terminal: &Terminal) -> Result<()> {
     };
     let connected = connect::connected(&repo)?;
     repositories::list::add_if_missing(&repo, &Environment::read());
-    let room = Room::exists(&repo).then(|| super::open_room(terminal)).transpose()?;
+    let has_worktrees = !connected.is_empty() && repo.checkouts().len() > 1;
+    let room =
+        (has_worktrees || Room::exists(&repo)).then(|| super::open_room(terminal)).transpose()?;
     let viewer = room.as_ref().map(super::caller).transpose()?;
     let state =
         viewer.as_ref().map(crate::room::ActiveSession::dashboard).transpose()?.unwrap_or_default();
@@ -75,11 +77,13 @@ pub fn run(terminal: &Terminal) -> Result<()> {
     let counts = counts.iter().filter(|(n, _)| *n > 0).map(|(n, noun)| text::count(*n, noun));
     let by_line = room.as_ref().map(Room::claims_by_line).transpose()?.unwrap_or(true);
     let is_held_back = !by_line && room.as_ref().is_some_and(|room| room.settings.claims.is_none());
+    let unguarded = unguarded(&repo, &state)?;
     let or_none = |list: String| if list.is_empty() { "none".to_owned() } else { list };
     let rows = [
         ("Connected", or_none(agents::ids(&connected))),
         ("Sessions", or_none(text::list(names, 8))),
         ("Branches", text::list(branches, 4)),
+        ("Not wired", text::list(&unguarded, 4)),
         ("Room", text::list(counts, 4)),
         ("Claims", if is_held_back { BY_FILE.to_owned() } else { String::new() }),
     ];
@@ -110,11 +114,26 @@ pub fn run(terminal: &Terminal) -> Result<()> {
     Ok(())
 }
 
+/// A line for each worktree that could not be wired.
+fn unguarded(repo: &Repo, state: &Dashboard) -> Result<Vec<String>> {
+    let mut lines = Vec::new();
+    for branch in state.branches.iter().filter(|it| !it.worktree.is_attached()) {
+        let Some(checkout) = &branch.checkout else { continue };
+        let agents = agents::ids(&connect::attached::unwired_agents(repo, checkout)?);
+        let name = &branch.worktree.name;
+        lines.extend(
+            (!agents.is_empty()).then(|| format!("sessions of {agents} in {name} are unguarded")),
+        );
+    }
+    Ok(lines)
+}
+
 fn next_step(connected: &[&dyn Agent], state: &Dashboard) -> Result<Step> {
     let sessions = || state.peers.iter().map(|peer| &peer.session).filter(|it| !it.is_person());
     let should_be_guarded = |id: &str| agents::find(id).and_then(Agent::hooks).is_some();
     let ready = state.branches.iter().find(|branch| {
         branch.has_work()
+            && branch.worktree.is_attached()
             && branch.rejection.is_none()
             && !branch.sessions.iter().any(|session| session.state.is_working())
     });

@@ -73,6 +73,12 @@ impl Terminal {
             let error = ErrorJson { message, details, hint: hint.as_deref() };
             print_json(&FailureJson { error });
         }
+        self.error_on_the_way(error);
+    }
+
+    /// For a command that goes on, and whose JSON is still to come.
+    #[expect(clippy::unused_self, reason = "all output goes through a `Terminal`")]
+    pub fn error_on_the_way(&self, error: &Error) {
         print_problem(&paint(BAD.bold(), "error:"), error);
     }
 

@@ -1,11 +1,11 @@
-//! Wires attached worktrees, which start without the untracked config of the main checkout.
+//! Wires worktrees, which start without the untracked config of the main checkout.
 
 use std::ffi::OsString;
 
 use super::ledger::{FileAddress, Ledger};
-use super::project::Project;
+use super::project::{ConfigFile, ConfigStatus, Project, has_any_of};
 use super::{ConnectPlan, Plan, formats, plan};
-use crate::agents::{self, Agent, Place, WiringScope, WorktreeLaunch};
+use crate::agents::{self, Agent, Config, Place, WiringScope, WorktreeLaunch};
 use crate::error::Result;
 use crate::git::{Checkout, Location, Repo, RepoPath};
 
@@ -21,6 +21,49 @@ pub fn wire<'a>(
     let is_wanted = |id| id == agent.id() || plan.before.agents.contains_key(id);
     let agents: Vec<_> = agents::ALL.iter().copied().filter(|a| is_wanted(a.id())).collect();
     super::extend(plan, repo, &agents, WiringScope::Local)
+}
+
+/// Gives a worktree that somebody else has made the files that `connect` gave the leading checkout,
+/// as they were then. It changes no other checkout, and no tracked file.
+pub fn wire_found(repo: &Repo, checkout: &Checkout) -> Result<()> {
+    let (mut plan, leading) = (Plan::new(repo)?, repo.leading_checkout());
+    for (agent, config, file) in missing_from(repo, checkout)? {
+        let original = FileAddress::of(&leading.at(RepoPath::from_git(config.path)));
+        let is_local = plan.before.excluded().any(|address| *address == original);
+        let recorded =
+            plan.before.entry(&original).filter(|_| is_local).map(|it| it.content.clone());
+        if let (ConfigStatus::Untracked(address), Some(content)) = (file.status, recorded) {
+            plan.wire(address, Some(agent.id()), content)?;
+        }
+    }
+    if plan.changes.is_empty() { Ok(()) } else { plan.apply() }
+}
+
+/// The connected agents whose wiring the leading checkout has, and this one lacks.
+pub fn unwired_agents(repo: &Repo, checkout: &Checkout) -> Result<Vec<&'static dyn Agent>> {
+    let mut agents: Vec<_> = missing_from(repo, checkout)?.into_iter().map(|it| it.0).collect();
+    agents.dedup_by_key(|agent| agent.id());
+    Ok(agents)
+}
+
+fn missing_from(
+    repo: &Repo,
+    checkout: &Checkout,
+) -> Result<Vec<(&'static dyn Agent, Config, ConfigFile)>> {
+    let (project, ledger, mut missing) = (Project::new(repo)?, Ledger::load(repo)?, Vec::new());
+    let leading = repo.leading_checkout();
+    for agent in super::connected(repo)? {
+        let scope = ledger.agents.get(agent.id()).map_or(WiringScope::Shared, |it| it.scope);
+        for config in project.wiring_if(agent, scope, &|_| true).configs {
+            let has_it =
+                |place: &Checkout| has_any_of(&place.root.join(config.path), &config.content);
+            if config.place == Place::EveryCheckout && has_it(&leading) && !has_it(checkout) {
+                let file = project.file_in(checkout, config.path)?;
+                missing.push((agent, config, file));
+            }
+        }
+    }
+    Ok(missing)
 }
 
 /// Drops the records of the worktrees that have been removed.

@@ -95,7 +95,7 @@ impl<'a> Project<'a> {
         checkouts.iter().map(|checkout| self.file_in(checkout, config.path)).collect()
     }
 
-    fn wiring_if(
+    pub fn wiring_if(
         &self,
         agent: &dyn Agent,
         scope: WiringScope,
@@ -149,10 +149,13 @@ impl ConfigFile {
     }
 
     pub fn has_any_of(&self, content: &Content) -> bool {
-        text_of(&self.path).is_some_and(|text| {
-            formats::uninstall(&text, content, "").is_ok_and(|rest| rest != text)
-        })
+        has_any_of(&self.path, content)
     }
+}
+
+pub(super) fn has_any_of(path: &Path, content: &Content) -> bool {
+    text_of(path)
+        .is_some_and(|text| formats::uninstall(&text, content, "").is_ok_and(|rest| rest != text))
 }
 
 pub(super) fn own_program() -> Result<String> {

@@ -8,6 +8,7 @@ use crate::board::task::Task;
 use crate::board::task::delivery::{CommitRefusal, FailedAttempt};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::CommitId;
+use crate::landing::CommitMessage;
 use crate::render::board;
 use crate::room::runs::finish_merge;
 use crate::room::session_views::CommitRequest;
@@ -15,8 +16,6 @@ use crate::room::worktrees::{BranchState, LandProgress, LandRequest, Verify};
 use crate::room::{ActiveSession, Room};
 use crate::worktree::{Worktree, provision};
 use crate::{context, text};
-
-const SUBJECT_WIDTH: usize = 72;
 
 /// Why a task's work has not landed.
 enum NotLanded {
@@ -108,7 +107,7 @@ fn land_worktree(
         }
     }
     let state = worktrees.branch_state(worktree.clone())?;
-    worktrees.check_landable(&state, Verify::Skip)?;
+    worktrees.check_landable(&state, Verify::Skip, None)?;
     for finding in worktrees.findings_about(&state)? {
         crew.notify(RunEvent::FindingOpen(&finding));
     }
@@ -122,7 +121,10 @@ fn land_worktree(
         worktree,
         verify: crew.run.options.verify.as_deref().map_or(Verify::FromTargetBranch, Verify::With),
         time_limit: room.settings.limits.command_time.duration(),
-        push_to: None,
+        style: None,
+        message: None,
+        pull_request: None,
+        is_sure: false,
         cancel: Some(&crew.cancel),
         on_progress: &|progress| match progress {
             LandProgress::Testing { tests } => {
@@ -172,7 +174,7 @@ fn commit_in_place(
 }
 
 fn subject(task: &Task) -> String {
-    text::headline(&task.spec.goal, SUBJECT_WIDTH).unwrap_or_default()
+    CommitMessage::of(&task.spec.goal).subject
 }
 
 impl NotLanded {
@@ -192,7 +194,7 @@ impl NotLanded {
 impl From<Error> for NotLanded {
     fn from(error: Error) -> Self {
         match error.kind {
-            ErrorKind::Rejected => Self::Rejected(error),
+            ErrorKind::Rejected | ErrorKind::Doubtful => Self::Rejected(error),
             _ => Self::Blocked(error),
         }
     }

@@ -1,9 +1,10 @@
 //! Asks git what a command would find if it were run in some folder, and commits chosen files.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use super::command::records;
-use super::{Checkout, CommitId, Git, Location, RepoPath, TempIndex};
+use super::{Checkout, CommitId, Git, Location, Repo, RepoPath, TempIndex};
 use crate::error::{Error, Result};
 use crate::sys::files;
 use crate::text;
@@ -105,8 +106,16 @@ impl Location {
 }
 
 impl Checkout {
+    /// A worktree that lies inside is not among them.
     pub fn changes(&self) -> Result<Vec<Change>> {
-        self.at(RepoPath::default()).changes(&[])
+        let mut changes = self.at(RepoPath::default()).changes(&[])?;
+        let common_dir = |root: &Path| Some(Repo::at(root)?.common_dir().to_owned());
+        let is_worktree = |it: &Change| {
+            common_dir(&it.file.absolute())
+                .is_some_and(|inner| Some(inner) == common_dir(&self.root))
+        };
+        changes.retain(|change| !(change.is_untracked && is_worktree(change)));
+        Ok(changes)
     }
 
     /// The commits of the stash's entries.

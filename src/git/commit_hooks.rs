@@ -38,6 +38,16 @@ impl Checkout {
         Ok(COMMIT_HOOKS.iter().any(|name| folder.join(name).exists()) || in_config.ask()?.is_some())
     }
 
+    /// The message as the `commit-msg` hook leaves it, or that hook's objection.
+    pub fn check_message(&self, message: &str) -> Result<String> {
+        let file = tempfile::NamedTempFile::new()?;
+        fs_err::write(file.path(), message)?;
+        let hook =
+            Git::new(&self.root, "hook").args(["run", "--ignore-missing", "commit-msg", "--"]);
+        hook.args([file.path()]).run()?;
+        Ok(text::decode(&fs_err::read(file.path())?))
+    }
+
     /// Whether the pre-commit hook, by its text or that of the scripts that it names, hides unstaged work.
     pub fn commit_sets_work_aside(&self) -> Result<bool> {
         let folder = self.hooks_folder()?;

@@ -190,22 +190,6 @@ impl History {
         self.git("update-ref").args(["-d", &branch.reference(), &tip.0]).run().map(drop)
     }
 
-    /// The remote that a branch follows, or failing that the obvious one.
-    pub fn remote_of(&self, branch: &Branch) -> Result<Option<String>> {
-        let followed =
-            self.git("config").args([format!("branch.{}.remote", branch.0)]).ask_line()?;
-        let remotes = self.git("remote").line()?;
-        let remotes: Vec<&str> = remotes.lines().collect();
-        let only = remotes.first().copied().filter(|_| remotes.len() == 1);
-        let mut candidates = followed.as_deref().into_iter().chain(["origin"]).chain(only);
-        Ok(candidates.find(|name| remotes.contains(name)).map(str::to_owned))
-    }
-
-    pub fn push(&self, remote: &str, commit: &CommitId, branch: &Branch) -> Result<()> {
-        let refspec = format!("{}:{}", commit.0, branch.reference());
-        self.git("push").args(["--", remote, &refspec]).run().map(drop)
-    }
-
     pub(super) fn git(&self, subcommand: &'static str) -> Git {
         self.git_in(&self.folder, subcommand)
     }

@@ -172,6 +172,11 @@ impl Repo {
         }
     }
 
+    /// Whether `git worktree add` is still checking it out.
+    pub fn is_being_made(&self, checkout: &Checkout) -> bool {
+        !self.git_dir(&checkout.id).join("index").exists()
+    }
+
     fn is_bare(&self) -> bool {
         let config = std::fs::read_to_string(self.common_dir.join("config")).unwrap_or_default();
         config.lines().any(|line| line.split_whitespace().eq(["bare", "=", "true"]))

@@ -5,7 +5,7 @@ use super::{Checkout, CommitId, Git, RepoPath};
 use crate::error::{Error, Result};
 use crate::text;
 
-const AS_HUDDLE: [(&str, &str); 4] = [
+pub(super) const AS_HUDDLE: [(&str, &str); 4] = [
     ("GIT_AUTHOR_NAME", "Huddle"),
     ("GIT_AUTHOR_EMAIL", "huddle@localhost"),
     ("GIT_COMMITTER_NAME", "Huddle"),

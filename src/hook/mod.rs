@@ -97,6 +97,7 @@ fn handle(agent: &dyn Hooks, call: &HookCall, mut session: ActiveSession<'_>) ->
             session.turns().go_idle()?;
             session.runs().record_model(call.model.as_deref())?;
             repositories::list::add_if_missing(&session.room.repo, &session.room.environment);
+            session.room.worktrees().discover_and_wire();
             return brief(&session);
         }
         HookEvent::Cleared => session.turns().forget_conversation()?,
@@ -118,6 +119,9 @@ fn handle(agent: &dyn Hooks, call: &HookCall, mut session: ActiveSession<'_>) ->
                 .guard()
                 .after_tools(calls, if *run { ToolOutcome::Ran } else { ToolOutcome::Unknown })?;
             call.command_output.iter().try_for_each(|it| session.guard().explain_failure(it))?;
+            if call.command_output.as_ref().is_some_and(|it| it.command.contains("worktree")) {
+                session.room.worktrees().discover_and_wire();
+            }
             if !run && *speaker == Speaker::Session {
                 // A skill's commands are over by the end of the batch that loaded it.
                 session.guard().after_unreported_commands()?;

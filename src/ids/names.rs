@@ -16,6 +16,11 @@ pub struct AgentName(String);
 sql_newtype!(AgentName);
 
 impl AgentName {
+    /// That of the session `you`.
+    pub fn person() -> Self {
+        Self::new("person")
+    }
+
     /// Keeps only what is safe in a name that people type and models read.
     pub fn new(name: &str) -> Self {
         let name = name.to_ascii_lowercase();
@@ -85,6 +90,17 @@ impl WorktreeName {
         rounds.flat_map(move |round| {
             ('a'..='z').map(move |letter| Self(format!("{agent}-{letter}{round}")))
         })
+    }
+
+    /// Names for a worktree in a folder that may be called anything: `fix-login`, `fix-login-2` and so on.
+    pub fn after_folder(folder: &str) -> impl Iterator<Item = Self> {
+        let words =
+            folder.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|it| !it.is_empty());
+        let joined = words.collect::<Vec<_>>().join("-");
+        let first =
+            text::cut(&joined, MAX_NAME_LENGTH - 6).parse().unwrap_or(Self("worktree".into()));
+        std::iter::once(first.clone())
+            .chain((2..=u16::MAX).map(move |n| Self(format!("{first}-{n}"))))
     }
 
     pub fn branch(&self) -> Branch {

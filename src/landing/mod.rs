@@ -3,11 +3,15 @@
 //! A landing's row is its place in the queue, and the lock of the same number shows that it is
 //! still running. It goes ahead once every earlier one has finished or lost its lock.
 
+mod message;
+mod pull_request_text;
 pub mod test_checkout;
 pub mod test_command;
 
 use rusqlite::{Row, params};
 
+pub use self::message::CommitMessage;
+pub use self::pull_request_text::PullRequestText;
 use crate::error::Result;
 pub use crate::events::LandingStage;
 use crate::events::{self, Event};
@@ -34,6 +38,8 @@ pub struct Landing {
     pub stage: LandingStage,
     /// From [`LandingStage::Moving`] on.
     pub target_move: Option<TargetMove>,
+    /// The branch's commit that is landing, from then on too.
+    pub tip: Option<CommitId>,
     pub problem: Option<String>,
     pub at: Timestamp,
 }
@@ -69,6 +75,7 @@ impl Landing {
             lander: row.get("lander")?,
             stage: row.get("stage")?,
             target_move: from.zip(to).map(|(from, to)| TargetMove { from, to }),
+            tip: row.get("tip")?,
             problem: row.get("problem")?,
             at: row.get("at")?,
         })
@@ -88,7 +95,17 @@ pub fn enqueue(tx: &Tx<'_>, worktree: &Worktree, lander: SessionId) -> Result<La
         "INSERT INTO landings (worktree, target, lander, stage, at) VALUES (?, ?, ?, ?, ?)",
         params![worktree, target, lander, stage, at],
     )?;
-    Ok(Landing { id, worktree, target, lander, stage, target_move: None, problem: None, at })
+    Ok(Landing {
+        id,
+        worktree,
+        target,
+        lander,
+        stage,
+        target_move: None,
+        tip: None,
+        problem: None,
+        at,
+    })
 }
 
 pub fn save(tx: &Tx<'_>, landing: &Landing) -> Result<()> {
@@ -96,8 +113,9 @@ pub fn save(tx: &Tx<'_>, landing: &Landing) -> Result<()> {
     let (from, to) =
         target_move.as_ref().map(|target_move| (&target_move.from, &target_move.to)).unzip();
     tx.execute(
-        "UPDATE landings SET stage = ?, base = ?, result = ?, problem = ?, at = ? WHERE id = ?",
-        params![stage, from, to, problem, tx.now, id],
+        "UPDATE landings SET stage = ?, base = ?, result = ?, tip = ?, problem = ?, at = ?
+         WHERE id = ?",
+        params![stage, from, to, landing.tip, problem, tx.now, id],
     )?;
     let event = Event::Landing {
         worktree: worktree.clone(),
@@ -125,6 +143,10 @@ pub fn last_verdict(db: &Db, worktree: &WorktreeName) -> Result<Option<Landing>>
     let sql = "SELECT * FROM landings WHERE worktree = ?
                AND stage IN ('landed', 'pushed', 'rejected') ORDER BY id DESC LIMIT 1";
     db.row(sql, [worktree], Landing::from_row)
+}
+
+pub fn last_landed_at(db: &Db, worktree: &WorktreeName) -> Result<Option<Timestamp>> {
+    db.value("SELECT max(at) FROM landings WHERE worktree = ? AND stage = 'landed'", [worktree])
 }
 
 /// What the branch has yet to fix, if its last landing was rejected.

@@ -46,6 +46,7 @@ pub mod sessions;
 mod active_session;
 mod clean_text;
 mod contents;
+mod found_worktrees;
 mod shared_files;
 mod watch;
 

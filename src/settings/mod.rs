@@ -91,6 +91,17 @@ pub const KEYS: &[[&str; 3]] = &[
          counts, or else your own file's",
     ],
     [
+        "land",
+        "`\"merge\"`",
+        "The [history](branches.md#history) that a landing leaves: `merge`, `squash` or `rebase`. \
+         Under git's `merge.ff = only`, the default is `rebase`",
+    ],
+    [
+        "agents_may_skip_tests",
+        "`false`",
+        "Whether an agent's shell may land without the project's tests. Only your own file can set it",
+    ],
+    [
         "budget",
         "None",
         "The most that [launched agents](crew.md#cost) may spend. Of two files' figures, the lower counts",
@@ -120,6 +131,10 @@ pub struct Settings {
     pub setup: Option<String>,
     /// As it is on disk. A landing goes by [`verify_command`].
     pub verify: Option<String>,
+    /// `None` leaves it to git's config.
+    pub land: Option<LandStyle>,
+    /// Only the person's own file can set it.
+    pub agents_may_skip_tests: bool,
     /// `None` if the radar runs only when it is asked to.
     pub radar_period: Option<Duration>,
     pub limits: Limits,
@@ -151,6 +166,15 @@ pub enum ClaimUnit {
     Files,
 }
 
+/// The history that a landing leaves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LandStyle {
+    Merge,
+    Squash,
+    Rebase,
+}
+
 /// Whose a settings file is. A clone or an agent can write a repository's.
 #[derive(Clone, Copy)]
 enum FileOwner {
@@ -168,6 +192,8 @@ struct SettingsFile {
     link: Option<Vec<LinkedFolder>>,
     setup: Option<String>,
     verify: Option<String>,
+    land: Option<AnyCase<LandStyle>>,
+    agents_may_skip_tests: Option<bool>,
     #[serde(default)]
     budget: Budget,
     #[serde(default)]
@@ -214,15 +240,22 @@ impl Settings {
             .map_err(|error| {
                 error.hint("fix that line; until then the file's settings are ignored")
             })?;
-        match (file.notify, owner) {
-            (command, FileOwner::Person) => self.notify = command.filter(|it| is_command(it)),
-            (Some(_), FileOwner::Repository) => self.problems.push(
-                Error::new(format!("`notify` in `{}` is ignored", path.display()))
-                    .detail("a repository cannot choose a command that runs unasked")
-                    .hint("move it to `config.toml` in your own config folder"),
-            ),
-            (None, FileOwner::Repository) => {}
+        match owner {
+            FileOwner::Person => {
+                self.notify = file.notify.filter(|it| is_command(it));
+                self.agents_may_skip_tests = file.agents_may_skip_tests.unwrap_or_default();
+            }
+            FileOwner::Repository => {
+                let notify = file.notify.map(|_| "notify");
+                let skip = file.agents_may_skip_tests.map(|_| "agents_may_skip_tests");
+                self.problems.extend(notify.into_iter().chain(skip).map(|key| {
+                    Error::new(format!("`{key}` in `{}` is ignored", path.display()))
+                        .detail("a repository cannot choose that for you")
+                        .hint("move it to `config.toml` in your own config folder")
+                }));
+            }
         }
+        self.land = file.land.map(|it| it.0).or(self.land);
         if let Some(folders) = file.link {
             self.link = folders.into_iter().map(|folder| folder.0).collect();
         }

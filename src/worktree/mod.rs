@@ -9,7 +9,7 @@ use rusqlite::{Row, params};
 
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
-use crate::git::{Branch, Checkout, CheckoutId, CommitId, Repo};
+use crate::git::{Branch, Checkout, CheckoutId, CommitId, History, Repo};
 use crate::ids::{AgentName, SessionId, WorktreeName};
 use crate::settings::Environment;
 use crate::store::{Db, Tx};
@@ -67,6 +67,12 @@ impl Worktree {
 
     pub fn is_attached(&self) -> bool {
         self.found_as.is_none()
+    }
+
+    /// The command that opens an agent in it.
+    pub fn reopening(&self) -> String {
+        let agent = if self.agent == AgentName::person() { "AGENT" } else { self.agent.as_str() };
+        format!("huddle attach {agent} --name {}", self.name)
     }
 
     /// Its newest commit. `None` if its branch has been deleted.
@@ -151,11 +157,57 @@ pub fn update(tx: &Tx<'_>, worktree: &Worktree) -> Result<()> {
 }
 
 pub fn remove(tx: &Tx<'_>, name: &WorktreeName, by: SessionId) -> Result<()> {
+    forget(tx, name)?;
+    events::record(tx, by, &Event::Detached { worktree: name.clone() })
+}
+
+/// As [`remove`], for one that somebody has removed with git.
+pub fn forget(tx: &Tx<'_>, name: &WorktreeName) -> Result<()> {
     tx.execute("DELETE FROM launches WHERE worktree = ?", [name])?;
     tx.execute("DELETE FROM furnishings WHERE worktree = ?", [name])?;
     tx.execute("DELETE FROM landings WHERE worktree = ? AND stage != 'landed'", [name])?;
-    tx.execute("DELETE FROM worktrees WHERE name = ?", [name])?;
-    events::record(tx, by, &Event::Detached { worktree: name.clone() })
+    tx.execute("DELETE FROM worktrees WHERE name = ?", [name]).map(drop)
+}
+
+/// The found ones that have yet to be wired.
+pub fn unwired(db: &Db) -> Result<Vec<Worktree>> {
+    db.rows("SELECT * FROM worktrees WHERE NOT is_wired", [], Worktree::from_row)
+}
+
+pub fn mark_wired(tx: &Tx<'_>, name: &WorktreeName) -> Result<()> {
+    tx.execute("UPDATE worktrees SET is_wired = 1 WHERE name = ?", [name]).map(drop)
+}
+
+/// Notes that the branch's commit `tip` has landed as the target's commit `result`.
+pub fn record_landed(
+    tx: &Tx<'_>,
+    name: &WorktreeName,
+    tip: &CommitId,
+    result: &CommitId,
+) -> Result<()> {
+    let sql = "UPDATE worktrees SET landed_tip = ?, landed_as = ? WHERE name = ?";
+    tx.execute(sql, params![tip, result, name]).map(drop)
+}
+
+/// The commit of the branch, now at `tip`, that `base` has the work of only by a squash or a rebase.
+/// Git cannot tell that, and would count that work as new.
+pub fn squashed_tip(
+    db: &Db,
+    history: &History,
+    name: &WorktreeName,
+    [tip, base]: [&CommitId; 2],
+) -> Result<Option<CommitId>> {
+    let sql =
+        "SELECT landed_tip, landed_as FROM worktrees WHERE name = ? AND landed_tip != landed_as";
+    let Some((landed, result)) =
+        db.row(sql, [name], |row| <(CommitId, CommitId)>::try_from(row))?
+    else {
+        return Ok(None);
+    };
+    let is_squashed = history.contains(tip, &landed)?
+        && !history.contains(base, &landed)?
+        && history.contains(base, &result)?;
+    Ok(is_squashed.then_some(landed))
 }
 
 pub fn record_launch(tx: &Tx<'_>, name: &WorktreeName, process: Process) -> Result<()> {

@@ -166,12 +166,12 @@ fn peers_lists_each_branch_after_its_agent_has_gone() {
     api.commit("a.rs", "two\n").write("new.rs", "new\n");
     session.exit();
     let _open = ui.open("claude");
-    insta::assert_snapshot!(project.transcript(&project.huddle(&["peers"])), @"
+    insta::assert_snapshot!(project.transcript(&project.huddle(&["peers"])), @r"
     exit 0
     claude-1  working   > Do the work
               in worktree ui
 
-    Attached branches:
+    Worktrees:
     api  1 commit ahead of main, 1 uncommitted file  (no agent is open)
     ui   nothing to land on main  (claude-1)
     ");

@@ -32,7 +32,7 @@ fn peers_reads_at_a_glance() {
     a.note("you", "which rounding mode?");
     b.end_turn();
     project.huddle(&["claim", "docs/**"]).ok();
-    insta::assert_snapshot!(project.transcript(&project.huddle(&["peers"])), @"
+    insta::assert_snapshot!(project.transcript(&project.huddle(&["peers"])), @r"
     exit 0
     Needs you  claude-1 has written to you (Ns): which rounding mode?
 
@@ -41,6 +41,9 @@ fn peers_reads_at_a_glance() {
     codex-1   idle Ns   > Do the work
               in worktree feature
     you       holds docs/**
+
+    Worktrees:
+    feature  nothing to land on main  (on feature; codex-1)
     hint: 1 unread note for you: read with `huddle notes`
     ");
     insta::assert_snapshot!(project.transcript(&project.huddle(&["peers", "--json"])), @r#"
@@ -97,7 +100,24 @@ fn peers_reads_at_a_glance() {
           "lines": {}
         }
       ],
-      "branches": [],
+      "branches": [
+        {
+          "name": "feature",
+          "agent": "person",
+          "attached": false,
+          "branch": "feature",
+          "target": "main",
+          "path": "[TMP]/feature",
+          "port": N,
+          "ahead": 0,
+          "dirty": [],
+          "sessions": [
+            "codex-1"
+          ],
+          "rejection": null,
+          "trouble": null
+        }
+      ],
       "hook_failures": []
     }
     "#);

@@ -74,8 +74,8 @@ fn a_moved_binary_and_deleted_wiring_are_found_by_running_them_and_are_fixed() {
 
     project.worktree("../later");
     assert_mentions(&huddle(&project, &["doctor"]).stdout, &["FAIL  connected", "later/.mcp.json"]);
-    assert_mentions(&huddle(&project, &[]).ok(), &["huddle doctor --fix"]);
     project.git(&["clean", "-fdx"]);
+    assert_mentions(&huddle(&project, &[]).ok(), &["huddle doctor --fix"]);
     assert_mentions(&huddle(&project, &["doctor"]).stdout, &["the wiring is missing from"]);
     huddle(&project, &["doctor", "--fix"]).ok();
 }

@@ -42,10 +42,10 @@ fn a_landing_has_its_commit_and_a_push_also_has_its_pull_request() {
     let only_git = project.outside.join("only-git");
     std::fs::create_dir(&only_git).unwrap();
     std::os::unix::fs::symlink(which::which("git").unwrap(), only_git.join("git")).unwrap();
-    insta::assert_snapshot!(push(only_git.to_str().unwrap()), @r#"{"name":"api","branch":"huddle/api","target":"main","landed":false,"commit":"N","files":["a.rs"],"tested":false,"verify":null,"remote":"origin","command":"gh pr create --base main --head huddle/api --fill"}"#);
-    insta::assert_snapshot!(push(&project.stand_in("gh", "echo https://example.com/pull/1")), @r#"{"name":"api","branch":"huddle/api","target":"main","landed":false,"commit":"N","files":["a.rs"],"tested":false,"verify":null,"remote":"origin","pull_request":"https://example.com/pull/1"}"#);
-    insta::assert_snapshot!(push(&project.stand_in("gh", "echo signed out; exit 1")), @r#"{"error":{"message":"huddle/api was tested and pushed, but `gh` opened no pull request","details":["signed out"],"hint":"fix that, and run `gh pr create --base main --head huddle/api --fill`"}}"#);
-    insta::assert_snapshot!(json_of(&project, "land --verify true"), @r#"{"name":"api","branch":"huddle/api","target":"main","landed":true,"commit":"N","files":["a.rs"],"tested":true,"verify":"true"}"#);
+    insta::assert_snapshot!(push(only_git.to_str().unwrap()), @r#"{"name":"api","branch":"huddle/api","target":"main","landed":false,"commit":"N","style":null,"files":["a.rs"],"tested":false,"verify":null,"remote":"origin","command":"gh pr create --base main --head huddle/api --title 'Change a.rs' --body '<!-- huddle -->\n### Commits\n\n- Change a.rs\n\n### Tests\n\nNot run.\n<!-- /huddle -->'"}"#);
+    insta::assert_snapshot!(push(&project.stand_in("gh", "echo https://example.com/pull/1")), @r#"{"name":"api","branch":"huddle/api","target":"main","landed":false,"commit":"N","style":null,"files":["a.rs"],"tested":false,"verify":null,"remote":"origin","pull_request":"https://example.com/pull/1"}"#);
+    insta::assert_snapshot!(push(&project.stand_in("gh", "echo signed out; exit 1")), @r#"{"error":{"message":"huddle/api was tested and pushed, but `gh` opened no pull request","details":["signed out"],"hint":"fix that, and land with `--pr` again"}}"#);
+    insta::assert_snapshot!(json_of(&project, "land --verify true"), @r#"{"name":"api","branch":"huddle/api","target":"main","landed":true,"commit":"N","style":"merge","files":["a.rs"],"tested":true,"verify":"true"}"#);
 }
 
 #[test]

@@ -44,12 +44,12 @@ fn with_no_name_it_takes_this_worktree_or_the_only_one_with_work() {
     assert_mentions(&project.huddle(&["land"]).refused(), &["api: nothing to land"]);
     api.commit("a.rs", "two\n");
     ui.write("b.rs", "two\n");
-    insta::assert_snapshot!(project.transcript(&project.huddle(&["land"])), @"
+    insta::assert_snapshot!(project.transcript(&project.huddle(&["land"])), @r"
     exit 1
     error: several attached branches have work
       api: 1 commit ahead of main
       ui: 1 uncommitted file
-    hint: name one, as in `huddle land api`
+    hint: name one, as in `huddle land api`, or give `--all`
     ");
     assert_mentions(&api.huddle(&["land", "--no-verify"]).ok(), &["Landed api", "not tested"]);
     assert_eq!(project.json(&["land", "--no-verify", "--yes"])["name"], "ui");
@@ -338,37 +338,6 @@ fn eight_concurrent_landings_all_end_tested_and_in_order() {
         project.read("../home/tested").lines().collect::<Vec<_>>(),
         expected.collect::<Vec<_>>()
     );
-}
-
-#[test]
-fn a_pull_request_pushes_only_what_has_passed_and_moves_nothing() {
-    let project = Project::new();
-    project.attach("api").commit("a.rs", "two\n");
-    assert_mentions(&project.huddle(&["land", "--pr", "--no-verify"]).refused(), &["no remote"]);
-    project.git(&["init", "--bare", "../origin.git"]);
-    project.git(&["remote", "add", "origin", "../origin.git"]);
-    project.huddle(&["land", "--pr", "--verify", "false"]).refused();
-    assert_eq!(project.git(&["ls-remote", "origin"]), "");
-
-    let without_gh = project.outside.join("tools");
-    std::fs::create_dir(&without_gh).unwrap();
-    for tool in ["git", "sh"] {
-        std::os::unix::fs::symlink(which::which(tool).unwrap(), without_gh.join(tool)).unwrap();
-    }
-    let land = |path: &str| {
-        run(
-            project.command(HUDDLE).env("PATH", path).args(["land", "--pr", "--verify", "true"]),
-            b"",
-        )
-    };
-    let command = "gh pr create --base main --head huddle/api --fill";
-    assert_mentions(&land(without_gh.to_str().unwrap()).ok(), &[command]);
-    assert_mentions(&project.git(&["ls-remote", "origin"]), &[&project.tip("huddle/api")]);
-
-    let path = project.stand_in("gh", "echo gh \"$@\" > $HOME/gh; echo https://example.com/pull/1");
-    assert_mentions(&land(&path).ok(), &["https://example.com/pull/1"]);
-    assert_eq!((project.read("../home/gh").trim(), project.read("a.rs").trim()), (command, "one"));
-    assert_mentions(&project.huddle(&["detach", "api"]).ok(), &["kept its branch"]);
 }
 
 #[test]

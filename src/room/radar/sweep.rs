@@ -36,6 +36,7 @@ impl<S> Radar<'_, S> {
     }
 
     fn sweep_locked(&self) -> Result<()> {
+        self.room.discover_worktrees()?;
         let live = self.room.sessions().refresh_live()?;
         let is_alone = live.len() < 2
             && live.iter().all(|session| session.checkout.is_main())

@@ -152,8 +152,8 @@ impl Runs<'_, &ActiveSession<'_>> {
         repo.discard_worktree(&scratch.root)?;
         let history = repo.leading_checkout().history();
         history
-            .tip(&scratch.branch())?
-            .map(|tip| history.delete(&scratch.branch(), &tip))
+            .tip(&scratch.branch)?
+            .map(|tip| history.delete(&scratch.branch, &tip))
             .transpose()?;
         self.session.worktrees().forget_worktree(scratch)
     }

@@ -139,7 +139,7 @@ impl<S> Worktrees<'_, S> {
     /// The branch that new work starts from and lands on. Inside an attached worktree, that is its
     /// target and not its own branch.
     pub fn starting_branch(&self) -> Result<Branch> {
-        if let Some(sibling) = worktree::at(&self.room.store, &self.room.repo.here().root)? {
+        if let Some(sibling) = self.attached_at(self.room.repo.here())? {
             return Ok(sibling.target);
         }
         self.room.repo.here().branch()?.ok_or_else(|| {

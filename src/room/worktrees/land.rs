@@ -7,30 +7,15 @@ use super::land_request::{LandProgress, LandRequest, Landed};
 use super::status::BranchState;
 use crate::error::{Error, Result};
 use crate::events;
-use crate::findings::Finding;
 use crate::git::{Branch, Change};
-use crate::landing::{self, LandingStage};
+use crate::landing::{self, CommitMessage, LandingStage, TargetMove};
 use crate::room::ActiveSession;
+use crate::worktree::Worktree;
 
 /// How often a merge is tested again because its target has moved meanwhile.
 const MAX_ATTEMPTS: usize = 5;
 
 impl Worktrees<'_, &ActiveSession<'_>> {
-    /// The radar's open findings about a worktree. They are for the person to weigh: only tests
-    /// decide a landing.
-    pub fn findings_about(&self, state: &BranchState) -> Result<Vec<Finding>> {
-        if self.room.settings.radar_period.is_some() {
-            drop(self.room.radar().sweep());
-        }
-        let sessions = state.sessions.iter().map(|session| session.name.as_str());
-        let names: Vec<&str> = sessions.chain([state.worktree.name.as_str()]).collect();
-        let mut open = self.room.radar().unfixed_findings()?;
-        open.retain(|it| {
-            it.answer.is_none() && it.sides.iter().any(|side| names.contains(&&**side))
-        });
-        Ok(open)
-    }
-
     /// Commits a worktree's uncommitted files. The default message is what its session last said
     /// about its work.
     pub fn commit_uncommitted(&self, state: &BranchState, message: Option<&str>) -> Result<()> {
@@ -40,6 +25,7 @@ impl Worktrees<'_, &ActiveSession<'_>> {
         let summary = events::last_words_in(&self.room.store, &checkout.id, since)?;
         let fallback = format!("Add the work of {}", state.worktree.name);
         let changes: Vec<&Change> = state.dirty.iter().collect();
+        let summary = summary.map(|words| CommitMessage::of(&words).whole());
         let message = message.or(summary.as_deref()).unwrap_or(&fallback);
         checkout.commit(&changes, message).map_err(|error| {
             error.detail("nothing was committed").hint("fix what git reports and land again")
@@ -49,6 +35,9 @@ impl Worktrees<'_, &ActiveSession<'_>> {
     /// Waits for its turn, then merges, tests and lands the branch. `None` if the target has all of
     /// its commits already.
     pub fn land(&self, request: &LandRequest<'_>) -> Result<Option<Landed>> {
+        if request.is_sure && !self.session.is_person() {
+            return Err(Error::new("only the user can give `--anyway`").hint("ask them to land it"));
+        }
         let mut queued = self.wait_for_turn(request.worktree, request.on_progress)?;
         let outcome = self.land_in_turn(request, &mut queued);
         if !queued.landing.stage.is_over() {
@@ -63,41 +52,52 @@ impl Worktrees<'_, &ActiveSession<'_>> {
         request: &LandRequest<'_>,
         queued: &mut QueuePlace,
     ) -> Result<Option<Landed>> {
-        let (room, worktree) = (self.room, request.worktree);
-        let (history, target) = (room.repo.here().history(), &worktree.target);
+        let (worktree, route) = (request.worktree, request.pull_request);
+        // A pull request's failures name the remote's branch, which is the one to merge.
+        let against = &match route {
+            Some(route) => Worktree { target: Branch(route.base.to_string()), ..worktree.clone() },
+            None => worktree.clone(),
+        };
+        let target = &against.target;
         for _ in 0..MAX_ATTEMPTS {
-            let candidate = self.candidate(worktree)?;
-            let commits = history.ahead(&candidate.tip, &candidate.base)?;
-            if commits.is_empty() {
+            let candidate = self.candidate(worktree, route)?;
+            if candidate.commits.is_empty() {
                 return Ok(None);
+            }
+            if let Some(route) = route.filter(|_| !request.is_sure) {
+                self.require_own_commits(&candidate, worktree, route)?;
             }
             if !candidate.merge.conflicts.is_empty() {
                 let failure = LandingFailure::Conflict(candidate.merge.conflicts);
-                return Err(self.reject(worktree, &mut queued.landing, &failure)?);
+                return Err(self.reject(against, &mut queued.landing, &failure)?);
             }
             let tests = self.find_test_command(&candidate, request.verify, worktree)?;
-            let target_move = candidate.commit(&history, worktree)?;
+            let (to, style) = self.build(&candidate, request)?;
+            if to == candidate.base {
+                return Ok(None);
+            }
+            let target_move = TargetMove { from: candidate.base.clone(), to };
             let files = self.check_content(&target_move, &candidate.merge.tree, worktree)?;
-            if request.push_to.is_none() {
+            if !request.is_sure {
+                self.require_nothing_taken_back(&candidate, against, &files)?;
+            }
+            if route.is_none() {
                 self.check_nothing_is_overwritten(target, &target_move)?;
             }
-            let tested = match tests
-                .map(|tests| self.test_candidate(tests, &target_move.to, request, queued))
-            {
-                Some(run) => match run? {
-                    Ok(passed) => Some(passed),
-                    Err(failure) => {
-                        return Err(self.reject(worktree, &mut queued.landing, &failure)?);
-                    }
-                },
-                None => None,
+            let run =
+                tests.map(|tests| self.test_candidate(tests, &target_move.to, request, queued));
+            let tested = match run.transpose()?.transpose() {
+                Ok(passed) => passed,
+                Err(failure) => return Err(self.reject(against, &mut queued.landing, &failure)?),
             };
-            let landed = Landed { commit: target_move.to.clone(), commits, files, tested };
-            if let Some(remote) = request.push_to {
-                history.push(remote, &candidate.tip, &worktree.branch)?;
+            let commits = candidate.commits.iter().map(|it| it.subject.clone()).collect();
+            let landed = Landed { commit: target_move.to.clone(), commits, style, files, tested };
+            if let Some(route) = route {
+                self.push(&candidate, request, route)?;
                 self.close_landing(&mut queued.landing, LandingStage::Pushed, None)?;
                 return Ok(Some(landed));
             }
+            queued.landing.tip = Some(candidate.tip);
             if self.move_target(queued, &target_move)? {
                 return Ok(Some(landed));
             }
@@ -106,14 +106,5 @@ impl Worktrees<'_, &ActiveSession<'_>> {
         Err(Error::new(format!("{target} moved during each of {MAX_ATTEMPTS} test runs"))
             .detail("nothing was landed")
             .hint("land again when it is quieter"))
-    }
-}
-
-impl<S> Worktrees<'_, S> {
-    pub fn remote_for(&self, target: &Branch) -> Result<String> {
-        self.room.repo.here().history().remote_of(target)?.ok_or_else(|| {
-            Error::new("there is no remote to push to")
-                .hint("add one with `git remote add origin URL`, or land without `--pr`")
-        })
     }
 }

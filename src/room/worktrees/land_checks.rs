@@ -1,7 +1,7 @@
 //! The checks that can refuse a landing before any test runs.
 
 use super::Worktrees;
-use super::land_request::Verify;
+use super::land_request::{PullRequestRoute, Verify};
 use super::status::BranchState;
 use crate::connect::attached::WiredFiles;
 use crate::error::{Error, Result};
@@ -13,10 +13,22 @@ use crate::worktree::{Worktree, provision};
 impl Worktrees<'_, &ActiveSession<'_>> {
     /// Makes the checks early, so that the person is not asked questions about a landing that will
     /// be refused.
-    pub fn check_landable(&self, state: &BranchState, verify: Verify<'_>) -> Result<()> {
+    pub fn check_landable(
+        &self,
+        state: &BranchState,
+        verify: Verify<'_>,
+        route: Option<&PullRequestRoute>,
+    ) -> Result<()> {
         let BranchState { worktree, checkout, dirty, .. } = state;
         let (repo, branch) = (&self.room.repo, worktree.branch.clone());
         worktree.require_intact(repo)?;
+        if branch == worktree.target {
+            return Err(Error::new(format!(
+                "`{}` is on {branch}, which is where work lands",
+                worktree.name
+            ))
+            .hint("make a branch there with `git switch -c NAME`, or use `huddle commit`"));
+        }
         if worktree.is_scratch {
             let (name, place) = (&worktree.name, worktree.root.display());
             return Err(Error::new(format!(
@@ -33,7 +45,7 @@ impl Worktrees<'_, &ActiveSession<'_>> {
                 return Err(Error::new(format!("{operation} is unfinished in `{place}`"))
                     .hint("finish or abort it, and land again"));
             }
-            if checkout.branch()?.as_ref() != Some(&branch) {
+            if worktree.is_attached() && checkout.branch()?.as_ref() != Some(&branch) {
                 return Err(Error::new(format!("`{place}` is no longer on {branch}"))
                     .hint(format!("bring its work onto that branch, and `git switch {branch}`")));
             }
@@ -56,9 +68,22 @@ impl Worktrees<'_, &ActiveSession<'_>> {
             return Ok(());
         }
         if state.has_work() {
-            self.find_test_command(&self.candidate(worktree)?, verify, worktree)?;
+            self.find_test_command(&self.candidate(worktree, route)?, verify, worktree)?;
         }
         Ok(())
+    }
+
+    /// What comes of asking for these tests. Unless the person allows it, an agent cannot get round
+    /// the project's, by giving none or a command of its own.
+    pub fn allowed<'v>(&self, asked: Verify<'v>) -> Result<Verify<'v>> {
+        match asked {
+            _ if self.session.is_person() || self.room.settings.agents_may_skip_tests => Ok(asked),
+            Verify::Skip => Err(Error::new("only the user can land with `--no-verify`")
+                .detail("nothing was changed")
+                .hint("leave it out, or ask them to land it; `agents_may_skip_tests` in their own settings allows it")),
+            Verify::With(command) => Ok(Verify::Also(command)),
+            _ => Ok(asked),
+        }
     }
 }
 

@@ -8,9 +8,11 @@ use super::land_reject::list_paths;
 use crate::claims::Target;
 use crate::error::{Error, Result};
 use crate::git::{Branch, Checkout, RepoPath};
-use crate::landing::{Landing, LandingStage, TargetMove};
+use crate::landing::{LandingStage, TargetMove};
 use crate::notes::inbox;
-use crate::{notices, worktree};
+use crate::notices;
+use crate::sessions::Session;
+use crate::worktree::{self, Worktree};
 
 impl<S> Worktrees<'_, S> {
     /// Refuses if moving the target would overwrite anything in the checkout that is on it.
@@ -52,7 +54,7 @@ impl<S> Worktrees<'_, S> {
         let reason = format!("huddle land {}", queued.landing.worktree);
         let ends = [&target_move.from, &target_move.to];
         let moved = self.room.repo.advance(&target, ends, &reason, queued.lock.share()?);
-        if self.record_if_landed(&mut queued.landing, target_move)? {
+        if self.record_if_landed(queued, target_move)? {
             return Ok(true);
         }
         match moved {
@@ -65,13 +67,13 @@ impl<S> Worktrees<'_, S> {
 
     /// Resumes a landing that was killed while moving its target. Says whether it has now landed.
     pub(super) fn finish_moving(&self, queued: &mut QueuePlace) -> Result<bool> {
-        let landing = &mut queued.landing;
+        let landing = queued.landing.clone();
         let Some(target_move) =
             landing.target_move.clone().filter(|_| landing.stage == LandingStage::Moving)
         else {
             return Ok(false);
         };
-        if self.record_if_landed(landing, &target_move)? {
+        if self.record_if_landed(queued, &target_move)? {
             return Ok(true);
         }
         if self.room.require_tip(&landing.target)? != target_move.from {
@@ -92,12 +94,12 @@ impl<S> Worktrees<'_, S> {
         let reason = format!("huddle land {}", landing.worktree);
         let ends = [&target_move.from, &target_move.to];
         self.room.repo.advance(&landing.target, ends, &reason, queued.lock.share()?)?;
-        self.record_if_landed(landing, &target_move)
+        self.record_if_landed(queued, &target_move)
     }
 
     /// If the target has the commit, records that and tells the sessions.
-    fn record_if_landed(&self, landing: &mut Landing, target_move: &TargetMove) -> Result<bool> {
-        let history = self.room.repo.here().history();
+    fn record_if_landed(&self, queued: &mut QueuePlace, target_move: &TargetMove) -> Result<bool> {
+        let (history, landing) = (self.room.repo.here().history(), &queued.landing);
         if !history.contains(&self.room.require_tip(&landing.target)?, &target_move.to)? {
             return Ok(false);
         }
@@ -106,6 +108,17 @@ impl<S> Worktrees<'_, S> {
         let mut commits = history.ahead(&target_move.to, &target_move.from)?;
         commits.retain(|subject| !subject.starts_with("Merge branch "));
         let source = worktree::named(&self.room.store, &landing.worktree)?;
+        if let Some((worktree, tip)) = source.as_ref().zip(landing.tip.as_ref()) {
+            self.room
+                .store
+                .write(|tx| worktree::record_landed(tx, &worktree.name, tip, &target_move.to))?;
+            // It has landed, and a branch that stays where it is can land again all the same.
+            drop(self.catch_up(
+                worktree,
+                &TargetMove { from: tip.clone(), to: target_move.to.clone() },
+                queued,
+            ));
+        }
         let source = source.and_then(|worktree| worktree.checkout(&self.room.repo));
         let mut news = Vec::new();
         for peer in
@@ -135,8 +148,31 @@ impl<S> Worktrees<'_, S> {
         self.room.store.write(|tx| {
             news.iter().try_for_each(|(session, notice)| inbox::notify(tx, *session, notice))
         })?;
-        self.close_landing(landing, LandingStage::Landed, None)?;
+        self.close_landing(&mut queued.landing, LandingStage::Landed, None)?;
         Ok(true)
+    }
+
+    /// After a squash or a rebase, moves an attached branch to what it has become. It stays if that
+    /// could disturb anyone: a session at work, newer work, or those who have fetched it.
+    fn catch_up(&self, worktree: &Worktree, step: &TargetMove, queued: &QueuePlace) -> Result<()> {
+        let (repo, history) = (&self.room.repo, self.room.repo.here().history());
+        let Some(checkout) = worktree.checkout(repo).filter(|_| worktree.is_attached()) else {
+            return Ok(());
+        };
+        let is_at_work = |it: &Session| it.state.is_working() && it.id != queued.landing.lander;
+        if history.contains(&step.to, &step.from)?
+            || history.is_published(&worktree.branch)?
+            || self.room.sessions().in_checkout(&checkout)?.iter().any(is_at_work)
+            || repo.operation_in(&checkout).is_some()
+            || history.differences(&step.from, &step.to)?.iter().any(|it| it.is_submodule)
+            || !overwritten_files(&checkout, step)?.is_empty()
+            || checkout.branch()?.as_ref() != Some(&worktree.branch)
+            || checkout.head_commit()?.as_ref() != Some(&step.from)
+        {
+            return Ok(());
+        }
+        let reason = format!("huddle land {}", worktree.name);
+        checkout.reset_keeping_changes(&step.to, &reason, queued.lock.share()?)
     }
 }
 

@@ -65,9 +65,9 @@ impl Worktrees<'_, &ActiveSession<'_>> {
         };
         let next = if told.is_empty() {
             format!(
-                "the work is in `{}`, and `huddle attach {} --name {name}` reopens it",
+                "the work is in `{}`, and `{}` reopens it",
                 worktree.root.display(),
-                worktree.agent
+                worktree.reopening()
             )
         } else {
             format!("{} has a note about it", text::list(told, 5))

@@ -23,17 +23,21 @@ impl<S> Worktrees<'_, S> {
         Worktree { target, .. }: &Worktree,
     ) -> Result<Option<TestCommand>> {
         let history = self.room.repo.here().history();
+        let of_project = || {
+            let base = history.tree_of(&candidate.base)?;
+            test_command::find(&history, &base, &candidate.merge.tree, &self.room.environment)
+        };
+        let given = |command| Some(TestCommand { command, source: TestCommandSource::Flag });
         let found = match verify {
             Verify::Skip => return Ok(None),
-            Verify::With(command) => {
-                Some(TestCommand { command: command.into(), source: TestCommandSource::Flag })
+            Verify::With(command) => given(command.to_owned()),
+            Verify::Also(command) => {
+                given(match of_project()?.filter(|it| it.command != command) {
+                    Some(own) => format!("({}) && ({command})", own.command),
+                    None => command.to_owned(),
+                })
             }
-            Verify::FromTargetBranch => test_command::find(
-                &history,
-                &history.tree_of(&candidate.base)?,
-                &candidate.merge.tree,
-                &self.room.environment,
-            )?,
+            Verify::FromTargetBranch => of_project()?,
         };
         found.map(Some).ok_or_else(|| {
             Error::new("found no test command, and untested work does not land")

@@ -1,12 +1,14 @@
-//! Attached worktrees: attaching, landing and detaching.
+//! Worktrees: finding, attaching, landing and detaching.
 
 mod attach;
 mod attached;
 mod detach;
 mod land;
 mod land_checks;
+mod land_doubts;
 mod land_finish;
 mod land_merge;
+mod land_order;
 mod land_queue;
 mod land_reject;
 mod land_request;
@@ -15,6 +17,7 @@ mod lookup;
 mod provision;
 mod pull_request;
 mod status;
+mod wire;
 
 use std::time::Duration;
 
@@ -27,10 +30,11 @@ use super::Room;
 use crate::error::Result;
 use crate::sys::lock::Lock;
 
+const LOCK: &str = "worktrees";
 /// A checkout of a large repository can take this long.
 const LOCK_TIMEOUT: Duration = Duration::from_mins(5);
 
-/// The room's attached worktrees.
+/// The room's worktrees.
 pub struct Worktrees<'a, S = ()> {
     pub(super) room: &'a Room,
     pub(super) session: S,
@@ -38,6 +42,6 @@ pub struct Worktrees<'a, S = ()> {
 
 impl<S> Worktrees<'_, S> {
     pub(super) fn lock(&self) -> Result<Lock> {
-        Lock::acquire(&self.room.repo.room_dir(), "worktrees", LOCK_TIMEOUT)
+        Lock::acquire(&self.room.repo.room_dir(), LOCK, LOCK_TIMEOUT)
     }
 }

@@ -1,9 +1,9 @@
-//! The attached worktrees, and how each one's work stands.
+//! The worktrees, and how each one's work stands.
 
 use super::Worktrees;
 use crate::connect::attached::WiredFiles;
 use crate::error::Result;
-use crate::git::{Change, Checkout, Location};
+use crate::git::{Change, Checkout, CommitId, ListedCommit, Location};
 use crate::sessions::Session;
 use crate::worktree::{self, Worktree, provision};
 use crate::{landing, text};
@@ -30,6 +30,7 @@ impl BranchState {
     /// Work that could land, which a scratch worktree's cannot.
     pub fn has_work(&self) -> bool {
         !self.worktree.is_scratch
+            && self.worktree.branch != self.worktree.target
             && (!self.ahead.is_empty() || !self.dirty.is_empty() || self.trouble.is_some())
     }
 
@@ -50,19 +51,23 @@ impl BranchState {
 
 impl<S> Worktrees<'_, S> {
     pub fn branches(&self) -> Result<Vec<BranchState>> {
+        // A room that cannot be written still lists those that it knows.
+        drop(self.room.discover_worktrees());
         worktree::all(&self.room.store)?.into_iter().map(|each| self.branch_state(each)).collect()
     }
 
     pub fn branch_state(&self, worktree: Worktree) -> Result<BranchState> {
         let (history, checkout) =
             (self.room.repo.here().history(), worktree.checkout(&self.room.repo));
-        let ahead = match (history.tip(&worktree.branch)?, history.tip(&worktree.target)?) {
-            (Some(tip), Some(target)) => history.ahead(&tip, &target)?,
+        let ahead = match (worktree.tip(&self.room.repo)?, history.tip(&worktree.target)?) {
+            (Some(tip), Some(base)) => self.unlanded_commits(&worktree, &tip, &base)?,
             _ => Vec::new(),
         };
+        let ahead = ahead.into_iter().map(|commit| commit.subject).collect();
         let trouble = match &checkout {
             _ if worktree.needs_repair(&self.room.repo) => Some("needs `git worktree repair`"),
             _ if history.tip(&worktree.target)?.is_none() => Some("its target branch is gone"),
+            _ if !worktree.is_attached() => None,
             Some(own) if own.branch()? != Some(worktree.branch.clone()) => {
                 Some("has left its branch")
             }
@@ -82,6 +87,19 @@ impl<S> Worktrees<'_, S> {
             checkout,
             worktree,
         })
+    }
+
+    /// Each before its parents.
+    pub(super) fn unlanded_commits(
+        &self,
+        worktree: &Worktree,
+        tip: &CommitId,
+        base: &CommitId,
+    ) -> Result<Vec<ListedCommit>> {
+        let history = self.room.repo.here().history();
+        let squashed =
+            worktree::squashed_tip(&self.room.store, &history, &worktree.name, [tip, base])?;
+        history.commits_of(tip, &squashed.iter().chain([base]).collect::<Vec<_>>())
     }
 
     /// A test of whether a file in the worktree is one that Huddle put there.

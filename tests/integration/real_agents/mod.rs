@@ -6,6 +6,7 @@ mod attention;
 mod cost;
 mod crew;
 mod five;
+mod gh;
 mod handoff;
 mod home;
 mod lines;

@@ -114,20 +114,31 @@ fn an_undo_that_is_killed_loses_nothing_and_can_be_run_again() {
 #[test]
 #[ignore = "part of the stress suite"]
 fn a_landing_that_is_killed_leaves_the_old_state_or_the_new() {
+    for style in ["--merge", "--squash", "--rebase"] {
+        kill_landings(style);
+    }
+}
+
+/// The target moves in each round, and each round changes the line that the last one landed.
+fn kill_landings(style: &str) {
     let project = Project::new();
     let (worktree, round) = (project.attach("api"), std::cell::Cell::new(0));
     let work = |round: u32| format!("round {round}\n");
-    project.commit_files(&[("c.rs", "")]);
     let commit = || {
         round.set(round.get() + 1);
+        project.commit_files(&[("c.rs", &work(round.get()))]);
         worktree.write("a.rs", &work(round.get()));
     };
-    let land = ["land", "api", "--yes", "--verify", "true"];
+    let land = ["land", "api", style, "--yes", "--verify", "true"];
     kill_at_each_step(&project, &land, commit, || {
         let landed = project.git(&["show", "main:a.rs"]);
         assert!(["one\n".to_owned(), work(round.get() - 1), work(round.get())].contains(&landed));
         project.huddle(&land).ok();
         assert_eq!((project.read("a.rs"), project.status()), (work(round.get()), String::new()));
+        assert_eq!(project.read("c.rs"), work(round.get()));
+        assert_eq!(worktree.git(&["status", "--porcelain"]), "");
+        let landed = project.git(&["rev-list", "--count", "--no-merges", "main", "--", "a.rs"]);
+        assert_eq!(landed.trim(), (round.get() + 1).to_string(), "each round lands once");
     });
     assert_room_is_sound(&project);
 }
