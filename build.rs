@@ -4,7 +4,10 @@
 //! The usual way, `-C target-feature=+crt-static`, is a flag that `cargo install` has no way to get
 //! from a package. So each library that the standard library asks for is answered with a linker
 //! script that names the static ones. Where those are not installed, the binary is linked as usual.
+//!
+//! It also hashes the code whose results the radar caches, so that no other build trusts them.
 
+use std::hash::{DefaultHasher, Hasher as _};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
@@ -15,6 +18,7 @@ const ARCHIVES: [&str; 4] = ["libc.a", "libm.a", "libgcc.a", "libgcc_eh.a"];
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-env-changed=HUDDLE_LINK_DYNAMIC");
+    println!("cargo::rustc-env=HUDDLE_RADAR_CODE={:016x}", radar_code()?);
     let variable = |name| env::var(name).unwrap_or_default();
     let applies = variable("PROFILE") == "release"
         && variable("TARGET") == variable("HOST")
@@ -32,6 +36,24 @@ fn main() -> io::Result<()> {
         println!("cargo::rustc-link-arg-bins={argument}");
     }
     Ok(())
+}
+
+fn radar_code() -> io::Result<u64> {
+    let mut pending: Vec<_> = ["src/radar", "src/git", "Cargo.lock"].map(PathBuf::from).into();
+    pending.retain(|path| path.exists());
+    let mut hasher = DefaultHasher::new();
+    while let Some(path) = pending.pop() {
+        println!("cargo::rerun-if-changed={}", path.display());
+        if path.is_dir() {
+            for entry in fs::read_dir(path)? {
+                pending.push(entry?.path());
+            }
+            pending.sort();
+        } else {
+            hasher.write(&fs::read(path)?);
+        }
+    }
+    Ok(hasher.finish())
 }
 
 /// The archive's path, in quotes.

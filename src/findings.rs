@@ -45,7 +45,8 @@ pub struct Finding {
 pub enum FindingKind {
     /// Edits that would conflict when merged.
     Overlap,
-    /// A name that one side uses and the other does not provide.
+    /// A name that one side uses and the other does not provide, or a call that does not fit the
+    /// other's function. The two are one kind, since an older Huddle could not read a new one.
     Name,
     /// From a review.
     Critical,

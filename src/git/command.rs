@@ -157,7 +157,8 @@ impl Git {
         if self.may_filter() {
             config.extend(content_programs_off(&self.folder)?);
         }
-        if matches!(self.subcommand, "status" | "diff") {
+        let enters_submodules = self.command.get_args().all(|it| it != "--ignore-submodules");
+        if matches!(self.subcommand, "status" | "diff") && enters_submodules {
             for submodule in submodules(&self.folder)? {
                 config.extend(content_programs_off(&submodule)?);
             }

@@ -31,8 +31,8 @@ sql_newtype!(Branch);
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TreeId(pub(super) String);
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct BlobId(String);
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, serde::Deserialize)]
+pub struct BlobId(pub(super) String);
 
 /// Where there are `conflicts`, the tree has those files with conflict markers in them.
 pub struct Merge {

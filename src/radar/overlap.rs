@@ -5,26 +5,25 @@ use std::time::Duration;
 
 use similar::{DiffOp, TextDiff};
 
-use super::Side;
 use crate::error::Result;
-use crate::git::{History, RepoPath, TreeId};
+use crate::git::{BlobId, History, RepoPath};
 use crate::text;
 
 const MAX_RANGES: usize = 5;
 
+/// The `blobs` are of the file once merged, and as each side has it.
 pub(super) fn describe(
     history: &History,
     path: &RepoPath,
-    merged: &TreeId,
-    trees: [&TreeId; 2],
-    parties: [&Side; 2],
+    blobs: &[Option<BlobId>; 3],
+    [one, other]: [&str; 2],
 ) -> Result<String> {
-    let read = |tree| history.text_at(tree, path.as_str());
-    let [one, other] = parties.map(Side::title);
-    let marked = read(merged)?.unwrap_or_default();
+    let [marked, ours, theirs] =
+        blobs.each_ref().map(|blob| blob.as_ref().map(|blob| history.text(blob)).transpose());
+    let marked = marked?.unwrap_or_default();
     let [first, second] = conflict_sections(&marked);
     let place = |text: &str, sections: &[Range<usize>]| describe_lines(text, &marked, sections);
-    let how = match (read(trees[0])?, read(trees[1])?) {
+    let how = match (ours?, theirs?) {
         (Some(ours), Some(theirs)) if !first.is_empty() => format!(
             "{one} changed {} and {other} changed {}",
             place(&ours, &first),

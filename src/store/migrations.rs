@@ -24,6 +24,8 @@ pub const ROOM: Schema = Schema { file_name: FILE_NAME, steps: STEPS };
 /// Apart from the room's, so that no hook pays to read it or waits for its lock.
 pub const COSTS: Schema =
     Schema { file_name: "costs.db", steps: &[include_str!("schema/costs-1.sql")] };
+pub const RADAR: Schema =
+    Schema { file_name: "cache.db", steps: &[include_str!("schema/radar-1.sql")] };
 
 /// One of the databases in a room's folder, and the steps that make it.
 pub struct Schema {

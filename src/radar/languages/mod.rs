@@ -7,6 +7,7 @@ mod rust;
 
 use std::rc::Rc;
 
+use super::manifests::Manifest;
 use super::outline::{Outline, ParsedFile};
 use crate::git::RepoPath;
 
@@ -22,6 +23,11 @@ pub trait Language {
         from: &RepoPath,
         reference: &[String],
     ) -> Option<Resolution>;
+
+    /// Whether a macro, or another file, may put this name into a module that says nothing of it.
+    fn has_from_elsewhere(&self, _: &dyn ProjectFiles, _module: &RepoPath, _name: &str) -> bool {
+        false
+    }
 }
 
 /// The files of one version of the project, among which a language looks for a module.
@@ -30,10 +36,14 @@ pub trait ProjectFiles {
 
     fn has_folder(&self, folder: &RepoPath) -> bool;
 
-    /// The files that are directly in a folder.
-    fn files_in(&self, folder: &RepoPath) -> Vec<RepoPath>;
+    /// At any depth, in order.
+    fn files_below(&self, folder: &RepoPath) -> Vec<&RepoPath>;
 
-    fn text(&self, path: &RepoPath) -> Option<String>;
+    /// Every `package.json`.
+    fn package_files(&self) -> Vec<&RepoPath>;
+
+    /// `None` unless it is a manifest that parses.
+    fn manifest(&self, path: &RepoPath) -> Option<Rc<Manifest>>;
 
     /// `None` unless it is a source file that parses.
     fn outline(&self, path: &RepoPath) -> Option<Rc<Outline>>;
@@ -45,6 +55,18 @@ pub struct Resolution {
     pub files: Vec<RepoPath>,
     /// What it should offer. `None` where the reference is to the module itself.
     pub name: Option<String>,
+    /// The rest of the reference, as `new` in `db::Pool::new`.
+    pub members: Vec<String>,
+    /// Whether it leads here only because a manifest says so.
+    pub is_by_manifest: bool,
+}
+
+impl Resolution {
+    /// The `path` is what is left of the reference after the module.
+    fn new(files: Vec<RepoPath>, path: &[String]) -> Self {
+        let members = path.iter().skip(1).cloned().collect();
+        Self { files, name: path.first().cloned(), members, is_by_manifest: false }
+    }
 }
 
 pub fn of(path: &RepoPath) -> Option<&'static dyn Language> {
@@ -66,7 +88,7 @@ pub fn outline(language: &dyn Language, path: &RepoPath, text: &str) -> Option<O
     (!root.has_error()).then(|| language.outline(&ParsedFile { text, root }))
 }
 
-fn extension(path: &RepoPath) -> &str {
+pub fn extension(path: &RepoPath) -> &str {
     path.file_name().rsplit_once('.').map_or("", |(_, extension)| extension)
 }
 

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use super::Radar;
 use crate::error::Result;
-use crate::git::{Checkout, CommitId, RepoPath, TempObjectStore};
+use crate::git::{Branch, Checkout, CommitId, RepoPath, TempObjectStore};
 use crate::journal::{self, FileStat};
 use crate::notes::inbox;
-use crate::radar::{self, Author, CheckoutState, Side, TargetBranch};
+use crate::radar::{self, Author, CheckoutState, RadarCache, Side, TargetBranch};
 use crate::sessions::Session;
 use crate::store::upkeep::{self, Chore};
 use crate::sys::digest::Digest;
@@ -16,7 +16,6 @@ use crate::sys::lock::Lock;
 use crate::{findings, notices, worktree};
 
 const LOCK: &str = "radar";
-const OBJECTS_FOLDER: &str = "sketches";
 const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
 
 impl<S> Radar<'_, S> {
@@ -44,24 +43,15 @@ impl<S> Radar<'_, S> {
         if is_alone && self.unfixed_findings()?.is_empty() {
             return Ok(());
         }
-        let sketches = self.room.repo.room_dir().join(OBJECTS_FOLDER);
-        // A Plug can end in the middle of a sweep, and then leaves its own behind.
-        drop(std::fs::remove_dir_all(&sketches));
-        let objects = TempObjectStore::new(&self.room.repo, &sketches)?;
-        let mut checkout_states = Vec::new();
-        for checkout in self.room.repo.checkouts().into_iter().filter(|_| !is_alone) {
-            checkout_states.extend(self.checkout_state(checkout, &live, &objects)?);
-        }
-        let files = checkout_states.iter().flat_map(|checkout_state| {
-            checkout_state.dirty.iter().map(|p| checkout_state.checkout.at(p.clone()))
-        });
-        let stats: Vec<FileStat> = files.map(|file| FileStat::of(&file)).collect();
-        let fingerprint = Digest::of(format!("{checkout_states:?}{stats:?}"));
+        let mut cache = RadarCache::open(&self.room.repo, &self.room.environment.clock)?;
+        let checkout_states =
+            if is_alone { Vec::new() } else { self.checkout_states(&live, cache.objects())? };
+        let fingerprint = cache.digest_of(&format!("{checkout_states:?}"))?;
         if upkeep::has_seen(&self.room.store, Chore::Radar, fingerprint)? {
             return Ok(());
         }
 
-        let detections = radar::sweep(&objects, &checkout_states)?;
+        let detections = cache.run(|cache| radar::sweep(cache, &checkout_states))?;
         // Half-way through a merge or a rebase there is no telling what is fixed.
         let is_blind = checkout_states.iter().any(|checkout_state| checkout_state.is_mid_operation);
         self.room.store.write(|tx| {
@@ -82,35 +72,51 @@ impl<S> Radar<'_, S> {
         })
     }
 
+    fn checkout_states(
+        &self,
+        live: &[Session],
+        objects: &TempObjectStore,
+    ) -> Result<Vec<CheckoutState>> {
+        let leading_branch = self.room.repo.leading_checkout().branch()?;
+        // Most checkouts share their target, and git is asked once for each.
+        let mut tips = BTreeMap::new();
+        let mut target_branch = |own: Option<&Branch>| {
+            let Some(branch) = own.or(leading_branch.as_ref()).cloned() else { return Ok(None) };
+            if !tips.contains_key(&branch) {
+                tips.insert(branch.clone(), objects.tip(&branch)?);
+            }
+            Ok(tips[&branch].clone().map(|tip| TargetBranch { branch, tip }))
+        };
+        let mut states = Vec::new();
+        for checkout in self.room.repo.checkouts() {
+            states.extend(self.checkout_state(checkout, live, objects, &mut target_branch)?);
+        }
+        Ok(states)
+    }
+
     /// `None` for a checkout that is no session's business.
     fn checkout_state(
         &self,
         checkout: Checkout,
         live: &[Session],
         objects: &TempObjectStore,
+        target_branch: impl FnOnce(Option<&Branch>) -> Result<Option<TargetBranch>>,
     ) -> Result<Option<CheckoutState>> {
         let leading = self.room.repo.leading_checkout();
         let attached = worktree::at(&self.room.store, &checkout.root)?;
         let present: Vec<&Session> = live.iter().filter(|s| s.checkout == checkout.id).collect();
-        let Some(head) = checkout.head_commit()? else { return Ok(None) };
         let is_nobodys = present.is_empty() && attached.is_none() && checkout != leading;
         if is_nobodys || attached.as_ref().is_some_and(|worktree| worktree.is_scratch) {
             return Ok(None);
         }
-        let target = match &attached {
-            Some(worktree) => Some(worktree.target.clone()),
-            None => leading.branch()?,
+        let head = self.room.repo.head(&checkout.id).commit;
+        // A branch may itself be a symbolic ref, or be kept in a reftable.
+        let head = head.filter(|head| head.0.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let Some(head) = head.map_or_else(|| checkout.head_commit(), |head| Ok(Some(head)))? else {
+            return Ok(None);
         };
-        let target_branch = match target {
-            Some(branch) => objects.tip(&branch)?.map(|tip| TargetBranch { branch, tip }),
-            None => None,
-        };
-        let mut dirty = objects.dirty(&checkout)?;
-        let largest = self.room.settings.limits.journal_file.value() as u64;
-        dirty.retain(|path| {
-            let found = checkout.at(path.clone()).absolute().symlink_metadata();
-            !found.is_ok_and(|found| found.len() > largest)
-        });
+        let target_branch = target_branch(attached.as_ref().map(|worktree| &worktree.target))?;
+        let (dirty, dirty_stats) = self.dirty_files(&checkout, objects)?;
         // What no session edited is the person's in the main checkout, and theirs elsewhere.
         let resident = match (&attached, present.as_slice()) {
             _ if checkout == leading => Side::of(&*self.room.person()?),
@@ -128,8 +134,27 @@ impl<S> Radar<'_, S> {
             head,
             target_branch,
             dirty,
+            dirty_stats,
             resident,
         }))
+    }
+
+    /// The dirty files that are not too large, and a digest that changes when one is written.
+    fn dirty_files(
+        &self,
+        checkout: &Checkout,
+        objects: &TempObjectStore,
+    ) -> Result<(BTreeSet<RepoPath>, Digest)> {
+        let largest = self.room.settings.limits.journal_file.value() as u64;
+        let mut stats = BTreeMap::new();
+        for path in objects.dirty(checkout)? {
+            let found = checkout.absolute(&path).symlink_metadata().ok();
+            if found.as_ref().is_none_or(|found| found.len() <= largest) {
+                stats.insert(path, FileStat::with_change_time(found.as_ref()));
+            }
+        }
+        let digest = Digest::of(format!("{stats:?}"));
+        Ok((stats.into_keys().collect(), digest))
     }
 
     /// For each live session, the files that it was the last to edit since it joined.

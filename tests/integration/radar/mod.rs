@@ -1,5 +1,9 @@
 //! The radar: conflicts and names that will not meet.
 
+mod cache;
+mod calls;
+mod modules;
+
 use serde_json::{Value, json};
 
 use crate::fixture::{HUDDLE, Handshake, Plug, Project, assert_mentions, eventually, files_under};
@@ -283,4 +287,17 @@ fn a_finding_outlasts_a_syntax_error_and_a_landing_and_land_warns_of_it() {
 #[test]
 fn a_file_and_a_folder_of_one_name_conflict() {
     assert_mentions(&found(&[], &[("n", "")], &[("n/x", "")]), &["one has n, and other has n/x"]);
+}
+
+#[test]
+fn a_file_added_to_a_folder_that_the_other_has_moved_is_merged_as_git_would() {
+    let api = numbered(&[]);
+    let moved = [("old/a.txt", GONE), ("new/a.txt", &*api)];
+    let project = Project::new();
+    project.commit_files(&[("old/a.txt", &api), ("old/keep/b.txt", "b\n")]);
+    let (one, other) = (project.attach("one"), project.attach("other"));
+    one.git(&["mv", "old", "new"]);
+    other.write("old/a.txt", &numbered(&[(3, "mine")])).write("old/added.txt", "added\n");
+    assert_eq!(findings(&project)[0]["path"], "new/added.txt");
+    assert_eq!(found(&[("old/a.txt", &api), ("old/b.txt", "")], &moved, &[("old/c.txt", "c")]), "");
 }

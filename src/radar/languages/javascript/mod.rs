@@ -1,5 +1,11 @@
-//! TypeScript and JavaScript, with ES modules or `require`. A reference is a specifier and a name,
-//! and only relative specifiers are followed.
+//! TypeScript and JavaScript, with ES modules or `require`. A reference is a specifier and a name.
+
+mod files;
+mod modules;
+mod patterns;
+mod signatures;
+mod tsconfig;
+mod workspace;
 
 use std::collections::BTreeMap;
 
@@ -9,7 +15,6 @@ use super::{Language, ProjectFiles, Resolution};
 use crate::git::RepoPath;
 use crate::radar::outline::{Outline, ParsedFile, Reference, children, descendants, is_field};
 
-const EXTENSIONS: &[&str] = &["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs", "d.ts"];
 const DEFAULT: &str = "default";
 
 pub struct JavaScript;
@@ -34,7 +39,10 @@ impl Language for JavaScript {
     fn outline(&self, source: &ParsedFile<'_>) -> Outline {
         let (imported, namespaces) = Default::default();
         let mut reader = Reader { source, outline: Outline::default(), imported, namespaces };
-        for statement in children(source.root) {
+        // An import may come after the `export` that passes it on.
+        let mut statements = children(source.root);
+        statements.sort_by_key(|statement| statement.kind() != "import_statement");
+        for statement in statements {
             match statement.kind() {
                 "import_statement" => drop(reader.import(statement)),
                 "export_statement" => reader.export(statement),
@@ -42,6 +50,7 @@ impl Language for JavaScript {
             }
         }
         reader.read_body();
+        signatures::read(source, &mut reader.outline, &reader.imported, &reader.namespaces);
         reader.outline
     }
 
@@ -52,18 +61,9 @@ impl Language for JavaScript {
         reference: &[String],
     ) -> Option<Resolution> {
         let [specifier, name] = reference else { return None };
-        let base = from.parent().follow(specifier).filter(|_| specifier.starts_with('.'))?;
-        // TypeScript is imported by the name of its output.
-        let stems = [".js", ".jsx", ".mjs", ".cjs"].map(|end| base.as_str().strip_suffix(end));
-        let stem = stems.into_iter().flatten().next().unwrap_or(base.as_str());
-        let index = base.join("index");
-        let completed = [stem, index.as_str()].into_iter().flat_map(|stem| {
-            EXTENSIONS
-                .iter()
-                .map(move |extension| RepoPath::from_git(format!("{stem}.{extension}")))
-        });
-        let file = [base.clone()].into_iter().chain(completed).find(|file| project.has(file))?;
-        Some(Resolution { files: vec![file], name: Some(name.clone()) })
+        let files = modules::find(project, from, specifier)?;
+        let is_by_manifest = !modules::is_relative(specifier);
+        Some(Resolution { is_by_manifest, ..Resolution::new(files, std::slice::from_ref(name)) })
     }
 }
 
@@ -111,7 +111,9 @@ impl<'a> Reader<'a> {
                 if let Some(origin) = &origin {
                     self.outline.add_use(origin.clone(), specifier);
                 }
-                self.outline.exports.insert(alias.to_owned(), origin);
+                let origin = origin.or_else(|| self.imported.get(name).cloned());
+                // A type of the file's own may share the name of an imported value.
+                self.outline.exports.entry(alias.to_owned()).or_insert(origin);
             }
         }
     }
@@ -132,7 +134,9 @@ impl<'a> Reader<'a> {
             names.extend(leaves.map(|leaf| self.source.text_of(leaf)));
             self.require(declaration, pattern);
         }
-        self.outline.bound.extend(names.iter().map(|name| (*name).to_owned()));
+        for name in &names {
+            self.outline.bind(name);
+        }
         names
     }
 
@@ -236,7 +240,7 @@ impl<'a> Reader<'a> {
 
 #[cfg(test)]
 mod tests {
-    use crate::radar::testing::{check_outlines, check_resolutions};
+    use crate::radar::testing::check_outlines;
 
     #[test]
     fn es_modules_export_only_what_they_say() {
@@ -277,28 +281,6 @@ mod tests {
                 ("module.exports = { a, b: 1, c() {} };", "exports a b c default"),
                 ("module.exports = { ...rest };", "exports default anything"),
                 ("const m = require('./m'); m.a;", "keeps m; uses ./m.a; calls require"),
-            ],
-        );
-    }
-
-    #[test]
-    fn only_a_relative_specifier_is_followed() {
-        let files = [
-            ("src/api.ts", ""),
-            ("src/ui/index.jsx", ""),
-            ("src/ui/list.js", ""),
-            ("src/types.d.ts", ""),
-        ];
-        check_resolutions(
-            &files,
-            &[
-                ("src/main.ts", &["./api", "get"], "get in src/api.ts"),
-                ("src/main.ts", &["./api.js", "get"], "get in src/api.ts"),
-                ("src/main.ts", &["./ui", "App"], "App in src/ui/index.jsx"),
-                ("src/main.ts", &["./types", "Id"], "Id in src/types.d.ts"),
-                ("src/ui/list.js", &["../api", "get"], "get in src/api.ts"),
-                ("src/main.ts", &["./missing", "get"], ""),
-                ("src/main.ts", &["api", "get"], ""),
             ],
         );
     }

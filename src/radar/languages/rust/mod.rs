@@ -1,15 +1,23 @@
-//! Rust. A reference is a path, which is followed through the crate's files as far as they go.
+//! Rust. A reference is a path, which is followed through the project's crates and their
+//! files as far as they go.
+
+mod crates;
+mod derives;
+mod imports;
+mod signatures;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use tree_sitter::Node;
 
+use self::imports::{segments, use_tree};
 use super::{Language, ProjectFiles, Resolution, nearest_with};
 use crate::git::RepoPath;
-use crate::radar::outline::{Outline, ParsedFile, Reference, children, descendants, with_name};
+use crate::radar::manifests::CARGO_TOML;
+use crate::radar::outline::{Outline, ParsedFile, descendants};
 
-const MANIFEST: &str = "Cargo.toml";
-const ROOT_FILES: [&str; 2] = ["lib.rs", "main.rs"];
+/// Where a package has crates besides its library and its main binary.
+const OTHER_TARGETS: [&str; 5] = ["src/bin/", "tests/", "examples/", "benches/", "build.rs"];
 
 pub struct Rust;
 
@@ -37,10 +45,19 @@ impl Language for Rust {
                             continue;
                         };
                         outline.add_use(path.clone(), node);
-                        outline.bound.insert(alias.clone());
+                        outline.bind(&alias);
                         outline.exports.entry(alias.clone()).or_insert(Some(path.clone()));
                         imported.insert(alias, path);
                     }
+                }
+                ("extern_crate_declaration", _) => {
+                    let Some((alias, name)) = defined.zip(source.field(item, "name")) else {
+                        continue;
+                    };
+                    let path = vec![if name == "self" { "crate" } else { name }.to_owned()];
+                    outline.bind(alias);
+                    outline.exports.insert(alias.to_owned(), Some(path.clone()));
+                    imported.insert(alias.to_owned(), path);
                 }
                 ("macro_invocation", _) => outline.is_open = true,
                 _ => defined.into_iter().for_each(|name| outline.define(name)),
@@ -72,6 +89,11 @@ impl Language for Rust {
         outline
             .uses
             .retain(|used| used.reference.last().is_some_and(|name| !macros.contains(&**name)));
+        let definitions = source.nodes().filter(|node| node.kind() == "macro_definition");
+        outline.macros =
+            definitions.filter_map(|it| source.field(it, "name")).map(Into::into).collect();
+        outline.derived_from = derives::types_with_unknown(source);
+        signatures::read(source, &mut outline, &imported);
         outline
     }
 
@@ -81,98 +103,108 @@ impl Language for Rust {
         from: &RepoPath,
         reference: &[String],
     ) -> Option<Resolution> {
-        let package = nearest_with(project, from, MANIFEST)?;
-        let sources = package.join("src");
-        let roots = || ROOT_FILES.map(|file| sources.join(file));
-        let is_binary = from.below(&sources).is_none_or(|rest| rest.starts_with("bin/"));
-        let is_root = is_binary || roots().contains(from);
+        let package = nearest_with(project, from, CARGO_TOML)?;
+        let own = Crate::of(project, &package)?;
+        let is_other_target = from
+            .below(&package)
+            .is_some_and(|it| OTHER_TARGETS.iter().any(|target| it.starts_with(target)));
+        let is_binary = is_other_target || !own.folder.contains(from);
         let own_folder = match from.file_name() {
-            name if is_root || name == "mod.rs" => from.parent(),
+            name if is_binary || own.roots.contains(from) || name == "mod.rs" => from.parent(),
             name => from.parent().join(name.strip_suffix(".rs")?),
         };
-        // A module is the folder of its children, and the files that it may be in.
-        let files_of = |folder: &RepoPath| -> Vec<RepoPath> {
-            let beside = RepoPath::from_git(format!("{}.rs", folder.as_str()));
-            let candidates =
-                if *folder == sources { roots() } else { [beside, folder.join("mod.rs")] };
-            candidates.into_iter().filter(|file| project.has(file)).collect()
+        let in_library = |name: &str, rest| {
+            let library = Crate::of_library(crates::find(project, &package, name)?);
+            let found = library.descend(project, library.folder.clone(), None, rest);
+            Some(Resolution { is_by_manifest: true, ..found })
         };
-        let (first, mut rest) = reference.split_first()?;
-        let (mut folder, mut files) = match first.as_str() {
-            "crate" | "super" if is_binary => return None,
-            "crate" => (sources.clone(), files_of(&sources)),
-            "self" => (own_folder, vec![from.clone()]),
-            "super" => (own_folder.parent(), files_of(&own_folder.parent())),
-            name if declares(project, from, name) => {
-                rest = reference;
-                (own_folder, vec![from.clone()])
-            }
-            name if is_root && library_name(project, &package)? == name => {
-                (sources.clone(), vec![sources.join(ROOT_FILES[0])])
-            }
-            _ => return None,
-        };
-        for name in rest {
-            let next = if name == "super" { folder.parent() } else { folder.join(name) };
-            if files_of(&next).is_empty() {
-                return Some(Resolution { files, name: Some(name.clone()) });
-            }
-            (files, folder) = (files_of(&next), next);
+        let here = Some(from.clone());
+        let (first, rest) = reference.split_first()?;
+        let outline = project.outline(from);
+        match (first.as_str(), outline.as_ref().and_then(|it| it.exports.get(first))) {
+            ("crate" | "super", _) if is_binary => None,
+            ("crate", _) => Some(own.descend(project, own.folder.clone(), None, rest)),
+            ("self", _) => Some(own.descend(project, own_folder, here, rest)),
+            ("super", _) => Some(own.descend(project, own_folder.parent(), None, rest)),
+            ("", _) => rest.split_first().and_then(|(name, rest)| in_library(name, rest)),
+            // The file defines it, as with `mod name;`.
+            (_, Some(None)) => Some(own.descend(project, own_folder, here, reference)),
+            // It has imported something else by this name.
+            (name, Some(Some(origin))) if origin.first().is_none_or(|it| it != name) => None,
+            (name, _) => in_library(name, rest),
         }
-        Some(Resolution { files, name: None })
+    }
+
+    fn has_from_elsewhere(
+        &self,
+        project: &dyn ProjectFiles,
+        module: &RepoPath,
+        name: &str,
+    ) -> bool {
+        let is_made_from = |origin: &String| name.contains(origin.as_str());
+        if project.outline(module).is_some_and(|it| it.derived_from.iter().any(is_made_from)) {
+            return true;
+        }
+        let own = nearest_with(project, module, CARGO_TOML).and_then(|it| Crate::of(project, &it));
+        own.filter(|own| own.roots.contains(module)).is_some_and(|own| {
+            let mut outlines =
+                project.files_below(&own.folder).into_iter().filter_map(|it| project.outline(it));
+            outlines.any(|outline| outline.macros.contains(name))
+        })
     }
 }
 
-/// Whether the file defines this name itself, as it does with `mod name;`.
-fn declares(project: &dyn ProjectFiles, file: &RepoPath, name: &str) -> bool {
-    project.outline(file).is_some_and(|outline| outline.exports.get(name) == Some(&None))
+/// The files of a crate. A module is the folder of its children, and the files that it may be in.
+struct Crate {
+    folder: RepoPath,
+    /// A package's library and binary share a folder, and a file there may be part of either.
+    roots: Vec<RepoPath>,
 }
 
-fn library_name(project: &dyn ProjectFiles, package: &RepoPath) -> Option<String> {
-    let manifest: toml_edit::DocumentMut = project.text(&package.join(MANIFEST))?.parse().ok()?;
-    let name = |table| manifest.get(table)?.get("name")?.as_str();
-    Some(name("lib").or(name("package"))?.replace('-', "_"))
+impl Crate {
+    fn of(project: &dyn ProjectFiles, package: &RepoPath) -> Option<Self> {
+        let mut own = Self::of_library(crates::library_root(project, package)?);
+        own.roots.push(own.folder.join("main.rs"));
+        Some(own)
+    }
+
+    fn of_library(root: RepoPath) -> Self {
+        Self { folder: root.parent(), roots: vec![root] }
+    }
+
+    /// Goes down from a module for as long as the path leads to files.
+    fn descend(
+        &self,
+        project: &dyn ProjectFiles,
+        mut folder: RepoPath,
+        file: Option<RepoPath>,
+        path: &[String],
+    ) -> Resolution {
+        let mut files = file.map_or_else(|| self.files_of(project, &folder), |file| vec![file]);
+        for (depth, name) in path.iter().enumerate() {
+            let next = if name == "super" { folder.parent() } else { folder.join(name) };
+            let next_files = self.files_of(project, &next);
+            if next_files.is_empty() {
+                return Resolution::new(files, &path[depth..]);
+            }
+            (files, folder) = (next_files, next);
+        }
+        Resolution::new(files, &[])
+    }
+
+    fn files_of(&self, project: &dyn ProjectFiles, folder: &RepoPath) -> Vec<RepoPath> {
+        let mut files = if *folder == self.folder {
+            self.roots.clone()
+        } else {
+            vec![RepoPath::from_git(format!("{}.rs", folder.as_str())), folder.join("mod.rs")]
+        };
+        files.retain(|file| project.has(file));
+        files
+    }
 }
 
 fn is_path(node: Node<'_>) -> bool {
     matches!(node.kind(), "scoped_identifier" | "scoped_type_identifier")
-}
-
-fn segments(source: &ParsedFile<'_>, path: Node<'_>) -> Reference {
-    source.text_of(path).split("::").map(|part| part.trim().to_owned()).collect()
-}
-
-/// Each path that a `use` brings in, with its local name; a glob has none.
-fn use_tree<'t>(
-    source: &ParsedFile<'_>,
-    tree: Node<'t>,
-) -> Vec<(Option<String>, Reference, Node<'t>)> {
-    let (mut leaves, mut pending) = (Vec::new(), vec![(Reference::new(), tree)]);
-    while let Some((prefix, node)) = pending.pop() {
-        let path_to = |part: Option<Node<'_>>| {
-            let parts = part.map(|part| segments(source, part)).unwrap_or_default();
-            let parts = parts.iter().filter(|part| *part != "self" || prefix.is_empty());
-            parts.fold(prefix.clone(), |path, part| with_name(&path, part))
-        };
-        match node.kind() {
-            "use_list" => pending.extend(children(node).into_iter().map(|n| (prefix.clone(), n))),
-            "scoped_use_list" => {
-                let path = path_to(node.child_by_field_name("path"));
-                pending.extend(node.child_by_field_name("list").map(|list| (path, list)));
-            }
-            "use_wildcard" => leaves.push((None, path_to(node.named_child(0)), node)),
-            "use_as_clause" => {
-                let alias = source.field(node, "alias").map(str::to_owned);
-                leaves.push((alias, path_to(node.child_by_field_name("path")), node));
-            }
-            "line_comment" | "block_comment" => {}
-            _ => {
-                let path = path_to(Some(node));
-                leaves.push((path.last().cloned(), path, node));
-            }
-        }
-    }
-    leaves
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! Python. A reference is a dotted name, led by an empty part for each dot of a relative import.
 
+mod signatures;
+
 use std::collections::BTreeMap;
 
 use tree_sitter::Node;
@@ -75,6 +77,7 @@ impl Language for Python {
                 _ => {}
             }
         }
+        signatures::read(source, &mut outline, &imported);
         outline
     }
 
@@ -108,7 +111,7 @@ fn find_module(
     names: &[String],
 ) -> Option<Resolution> {
     let mut folder = start.clone();
-    for name in names {
+    for (depth, name) in names.iter().enumerate() {
         let (package, file) = (folder.join(name), folder.join(&format!("{name}.py")));
         if project.has(&package.join(PACKAGE_FILE)) {
             module = Some(package.join(PACKAGE_FILE));
@@ -118,12 +121,12 @@ fn find_module(
             module = None;
         } else {
             // Every module has `__name__` and the like.
-            let name = Some(name.clone()).filter(|name| !name.starts_with("__"));
-            return Some(Resolution { files: vec![module?], name });
+            let path = if name.starts_with("__") { &[] } else { &names[depth..] };
+            return Some(Resolution::new(vec![module?], path));
         }
         folder = package;
     }
-    Some(Resolution { files: vec![module?], name: None })
+    Some(Resolution::new(vec![module?], &[]))
 }
 
 fn is_import(node: Node<'_>) -> bool {
@@ -154,7 +157,10 @@ fn import(
                 (first, vec![first.to_owned()])
             }
         };
-        outline.define(local);
+        // `import a.b` and `import a.c` bind the same `a`.
+        if imported.get(local) != Some(&reference) {
+            outline.define(local);
+        }
         if !is_tentative {
             outline.add_use(reference.clone(), item);
             outline.exports.insert(local.to_owned(), Some(reference.clone()));

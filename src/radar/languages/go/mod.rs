@@ -1,14 +1,15 @@
 //! Go. A reference is an import path and a name. The path is empty for the file's own package.
 
+mod signatures;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use tree_sitter::Node;
 
 use super::{Language, ProjectFiles, Resolution, nearest_with};
 use crate::git::RepoPath;
+use crate::radar::manifests::{GO_MOD, Manifest};
 use crate::radar::outline::{Outline, ParsedFile, descendants, is_field};
-
-const MANIFEST: &str = "go.mod";
 
 /// What can be called without being declared.
 const BUILT_IN: &str = "append cap clear close complex copy delete imag len make max min new panic \
@@ -70,6 +71,7 @@ impl Language for Go {
                 outline.add_use(vec![(*path).to_owned(), name.to_owned()], node);
             }
         }
+        signatures::read(source, &mut outline, &packages);
         outline
     }
 
@@ -83,15 +85,17 @@ impl Language for Go {
         let folder = if import.is_empty() {
             from.parent()
         } else {
-            let root = nearest_with(project, from, MANIFEST)?;
-            let manifest = project.text(&root.join(MANIFEST))?;
-            let module = manifest.lines().find_map(|line| line.trim().strip_prefix("module"))?;
-            let module = RepoPath::from_git(module.split_whitespace().next()?.trim_matches('"'));
-            root.follow(RepoPath::from_git(import).below(&module)?)?
+            let root = nearest_with(project, from, GO_MOD)?;
+            let manifest = project.manifest(&root.join(GO_MOD))?;
+            let Manifest::GoModule(module) = &*manifest else { return None };
+            root.follow(RepoPath::from_git(import).below(&RepoPath::from_git(module))?)?
         };
-        let mut files = project.files_in(&folder);
-        files.retain(|file| super::extension(file) == "go");
-        (!files.is_empty()).then(|| Resolution { files, name: Some(name.clone()) })
+        let is_own = |file: &&RepoPath| {
+            super::extension(file) == "go" && file.below(&folder) == Some(file.file_name())
+        };
+        let files: Vec<_> =
+            project.files_below(&folder).into_iter().filter(is_own).cloned().collect();
+        (!files.is_empty()).then(|| Resolution::new(files, std::slice::from_ref(name)))
     }
 }
 
