@@ -11,6 +11,7 @@ mod figure;
 mod lines;
 mod overview;
 mod plug;
+mod radar;
 mod room;
 mod samples;
 mod transcripts;
@@ -36,6 +37,7 @@ const USUAL: Size = Size { files: 2_000, claims: 1_000, events: 0 };
 const LARGE: Size = Size { files: 100_000, claims: 10_000, events: 100_000 };
 
 #[derive(Parser)]
+#[expect(clippy::struct_excessive_bools, reason = "they are flags")]
 struct Options {
     /// The binary to measure
     #[arg(default_value = env!("CARGO_BIN_EXE_huddle"))]
@@ -56,19 +58,26 @@ struct Options {
     #[arg(long, value_name = "MB", num_args = 0..=1, default_missing_value = "500")]
     #[arg(conflicts_with_all = ["against", "checkpoints", "shared_file", "pairs"])]
     overview: Option<usize>,
+    /// Measure only the radar's sweeps of 8 worktrees, as CPU time
+    #[arg(long, conflicts_with_all = ["checkpoints", "shared_file", "pairs", "overview"])]
+    radar: bool,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
 }
 
 fn main() {
-    let Options { binary, against, checkpoints, shared_file, pairs, overview, .. } =
+    let Options { binary, against, checkpoints, shared_file, pairs, overview, radar, .. } =
         Options::parse();
     if let Some(data) = pairs {
         return lines::pairs(&binary.canonicalize().unwrap(), &data);
     }
     if let Some(megabytes) = overview {
         return overview::report(&binary.canonicalize().unwrap(), megabytes);
+    }
+    if radar {
+        let against = against.map(|other| other.canonicalize().unwrap());
+        return radar::report(&binary.canonicalize().unwrap(), against.as_deref());
     }
     if shared_file {
         return lines::shared_file(&binary.canonicalize().unwrap());
