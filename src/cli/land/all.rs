@@ -31,7 +31,8 @@ pub(super) fn land_each(
 
     let mut outcomes = Vec::new();
     for worktree in order.iter().map(|state| &state.worktree) {
-        outcomes.push((worktree, land(worktree).inspect_err(|error| terminal.error_on_the_way(error))));
+        outcomes
+            .push((worktree, land(worktree).inspect_err(|error| terminal.error_on_the_way(error))));
     }
     let (mut landings, mut lines) = (Vec::new(), Vec::new());
     for (worktree, outcome) in &outcomes {
