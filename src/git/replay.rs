@@ -83,6 +83,21 @@ impl History {
         self.merge(&self.stand_in(&self.tree_of(ours)?, &[ours, squashed])?, theirs)
     }
 
+    /// A stand-in for `tip` as it would be if its branch had gone on from `result`, which is what its
+    /// commit `squashed` has become. `None` if the two conflict.
+    pub fn as_if_on(
+        &self,
+        result: &CommitId,
+        squashed: &CommitId,
+        tip: &CommitId,
+    ) -> Result<Option<CommitId>> {
+        if tip == squashed {
+            return Ok(Some(result.clone()));
+        }
+        let Merge { tree, conflicts } = self.merge_after(result, squashed, tip)?;
+        conflicts.is_empty().then(|| self.stand_in(&tree, &[result])).transpose()
+    }
+
     pub fn message_of(&self, commit: &CommitId) -> Result<String> {
         self.describe(commit, "%B")
     }

@@ -189,25 +189,29 @@ pub fn record_landed(
     tx.execute(sql, params![tip, result, name]).map(drop)
 }
 
-/// The commit of the branch, now at `tip`, that `base` has the work of only by a squash or a rebase.
-/// Git cannot tell that, and would count that work as new.
-pub fn squashed_tip(
+/// A commit of a branch whose work the target has only by a squash or a rebase. Git cannot tell
+/// that, and would count that work as new.
+pub struct Squashed {
+    pub tip: CommitId,
+    /// The target's commit that it became.
+    pub result: CommitId,
+}
+
+/// For a branch that is now at `tip`, and a target at `base`.
+pub fn squashed(
     db: &Db,
     history: &History,
     name: &WorktreeName,
     [tip, base]: [&CommitId; 2],
-) -> Result<Option<CommitId>> {
+) -> Result<Option<Squashed>> {
     let sql =
         "SELECT landed_tip, landed_as FROM worktrees WHERE name = ? AND landed_tip != landed_as";
-    let Some((landed, result)) =
-        db.row(sql, [name], |row| <(CommitId, CommitId)>::try_from(row))?
-    else {
-        return Ok(None);
-    };
-    let is_squashed = history.contains(tip, &landed)?
-        && !history.contains(base, &landed)?
-        && history.contains(base, &result)?;
-    Ok(is_squashed.then_some(landed))
+    let read = |row: &Row<'_>| Ok(Squashed { tip: row.get(0)?, result: row.get(1)? });
+    let Some(landed) = db.row(sql, [name], read)? else { return Ok(None) };
+    let still_holds = history.contains(tip, &landed.tip)?
+        && !history.contains(base, &landed.tip)?
+        && history.contains(base, &landed.result)?;
+    Ok(still_holds.then_some(landed))
 }
 
 pub fn record_launch(tx: &Tx<'_>, name: &WorktreeName, process: Process) -> Result<()> {

@@ -64,7 +64,8 @@ fn in_each_style_a_worktree_goes_on_and_lands_again_whether_or_not_its_branch_co
         for round in ["two\n", "three\n", "four\n"] {
             worktree.commit("a.rs", round);
             project.commit_files(&[("b.rs", round)]);
-            assert_mentions(&land(&project, &[style]), &[": 1 commit"]);
+            let printed = land(&project, &[style]);
+            assert!(printed.contains(": 1 commit") && !printed.contains("finding"), "{printed}");
             assert_eq!([project.read("a.rs"), project.read("b.rs")], [round; 2], "{style}");
             assert_eq!(project.branch("api")["ahead"], 0, "{style}");
         }

@@ -13,7 +13,8 @@ use crate::sessions::Session;
 use crate::store::upkeep::{self, Chore};
 use crate::sys::digest::Digest;
 use crate::sys::lock::Lock;
-use crate::{findings, notices, worktree};
+use crate::worktree::{self, Worktree};
+use crate::{findings, notices};
 
 const LOCK: &str = "radar";
 const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
@@ -116,6 +117,12 @@ impl<S> Radar<'_, S> {
             return Ok(None);
         };
         let target_branch = target_branch(attached.as_ref().map(|worktree| &worktree.target))?;
+        let head = match attached.as_ref().zip(target_branch.as_ref()) {
+            Some((worktree, target)) => {
+                self.past_any_squash(worktree, head, &target.tip, objects)?
+            }
+            None => head,
+        };
         let (dirty, dirty_stats) = self.dirty_files(&checkout, objects)?;
         // What no session edited is the person's in the main checkout, and theirs elsewhere.
         let resident = match (&attached, present.as_slice()) {
@@ -137,6 +144,20 @@ impl<S> Radar<'_, S> {
             dirty_stats,
             resident,
         }))
+    }
+
+    /// Work that has landed under other commits would seem to conflict with itself.
+    fn past_any_squash(
+        &self,
+        worktree: &Worktree,
+        head: CommitId,
+        target: &CommitId,
+        objects: &TempObjectStore,
+    ) -> Result<CommitId> {
+        let squashed =
+            worktree::squashed(&self.room.store, objects, &worktree.name, [&head, target])?;
+        let moved = squashed.map(|it| objects.as_if_on(&it.result, &it.tip, &head)).transpose()?;
+        Ok(moved.flatten().unwrap_or(head))
     }
 
     /// The dirty files that are not too large, and a digest that changes when one is written.

@@ -30,11 +30,11 @@ impl<S> Worktrees<'_, S> {
         let base = fetched.map_or_else(|| room.require_tip(&worktree.target), Ok)?;
         let tip =
             worktree.tip(&room.repo)?.map_or_else(|| room.require_tip(&worktree.branch), Ok)?;
-        let merge =
-            match worktree::squashed_tip(&room.store, &history, &worktree.name, [&tip, &base])? {
-                Some(squashed) => history.merge_after(&base, &squashed, &tip)?,
-                None => history.merge(&base, &tip)?,
-            };
+        let merge = match worktree::squashed(&room.store, &history, &worktree.name, [&tip, &base])?
+        {
+            Some(squashed) => history.merge_after(&base, &squashed.tip, &tip)?,
+            None => history.merge(&base, &tip)?,
+        };
         Ok(Candidate { commits: self.unlanded_commits(worktree, &tip, &base)?, merge, base, tip })
     }
 

@@ -97,9 +97,9 @@ impl<S> Worktrees<'_, S> {
         base: &CommitId,
     ) -> Result<Vec<ListedCommit>> {
         let history = self.room.repo.here().history();
-        let squashed =
-            worktree::squashed_tip(&self.room.store, &history, &worktree.name, [tip, base])?;
-        history.commits_of(tip, &squashed.iter().chain([base]).collect::<Vec<_>>())
+        let squashed = worktree::squashed(&self.room.store, &history, &worktree.name, [tip, base])?;
+        history
+            .commits_of(tip, &squashed.iter().map(|it| &it.tip).chain([base]).collect::<Vec<_>>())
     }
 
     /// A test of whether a file in the worktree is one that Huddle put there.
