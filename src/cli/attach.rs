@@ -6,28 +6,38 @@ use std::ffi::OsString;
 use serde::Serialize;
 
 use super::open_agent::Opener;
-use super::terminal::{GOOD, Terminal, paint};
+use super::terminal::{GOOD, Terminal, paint, short_path};
 use crate::agents::{self, Agent};
 use crate::error::{Error, Result};
-use crate::git::{Branch, Repo};
+use crate::git::{Branch, Repo, RepoPath};
 use crate::ids::WorktreeName;
 use crate::room::Room;
-use crate::room::worktrees::{AttachOptions, Attached, require_attachable};
-use crate::text;
+use crate::room::worktrees::{
+    AttachOptions, Attached, Borrowable, Provisioned, require_attachable,
+};
 use crate::worktree::{Worktree, ports};
+use crate::{settings, text};
+
+const MAX_LISTED: usize = 8;
 
 /// Open an agent on a branch and in a worktree of its own
 #[derive(clap::Args)]
 pub struct AttachArgs {
     /// The agent to open
     agent: String,
-    /// What to call the worktree; one that exists is reopened [default: AGENT-a, AGENT-b, ...]
+    /// What to call the worktree; one that exists is reopened [default: from the branch, or AGENT-a, AGENT-b, ...]
     #[arg(long)]
     name: Option<String>,
+    /// The branch to work on: a new one, or one that is here or on a remote [default: huddle/NAME]
+    #[arg(long, value_name = "BRANCH")]
+    branch: Option<String>,
+    /// The branch to start from and land on, here or on a remote [default: the current one]
+    #[arg(long, value_name = "BRANCH")]
+    base: Option<String>,
     /// Only prepare the worktree
     #[arg(long)]
     no_launch: bool,
-    /// Run the project's setup command without asking
+    /// Bring the main checkout's dependencies and run the setup command without asking
     #[arg(short, long)]
     yes: bool,
     /// Passed on to the agent
@@ -42,10 +52,11 @@ impl AttachArgs {
         require_attachable(&Repo::discover(&super::cwd()?)?)?;
         let opener =
             (!self.no_launch).then(|| Opener::find(agent, "give `--no-launch`")).transpose()?;
-        let room = super::open_room(terminal)?;
-        let attached = super::caller(&room)?
-            .worktrees()
-            .attach(agent, &AttachOptions { name, ..AttachOptions::default() })?;
+        let mut room = super::open_room(terminal)?;
+        let unasked = self.settle_offer(&mut room, terminal)?;
+        let [branch, target] = [&self.branch, &self.base].map(|named| named.clone().map(Branch));
+        let options = AttachOptions { name, branch, target, is_scratch: false };
+        let attached = super::caller(&room)?.worktrees().attach(agent, &options)?;
         let Worktree { name, root, target, port, .. } = &attached.worktree;
 
         let lines = describe(&attached, agent);
@@ -56,6 +67,13 @@ impl AttachArgs {
             terminal.tell(lines);
         }
         terminal.warn(&attached.provisioned.warnings);
+        if let Some(Borrowable { dependencies, env_files }) = unasked {
+            let lacking = text::list(dependencies.iter().chain(&env_files), MAX_LISTED);
+            let again = format!("huddle attach {} --name {name} --yes", self.agent);
+            terminal
+                .warn(&[Error::new(format!("the worktree lacks the main checkout's {lacking}"))
+                    .hint(format!("to bring them, now and from here on, use `{again}`"))]);
+        }
         let left_behind = room.repo.here().changes()?.len();
         if attached.is_new && left_behind > 0 {
             let files = text::count(left_behind, "uncommitted file");
@@ -73,6 +91,27 @@ impl AttachArgs {
         };
         terminal.hint(&format!("when its work is ready, run `huddle land {name}`"));
         opener.open(room, &attached.checkout, Some(&attached.worktree), &self.arguments)
+    }
+
+    /// Asks, once for a clone, whether worktrees get what the main checkout has. Gives the offer back
+    /// if there is no terminal to ask on.
+    fn settle_offer(&self, room: &mut Room, terminal: &Terminal) -> Result<Option<Borrowable>> {
+        let Some(offer) = room.worktrees().offer()? else { return Ok(None) };
+        if !self.yes && !terminal.can_ask() {
+            room.settings.borrow = Some(false);
+            return Ok(Some(offer));
+        }
+        let borrows = self.yes || {
+            let mut lines = vec!["To run, a worktree needs what git does not bring:".to_owned()];
+            lines.extend(listed([("link", &offer.dependencies), ("copy", &offer.env_files)]));
+            terminal
+                .ask_with_default_yes(&lines.join("\n"), "Give these to this clone's worktrees?")?
+        };
+        room.worktrees().remember_answer(borrows)?;
+        room.settings.borrow = Some(borrows);
+        let file = short_path(&settings::attach_file(&room.repo));
+        terminal.hint(&format!("`borrow = {borrows}` is remembered in `{file}`"));
+        Ok(None)
     }
 
     /// Runs the setup command, after showing it and asking: a cloned repository can set it to
@@ -115,13 +154,25 @@ fn describe(attached: &Attached, agent: &dyn Agent) -> Vec<String> {
         format!("  path    {}", text::plain(&worktree.root.to_string_lossy())),
         format!("  port    {}={port}", ports::VARIABLE),
     ];
-    for (label, paths) in [("copied", &provisioned.copied), ("linked", &provisioned.linked)] {
-        lines.extend((!paths.is_empty()).then(|| format!("  {label}  {}", text::list(paths, 8))));
-    }
+    let Provisioned { copied, linked, cloned, hooks, .. } = provisioned;
+    let mut hooks: Vec<RepoPath> = hooks.iter().map(RepoPath::parent).collect();
+    hooks.dedup();
+    lines.extend(listed([
+        ("copied", copied),
+        ("cloned", cloned),
+        ("linked", linked),
+        ("hooks", &hooks),
+    ]));
     lines.extend(attached.has_connected.then(|| {
         format!("Connected {} to this repository; `huddle disconnect` undoes that", agent.title())
     }));
     lines
+}
+
+/// A line for each label that has paths.
+fn listed<const N: usize>(groups: [(&str, &Vec<RepoPath>); N]) -> impl Iterator<Item = String> {
+    let filled = groups.into_iter().filter(|(_, paths)| !paths.is_empty());
+    filled.map(|(label, paths)| format!("  {label:6}  {}", text::list(paths, MAX_LISTED)))
 }
 
 #[derive(Serialize)]

@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::git::Checkout;
 use crate::room::Room;
 use crate::sys::process::{Process, forget_repository};
+use crate::worktree::provision::dependencies;
 use crate::worktree::{Worktree, ports};
 
 /// An agent whose program has been found, which is checked before anything is changed.
@@ -44,6 +45,7 @@ impl Opener {
         forget_repository(&mut command);
         if let Some(worktree) = worktree {
             command.env(ports::VARIABLE, worktree.port.to_string());
+            command.envs(dependencies::activation(checkout, &room.environment));
             if let Some(process) = Process::find(std::process::id()) {
                 room.worktrees().record_launch(worktree, process)?;
             }

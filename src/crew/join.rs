@@ -156,6 +156,7 @@ fn attach_planning_worktree(prepared: &PreparedRun<'_>) -> Result<Attached> {
     let PreparedRun { room, run, agents, observer, .. } = prepared;
     let options = AttachOptions {
         name: Some(worktree_name(run, PLANNING_WORKTREE)?),
+        branch: None,
         target: Some(run.target.clone()),
         is_scratch: true,
     };

@@ -95,7 +95,7 @@ impl History {
         self.subjects(&[&["--no-walk", "--ignore-missing"], &ids[..]].concat())
     }
 
-    fn subjects(&self, selection: &[&str]) -> Result<Vec<(CommitId, String)>> {
+    pub(super) fn subjects(&self, selection: &[&str]) -> Result<Vec<(CommitId, String)>> {
         let format = ["--no-commit-header", "--format=%H %s"];
         let log = self.git("rev-list").args(format).args(selection).args(["--"]).ask()?;
         let commit = |line: &str| {

@@ -10,7 +10,7 @@ use crate::text;
 
 /// The name of a remote, such as `origin`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Remote(String);
+pub struct Remote(pub(super) String);
 
 /// A branch on a remote, such as `origin/main`.
 #[derive(Clone, Debug)]
@@ -150,7 +150,7 @@ impl History {
         Ok(first.or_else(|| remotes.pop().filter(|_| remotes.is_empty())))
     }
 
-    fn remotes(&self) -> Result<Vec<Remote>> {
+    pub(super) fn remotes(&self) -> Result<Vec<Remote>> {
         Ok(self.git("remote").line()?.lines().map(|name| Remote(name.to_owned())).collect())
     }
 
@@ -160,7 +160,7 @@ impl History {
 }
 
 impl RemoteBranch {
-    fn reference(&self) -> String {
+    pub(super) fn reference(&self) -> String {
         format!("refs/remotes/{}/{}", self.remote.0, self.branch.0)
     }
 }

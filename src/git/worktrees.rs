@@ -3,8 +3,10 @@
 use std::fs::File;
 use std::path::Path;
 
+use super::modules::Module;
 use super::{Branch, Checkout, CommitId, ContentForm, FileSource, Git, Repo, RepoPath};
 use crate::error::{Error, Result};
+use crate::sys::files;
 
 /// The files by which git remembers an unfinished operation, and what to call it.
 const OPERATIONS: &[(&str, &str)] = &[
@@ -21,32 +23,53 @@ const OPERATIONS: &[(&str, &str)] = &[
 const SUSPENDED_BRANCH: &[&str] =
     &["rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"];
 
+/// What filters keep in the git directory, and look for in each worktree's own.
+const FILTER_FOLDERS: &[&str] = &["git-crypt"];
+
 /// What a new worktree has checked out.
 #[derive(Clone, Copy)]
 pub enum WorktreeStart<'a> {
-    NewBranch(&'a Branch, &'a CommitId),
-    Existing(&'a Branch),
+    Branch(&'a Branch),
     Detached(&'a CommitId),
 }
 
 impl Repo {
-    /// `path` must be resolved, and must not exist.
+    /// `path` must be resolved, and must not exist. If the files cannot be checked out, nothing is
+    /// left. The hook is for the caller to run, with [`Checkout::run_post_checkout_hook`].
     pub fn add_worktree(&self, path: &Path, start: WorktreeStart<'_>) -> Result<Checkout> {
-        // Git may still list one here whose folder has been deleted.
-        self.worktree().args(["remove".as_ref(), path.as_os_str()]).ask()?;
+        if !path.exists() {
+            self.forget_deleted_worktree(path)?;
+        }
         let (options, start): (&[&str], _) = match start {
-            WorktreeStart::NewBranch(branch, commit) => {
-                (&["--no-track", "-b", &branch.0], &commit.0)
-            }
-            WorktreeStart::Existing(branch) => (&[], &branch.0),
+            WorktreeStart::Branch(branch) => (&[], &branch.0),
             WorktreeStart::Detached(commit) => (&["--detach"], &commit.0),
         };
-        self.worktree().args(["add", "--quiet"]).args(options).args([path]).args([start]).run()?;
-        self.own_checkout_at(path)
-            .ok_or_else(|| Error::new(format!("git made no worktree at `{}`", path.display())))
+        let add = self.worktree().args(["add", "--quiet", "--no-checkout"]).args(options);
+        add.args([path]).args([start]).run()?;
+        let checkout = self
+            .own_checkout_at(path)
+            .ok_or_else(|| Error::new(format!("git made no worktree at `{}`", path.display())))?;
+        let filled = self.lend_filter_folders(&self.git_dir(&checkout.id)).and_then(|()| {
+            Git::new(path, "reset").args(["--hard", "--quiet", "--no-recurse-submodules"]).run()
+        });
+        if let Err(error) = filled {
+            self.discard_worktree(path)?;
+            return Err(Error { message: "git could not check the files out".into(), ..error });
+        }
+        Ok(checkout)
     }
 
-    /// Git refuses if there are changes, but deletes ignored files without a word.
+    /// A link, so that `git-crypt lock` takes the key from every checkout.
+    fn lend_filter_folders(&self, git_dir: &Path) -> Result<()> {
+        let main = self.git_dir(&self.leading_checkout().id);
+        for name in FILTER_FOLDERS.iter().filter(|name| main.join(name).is_dir()) {
+            let folder = files::resolve(&main.join(name));
+            files::replace_with_link(&git_dir.join(name), folder.as_os_str().as_encoded_bytes())?;
+        }
+        Ok(())
+    }
+
+    /// Git refuses if there are changes or submodules, but deletes ignored files without a word.
     pub fn remove_worktree(&self, path: &Path) -> Result<()> {
         self.remove_worktree_with(&[], path)
     }
@@ -57,8 +80,29 @@ impl Repo {
     }
 
     fn remove_worktree_with(&self, options: &[&str], path: &Path) -> Result<()> {
-        let remove = self.worktree().args(["remove"]).args(options).args([path]);
-        if path.exists() { remove.run().map(drop) } else { remove.ask().map(drop) }
+        if !path.exists() {
+            return self.forget_deleted_worktree(path);
+        }
+        self.worktree().args(["remove"]).args(options).args([path]).run().map(drop)
+    }
+
+    /// Git may still list a worktree whose folder has been deleted. Its submodules' repositories go
+    /// with that entry, and its branch may need their commits.
+    pub fn forget_deleted_worktree(&self, path: &Path) -> Result<()> {
+        let home = Module { git_dir: self.git_dir(&self.leading_checkout().id) };
+        let entries = std::fs::read_dir(self.common_dir().join("worktrees"));
+        for git_dir in entries.into_iter().flatten().flatten().map(|entry| entry.path()) {
+            let dot_git = std::fs::read_to_string(git_dir.join("gitdir")).unwrap_or_default();
+            if files::resolve(&git_dir.join(dot_git.trim_end())).parent() != Some(path) {
+                continue;
+            }
+            for (module, home) in (Module { git_dir }).all_inner(&home) {
+                for (_, commit) in module.tips_missing_from(&home)? {
+                    home.take(&commit, &module)?;
+                }
+            }
+        }
+        self.worktree().args(["remove".as_ref(), path.as_os_str()]).ask().map(drop)
     }
 
     /// The operation, such as `a rebase`, that is unfinished in a checkout.
@@ -129,9 +173,17 @@ impl Checkout {
     /// Makes the files exactly a commit's, but for those that git ignores. Only for a checkout in
     /// which nobody works.
     pub fn overwrite_with(&self, commit: &CommitId) -> Result<()> {
-        let options = ["--quiet", "--detach", "--discard-changes"];
+        let options = ["--quiet", "--detach", "--discard-changes", "--no-recurse-submodules"];
         Git::new(&self.root, "switch").args(options).args([&commit.0]).run()?;
         Git::new(&self.root, "clean").args(["-ffdq"]).run().map(drop)
+    }
+
+    /// Runs the hook as `git worktree add` would have.
+    pub fn run_post_checkout_hook(&self) -> Result<()> {
+        let Some(CommitId(head)) = self.head_commit()? else { return Ok(()) };
+        let hook = Git::new(&self.root, "hook").args(["run", "--ignore-missing", "post-checkout"]);
+        let ran = hook.args(["--", &"0".repeat(head.len()), &head, "1"]).run();
+        ran.map(drop).map_err(|it| Error { message: "the post-checkout hook failed".into(), ..it })
     }
 
     /// The submodules that have been checked out here.

@@ -92,15 +92,15 @@ impl WorktreeName {
         })
     }
 
-    /// Names for a worktree in a folder that may be called anything: `fix-login`, `fix-login-2` and so on.
-    pub fn after_folder(folder: &str) -> impl Iterator<Item = Self> {
+    /// `feat-jira-12` for the branch or folder `feat/JIRA-12`, and then `feat-jira-12-2` and so on.
+    pub fn after(source: &str) -> impl Iterator<Item = Self> + use<> {
         let words =
-            folder.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|it| !it.is_empty());
-        let joined = words.collect::<Vec<_>>().join("-");
-        let first =
-            text::cut(&joined, MAX_NAME_LENGTH - 6).parse().unwrap_or(Self("worktree".into()));
-        std::iter::once(first.clone())
-            .chain((2..=u16::MAX).map(move |n| Self(format!("{first}-{n}"))))
+            source.trim_start_matches(BRANCH_PREFIX).split(|c: char| !c.is_alphanumeric());
+        let plain = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+        let stem =
+            text::cut(&plain, MAX_NAME_LENGTH - "-99".len()).trim_end_matches('-').to_owned();
+        let endings = std::iter::once(String::new()).chain((2..=99).map(|n| format!("-{n}")));
+        endings.filter_map(move |ending| format!("{stem}{ending}").parse().ok())
     }
 
     pub fn branch(&self) -> Branch {

@@ -4,15 +4,17 @@
 use std::path::PathBuf;
 
 use crate::error::Result;
-use crate::git::{self, Checkout, CommitId, Repo, RepoPath, TreeId, WorktreeStart};
+use crate::git::{self, Checkout, CommitId, Location, Repo, RepoPath, TreeId, WorktreeStart};
 use crate::settings::{self, Environment};
 use crate::sys::digest::Digest;
 use crate::sys::files;
-use crate::worktree::{self, provision};
+use crate::worktree;
+use crate::worktree::provision::{self, dependencies, replica};
 
 /// Besides the lock files, a change to one of these may call for new dependencies.
 const MANIFESTS: &[&str] = &["package.json", "pyproject.toml", "requirements.txt", ".gitmodules"];
 const SETUP_RECORD: &str = "huddle-setup";
+const DEPENDENCIES_RECORD: &str = "huddle-dependencies";
 
 pub struct TestCheckout {
     pub checkout: Checkout,
@@ -29,7 +31,10 @@ impl TestCheckout {
         } else {
             // Whatever a killed landing left there is only a cache.
             remove(repo, environment)?;
-            repo.add_worktree(&root, WorktreeStart::Detached(commit))?
+            let made = repo.add_worktree(&root, WorktreeStart::Detached(commit))?;
+            // If it matters that this has failed, the tests will say so.
+            drop(made.run_post_checkout_hook());
+            made
         };
         Ok(Self { git_dir: repo.git_dir(&checkout.id), checkout })
     }
@@ -43,6 +48,24 @@ impl TestCheckout {
             }
         }
         Ok(())
+    }
+
+    /// Deletes the dependencies here unless they were made from these `originals`, as they are now.
+    pub fn forget_other_dependencies(&self, originals: &[Location]) -> Result<()> {
+        let wanted = replica::fingerprint(originals).to_string();
+        let record = self.git_dir.join(DEPENDENCIES_RECORD);
+        if std::fs::read_to_string(&record).is_ok_and(|has| has == wanted) {
+            return Ok(());
+        }
+        for file in [&record, &self.git_dir.join(SETUP_RECORD)] {
+            files::if_present(fs_err::remove_file(file))?;
+        }
+        for entry in provision::ignored_entries(&self.checkout)? {
+            if dependencies::are_in(&entry) {
+                fs_err::remove_dir_all(entry.absolute())?;
+            }
+        }
+        files::replace(&record, wanted.as_bytes())
     }
 
     /// Deletes a git-ignored file here, unless it is reached through a link.
@@ -79,6 +102,16 @@ impl TestCheckout {
         }
         Ok(failure)
     }
+}
+
+/// Whether a change to these files of a checkout calls for other dependencies. Where there is a lock
+/// file, it alone says.
+pub fn changes_dependencies(checkout: &Checkout, changed: &[RepoPath]) -> bool {
+    let is_locked = settings::LOCK_FILES.iter().any(|name| checkout.root.join(name).exists());
+    changed
+        .iter()
+        .map(RepoPath::file_name)
+        .any(|name| settings::LOCK_FILES.contains(&name) || !is_locked && MANIFESTS.contains(&name))
 }
 
 fn reuse(repo: &Repo, kept: &Checkout, commit: &CommitId) -> Result<()> {

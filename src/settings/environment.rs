@@ -65,6 +65,12 @@ impl Environment {
         which::which_in(name, self.search_path.as_ref(), ".").ok()
     }
 
+    /// The value for `PATH` that has `folder` first.
+    pub fn search_path_with(&self, folder: PathBuf) -> Option<String> {
+        let rest = self.search_path.iter().flat_map(std::env::split_paths);
+        std::env::join_paths(std::iter::once(folder).chain(rest)).ok()?.into_string().ok()
+    }
+
     /// `None` if the radar runs only when it is asked to.
     pub fn radar_period(&self) -> Result<Option<Duration>> {
         let Some(value) = self.variable(RADAR_VARIABLE) else { return Ok(Some(RADAR_PERIOD)) };

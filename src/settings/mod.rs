@@ -82,7 +82,13 @@ pub const KEYS: &[[&str; 3]] = &[
         "None",
         "A command that is run when a session [needs you](attention.md). Only your own file can set it",
     ],
-    ["link", "None", "Git-ignored folders that [attached worktrees](branches.md) share"],
+    [
+        "borrow",
+        "Asked once",
+        "Whether [worktrees](branches.md#attaching) get the main checkout's dependencies and `.env` \
+         files. `huddle attach` keeps your answer for this clone, under `huddle.toml`",
+    ],
+    ["link", "Detected", "Git-ignored folders that worktrees get from the main checkout"],
     ["setup", "None", "A command that makes a new worktree ready to run"],
     [
         "verify",
@@ -125,8 +131,10 @@ pub struct Settings {
     pub notify: Option<String>,
     /// `None` stands for the dependency lock files.
     shared: Option<SharedGlobs>,
-    /// Git-ignored folders that attached worktrees share with the main checkout.
-    pub link: Vec<RepoPath>,
+    /// Whether worktrees get what is detected in the main checkout. `None` until the person has said.
+    pub borrow: Option<bool>,
+    /// Git-ignored folders that worktrees get from the main checkout. `None` leaves it to `borrow`.
+    pub link: Option<Vec<RepoPath>>,
     /// Makes a new worktree ready to run.
     pub setup: Option<String>,
     /// As it is on disk. A landing goes by [`verify_command`].
@@ -189,6 +197,7 @@ struct SettingsFile {
     wake: Option<bool>,
     notify: Option<String>,
     shared: Option<SharedGlobs>,
+    borrow: Option<bool>,
     link: Option<Vec<LinkedFolder>>,
     setup: Option<String>,
     verify: Option<String>,
@@ -217,7 +226,7 @@ impl Settings {
             .map(|checkout| checkout.root.join(PROJECT_FILE))
             .find(|path| path.exists());
         let own = user_file(environment).map(|path| (path, FileOwner::Person));
-        let others = std::iter::once(connect_file(repo)).chain(in_project);
+        let others = [connect_file(repo), attach_file(repo)].into_iter().chain(in_project);
         for (path, owner) in own.into_iter().chain(others.map(|it| (it, FileOwner::Repository))) {
             if let Err(problem) = settings.overlay(&path, owner) {
                 settings.problems.push(problem);
@@ -257,8 +266,9 @@ impl Settings {
         }
         self.land = file.land.map(|it| it.0).or(self.land);
         if let Some(folders) = file.link {
-            self.link = folders.into_iter().map(|folder| folder.0).collect();
+            self.link = Some(folders.into_iter().map(|folder| folder.0).collect());
         }
+        self.borrow = file.borrow.or(self.borrow);
         self.setup = file.setup.or(self.setup.take()).filter(|command| is_command(command));
         self.verify = file.verify.or(self.verify.take());
         self.on_conflict = file.on_conflict.map_or(self.on_conflict, |it| it.0);
@@ -325,6 +335,11 @@ pub fn variables() -> impl Iterator<Item = &'static str> {
 /// What the person chose at `huddle connect`. It goes with the rest at `disconnect`.
 pub fn connect_file(repo: &Repo) -> PathBuf {
     repo.room_dir().join("connect/settings.toml")
+}
+
+/// What the person answered at their first `huddle attach`.
+pub fn attach_file(repo: &Repo) -> PathBuf {
+    repo.room_dir().join("attach.toml")
 }
 
 fn user_file(environment: &Environment) -> Option<PathBuf> {

@@ -1,5 +1,6 @@
 //! Worktrees: a checkout and a branch for one line of work.
 
+pub mod made_branch;
 pub mod ports;
 pub mod provision;
 

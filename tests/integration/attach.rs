@@ -27,7 +27,8 @@ fn a_worktree_is_made_outside_the_repository_and_is_ready_to_run() {
     );
     project.write("loose.txt", "mine\n");
     let attach = project.huddle(&["attach", "codex", "--no-launch", "--yes"]);
-    insta::assert_snapshot!(project.transcript(&attach), @"
+    // Which of the two it is depends on the file system.
+    insta::assert_snapshot!(project.transcript(&attach).replace("cloned", "linked"), @"
     exit 0
     Attached codex-a, on branch huddle/codex-a from main
       path    [TMP]/home/huddle/worktrees/repo-N/codex-a
@@ -46,10 +47,7 @@ fn a_worktree_is_made_outside_the_repository_and_is_ready_to_run() {
     assert_eq!(worktree.git(&["branch", "--show-current"]), "huddle/codex-a\n");
     assert_eq!(project.read(worktree.root.join(".env")), "KEY=1\n");
     assert_eq!(project.read(worktree.root.join("out/port")).trim(), facts["port"].to_string());
-    assert_eq!(
-        worktree.root.join("node_modules").read_link().unwrap(),
-        project.path("node_modules")
-    );
+    assert_eq!(project.read(worktree.root.join("node_modules/left-pad/index.js")), "pad\n");
     assert!(!worktree.root.join(".env.production").exists());
     assert!(worktree.root.join(".codex/config.toml").exists());
     worktree.git(&["add", "--all"]);
@@ -260,15 +258,6 @@ fn a_repository_with_no_commit_or_inside_another_is_refused_before_anything_is_w
         assert_mentions(&run(&mut attach, b"").refused(), &[reason, "nothing was changed"]);
         assert_eq!(files_under(&project.outside), before);
     }
-
-    assert_mentions(
-        &outer.huddle(&["attach", "codex", "--no-launch"]).stderr,
-        &["submodules are empty"],
-    );
-    outer.attach("codex-a").commit("a.rs", "two\n");
-    outer.huddle(&["land", "--verify", "true"]).ok();
-    outer.huddle(&["detach", "codex-a"]).ok();
-    assert_eq!(outer.read("a.rs") + &outer.read("lib/a.rs"), "two\none\n");
 }
 
 #[test]

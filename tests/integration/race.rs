@@ -122,11 +122,9 @@ fn a_kept_worktree_does_not_land_the_persons_uncommitted_work() {
     let land = ["land", "run-1-codex", "--yes", "--no-verify"];
     assert_mentions(&project.huddle(&land).refused(), &["does not land"]);
 
-    let detach = ["detach", "run-1-codex"];
-    let refusal = project.huddle(&detach).refused();
-    let removal = refusal.split('`').find_map(|part| part.strip_prefix("git ")).unwrap();
-    project.git(&removal.splitn(4, ' ').collect::<Vec<_>>());
-    project.huddle(&detach).ok();
+    let refusal = project.huddle(&["detach", "run-1-codex"]).refused();
+    assert_mentions(&refusal, &["`huddle detach run-1-codex --force`"]);
+    project.huddle(&["detach", "run-1-codex", "--force"]).ok();
 }
 
 #[test]

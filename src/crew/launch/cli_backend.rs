@@ -14,11 +14,13 @@ use crate::connect::attached;
 use crate::error::Result;
 use crate::landing::test_command;
 use crate::room::worktrees::Attached;
+use crate::settings::Environment;
 use crate::settings::WORKER_VARIABLE;
 use crate::sys::job::reaper::Reaper;
 use crate::sys::job::{FinishedJob, RunningJob, Streams};
 use crate::usage::LaunchOutcome;
 use crate::worktree::ports;
+use crate::worktree::provision::dependencies;
 use crate::{secrets, text};
 
 const SIGNED_OUT: &str =
@@ -75,6 +77,7 @@ impl CliBackend {
         command.args(attached::launch_arguments(request.repo, self.agent, checkout, &[])?);
         command.current_dir(&worktree.root).env("PWD", &worktree.root);
         command.env(ports::VARIABLE, worktree.port.to_string());
+        command.envs(dependencies::activation(checkout, &Environment::read()));
         let args = LaunchArgs {
             prompt: request.prompt,
             approvals: request.approvals,

@@ -82,8 +82,12 @@ impl<'a> Launcher<'a> {
             Workplace::Task(name) => (name, false),
             Workplace::Scratch(name) => (name, true),
         };
-        let options =
-            AttachOptions { name: Some(name), target: Some(crew.run.target.clone()), is_scratch };
+        let options = AttachOptions {
+            name: Some(name),
+            branch: None,
+            target: Some(crew.run.target.clone()),
+            is_scratch,
+        };
         let mut session = room.act_as(worker.session.id)?;
         let place = session.worktrees().attach(worker.agent, &options)?;
         if place.has_connected {

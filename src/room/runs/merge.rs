@@ -2,7 +2,7 @@
 
 use super::Runs;
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::{Branch, Checkout, RepoPath};
+use crate::git::{Branch, Checkout, Refill, RepoPath};
 use crate::room::worktrees::BranchState;
 use crate::sys::files;
 use crate::{contract, text};
@@ -35,6 +35,7 @@ impl<S> Runs<'_, S> {
     pub fn merge_target(&self, state: &BranchState, checkout: &Checkout) -> Result<Vec<RepoPath>> {
         if state.dirty.is_empty() && self.room.repo.operation_in(checkout).is_none() {
             checkout.merge_in(&self.room.require_tip(&state.worktree.target)?)?;
+            self.room.repo.nest(checkout).fill(Refill::Leave)?;
         }
         checkout.unresolved()
     }

@@ -11,6 +11,7 @@ use crate::room::ActiveSession;
 use crate::settings::Environment;
 use crate::sys::cancel::CancelToken;
 use crate::sys::job::{FinishedJob, Job};
+use crate::worktree::provision::dependencies;
 use crate::worktree::{self, Worktree, ports};
 
 /// What a scratch worktree has made of each file that it changed.
@@ -127,10 +128,12 @@ impl<S> Runs<'_, S> {
     ) -> Result<FinishedJob> {
         let own = worktree::at(&self.room.store, &checkout.root)?.map(|worktree| worktree.port);
         let port = own.map_or_else(|| ports::free(&self.room.store, &self.room.repo), Ok)?;
+        let mut variables = dependencies::activation(checkout, &self.room.environment);
+        variables.extend(test_command::variables(port));
         let job = Job {
             command,
             folder: &checkout.root,
-            variables: &test_command::variables(port),
+            variables: &variables,
             time_limit: self.room.settings.limits.command_time.duration(),
             lock: None,
         };

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::SessionViews;
 use super::view::View;
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::{PrivateCheckout, RepoPath};
+use crate::git::PrivateCheckout;
 use crate::landing::test_checkout::{self, TestCheckout};
 use crate::sys::files;
 use crate::sys::job::{FinishedJob, Job};
@@ -71,9 +71,7 @@ impl SessionViews<'_> {
             _ => None,
         };
         let settings = &self.room.settings;
-        let is_taken_care_of = |path: &RepoPath| {
-            settings.link.contains(path) || setup.is_some_and(provision::installs)
-        };
+        let is_taken_care_of = setup.is_some_and(provision::installs);
         provision::borrow_dependencies(&view.checkout, &kept.checkout, is_taken_care_of)?;
         let Some(command) = setup else { return Ok(None) };
         kept.set_up_once(command, &view.tree, || {

@@ -2,27 +2,16 @@
 
 use super::Worktrees;
 use super::attached::Attached;
+use super::branch_choice::{AttachOptions, BranchChoice};
 use crate::agents::Agent;
 use crate::connect::{self, attached};
 use crate::error::{Error, Result};
-use crate::git::{Branch, Checkout, Location, Repo, WorktreeStart};
-use crate::ids::{AgentName, WorktreeName};
-use crate::journal::FileStat;
+use crate::git::{BranchHome, Checkout, Location, Refill, Repo, WorktreeStart};
+use crate::ids::AgentName;
 use crate::room::ActiveSession;
 use crate::sys::files;
 use crate::sys::process::Process;
-use crate::text;
-use crate::worktree::{self, Worktree, ports, provision};
-
-/// How a worktree is made, if it is new.
-#[derive(Default)]
-pub struct AttachOptions {
-    /// By default, the next that is free.
-    pub name: Option<WorktreeName>,
-    /// By default, this checkout's branch.
-    pub target: Option<Branch>,
-    pub is_scratch: bool,
-}
+use crate::worktree::{self, Worktree, made_branch};
 
 /// Refuses a repository that cannot have worktrees. It writes nothing, not even the room.
 pub fn require_attachable(repo: &Repo) -> Result<()> {
@@ -51,48 +40,35 @@ impl Worktrees<'_, &ActiveSession<'_>> {
         // This plan is thrown away. It only finds a broken config before anything is created.
         attached::wire(repo, agent, &[])?;
 
-        let agent_name = AgentName::new(agent.id());
-        let name = options.name.clone().map_or_else(|| self.unused_name(&agent_name), Ok)?;
-        let known = worktree::named(&self.room.store, &name)?;
-        let is_known = known.is_some();
-        let mut worktree =
-            known.map_or_else(|| self.new_worktree(name, &agent_name, options), Ok)?;
-        worktree.require_intact(repo)?;
-        if repo.here().history().tip(&worktree.target)?.is_none() {
-            worktree.target = self.starting_branch()?;
-        }
-        let existing = worktree.checkout(repo);
-        let is_new = existing.is_none();
-        let checkout = existing.map_or_else(|| self.check_out(&worktree), Ok)?;
-        worktree.agent = agent_name;
+        let choice = self.choose(AgentName::new(agent.id()), options)?;
+        let is_new = choice.worktree.checkout(repo).is_none();
+        let checkout = self.check_out(&choice)?;
+        let BranchChoice { mut worktree, known, branch_home, .. } = choice;
         worktree.is_set_up &= !is_new;
-        self.room.store.write(|tx| {
-            if is_known {
-                worktree::update(tx, &worktree)
-            } else {
-                worktree::add(tx, &worktree, self.session.id)
+        // One with the default name is left from an earlier worktree.
+        let has_made_branch =
+            !matches!(branch_home, BranchHome::Local) || worktree.branch == worktree.name.branch();
+        room.store.write(|tx| {
+            match known {
+                Some(_) => worktree::update(tx, &worktree)?,
+                None => worktree::add(tx, &worktree, self.session.id)?,
             }
+            if is_new && has_made_branch { made_branch::record(tx, &worktree.name) } else { Ok(()) }
         })?;
 
+        let mut warnings = repo.nest(&checkout).fill(Refill::Leave)?;
         let mut provisioned = self.provision(&checkout)?;
-        self.room.store.write(|tx| {
-            provisioned.copied.iter().try_for_each(|path| {
-                provision::record(
-                    tx,
-                    &worktree.name,
-                    path,
-                    FileStat::of(&checkout.at(path.clone())),
-                )
-            })
-        })?;
-        let links = room.settings.link.iter().map(|path| checkout.at(path.clone()));
+        let links = self.shared_folders().into_iter().map(|folder| checkout.at(folder.path));
         let links: Vec<Location> = links.filter(|link| link.absolute().is_symlink()).collect();
         attached::wire(repo, agent, &links)?.plan.apply()?;
-        if is_new && checkout.root.join(".gitmodules").exists() && room.settings.setup.is_none() {
-            provisioned.warnings.push(Error::new("the worktree's submodules are empty").hint(
-                "to fill them, put `setup = \"git submodule update --init\"` in huddle.toml",
-            ));
+        if is_new {
+            // Only now, since it may need the dependencies.
+            warnings.extend(checkout.run_post_checkout_hook().err());
         }
+        if is_new || options.target.is_some() {
+            warnings.extend(self.target_warnings(&worktree, known.as_ref().map(|it| &it.target))?);
+        }
+        provisioned.warnings.extend(warnings);
         Ok(Attached { worktree, checkout, is_new, has_connected, provisioned })
     }
 }
@@ -103,65 +79,37 @@ impl<S> Worktrees<'_, S> {
         self.room.store.write(|tx| worktree::record_launch(tx, &worktree.name, process))
     }
 
-    fn unused_name(&self, agent: &AgentName) -> Result<WorktreeName> {
-        let history = self.room.repo.here().history();
-        for name in WorktreeName::defaults(agent) {
-            if worktree::named(&self.room.store, &name)?.is_none()
-                && history.tip(&name.branch())?.is_none()
-            {
-                return Ok(name);
+    /// Makes the branches and the checkout that are missing. If any of that fails, none is left.
+    fn check_out(&self, choice: &BranchChoice) -> Result<Checkout> {
+        let BranchChoice { worktree, branch_home, target_home, .. } = choice;
+        let Worktree { branch, target, root, .. } = worktree;
+        let (repo, history) = (&self.room.repo, self.room.repo.here().history());
+        let mut made = Vec::new();
+        let mut attempt = || {
+            if let BranchHome::OnlyOn(remote) = target_home {
+                history.track(target, remote)?;
+                made.push(target);
             }
-        }
-        Err(Error::new("every default name is taken").hint("give one with `--name`"))
-    }
-
-    fn new_worktree(
-        &self,
-        name: WorktreeName,
-        agent: &AgentName,
-        options: &AttachOptions,
-    ) -> Result<Worktree> {
-        Ok(Worktree {
-            root: worktree::folder(&self.room.repo, &self.room.environment)?.join(name.as_str()),
-            branch: name.branch(),
-            is_detached: false,
-            found_as: None,
-            name,
-            agent: agent.clone(),
-            target: options.target.clone().map_or_else(|| self.starting_branch(), Ok)?,
-            is_scratch: options.is_scratch,
-            port: ports::free(&self.room.store, &self.room.repo)?,
-            is_set_up: false,
-            made_at: self.room.now(),
-        })
-    }
-
-    /// The branch that new work starts from and lands on. Inside an attached worktree, that is its
-    /// target and not its own branch.
-    pub fn starting_branch(&self) -> Result<Branch> {
-        if let Some(sibling) = self.attached_at(self.room.repo.here())? {
-            return Ok(sibling.target);
-        }
-        self.room.repo.here().branch()?.ok_or_else(|| {
-            Error::new("HEAD is detached, so the work would have no branch to land on")
-                .detail("nothing was changed")
-                .hint("switch to a branch first")
-        })
-    }
-
-    /// Creates the checkout, on the branch of an earlier worktree of this name if that still
-    /// exists.
-    fn check_out(&self, worktree: &Worktree) -> Result<Checkout> {
-        let (history, branch) = (self.room.repo.here().history(), worktree.branch.clone());
-        let made = if history.tip(&branch)?.is_some() {
-            self.room.repo.add_worktree(&worktree.root, WorktreeStart::Existing(&branch))
-        } else {
-            let start = self.room.require_tip(&worktree.target)?;
-            self.room.repo.add_worktree(&worktree.root, WorktreeStart::NewBranch(&branch, &start))
+            if let Some(existing) = worktree.checkout(repo) {
+                return Ok(existing);
+            }
+            match branch_home {
+                BranchHome::Local => return repo.add_worktree(root, WorktreeStart::Branch(branch)),
+                BranchHome::OnlyOn(remote) => history.track(branch, remote)?,
+                BranchHome::Nowhere => {
+                    history.start_branch(branch, &self.room.require_tip(target)?)?;
+                }
+            }
+            made.push(branch);
+            repo.add_worktree(root, WorktreeStart::Branch(branch))
         };
-        made.map_err(|error| {
-            let place = text::plain(&worktree.root.to_string_lossy());
-            error.hint(format!("fix what git reports about `{place}`, or give another `--name`"))
+        attempt().or_else(|error| {
+            for branch in made {
+                history.delete_with_settings(branch, &self.room.require_tip(branch)?)?;
+            }
+            Err(error
+                .detail("no worktree or branch was made")
+                .hint("fix what git reports, or give another `--name` or `--branch`"))
         })
     }
 }

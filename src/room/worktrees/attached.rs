@@ -16,6 +16,11 @@ pub struct Attached {
 #[derive(Default)]
 pub struct Provisioned {
     pub copied: Vec<RepoPath>,
+    /// Shared folders, and dependencies whose files are links.
     pub linked: Vec<RepoPath>,
+    /// Dependencies whose files are copy-on-write clones.
+    pub cloned: Vec<RepoPath>,
+    /// The files that git's hooks need.
+    pub hooks: Vec<RepoPath>,
     pub warnings: Vec<Error>,
 }

@@ -11,6 +11,7 @@ use crate::git::{Branch, Change};
 use crate::landing::{self, CommitMessage, LandingStage, TargetMove};
 use crate::room::ActiveSession;
 use crate::worktree::Worktree;
+use crate::worktree::provision::dependencies::explain_if_missing;
 
 /// How often a merge is tested again because its target has moved meanwhile.
 const MAX_ATTEMPTS: usize = 5;
@@ -27,8 +28,11 @@ impl Worktrees<'_, &ActiveSession<'_>> {
         let changes: Vec<&Change> = state.dirty.iter().collect();
         let summary = summary.map(|words| CommitMessage::of(&words).whole());
         let message = message.or(summary.as_deref()).unwrap_or(&fallback);
+        self.make_ready(checkout)?;
         checkout.commit(&changes, message).map_err(|error| {
-            error.detail("nothing was committed").hint("fix what git reports and land again")
+            explain_if_missing(error, None)
+                .detail("nothing was committed")
+                .hint("fix what git reports and land again")
         })
     }
 
@@ -59,6 +63,7 @@ impl Worktrees<'_, &ActiveSession<'_>> {
             None => worktree.clone(),
         };
         let target = &against.target;
+        self.secure_submodules(request)?;
         for _ in 0..MAX_ATTEMPTS {
             let candidate = self.candidate(worktree, route)?;
             if candidate.commits.is_empty() {
@@ -99,6 +104,7 @@ impl Worktrees<'_, &ActiveSession<'_>> {
             }
             queued.landing.tip = Some(candidate.tip);
             if self.move_target(queued, &target_move)? {
+                self.follow_submodules(request, &target_move);
                 return Ok(Some(landed));
             }
             (request.on_progress)(LandProgress::TargetMoved);

@@ -2,13 +2,14 @@
 
 use super::Worktrees;
 use super::land_request::{PullRequestRoute, Verify};
+use super::land_submodules::require_committable;
 use super::status::BranchState;
 use crate::connect::attached::WiredFiles;
 use crate::error::{Error, Result};
 use crate::git::{RepoPath, TreeId};
 use crate::landing::{TargetMove, test_command};
 use crate::room::ActiveSession;
-use crate::worktree::{Worktree, provision};
+use crate::worktree::Worktree;
 
 impl Worktrees<'_, &ActiveSession<'_>> {
     /// Makes the checks early, so that the person is not asked questions about a landing that will
@@ -50,19 +51,7 @@ impl Worktrees<'_, &ActiveSession<'_>> {
                     .hint(format!("bring its work onto that branch, and `git switch {branch}`")));
             }
         }
-        if let Some(nested) =
-            dirty.iter().find(|change| change.file.absolute().join(".git").exists())
-        {
-            let path = &nested.file.path;
-            let own = Error::new(format!(
-                "`{path}` is a git repository of its own, and cannot be committed"
-            ));
-            return Err(if nested.is_new {
-                own.hint("delete its `.git`, or move it out, or ignore it")
-            } else {
-                moves_a_submodule(path)
-            });
-        }
+        require_committable(dirty)?;
         // A project's first tests may be among the uncommitted files.
         if dirty.iter().any(|change| change.is_new && test_command::is_sign(&change.file.path)) {
             return Ok(());
@@ -88,8 +77,8 @@ impl Worktrees<'_, &ActiveSession<'_>> {
 }
 
 impl<S> Worktrees<'_, S> {
-    /// The files that a landing changes. Refuses a change to a submodule, and any file that Huddle
-    /// put in the worktree.
+    /// The files that a landing changes. Refuses a repository that is no submodule, and any file that
+    /// Huddle put in the worktree.
     pub(super) fn check_content(
         &self,
         target_move: &TargetMove,
@@ -99,11 +88,11 @@ impl<S> Worktrees<'_, S> {
         let (history, wired) =
             (self.room.repo.here().history(), WiredFiles::load(&self.room.repo)?);
         let differences = history.differences(&target_move.from, &target_move.to)?;
-        let copies = provision::included(&self.room.repo.leading_checkout())?;
+        let copies = self.files_to_copy()?;
         for difference in &differences {
             let path = &difference.path;
             if difference.is_submodule {
-                return Err(moves_a_submodule(path));
+                self.require_described(path, &target_move.to)?;
             }
             let is_provided = difference.is_added
                 && (copies.iter().any(|copy| copy.path == *path)
@@ -120,10 +109,4 @@ impl<S> Worktrees<'_, S> {
         }
         Ok(differences.into_iter().map(|difference| difference.path).collect())
     }
-}
-
-fn moves_a_submodule(path: &RepoPath) -> Error {
-    Error::new(format!("the work changes the submodule `{path}`"))
-        .detail("its commits may be only in this worktree; nothing was landed")
-        .hint("push the submodule, and merge this branch with git")
 }

@@ -190,7 +190,9 @@ fn unlanded_files(checkout: &Checkout, target_move: &TargetMove) -> Result<BTree
 
 /// The uncommitted files, ignored ones too, that a move would write over.
 fn overwritten_files(checkout: &Checkout, target_move: &TargetMove) -> Result<BTreeSet<RepoPath>> {
-    let differences = checkout.history().differences(&target_move.from, &target_move.to)?;
+    let mut differences = checkout.history().differences(&target_move.from, &target_move.to)?;
+    // A move writes nothing inside a submodule.
+    differences.retain(|difference| difference.is_added || !difference.is_submodule);
     let mut paths = checkout.dirty(differences.iter().map(|difference| &difference.path))?;
     // A folder at that path may be one that the move replaces with a file. Git checks that case
     // itself.

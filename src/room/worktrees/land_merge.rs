@@ -136,7 +136,7 @@ impl<S> Worktrees<'_, S> {
                 format!("{first}\n\n{list}").trim_end().to_owned() + "\n"
             }
         };
-        let checkout = request.worktree.checkout(repo).unwrap_or_else(|| repo.here().clone());
+        let checkout = self.place_for_hooks(request.worktree)?;
         let message = checkout.check_message(&message).map_err(|refusal| {
             let subject = text::in_quotes(message.lines().next().unwrap_or_default());
             let error = Error::new(format!("the `commit-msg` hook has refused {subject}"));

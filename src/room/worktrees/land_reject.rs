@@ -11,6 +11,7 @@ use crate::notes::{self, NewNote, Pin, inbox};
 use crate::room::ActiveSession;
 use crate::sys::job::FinishedJob;
 use crate::worktree::Worktree;
+use crate::worktree::provision::dependencies::explain_if_missing;
 use crate::{notices, secrets, text};
 
 impl Worktrees<'_, &ActiveSession<'_>> {
@@ -54,6 +55,7 @@ impl Worktrees<'_, &ActiveSession<'_>> {
             Error::new(format!("{name} did not land: {problem}")).kind(ErrorKind::Rejected);
         if let LandingFailure::Failed { finished, .. } = failure {
             error = error.detail(text::quoted_end(&secrets::scrub(&finished.output)));
+            error = explain_if_missing(error, Some(finished));
             if finished.status.is_none() {
                 let variable = self.room.settings.limits.command_time.variable;
                 error = error.detail(format!("`--timeout` or {variable} gives it longer"));

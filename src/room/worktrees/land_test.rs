@@ -3,16 +3,20 @@
 use std::time::Duration;
 
 use super::Worktrees;
+use super::attached::Provisioned;
 use super::land_merge::Candidate;
 use super::land_queue::QueuePlace;
 use super::land_reject::{LandingFailure, list_paths};
 use super::land_request::{LandProgress, LandRequest, Verify};
+use super::provision::replicate;
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::CommitId;
+use crate::git::{CommitId, Location, Refill};
 use crate::landing::LandingStage;
-use crate::landing::test_checkout::TestCheckout;
+use crate::landing::test_checkout::{self, TestCheckout};
 use crate::landing::test_command::{self, TestCommand, TestCommandSource};
+use crate::sys::files;
 use crate::sys::job::Job;
+use crate::worktree::provision::dependencies;
 use crate::worktree::{self, Worktree, ports};
 
 impl<S> Worktrees<'_, S> {
@@ -60,13 +64,17 @@ impl<S> Worktrees<'_, S> {
         self.set_stage(&mut queued.landing, LandingStage::Testing)?;
         let tell = request.on_progress;
         let test_checkout = TestCheckout::at(&self.room.repo, &self.room.environment, commit)?;
-        self.provision_afresh(&test_checkout)?;
+        let warnings = self.prepare_test_checkout(&test_checkout, request.worktree, commit)?;
+        warnings.into_iter().map(LandProgress::Warning).for_each(tell);
         let port = ports::free(&self.room.store, &self.room.repo)?;
         let run = |command: &str| -> Result<Result<Duration, LandingFailure>> {
+            let mut variables =
+                dependencies::activation(&test_checkout.checkout, &self.room.environment);
+            variables.extend(test_command::variables(port));
             let job = Job {
                 command,
                 folder: &test_checkout.checkout.root,
-                variables: &test_command::variables(port),
+                variables: &variables,
                 time_limit: request.time_limit,
                 lock: Some(queued.lock.share()?),
             };
@@ -110,5 +118,39 @@ impl<S> Worktrees<'_, S> {
             ));
         }
         Ok(outcome.map(|took| (tests, took)))
+    }
+
+    /// Gives it submodules, copies, links, dependencies and hooks. Gives the warnings.
+    fn prepare_test_checkout(
+        &self,
+        kept: &TestCheckout,
+        worktree: &Worktree,
+        commit: &CommitId,
+    ) -> Result<Vec<Error>> {
+        let warnings = self.room.repo.nest(&kept.checkout).fill(Refill::Overwrite)?;
+        let mut provisioned = Provisioned { warnings, ..Provisioned::default() };
+        let originals = self.dependencies_for(worktree, commit)?;
+        kept.forget_other_dependencies(&originals)?;
+        replicate(&originals, &kept.checkout, &mut provisioned)?;
+        self.provision_afresh(kept)?;
+        self.provide_hooks(&kept.checkout)?;
+        Ok(provisioned.warnings)
+    }
+
+    /// The main checkout's. But a branch that changes the dependencies has installed them in its own
+    /// worktree, which also stands in for whatever the main checkout lacks.
+    fn dependencies_for(&self, worktree: &Worktree, commit: &CommitId) -> Result<Vec<Location>> {
+        let main = self.dependencies_of(&self.room.repo.leading_checkout())?;
+        let Some(checkout) = worktree.checkout(&self.room.repo) else { return Ok(main) };
+        let mut own = self.dependencies_of(&checkout)?;
+        own.retain(|folder| files::is_folder(&folder.absolute()));
+        let base = self.room.require_tip(&worktree.target)?;
+        let changed = checkout.history().differences(&base, commit)?;
+        let changed: Vec<_> = changed.into_iter().map(|difference| difference.path).collect();
+        let prefers_own = test_checkout::changes_dependencies(&checkout, &changed);
+        let mut all = if prefers_own { [own, main] } else { [main, own] }.concat();
+        all.sort_by(|one, other| one.path.cmp(&other.path));
+        all.dedup_by(|later, first| later.path == first.path);
+        Ok(all)
     }
 }

@@ -2,6 +2,8 @@
 
 mod attach;
 mod attached;
+mod borrowing;
+mod branch_choice;
 mod detach;
 mod land;
 mod land_checks;
@@ -12,19 +14,24 @@ mod land_order;
 mod land_queue;
 mod land_reject;
 mod land_request;
+mod land_submodules;
 mod land_test;
 mod lookup;
 mod provision;
 mod pull_request;
+mod rescue;
 mod status;
 mod wire;
 
 use std::time::Duration;
 
-pub use self::attach::{AttachOptions, require_attachable};
-pub use self::attached::Attached;
+pub use self::attach::require_attachable;
+pub use self::attached::{Attached, Provisioned};
+pub use self::borrowing::Borrowable;
+pub use self::branch_choice::AttachOptions;
 pub use self::land_request::{LandProgress, LandRequest, Landed, Verify};
 pub use self::pull_request::PullRequest;
+pub use self::rescue::SavedWork;
 pub use self::status::BranchState;
 use super::Room;
 use crate::error::Result;

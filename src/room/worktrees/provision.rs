@@ -1,15 +1,18 @@
-//! Makes a worktree ready to run: copies, links and the `setup` command.
+//! Makes a worktree ready to run: dependencies, copies, links, hooks and the `setup` command.
 
 use super::Worktrees;
 use super::attached::{Attached, Provisioned};
 use crate::connect::attached::WiredFiles;
 use crate::error::{Error, Result};
-use crate::git::Checkout;
+use crate::git::{Checkout, Location, RepoPath};
+use crate::journal::FileStat;
 use crate::landing::test_checkout::TestCheckout;
 use crate::sys::cancel::CancelToken;
 use crate::sys::files;
 use crate::sys::job::{FinishedJob, Job};
-use crate::worktree::{self, Worktree, ports, provision};
+use crate::worktree::provision::replica::Replicator;
+use crate::worktree::provision::{self, dependencies, hooks};
+use crate::worktree::{self, Worktree, ports};
 
 /// The `setup` command, for a worktree in which it has yet to succeed.
 pub struct PendingSetup<'a> {
@@ -50,10 +53,12 @@ impl<'a, S> Worktrees<'a, S> {
     ) -> Result<FinishedJob> {
         self.trust_setup(command)?;
         let before = provision::ignored_files(checkout)?;
+        let mut variables = dependencies::activation(checkout, &self.room.environment);
+        variables.push((ports::VARIABLE, worktree.port.to_string()));
         let job = Job {
             command,
             folder: &checkout.root,
-            variables: &[(ports::VARIABLE, worktree.port.to_string())],
+            variables: &variables,
             time_limit: self.room.settings.limits.command_time.duration(),
             lock: None,
         };
@@ -82,32 +87,114 @@ impl<'a, S> Worktrees<'a, S> {
         }
         self.unlink(checkout)?;
         let outcome = run();
-        self.provision(checkout).and(outcome)
+        self.link_shared_folders(checkout, &mut Provisioned::default()).and(outcome)
     }
 
-    pub(super) fn unlink(&self, checkout: &Checkout) -> Result<()> {
-        for place in self.room.settings.link.iter().map(|path| checkout.at(path.clone())) {
-            if files::resolve_entry(&place.absolute()) == place.absolute() && !place.is_tracked()? {
+    fn unlink(&self, checkout: &Checkout) -> Result<()> {
+        for place in self.shared_folders().into_iter().map(|folder| checkout.at(folder.path)) {
+            // What a tool has installed there may be mostly links, too.
+            let is_installed = dependencies::are_in(&place) && !place.absolute().is_symlink();
+            if files::resolve_entry(&place.absolute()) == place.absolute()
+                && !is_installed
+                && !place.is_tracked()?
+            {
                 provision::unlink(&place)?;
             }
         }
         Ok(())
     }
 
-    /// For a checkout that has been used before, since the originals may have changed.
+    /// The copies and links of a checkout that has been used before, since the originals may have
+    /// changed.
     pub(in crate::room) fn provision_afresh(&self, kept: &TestCheckout) -> Result<()> {
-        for file in provision::included(&self.room.repo.leading_checkout())? {
-            kept.forget(&file.path)?;
+        let (checkout, copies) = (&kept.checkout, self.files_to_copy()?);
+        copies.iter().try_for_each(|file| kept.forget(&file.path))?;
+        self.unlink(checkout)?;
+        let source = self.room.repo.leading_checkout();
+        for path in self.room.settings.link.iter().flatten() {
+            provision::cut_link_to(&source.at(path.clone()), checkout)?;
         }
-        self.unlink(&kept.checkout)?;
-        self.provision(&kept.checkout).map(drop)
+        self.link_shared_folders(checkout, &mut Provisioned::default())?;
+        self.copy_files(copies, checkout).map(drop)
     }
 
-    /// Brings the main checkout's included files and linked folders into another.
+    /// Gives an attached worktree all that it lacks of what the main checkout has for it.
     pub(super) fn provision(&self, checkout: &Checkout) -> Result<Provisioned> {
-        let (source, mut provisioned) = (self.room.repo.leading_checkout(), Provisioned::default());
+        let mut provisioned = Provisioned::default();
         // Links first, so that nothing is copied into their place.
-        for path in &self.room.settings.link {
+        self.link_shared_folders(checkout, &mut provisioned)?;
+        let folders = self.dependencies_of(&self.room.repo.leading_checkout())?;
+        for folder in &folders {
+            provision::cut_link_to(folder, checkout)?;
+        }
+        self.supply(checkout, &folders, provisioned)
+    }
+
+    /// Gives any checkout, whoever made it, the dependencies, copies and hooks that it lacks. It
+    /// replaces nothing.
+    pub(super) fn make_ready(&self, checkout: &Checkout) -> Result<Provisioned> {
+        let folders = self.dependencies_of(&self.room.repo.leading_checkout())?;
+        self.supply(checkout, &folders, Provisioned::default())
+    }
+
+    /// The worktree, with all that git's hooks need there, or else this checkout.
+    pub(super) fn place_for_hooks(&self, worktree: &Worktree) -> Result<Checkout> {
+        let repo = &self.room.repo;
+        let Some(checkout) = worktree.checkout(repo) else { return Ok(repo.here().clone()) };
+        self.make_ready(&checkout).map(|_| checkout)
+    }
+
+    fn supply(
+        &self,
+        checkout: &Checkout,
+        folders: &[Location],
+        mut provisioned: Provisioned,
+    ) -> Result<Provisioned> {
+        replicate(folders, checkout, &mut provisioned)?;
+        let mut copies = self.files_to_copy()?;
+        // On a branch that does not ignore them, secrets would be committed by mistake.
+        let ignored = checkout.ignored(copies.iter().map(|file| &file.path))?;
+        copies.retain(|file| !provision::is_env_file(file) || ignored.contains(&file.path));
+        provisioned.copied = self.copy_files(copies, checkout)?;
+        self.record_given(checkout, &provisioned.copied)?;
+        let Provisioned { hooks, warnings, .. } = self.provide_hooks(checkout)?;
+        provisioned.warnings.extend(warnings);
+        Ok(Provisioned { hooks, ..provisioned })
+    }
+
+    /// Makes git's hooks run in any checkout as they do in the main one, whatever the settings say.
+    pub(super) fn provide_hooks(&self, checkout: &Checkout) -> Result<Provisioned> {
+        let (source, mut provisioned) = (self.room.repo.leading_checkout(), Provisioned::default());
+        let folder = checkout.hooks_folder()?;
+        let was_missing = !folder.exists();
+        let mut needed = hooks::needed(&source)?;
+        // Secrets go only where the person has let them.
+        needed.retain(|file| !provision::is_env_file(file));
+        let copied = self.copy_files(needed, checkout)?;
+        let is_in_sight = checkout.ignored(&copied)?.len() < copied.len();
+        if was_missing && is_in_sight && files::is_folder(&folder) {
+            files::replace(&folder.join(".gitignore"), b"*\n")?;
+            let marker = checkout.locate(&folder.join(".gitignore"));
+            self.record_given(checkout, marker.map(|file| file.path).as_slice())?;
+        }
+        self.record_given(checkout, &copied)?;
+        if !folder.exists() && source.has_commit_hooks()? {
+            provisioned.warnings.push(
+                Error::new(format!("git will run no hooks in `{}`", checkout.root.display()))
+                    .detail(format!("it looks for them in `{}`", folder.display()))
+                    .hint("set `core.hooksPath` to an absolute path"),
+            );
+        }
+        Ok(Provisioned { hooks: copied, ..provisioned })
+    }
+
+    fn link_shared_folders(
+        &self,
+        checkout: &Checkout,
+        provisioned: &mut Provisioned,
+    ) -> Result<()> {
+        let (source, shared) = (self.room.repo.leading_checkout(), self.shared_folders());
+        for path in self.room.settings.link.iter().flatten() {
             let folder = source.at(path.clone());
             if !folder.absolute().exists() || folder.is_tracked()? {
                 let reason = if folder.absolute().exists() {
@@ -119,21 +206,60 @@ impl<'a, S> Worktrees<'a, S> {
                     Error::new(format!("`{path}` was not linked: {reason}"))
                         .hint("`link` is for git-ignored folders, such as installed dependencies"),
                 );
-            } else if provision::link(&folder, checkout)? {
+            } else if shared.contains(&folder) && provision::link(&folder, checkout)? {
                 provisioned.linked.push(path.clone());
             }
         }
-        let wired = WiredFiles::load(&self.room.repo)?;
-        for file in provision::included(&source)? {
+        Ok(())
+    }
+
+    /// Copies those that are missing, without Huddle's wiring, and gives their paths.
+    fn copy_files(
+        &self,
+        originals: impl IntoIterator<Item = Location>,
+        checkout: &Checkout,
+    ) -> Result<Vec<RepoPath>> {
+        let (wired, mut copied) = (WiredFiles::load(&self.room.repo)?, Vec::new());
+        for file in originals {
             let user_content = wired.user_content(&file);
             if user_content.as_deref() != Some("") && provision::copy(&file, checkout)? {
-                let copy = checkout.at(file.path.clone()).absolute();
+                let copy = checkout.absolute(&file.path);
                 user_content
                     .map(|text| files::replace_private(&copy, text.as_bytes()))
                     .transpose()?;
-                provisioned.copied.push(file.path);
+                copied.push(file.path);
             }
         }
-        Ok(provisioned)
+        Ok(copied)
     }
+
+    /// So that `land` does not commit them, and `detach` does not take them for work.
+    fn record_given(&self, checkout: &Checkout, paths: &[RepoPath]) -> Result<()> {
+        let worktree = worktree::at(&self.room.store, &checkout.root)?;
+        let Some(Worktree { name, .. }) = worktree.filter(|_| !paths.is_empty()) else {
+            return Ok(());
+        };
+        let stat = |path: &RepoPath| FileStat::of(&checkout.at(path.clone()));
+        self.room.store.write(|tx| {
+            paths.iter().try_for_each(|path| provision::record(tx, &name, path, stat(path)))
+        })
+    }
+}
+
+/// Gives a checkout a replica of each folder that it lacks, and whose package it has.
+pub(super) fn replicate(
+    folders: &[Location],
+    checkout: &Checkout,
+    provisioned: &mut Provisioned,
+) -> Result<()> {
+    let mut replicator = Replicator::new(checkout);
+    for folder in folders.iter().filter(|it| checkout.absolute(&it.path.parent()).is_dir()) {
+        let Some(place) = provision::vacant(checkout, &folder.path)? else { continue };
+        match replicator.replicate(folder, &place) {
+            Ok(()) if replicator.has_cloned() => provisioned.cloned.push(folder.path.clone()),
+            Ok(()) => provisioned.linked.push(folder.path.clone()),
+            Err(error) => provisioned.warnings.push(error),
+        }
+    }
+    Ok(())
 }

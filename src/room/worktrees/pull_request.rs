@@ -69,7 +69,7 @@ impl<S> Worktrees<'_, S> {
         PullRequestRoute { head, .. }: &PullRequestRoute,
     ) -> Result<()> {
         let repo = &self.room.repo;
-        let checkout = request.worktree.checkout(repo).unwrap_or_else(|| repo.here().clone());
+        let checkout = self.place_for_hooks(request.worktree)?;
         let (history, moves) = (checkout.history(), repo.head_moves(&checkout.id));
         let replaced = history.last_known(head)?.filter(|pushed| {
             moves.iter().any(|it| it.to == *pushed)

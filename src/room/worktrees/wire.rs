@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use super::{LOCK, Worktrees};
-use crate::connect::attached;
+use crate::connect::{self, attached};
 use crate::error::Result;
+use crate::git::Checkout;
 use crate::sys::lock::Lock;
 use crate::worktree;
 
@@ -20,8 +21,8 @@ impl<S> Worktrees<'_, S> {
                 && let Some(_lock) = Lock::try_acquire(&repo.room_dir(), LOCK, Duration::ZERO)?
             {
                 for worktree in unwired {
-                    let wired = worktree.checkout(repo).map(|it| attached::wire_found(repo, &it));
-                    if wired.is_some_and(|it| it.is_ok()) {
+                    let Some(checkout) = worktree.checkout(repo) else { continue };
+                    if self.wire(&checkout).is_ok() {
                         store.write(|tx| worktree::mark_wired(tx, &worktree.name))?;
                     }
                 }
@@ -29,5 +30,14 @@ impl<S> Worktrees<'_, S> {
             Ok(())
         };
         drop(wire());
+    }
+
+    /// Where nothing is connected, Huddle has no leave to add any file.
+    fn wire(&self, checkout: &Checkout) -> Result<()> {
+        if !connect::connected(&self.room.repo)?.is_empty() {
+            attached::wire_found(&self.room.repo, checkout)?;
+            self.provide_hooks(checkout)?;
+        }
+        Ok(())
     }
 }

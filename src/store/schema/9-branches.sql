@@ -8,3 +8,6 @@ ALTER TABLE worktrees ADD COLUMN is_wired INTEGER NOT NULL DEFAULT 1;
 ALTER TABLE worktrees ADD COLUMN landed_tip TEXT;
 ALTER TABLE worktrees ADD COLUMN landed_as TEXT;
 ALTER TABLE landings ADD COLUMN tip TEXT; -- From `moving` on: the branch's commit that lands
+-- Only a branch that Huddle made is deleted with its worktree, as all were before.
+ALTER TABLE worktrees ADD COLUMN has_made_branch INTEGER NOT NULL DEFAULT 0;
+UPDATE worktrees SET has_made_branch = 1;

@@ -1,5 +1,9 @@
-//! What a checkout needs in order to run and git does not bring: copies of ignored files, and
-//! links to ignored folders.
+//! What a checkout needs in order to run and git does not bring: installed dependencies, copies
+//! of ignored files, links to ignored folders, and generated hooks.
+
+pub mod dependencies;
+pub mod hooks;
+pub mod replica;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -7,7 +11,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::params;
 
 use crate::error::{Error, Result};
-use crate::git::{Checkout, Location, RepoPath};
+use crate::git::{Checkout, Location, Repo, RepoPath};
 use crate::ids::WorktreeName;
 use crate::journal::FileStat;
 use crate::store::{Db, Tx};
@@ -15,6 +19,8 @@ use crate::sys::files;
 use crate::sys::path_text;
 
 pub const INCLUDE_FILE: &str = ".worktreeinclude";
+
+const LIST_IGNORED: &[&str] = &["--others", "--ignored", "--exclude-standard", "--directory"];
 
 /// How far down a workspace's packages are: `node_modules/@scope/name`.
 const WORKSPACE_DEPTH: usize = 2;
@@ -33,26 +39,16 @@ const CACHES: &[&str] = &[
     ".svelte-kit",
 ];
 
-/// Where package managers install a project's dependencies.
-const DEPENDENCIES: &[&str] = &["node_modules", ".venv", "venv", "vendor", ".bundle", "Pods"];
-
-/// Gives `checkout` the git-ignored dependencies and dotfiles that `source` has now, but for the
-/// folders that `are_provided` otherwise. It is for a checkout in which nobody works.
+/// Gives `checkout` the git-ignored dependencies and dotfiles that `source` has now, or only the
+/// dotfiles if its own `are_installed`. It is for a checkout in which nobody works.
 pub fn borrow_dependencies(
     source: &Checkout,
     checkout: &Checkout,
-    are_provided: impl Fn(&RepoPath) -> bool,
+    are_installed: bool,
 ) -> Result<()> {
-    let ignored = source.at(RepoPath::default()).list(&[
-        "--others",
-        "--ignored",
-        "--exclude-standard",
-        "--directory",
-    ])?;
-    for (entry, is_folder) in ignored {
+    for (entry, is_folder) in source.at(RepoPath::default()).list(LIST_IGNORED)? {
         let (name, place) = (entry.path.file_name(), checkout.absolute(&entry.path));
-        let is_dependencies =
-            entry.absolute().is_dir() && DEPENDENCIES.contains(&name) && !are_provided(&entry.path);
+        let is_dependencies = dependencies::are_in(&entry) && !are_installed;
         if !(is_dependencies || !is_folder && name.starts_with('.'))
             || files::resolve_entry(&place) != place
         {
@@ -79,6 +75,24 @@ pub fn borrow_dependencies(
         }
     }
     Ok(())
+}
+
+/// What git ignores in a checkout and in its submodules, without looking into an ignored folder.
+pub fn ignored_entries(checkout: &Checkout) -> Result<Vec<Location>> {
+    let submodules = Repo::at(&checkout.root).map(|repo| repo.nest(checkout).filled());
+    let submodules = submodules.transpose()?.into_iter().flatten().map(|nest| nest.path);
+    let mut entries = Vec::new();
+    for root in std::iter::once(RepoPath::default()).chain(submodules) {
+        entries.extend(checkout.at(root).list(LIST_IGNORED)?.into_iter().map(|(entry, _)| entry));
+    }
+    Ok(entries)
+}
+
+/// Whether a file holds a project's local variables, as `.env` and `.env.local` do.
+pub fn is_env_file(file: &Location) -> bool {
+    let name = file.path.file_name();
+    (matches!(name, ".env" | ".envrc" | ".dev.vars") || name.starts_with(".env."))
+        && file.absolute().is_file()
 }
 
 /// The git-ignored files of `source` that its `.worktreeinclude` matches.
@@ -112,7 +126,7 @@ pub fn copy(file: &Location, checkout: &Checkout) -> Result<bool> {
     Ok(true)
 }
 
-/// Links a folder to the same place in `checkout`, unless something is there. Says if it did.
+/// Shares a folder with `checkout` through a link at the same place, unless something is there. Says if it did.
 pub fn link(folder: &Location, checkout: &Checkout) -> Result<bool> {
     let Some(place) = vacant(checkout, &folder.path)? else { return Ok(false) };
     mirror(&folder.absolute(), &place, &way_back(folder, checkout), WORKSPACE_DEPTH)?;
@@ -187,6 +201,21 @@ pub fn unlink(place: &Location) -> Result<()> {
     Ok(())
 }
 
+/// Takes away the links by which `checkout` uses this very folder, as earlier versions made them for
+/// dependencies. An install would write through those.
+pub fn cut_link_to(folder: &Location, checkout: &Checkout) -> Result<()> {
+    let (place, original) = (checkout.at(folder.path.clone()), files::resolve(&folder.absolute()));
+    let own = place.absolute();
+    let entries = std::fs::read_dir(&own).into_iter().flatten().flatten().map(|entry| entry.path());
+    let leads_there =
+        |link: PathBuf| link.is_symlink() && files::resolve(&link).starts_with(&original);
+    let is_own = files::resolve_entry(&own) == own && *checkout != folder.checkout;
+    if is_own && std::iter::once(own).chain(entries).any(leads_there) {
+        unlink(&place)?;
+    }
+    Ok(())
+}
+
 /// Whether a command looks as if it installs dependencies, which through a link would empty and
 /// refill the main checkout's.
 pub fn installs(command: &str) -> bool {
@@ -195,7 +224,7 @@ pub fn installs(command: &str) -> bool {
 }
 
 /// The place for `path` with its folders made, if it is free and no link leads it elsewhere.
-fn vacant(checkout: &Checkout, path: &RepoPath) -> Result<Option<PathBuf>> {
+pub fn vacant(checkout: &Checkout, path: &RepoPath) -> Result<Option<PathBuf>> {
     let place = checkout.at(path.clone()).absolute();
     if place.symlink_metadata().is_ok() || files::resolve(&place) != place {
         return Ok(None);
@@ -206,9 +235,7 @@ fn vacant(checkout: &Checkout, path: &RepoPath) -> Result<Option<PathBuf>> {
 
 /// The checkout's git-ignored files, outside caches. A link holds nothing, so it is left out.
 pub fn ignored_files(checkout: &Checkout) -> Result<HashMap<RepoPath, FileStat>> {
-    let root = checkout.at(RepoPath::default());
-    let listed = root.list(&["--others", "--ignored", "--exclude-standard", "--directory"])?;
-    let mut pending: Vec<Location> = listed.into_iter().map(|(entry, _)| entry).collect();
+    let mut pending = ignored_entries(checkout)?;
     let mut found = HashMap::new();
     while let Some(entry) = pending.pop() {
         let path = entry.absolute();
@@ -229,7 +256,8 @@ pub fn cache_around(file: &Location) -> Option<RepoPath> {
 }
 
 fn is_cache(folder: &Location) -> bool {
-    CACHES.contains(&folder.path.file_name()) || folder.absolute().join("CACHEDIR.TAG").exists()
+    CACHES.contains(&folder.path.file_name())
+        || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|sign| folder.absolute().join(sign).exists())
 }
 
 /// The ignored files that a worktree was given, as they were then.
