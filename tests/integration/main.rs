@@ -7,6 +7,8 @@
 mod fixture;
 
 mod attach;
+mod attach_branches;
+mod attach_ready;
 mod attention;
 mod belongings;
 mod board;
@@ -17,6 +19,7 @@ mod compatibility;
 mod connect;
 mod contract;
 mod cost;
+mod detach_force;
 mod discussions;
 mod doctor;
 mod faults;
@@ -53,6 +56,7 @@ mod sessions;
 mod shell;
 mod story_page;
 mod stress;
+mod submodules;
 mod task_summary;
 mod vendors;
 mod view;
