@@ -94,8 +94,7 @@ impl WorktreeName {
 
     /// `feat-jira-12` for the branch or folder `feat/JIRA-12`, and then `feat-jira-12-2` and so on.
     pub fn after(source: &str) -> impl Iterator<Item = Self> + use<> {
-        let words =
-            source.trim_start_matches(BRANCH_PREFIX).split(|c: char| !c.is_alphanumeric());
+        let words = source.trim_start_matches(BRANCH_PREFIX).split(|c: char| !c.is_alphanumeric());
         let plain = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
         let stem =
             text::cut(&plain, MAX_NAME_LENGTH - "-99".len()).trim_end_matches('-').to_owned();

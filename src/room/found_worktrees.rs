@@ -110,6 +110,7 @@ impl Room {
 
 fn unused_name(db: &Db, checkout: &Checkout) -> Result<WorktreeName> {
     let taken: Vec<WorktreeName> = worktree::all(db)?.into_iter().map(|it| it.name).collect();
-    let mut names = WorktreeName::after(checkout.id.as_str()).chain(WorktreeName::after("worktree"));
+    let mut names =
+        WorktreeName::after(checkout.id.as_str()).chain(WorktreeName::after("worktree"));
     names.find(|name| !taken.contains(name)).ok_or_else(|| Error::new("every name is taken"))
 }
