@@ -13,7 +13,7 @@ pub struct Head {
     pub commit: Option<CommitId>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct CommitId(pub String);
 sql_newtype!(CommitId);
 

@@ -177,6 +177,11 @@ impl Repo {
         !self.git_dir(&checkout.id).join("index").exists()
     }
 
+    /// Whether `git worktree lock` keeps it from being removed.
+    pub fn is_locked(&self, checkout: &Checkout) -> bool {
+        self.git_dir(&checkout.id).join("locked").exists()
+    }
+
     fn is_bare(&self) -> bool {
         let config = std::fs::read_to_string(self.common_dir.join("config")).unwrap_or_default();
         config.lines().any(|line| line.split_whitespace().eq(["bare", "=", "true"]))

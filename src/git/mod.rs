@@ -38,6 +38,7 @@ pub use self::layout::{Checkout, CheckoutId, Location, Repo, SCRATCH_NAME};
 pub use self::modules::Gitlink;
 pub use self::path::{Case, RepoPath};
 pub use self::private_checkout::PrivateCheckout;
+pub use self::reflog::RefMove;
 pub use self::remotes::{HostedRepository, Remote, RemoteBranch};
 pub use self::replay::{FastForward, ListedCommit, ReplayConflict};
 pub use self::saved_work::{CapturedWork, SAVED_REFS};

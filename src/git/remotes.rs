@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Branch, CommitId, History};
+use super::{Branch, CommitId, History, RefMove};
 use crate::error::Result;
 use crate::text;
 
@@ -72,14 +72,8 @@ impl History {
     /// The other local branch that a branch was made from, or from the remote's copy of, if its
     /// reflog says.
     pub fn made_from(&self, branch: &Branch) -> Result<Option<Branch>> {
-        let log = self
-            .git("reflog")
-            .args(["show", "--format=%gs", &branch.reference(), "--"])
-            .ask_line()?;
-        let first = log.as_deref().and_then(|log| log.lines().last());
-        let Some(start) = first.and_then(|it| it.strip_prefix("branch: Created from ")) else {
-            return Ok(None);
-        };
+        let moves = self.moves_of(Some(branch))?;
+        let Some(start) = moves.last().and_then(RefMove::created_from) else { return Ok(None) };
         let start = start.trim_start_matches("refs/heads/").trim_start_matches("refs/remotes/");
         for name in [start].into_iter().chain(start.split_once('/').map(|(_, name)| name)) {
             let source = Branch(name.to_owned());

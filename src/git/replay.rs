@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 
+use super::command::fixed_programs_off;
 use super::merging::AS_HUDDLE;
-use super::{Checkout, CommitId, Git, History, Merge, RepoPath, TreeId};
+use super::{Branch, Checkout, CommitId, Git, History, Merge, RepoPath, TreeId};
 use crate::error::Result;
 use crate::text;
 
@@ -46,8 +47,18 @@ impl History {
         Ok(text::decode(&log).lines().filter_map(commit).collect())
     }
 
+    /// What `theirs` has that neither `ours` nor `base` has, even as a copy. Merges are left out.
+    pub fn only_in(
+        &self,
+        theirs: &CommitId,
+        [ours, base]: [&CommitId; 2],
+    ) -> Result<Vec<(CommitId, String)>> {
+        let range = format!("{}...{}", ours.0, theirs.0);
+        self.subjects(&["--cherry-pick", "--right-only", "--no-merges", &range, "--not", &base.0])
+    }
+
     /// Makes `commits`, given as by [`Self::commits_of`], anew on top of `onto`. As `git rebase` does,
-    /// it leaves out merges and those whose change is there already.
+    /// it leaves out merges and those whose change is there already, and keeps those that were empty.
     pub fn replay<'c>(
         &self,
         commits: &'c [ListedCommit],
@@ -66,7 +77,7 @@ impl History {
             if !conflicts.is_empty() {
                 return Ok(Err(ReplayConflict { commit, files: conflicts }));
             }
-            if tree != before {
+            if tree != before || self.tree_of(&commit.id)? == self.tree_of(parent)? {
                 head = self.copy(&commit.id, &tree, &head)?;
             }
         }
@@ -139,10 +150,20 @@ impl History {
 }
 
 impl Checkout {
-    /// Moves the branch and its files. Git refuses if that would overwrite a change. It holds `lock`,
-    /// and finishes even if this process is killed.
-    pub fn reset_keeping_changes(&self, to: &CommitId, reason: &str, lock: File) -> Result<()> {
-        let reset = Git::new(&self.root, "reset").envs([("GIT_REFLOG_ACTION", reason.as_ref())]);
-        reset.args(["--quiet", "--keep", &to.0]).shielded(lock).run().map(drop)
+    /// Moves the branch that it is on, and its files. Git refuses if that would overwrite a change or,
+    /// unlike with `reset --keep`, an ignored file. It holds `lock`, and finishes even if this process
+    /// is killed.
+    pub fn move_branch(
+        &self,
+        branch: &Branch,
+        to: &CommitId,
+        reason: &str,
+        lock: File,
+    ) -> Result<()> {
+        let switch = Git::new(&self.root, "switch")
+            .settings(&fixed_programs_off())
+            .envs([("GIT_REFLOG_ACTION", reason.as_ref())])
+            .args(["--quiet", "--no-overwrite-ignore", "--no-recurse-submodules", "--no-track"]);
+        switch.args(["--force-create", &branch.0, &to.0]).shielded(lock).run().map(drop)
     }
 }

@@ -1,27 +1,36 @@
 //! Keeps a record of each worktree that the person or another tool has made.
 
+use std::time::{Duration, Instant, UNIX_EPOCH};
+
 use super::Room;
 use crate::error::{Error, Result};
-use crate::git::{Branch, Checkout};
+use crate::git::{Branch, Checkout, CheckoutId};
 use crate::ids::{AgentName, SessionId, WorktreeName};
 use crate::store::Db;
 use crate::sys::time::Timestamp;
 use crate::worktree::{self, Worktree, ports};
 
+/// What a hook keeps of its time for everything else.
+const HOOK_RESERVE: Duration = Duration::from_millis(1_300);
+
 impl Room {
     /// Brings the records of found worktrees up to date. Unless one has changed, it runs no git.
     pub(super) fn discover_worktrees(&self) -> Result<()> {
         let (repo, store) = (&self.repo, &self.store);
-        let (known, leading) = (worktree::all(store)?, repo.leading_checkout());
-        let mut checkouts = repo.checkouts();
-        checkouts.retain(|checkout| *checkout != leading && !repo.is_being_made(checkout));
-        for found in &known {
-            // Git keeps the folder of one that is on a disk which is not mounted.
-            if found.found_as.as_ref().is_some_and(|id| !repo.git_dir(id).exists()) {
-                store.write(|tx| worktree::forget(tx, &found.name))?;
+        let mut known = Vec::new();
+        for worktree in worktree::all(store)? {
+            // Git keeps the folder of one that is on a disk which is not mounted, and gives its id
+            // to the next of that name.
+            let is_gone = |id| self.made_at(id).is_none_or(|at| at > worktree.made_at);
+            if worktree.found_as.as_ref().is_some_and(is_gone) {
+                store.write(|tx| worktree::forget(tx, &worktree.name))?;
+            } else {
+                known.push(worktree);
             }
         }
-        for checkout in checkouts {
+        let (leading, mut checkouts) = (repo.leading_checkout(), repo.checkouts());
+        checkouts.retain(|checkout| *checkout != leading && !repo.is_being_made(checkout));
+        for checkout in checkouts.into_iter().filter(|it| self.has_time_for(it)) {
             let is_it = |it: &&Worktree| match &it.found_as {
                 Some(id) => *id == checkout.id,
                 None => it.root == checkout.root,
@@ -37,12 +46,21 @@ impl Room {
         Ok(())
     }
 
+    /// A hook sees to its own checkout, and to others only while it is far from its deadline.
+    pub(super) fn has_time_for(&self, checkout: &Checkout) -> bool {
+        checkout == self.repo.here()
+            || self.deadline.is_none_or(|deadline| Instant::now() + HOOK_RESERVE < deadline)
+    }
+
+    fn made_at(&self, id: &CheckoutId) -> Option<Timestamp> {
+        let made = self.repo.git_dir(id).join("commondir").metadata().ok()?.modified().ok()?;
+        Some(Timestamp::from_epoch(made.duration_since(UNIX_EPOCH).unwrap_or_default()))
+    }
+
     fn record_worktree(&self, checkout: &Checkout) -> Result<()> {
         let (repo, branch) = (&self.repo, checkout.branch()?);
         let Some(target) = self.likely_target(checkout, branch.as_ref())? else { return Ok(()) };
-        let made = fs_err::metadata(repo.git_dir(&checkout.id).join("commondir"))?.modified()?;
-        let made_at =
-            Timestamp::from_epoch(made.duration_since(std::time::UNIX_EPOCH).unwrap_or_default());
+        let Some(made_at) = self.made_at(&checkout.id) else { return Ok(()) };
         self.store.write(|tx| {
             if worktree::at(tx, &checkout.root)?.is_some() {
                 return Ok(());

@@ -190,26 +190,29 @@ pub fn record_landed(
     tx.execute(sql, params![tip, result, name]).map(drop)
 }
 
-/// A commit of a branch whose work the target has only by a squash or a rebase. Git cannot tell
-/// that, and would count that work as new.
-pub struct Squashed {
+/// A commit of a worktree's branch that has landed.
+pub struct LandedTip {
     pub tip: CommitId,
     /// The target's commit that it became.
     pub result: CommitId,
 }
 
-/// For a branch that is now at `tip`, and a target at `base`.
+pub fn last_landed(db: &Db, name: &WorktreeName) -> Result<Option<LandedTip>> {
+    let sql = "SELECT landed_tip, landed_as FROM worktrees WHERE name = ? AND landed_as NOT NULL";
+    db.row(sql, [name], |row| Ok(LandedTip { tip: row.get(0)?, result: row.get(1)? }))
+}
+
+/// The commit of a branch at `tip` whose work a target at `base` has only by a squash or a rebase.
+/// Git cannot tell that, and would count that work as new.
 pub fn squashed(
     db: &Db,
     history: &History,
     name: &WorktreeName,
     [tip, base]: [&CommitId; 2],
-) -> Result<Option<Squashed>> {
-    let sql =
-        "SELECT landed_tip, landed_as FROM worktrees WHERE name = ? AND landed_tip != landed_as";
-    let read = |row: &Row<'_>| Ok(Squashed { tip: row.get(0)?, result: row.get(1)? });
-    let Some(landed) = db.row(sql, [name], read)? else { return Ok(None) };
-    let still_holds = history.contains(tip, &landed.tip)?
+) -> Result<Option<LandedTip>> {
+    let Some(landed) = last_landed(db, name)? else { return Ok(None) };
+    let still_holds = landed.tip != landed.result
+        && history.contains(tip, &landed.tip)?
         && !history.contains(base, &landed.tip)?
         && history.contains(base, &landed.result)?;
     Ok(still_holds.then_some(landed))

@@ -114,3 +114,52 @@ fn a_config_that_it_tracks_is_left_alone_and_status_says_what_is_unguarded() {
     assert_mentions(&project.huddle(&["status"]).ok(), &["sessions of codex in old are unguarded"]);
     assert_eq!(worktree.git(&["status", "--porcelain"]), "");
 }
+
+#[test]
+fn one_made_again_under_the_same_name_is_a_new_one() {
+    let project = Project::new();
+    project.huddle(&["connect", "codex", "--yes"]).ok();
+    project.git(&["branch", "develop"]);
+    project.add_worktree(&["../task", "-b", "fix", "develop"]);
+    assert_eq!(project.branch("task")["target"], "develop");
+    project.sh(&project.root, "git worktree remove ../task; git branch -D fix");
+
+    let worktree = project.add_worktree(&["../task", "-b", "fix", "main"]);
+    assert_eq!(project.branch("task")["target"], "main");
+    assert!(worktree.root.join(".codex/config.toml").exists());
+}
+
+#[test]
+fn a_session_starts_in_time_and_wired_among_many_new_ones() {
+    let project = Project::new();
+    project.huddle(&["connect", "claude", "codex", "--yes"]).ok();
+    project.sh(&project.root, "for n in $(seq 60); do git worktree add -q ../task$n; done");
+    let last = project.add_worktree(&["../zebra"]);
+    let _session = last.open("codex");
+    assert!(last.root.join(".mcp.json").exists());
+}
+
+#[test]
+fn a_commit_that_takes_back_a_squash_keeps_a_worktree_on_no_branch() {
+    let project = Project::new();
+    let worktree = project.add_worktree(&["../task", "--detach"]);
+    worktree.commit("new.rs", "new\n");
+    project.huddle(&["land", "task", "--squash", "--no-verify"]).ok();
+    worktree.sh("git rm -q new.rs; git commit -qm 'Drop it'");
+    assert_mentions(&project.huddle(&["detach", "task"]).refused(), &["Drop it"]);
+}
+
+#[test]
+fn one_that_is_locked_or_has_another_inside_stays_whole_even_by_force() {
+    let project = Project::new();
+    project.commit_files(&[(".gitignore", "inner/\n")]);
+    project.add_worktree(&["../outer"]);
+    let inner = project.add_worktree(&["../outer/inner"]);
+    inner.write("idea.rs", "precious\n").git(&["worktree", "lock", "."]);
+
+    let detach = |name| project.huddle(&["detach", name, "--force"]).refused();
+    assert_mentions(&detach("outer"), &["other worktrees", "outer/inner"]);
+    assert_mentions(&detach("inner"), &["git worktree unlock"]);
+    assert_eq!(project.git(&["for-each-ref", "refs/huddle"]), "");
+    assert_eq!(project.read(inner.root.join("idea.rs")), "precious\n");
+}

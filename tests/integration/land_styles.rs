@@ -1,8 +1,8 @@
-//! `huddle land`: the history that it leaves, what it asks about, and `--all`.
+//! `huddle land`: the history that it leaves, and `--all`.
 
 use serde_json::json;
 
-use crate::fixture::{HUDDLE, Project, Screen, assert_mentions};
+use crate::fixture::{Project, assert_mentions};
 
 const SUMMARY: &str =
     "Round the VAT on each line of an invoice, and store the result with the invoice itself";
@@ -46,11 +46,25 @@ fn a_rebase_keeps_each_commits_author_and_message_and_drops_what_is_there() {
     worktree.git(&[&["commit", "-am", "Count\n\n# Why not"], &author[..]].concat());
     let describe = |commit| project.git(&["log", "-1", "--format=%an %ae %aI %B", commit]);
     let before = describe("huddle/api");
+    worktree.git(&["commit", "--allow-empty", "-m", "Run CI"]);
     project.commit_files(&[("b.rs", "same\n")]);
     let start = project.tip("main");
 
     land(&project, &["--rebase"]);
-    assert_eq!((project.subjects(&start), describe("main")), (vec!["Count".into()], before));
+    assert_eq!(project.subjects(&start), ["Run CI", "Count"]);
+    assert_eq!(describe("main~"), before);
+}
+
+#[test]
+fn a_branch_does_not_follow_its_squash_over_ignored_files() {
+    for (ignored, landed) in [("data/mine.db", "data"), ("data", "data/theirs.txt")] {
+        let project = Project::new();
+        let worktree = project.attach("api");
+        worktree.commit(".gitignore", "data\n").write(ignored, "precious\n");
+        project.commit_files(&[(landed, "theirs\n")]);
+        land(&project, &["--squash"]);
+        assert_eq!(project.read(worktree.root.join(ignored)), "precious\n");
+    }
 }
 
 #[test]
@@ -145,42 +159,6 @@ fn a_squashs_message_goes_through_the_commit_msg_hook() {
 }
 
 #[test]
-fn a_soft_reset_that_would_take_a_peers_work_back_out_is_named_and_asked_about() {
-    let project = Project::new();
-    let (peer, own) = (project.attach("peer"), project.attach("api"));
-    own.commit("a.rs", "two\n");
-    peer.commit("peer.txt", "peer\n");
-    land(&project, &["peer"]);
-    own.git(&["reset", "--soft", "main"]);
-    own.git(&["commit", "-m", "All in one"]);
-
-    let arguments = ["land", "api", "--yes", "--verify", "true"];
-    assert_mentions(
-        &project.huddle(&arguments).refused(),
-        &["peer.txt back out of main", "--anyway"],
-    );
-    let by_agent = own.open("codex").huddle(&[&arguments[..], &["--anyway"]].concat()).refused();
-    assert_mentions(&by_agent, &["only the user"]);
-    assert_eq!(project.read("peer.txt"), "peer\n");
-
-    let mut screen = Screen::open(project.command(HUDDLE).args(arguments));
-    screen.shows("peer.txt").shows("Go on anyway?").press("y\n");
-    assert_eq!(screen.exit_code(), 0);
-    assert!(!project.path("peer.txt").exists());
-}
-
-#[test]
-fn a_hard_reset_and_later_work_on_a_peers_lines_asks_nothing() {
-    let project = Project::new();
-    let worktree = project.attach("api");
-    project.commit_files(&[("a.rs", "peer\n")]);
-    worktree.git(&["reset", "--hard", "main"]);
-    worktree.commit("a.rs", "own\n");
-    land(&project, &[]);
-    assert_eq!(project.read("a.rs"), "own\n");
-}
-
-#[test]
 fn an_agents_shell_gets_round_the_tests_only_if_the_persons_own_settings_allow_it() {
     let project = Project::new();
     project.commit_files(&[(
@@ -231,6 +209,8 @@ fn all_lands_the_branches_with_no_findings_first_and_goes_on_past_a_failure() {
         &project.huddle(&["land", "--all", "--no-verify"]).refused(),
         &["did not make", "--yes"],
     );
+    let by_agent = project.codex().huddle(&["land", "--all", "--yes", "--verify", "true"]);
+    assert_mentions(&by_agent.stderr, &["hand is left out"]);
     let run = project.huddle(&["land", "--all", "--no-verify", "--yes", "--json"]);
     let report: serde_json::Value = serde_json::from_str(&run.stdout).unwrap();
     let landings = report["landings"].as_array().unwrap().iter();

@@ -34,6 +34,7 @@ mod interleaving;
 mod join;
 mod json;
 mod land;
+mod land_doubts;
 mod land_styles;
 mod layers;
 mod limits;

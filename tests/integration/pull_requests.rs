@@ -71,6 +71,53 @@ fn the_persons_unpushed_commit_is_named_and_goes_only_on_a_yes_of_its_own() {
 }
 
 #[test]
+fn an_unpushed_commit_is_named_after_either_side_is_rebased_and_from_any_branch() {
+    let cases = [
+        ("git commit -q --amend -m Reworded", "true"),
+        ("git reset -q --hard HEAD~", "true"),
+        ("true", "git rebase -q --force-rebase --ignore-date --signoff HEAD~2"),
+    ];
+    for (in_main, in_worktree) in cases {
+        let project = Project::new();
+        project.add_remote("origin");
+        project.sh(&project.root, "echo mine > b.rs; git commit -qam 'Private draft'");
+        project.attach("api").commit("a.rs", "two\n").sh(in_worktree);
+        project.sh(&project.root, in_main);
+        assert_mentions(
+            &push(&project, &["--no-verify"]).refused(),
+            &["1 commit", "Private draft"],
+        );
+    }
+}
+
+#[test]
+fn a_reviewers_commit_that_was_pulled_is_replaced_only_by_its_copy_or_on_a_yes() {
+    let project = Project::new();
+    project.add_remote("origin");
+    let worktree = project.attach("api");
+    worktree.commit("a.rs", "two\n");
+    push(&project, &["--no-verify"]).ok();
+    let review = |text: &str| {
+        let script = format!(
+            "rm -rf other; git clone -q -b huddle/api origin.git other; cd other
+             echo {text} > b.rs; git -c user.name=R -c user.email=r@example.com commit -qam {text}; git push -q"
+        );
+        project.sh(&project.outside, &script);
+        worktree.git(&["pull", "origin", "huddle/api"]);
+    };
+    review("Kept");
+    worktree.git(&["rebase", "--force-rebase", "--signoff", "main"]);
+    push(&project, &["--no-verify"]).ok();
+
+    review("Dropped");
+    worktree.git(&["reset", "--hard", "HEAD~"]);
+    worktree.commit("a.rs", "three\n");
+    assert_mentions(&push(&project, &["--no-verify"]).refused(), &["would remove 1", "Dropped"]);
+    push(&project, &["--no-verify", "--anyway"]).ok();
+    assert_eq!(pushed(&project, "origin"), Some(project.tip("huddle/api")));
+}
+
+#[test]
 fn an_amended_branch_replaces_its_own_commits_and_never_a_reviewers() {
     let project = Project::new();
     project.add_remote("origin");

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::report::{LandJson, LandOutcome};
 use crate::cli::terminal::{BAD, Terminal, paint};
 use crate::error::{Error, ErrorKind, Result};
-use crate::room::Room;
+use crate::room::ActiveSession;
 use crate::text;
 use crate::worktree::Worktree;
 
@@ -15,12 +15,20 @@ struct LandingsJson<'a> {
 }
 
 pub(super) fn land_each(
-    room: &Room,
+    session: &ActiveSession<'_>,
     land: impl Fn(&Worktree) -> Result<LandOutcome>,
     yes: bool,
     terminal: &Terminal,
 ) -> Result<()> {
-    let order = room.worktrees().landing_order()?;
+    let (repo, mut order) = (&session.room.repo, session.worktrees().landing_order()?);
+    if !session.is_person() {
+        let is_others = |it: &Worktree| !it.is_attached() && it.root != repo.here().root;
+        let left = order.extract_if(.., |state| is_others(&state.worktree)).map(|state| {
+            Error::new(format!("{} is left out, since Huddle did not make it", state.worktree.name))
+                .hint("land it by name, if the user wants that")
+        });
+        terminal.warn(&left.collect::<Vec<_>>());
+    }
     terminal.tell(order.iter().zip(1..).map(|(state, place)| {
         let maker = if state.worktree.is_attached() { "" } else { " (Huddle did not make it)" };
         format!("{place}. {}: {}{maker}", state.worktree.name, state.work())

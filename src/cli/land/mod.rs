@@ -57,7 +57,7 @@ pub struct LandArgs {
     /// Open the pull request as a draft
     #[arg(long, requires = "pr", conflicts_with_all = ["squash", "rebase", "merge"])]
     draft: bool,
-    /// Do not ask before pushing commits that are not the branch's own, or taking back what has landed
+    /// Do not ask before pushing or dropping commits that are not the branch's own, or taking back what has landed
     #[arg(long)]
     anyway: bool,
 }
@@ -74,7 +74,7 @@ impl LandArgs {
         })?;
         let land = |worktree: &Worktree| self.land(&session, worktree, verify, terminal);
         if self.all {
-            return all::land_each(&room, land, self.yes, terminal);
+            return all::land_each(&session, land, self.yes, terminal);
         }
         let worktree = &match &self.name {
             Some(name) => room.worktrees().require_worktree(name)?,
@@ -198,8 +198,10 @@ fn land_or_ask(
         }
         Err(doubt) if doubt.kind == ErrorKind::Doubtful => {
             let who = if session.is_person() { "" } else { "ask the user to " };
-            let doubt = doubt.detail("nothing was landed or pushed");
-            Err(doubt.hint(format!("if that is meant, {who}land it with `--anyway`")))
+            let mend = doubt.hint.clone().unwrap_or_default();
+            Err(doubt
+                .detail("nothing was landed or pushed")
+                .hint(format!("{mend}; or if it is meant, {who}land it with `--anyway`")))
         }
         outcome => outcome,
     }

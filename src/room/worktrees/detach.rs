@@ -5,7 +5,7 @@ use super::rescue::SavedWork;
 use super::status::BranchState;
 use crate::connect::attached::{self, WiredFiles};
 use crate::error::{Error, Result};
-use crate::git::{Checkout, CommitId, Location, Nest, Repo, RepoPath};
+use crate::git::{Checkout, CommitId, Location, Nest, RepoPath};
 use crate::journal::FileStat;
 use crate::landing::{self, test_checkout};
 use crate::room::ActiveSession;
@@ -133,9 +133,21 @@ impl<S> Worktrees<'_, S> {
         let is_landing = landing::unfinished(&self.room.store)?.iter().any(|l| l.worktree == *name);
         let unknown =
             format!("files in `{}`, which git no longer knows as a worktree", root.display());
+        let repo = &self.room.repo;
+        let is_locked = state.checkout.as_ref().is_some_and(|it| repo.is_locked(it));
+        let others = repo.checkouts().into_iter().map(|it| it.root).filter(|it| it != root);
+        let inner =
+            others.filter(|it| it.starts_with(root)).map(|it| format!("`{}`", it.display()));
+        let inner = text::list(inner, MAX_NAMED);
         Ok(objections([
             (is_open, format!("a live session: {open}"), "quit that session first"),
             (is_landing, "a landing that is under way".to_owned(), "wait for it to finish"),
+            (is_locked, "git's lock on it".to_owned(), "run `git worktree unlock .` there"),
+            (
+                !inner.is_empty(),
+                format!("other worktrees: {inner}"),
+                "detach those first, or move them out with `git worktree move`",
+            ),
             (
                 state.checkout.is_none() && root.exists(),
                 unknown,
@@ -155,7 +167,7 @@ impl<S> Worktrees<'_, S> {
         } else {
             format!("land the work with `huddle land {name}`")
         });
-        let unlanded = text::list(unlanded(state, repo)?, MAX_NAMED);
+        let unlanded = text::list(self.unlanded(state)?, MAX_NAMED);
         let unlanded =
             (!unlanded.is_empty(), format!("commits that have not landed: {unlanded}"), &*land);
         let Some(checkout) = &state.checkout else { return Ok(objections([unlanded])) };
@@ -182,6 +194,36 @@ impl<S> Worktrees<'_, S> {
                 &or_discard("commit and push it".to_owned()),
             ),
         ]))
+    }
+
+    /// The subjects of the commits whose work is nowhere but on this branch, or on no branch.
+    fn unlanded(&self, state: &BranchState) -> Result<Vec<String>> {
+        let repo = &self.room.repo;
+        let (worktree, history) = (&state.worktree, repo.leading_checkout().history());
+        let target = history.tip(&worktree.target)?;
+        let is_safe = |tip: &CommitId| -> Result<bool> {
+            let Some(target) = &target else { return Ok(false) };
+            // Pushed for review, or landed by a squash.
+            Ok(history.is_kept_in("refs/remotes", tip)?
+                || self.merged(worktree, tip, target)?.tree == history.tree_of(target)?)
+        };
+        let mut commits = Vec::new();
+        if let Some(tip) = worktree.tip(repo)?.filter(|_| !state.ahead.is_empty())
+            && !is_safe(&tip)?
+        {
+            commits.extend(state.ahead.iter().cloned());
+        }
+        if let Some(head) =
+            state.checkout.as_ref().map(Checkout::head_commit).transpose()?.flatten()
+        {
+            let mut headless = history.on_no_branch(&head)?;
+            headless.retain(|subject| !commits.contains(subject));
+            // A worktree that was never on a branch lands from its `HEAD`, perhaps by a squash.
+            if !(headless.is_empty() || worktree.is_detached && is_safe(&head)?) {
+                commits.extend(headless);
+            }
+        }
+        Ok(commits.iter().map(|subject| text::in_quotes(subject)).collect())
     }
 
     /// Git would not remove a worktree in which it can see the files that Huddle put there.
@@ -251,33 +293,6 @@ fn refuse(worktree: &Worktree, objections: &[Objection]) -> Result<()> {
     let refusal = Error::new(format!("`{}` stays, because of what is in it", worktree.name));
     let reasons = objections.iter().map(|objection| &objection.reason);
     Err(reasons.fold(refusal, Error::detail).hint(&first.next_step))
-}
-
-/// The subjects of the commits whose work is nowhere but on this branch, or on no branch.
-fn unlanded(state: &BranchState, repo: &Repo) -> Result<Vec<String>> {
-    let (worktree, history) = (&state.worktree, repo.leading_checkout().history());
-    let target = history.tip(&worktree.target)?;
-    let is_safe = |tip: &CommitId| -> Result<bool> {
-        let Some(target) = &target else { return Ok(false) };
-        // Pushed for review, or landed by a squash.
-        Ok(history.is_kept_in("refs/remotes", tip)?
-            || history.merge(target, tip)?.tree == history.tree_of(target)?)
-    };
-    let mut commits = Vec::new();
-    if let Some(tip) = worktree.tip(repo)?.filter(|_| !state.ahead.is_empty())
-        && !is_safe(&tip)?
-    {
-        commits.extend(state.ahead.iter().cloned());
-    }
-    if let Some(head) = state.checkout.as_ref().map(Checkout::head_commit).transpose()?.flatten() {
-        let mut headless = history.on_no_branch(&head)?;
-        headless.retain(|subject| !commits.contains(subject));
-        // A worktree that was never on a branch lands from its `HEAD`, perhaps by a squash.
-        if !(headless.is_empty() || worktree.is_detached && is_safe(&head)?) {
-            commits.extend(headless);
-        }
-    }
-    Ok(commits.iter().map(|subject| text::in_quotes(subject)).collect())
 }
 
 /// Those with changes, or with commits that neither a remote nor the main checkout's copy has.

@@ -69,8 +69,13 @@ impl Worktrees<'_, &ActiveSession<'_>> {
             if candidate.commits.is_empty() {
                 return Ok(None);
             }
-            if let Some(route) = route.filter(|_| !request.is_sure) {
-                self.require_own_commits(&candidate, worktree, route)?;
+            match route {
+                _ if request.is_sure => {}
+                Some(route) => {
+                    self.require_own_commits(&candidate, worktree, route)?;
+                    self.require_only_own_replaced(&candidate, worktree, route)?;
+                }
+                None => self.require_no_landed_commit_amended(&candidate, worktree)?,
             }
             if !candidate.merge.conflicts.is_empty() {
                 let failure = LandingFailure::Conflict(candidate.merge.conflicts);

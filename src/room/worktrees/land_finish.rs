@@ -172,7 +172,7 @@ impl<S> Worktrees<'_, S> {
             return Ok(());
         }
         let reason = format!("huddle land {}", worktree.name);
-        checkout.reset_keeping_changes(&step.to, &reason, queued.lock.share()?)
+        checkout.move_branch(&worktree.branch, &step.to, &reason, queued.lock.share()?)
     }
 }
 

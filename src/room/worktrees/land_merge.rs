@@ -25,17 +25,27 @@ impl<S> Worktrees<'_, S> {
         worktree: &Worktree,
         route: Option<&PullRequestRoute>,
     ) -> Result<Candidate> {
-        let (room, history) = (self.room, self.room.repo.here().history());
+        let room = self.room;
         let fetched = route.and_then(|route| route.base_tip.clone());
         let base = fetched.map_or_else(|| room.require_tip(&worktree.target), Ok)?;
         let tip =
             worktree.tip(&room.repo)?.map_or_else(|| room.require_tip(&worktree.branch), Ok)?;
-        let merge = match worktree::squashed(&room.store, &history, &worktree.name, [&tip, &base])?
-        {
-            Some(squashed) => history.merge_after(&base, &squashed.tip, &tip)?,
-            None => history.merge(&base, &tip)?,
-        };
+        let merge = self.merged(worktree, &tip, &base)?;
         Ok(Candidate { commits: self.unlanded_commits(worktree, &tip, &base)?, merge, base, tip })
+    }
+
+    /// A merge that counts nothing twice which has landed by a squash or a rebase.
+    pub(super) fn merged(
+        &self,
+        worktree: &Worktree,
+        tip: &CommitId,
+        base: &CommitId,
+    ) -> Result<Merge> {
+        let history = self.room.repo.leading_checkout().history();
+        match worktree::squashed(&self.room.store, &history, &worktree.name, [tip, base])? {
+            Some(squashed) => history.merge_after(base, &squashed.tip, tip),
+            None => history.merge(base, tip),
+        }
     }
 
     /// The commit for the target to move to, and the style that it was made in.

@@ -19,6 +19,7 @@ mod land_test;
 mod lookup;
 mod provision;
 mod pull_request;
+mod push_doubts;
 mod rescue;
 mod status;
 mod wire;

@@ -60,21 +60,16 @@ impl<S> Worktrees<'_, S> {
         })
     }
 
-    /// It replaces what the remote has only if this worktree once had that, and has since amended or
-    /// rebased it.
     pub(super) fn push(
         &self,
         Candidate { tip, commits, .. }: &Candidate,
         request: &LandRequest<'_>,
-        PullRequestRoute { head, .. }: &PullRequestRoute,
+        route @ PullRequestRoute { head, .. }: &PullRequestRoute,
     ) -> Result<()> {
         let repo = &self.room.repo;
         let checkout = self.place_for_hooks(request.worktree)?;
-        let (history, moves) = (checkout.history(), repo.head_moves(&checkout.id));
-        let replaced = history.last_known(head)?.filter(|pushed| {
-            moves.iter().any(|it| it.to == *pushed)
-                && history.contains(tip, pushed).is_ok_and(|has| !has)
-        });
+        let (history, replaced) =
+            (checkout.history(), self.replaced_by(tip, request.worktree, route)?);
         (request.on_progress)(LandProgress::Pushing {
             to: head,
             commits,

@@ -22,7 +22,7 @@ impl<S> Worktrees<'_, S> {
             {
                 for worktree in unwired {
                     let Some(checkout) = worktree.checkout(repo) else { continue };
-                    if self.wire(&checkout).is_ok() {
+                    if self.room.has_time_for(&checkout) && self.wire(&checkout).is_ok() {
                         store.write(|tx| worktree::mark_wired(tx, &worktree.name))?;
                     }
                 }
