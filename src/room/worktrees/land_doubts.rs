@@ -65,16 +65,17 @@ impl<S> Worktrees<'_, S> {
             }
         }
         let (moves, mut taken_back) = (self.moves_of_tip(worktree)?, BTreeSet::new());
+        let landed = worktree::last_landed(&self.room.store, &worktree.name)?;
         // However the branch has come by the target's newer commits, a file may be just as before.
-        let last_landed = worktree::last_landed(&self.room.store, &worktree.name)?;
-        let start = last_landed.map(|it| it.result).or_else(|| Some(moves.last()?.to.clone()));
-        if let Some(start) = &start {
+        if let Some(start) = landed.as_ref().map(|it| &it.result).or(moves.last().map(|it| &it.to))
+        {
             let is_as_before = |[old, _, result]: &Versions| result == old;
             taken_back = self.undone(candidate, [start, &candidate.tip], &files, is_as_before)?;
         }
-        for RefMove { from, to, .. } in
-            moves.iter().filter(|it| it.from != it.to && !it.has_moved_files()).take(MAX_MOVES)
-        {
+        let has_landed = |id| landed.as_ref().is_some_and(|it| [&it.tip, &it.result].contains(&id));
+        let since_landing = moves.iter().take_while(|it| !has_landed(&it.to));
+        let resets = since_landing.filter(|it| it.from != it.to && !it.has_moved_files());
+        for RefMove { from, to, .. } in resets.take(MAX_MOVES) {
             taken_back.extend(self.undone(candidate, [from, to], &files, is_mostly_undone)?);
         }
         if taken_back.is_empty() {
