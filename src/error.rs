@@ -27,6 +27,8 @@ pub enum ErrorKind {
     Doubtful,
     /// The command has given its report already, and only has to fail.
     Reported,
+    /// Another room of the team is needed, and cannot be reached.
+    LinkDown,
     RoomCorrupt,
     /// The file system cannot give SQLite the shared memory that its log needs.
     NoSharedMemory,

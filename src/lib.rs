@@ -12,6 +12,7 @@ mod reference;
 // Front ends: convert, call an operation, convert back.
 mod cli;
 mod hook;
+mod link;
 mod mcp;
 
 // Operations that drive the room.
@@ -42,6 +43,7 @@ mod notify;
 mod radar;
 mod sessions;
 mod shell;
+mod team;
 mod usage;
 mod worktree;
 

@@ -120,6 +120,8 @@ pub enum SessionKey {
     Latest(u32),
     /// The process that is about to become an agent. That agent's first call replaces this key.
     Opening(u32),
+    /// It is in a teammate's clone, under this name.
+    Remote(String),
     /// The person, of whom there is only one.
     Person,
 }
@@ -132,6 +134,7 @@ impl ToSql for SessionKey {
             Self::Lock(name) => format!("lock:{name}"),
             Self::Worker(name) => format!("seat:{name}"),
             Self::Opening(pid) => format!("opening:{pid}"),
+            Self::Remote(name) => format!("remote:{name}"),
             Self::Person => String::new(),
         };
         stored.to_sql(column)
@@ -145,6 +148,7 @@ impl FromSql for SessionKey {
             Some(("id", id)) => Ok(Self::Id(id.to_owned())),
             Some(("lock", name)) => Ok(Self::Lock(name.to_owned())),
             Some(("seat", name)) => Ok(Self::Worker(name.to_owned())),
+            Some(("remote", name)) => Ok(Self::Remote(name.to_owned())),
             Some(("opening", pid)) => pid.parse().map(Self::Opening).map_err(FromSqlError::other),
             Some(_) => Err(FromSqlError::InvalidType),
             None => Ok(Self::Person),

@@ -35,6 +35,8 @@ pub struct WorktreeLaunch<'a> {
     pub checkouts: &'a [&'a Path],
     /// The configs that the agent will not find there, as when git tracks the file.
     pub missing: &'a [Config],
+    /// Whether its commands need the `PATH` that it is started with.
+    pub needs_own_path: bool,
     pub own_arguments: &'a [std::ffi::OsString],
 }
 

@@ -14,7 +14,8 @@ pub struct Turn {
 }
 
 /// What a discussion waits for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum ExpectedMove {
     ReplyOrConclude,
     AgreeOrReply,
@@ -33,7 +34,8 @@ pub struct Offer {
 }
 
 /// The person's last word on a task.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Settlement {
     Accept,
     Reopen,

@@ -7,7 +7,8 @@ use super::moves::{ExpectedMove, Offer, Settlement, Turn};
 use crate::events::{EndReason, Excerpt, RemarkExcerpt};
 use crate::ids::{DiscussionId, TaskId};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum BoardNotice {
     TasksAdded {
         by: SessionRef,
@@ -23,6 +24,10 @@ pub enum BoardNotice {
         file: String,
     },
     ReturnedAsIdle {
+        task: TaskId,
+    },
+    /// The owner's link was down for too long.
+    ReturnedAsAway {
         task: TaskId,
     },
     Settled {

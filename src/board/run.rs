@@ -43,6 +43,9 @@ pub struct RunOptions {
     /// The test command, in place of the project's own.
     pub verify: Option<String>,
     pub asks_first: bool,
+    /// Whether its workers take the tasks of a team's host.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub works_for_host: bool,
 }
 
 impl Run {

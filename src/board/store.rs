@@ -19,6 +19,7 @@ use crate::events::{self, Event};
 use crate::ids::{DiscussionId, RunId, SessionId, TaskId};
 use crate::store::{Db, Tx};
 use crate::sys::sql::sql_enum;
+use crate::sys::time::Timestamp;
 
 /// Something that has a table with the columns `id`, `body` and `ended_at`.
 pub trait Record: Serialize + DeserializeOwned {
@@ -64,6 +65,22 @@ pub fn save<R: Record>(tx: &Tx<'_>, record: &R) -> Result<()> {
     if write(tx, &sql, record)? { record.after_change(tx) } else { Ok(()) }
 }
 
+/// Stores a guest's copy of one of the host's records.
+pub fn save_copy<R: Record>(tx: &Tx<'_>, record: &R) -> Result<()> {
+    let sql = format!("REPLACE INTO {} (body, ended_at, id) VALUES (?1, ?2, ?3)", R::TABLE);
+    write(tx, &sql, record)?;
+    record.after_change(tx)
+}
+
+pub fn find<R: Record>(db: &Db, id: R::Id) -> Result<Option<R>> {
+    Ok(select(db, "id = ?", [id])?.pop())
+}
+
+/// Those that are unfinished, or have ended from `start` on.
+pub fn since<R: Record>(db: &Db, start: Timestamp) -> Result<Vec<R>> {
+    select(db, "coalesce(ended_at, ?1) >= ?1", [start])
+}
+
 pub fn require<R: Record>(db: &Db, id: R::Id) -> Result<R> {
     let missing = || Error::new(format!("there is no {id}")).hint(format!("list the {}", R::TABLE));
     let mut record = decode(db, "id = ?", [id])?.pop().ok_or_else(missing)??;
@@ -107,11 +124,13 @@ pub fn tasks_in_hands_of(db: &Db, owner: SessionId) -> Result<Vec<Task>> {
 
 /// The tasks that this session has, or had when they were finished.
 pub fn task_ids_owned_by(db: &Db, owner: SessionId) -> Result<Vec<TaskId>> {
-    db.rows("SELECT id FROM tasks WHERE owner = ? ORDER BY id", [owner], |row| row.get(0))
+    db.rows("SELECT id FROM tasks WHERE id > 0 AND owner = ? ORDER BY id", [owner], |row| {
+        row.get(0)
+    })
 }
 
 pub fn task_ids_of_run(db: &Db, run: RunId) -> Result<Vec<TaskId>> {
-    db.rows("SELECT id FROM tasks WHERE run = ? ORDER BY id", [run], |row| row.get(0))
+    db.rows("SELECT id FROM tasks WHERE id > 0 AND run = ? ORDER BY id", [run], |row| row.get(0))
 }
 
 pub fn unfinished_task_ids(db: &Db) -> Result<Vec<TaskId>> {
@@ -175,8 +194,9 @@ fn decode<R: Record>(
     params: impl Params,
 ) -> Result<Vec<Result<R, Unreadable>>> {
     let table = R::TABLE;
-    let sql =
-        format!("SELECT id, body, ended_at IS NOT NULL FROM {table} WHERE {condition} ORDER BY id");
+    let sql = format!(
+        "SELECT id, body, ended_at IS NOT NULL FROM {table} WHERE id > 0 AND {condition} ORDER BY id"
+    );
     db.rows(&sql, params, |row| {
         let id: R::Id = row.get(0)?;
         let problem = match serde_json::from_slice::<R>(row.get_ref(1)?.as_bytes()?) {

@@ -24,7 +24,8 @@ use crate::sys::path_text;
 /// Keeps a pathological glob from eating time and memory.
 const AUTOMATON_BYTES: usize = 1 << 20;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Pattern {
     File(RepoPath),
     Folder(RepoPath),
@@ -63,6 +64,14 @@ impl Pattern {
     }
 
     /// The path that everything covered lies at or below.
+    /// For one that has come from outside.
+    pub fn is_well_formed(&self) -> bool {
+        let (_, _, glob) = self.columns();
+        self.base().is_well_formed()
+            && RepoPath::from_git(glob).is_well_formed()
+            && Self::compile_word(glob, glob).is_ok()
+    }
+
     pub fn base(&self) -> &RepoPath {
         match self {
             Self::File(base) | Self::Folder(base) | Self::Glob { base, .. } => base,

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::agents::named_agents;
 use super::connect::{describe_rescue, preview};
 use super::json::ConfigChangeJson;
+use super::team::leave;
 use super::terminal::{Terminal, short_path};
 use crate::agents;
 use crate::connect::{self, PlannedChange};
@@ -15,6 +16,7 @@ use crate::repositories;
 use crate::room::Room;
 use crate::settings::Environment;
 use crate::sys::files;
+use crate::team::Team;
 
 /// Undo `huddle connect`
 #[derive(clap::Args)]
@@ -39,6 +41,8 @@ impl DisconnectArgs {
             terminal.show(changes.iter().flat_map(preview));
         }
         terminal.confirm("Make these changes?", self.yes || changes.is_empty())?;
+        let left =
+            if self.agents.is_empty() { leave_team(&repo, self.yes, terminal)? } else { None };
         outcome.plan.apply()?;
 
         let mut remains = outcome.external_records;
@@ -74,11 +78,21 @@ impl DisconnectArgs {
             }
             .to_owned(),
         );
+        lines.extend(left.as_ref().map(leave::farewell));
         lines.extend(remains.iter().map(|remain| format!("Left: {remain}")));
         let changes = changes.iter().map(Into::into).collect();
         terminal.report(&DisconnectJson { changes, left: remains }, lines);
         Ok(())
     }
+}
+
+/// A room that cannot be opened must not keep the wiring from being removed.
+fn leave_team(repo: &Repo, yes: bool, terminal: &Terminal) -> Result<Option<Team>> {
+    let room = Room::open_as_it_is(repo.clone(), Environment::read()).ok().flatten();
+    if !room.is_some_and(|room| room.team().find().is_ok_and(|it| it.is_some())) {
+        return Ok(None);
+    }
+    leave::leave(&super::caller(&super::open_room(terminal)?)?, yes, terminal)
 }
 
 fn outcome_of(change: &PlannedChange) -> String {

@@ -95,7 +95,7 @@ impl HandoffArgs {
         terminal.hint(&match arrival {
             Arrival::NextToolCall => format!("{} hears of it at its next tool call", to.name),
             Arrival::OnWaking => format!("{} is being woken for it", to.name),
-            Arrival::NextPrompt => format!("{} is idle: tell it to carry on", to.name),
+            _ => format!("{} is idle: tell it to carry on", to.name),
         });
         Ok(())
     }

@@ -13,7 +13,8 @@ pub const GROUPS: &[(&str, &[&str])] = &[
     ("Share a checkout", &["claim", "release", "test", "handoff", "restore"]),
     ("Share what you know", &["notes", "ctx", "contract", "memory"]),
     ("Work on branches", &["attach", "radar", "land", "detach"]),
-    ("Work as a team", &["board", "discuss", "join", "race"]),
+    ("Organise your agents", &["board", "discuss", "join", "race"]),
+    ("Work with teammates", &["invite", "team", "sync", "relay", "leave"]),
     ("Look back", &["story", "cost", "lessons"]),
     ("For shells and agents", &["completions", "man", "mcp", "hook"]),
 ];

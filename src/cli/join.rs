@@ -8,21 +8,35 @@ use serde::Serialize;
 use super::add::AddArgs;
 use super::crew::{CrewArgs, RunDisplay, open_room, warn_of_unknown_cost};
 use super::json::{CostJson, TaskJson};
+use super::team::join::TeamJoin;
 use super::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
 use crate::board::task::{Task, TaskStatus};
 use crate::crew::{Join, JoinGoal, JoinOutcome, JoinReport, JoinRequest, QaVerdict};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::{SessionName, WorktreeName};
+use crate::link::HostAddress;
 use crate::render::board;
 use crate::sys::cancel::CancelToken;
 use crate::text;
 
-/// Launch your agents as one crew, to plan a goal, build it, and land what passes the tests
+const FOR_A_GOAL: [&str; 5] = ["with", "pattern", "plan", "manual", "resume"];
+
+/// Launch your agents as one crew on a goal; or, with an invite, join a teammate's room
 #[derive(clap::Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct JoinArgs {
-    /// What you want; every agent gets it word for word
-    #[arg(required_unless_present = "resume")]
+    /// What you want, which every agent gets word for word; or an invite's address
+    #[arg(required_unless_present_any = ["resume", "work"])]
     goal: Option<String>,
+    /// The invite's code
+    #[arg(conflicts_with_all = FOR_A_GOAL)]
+    code: Option<String>,
+    /// As a guest, launch your agents for the ready tasks of the host's board, until Ctrl-C
+    #[arg(long, conflicts_with_all = FOR_A_GOAL)]
+    work: bool,
+    /// What the team will call you, unless the invite says [default: the first name in your git config]
+    #[arg(long = "as", value_name = "NAME", requires = "code")]
+    name: Option<String>,
     /// A file for the agents to read, which goes on the screen as piped input does
     #[arg(long, value_name = "FILE")]
     with: Vec<PathBuf>,
@@ -44,6 +58,21 @@ pub struct JoinArgs {
 
 impl JoinArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
+        let (name, works, flags) = (self.name.as_deref(), self.work, self.flags);
+        match (self.goal.as_deref(), self.code.as_deref()) {
+            (Some(address), Some(code)) => {
+                return TeamJoin { invite: Some((address, code)), name, works, flags }
+                    .run(terminal);
+            }
+            (Some(word), None) if works || HostAddress::resembles(word) => {
+                return Err(Error::misuse("an invite is an address and a code")
+                    .hint("paste all of the line that `huddle invite` printed"));
+            }
+            (None, _) if works => {
+                return TeamJoin { invite: None, name, works, flags }.run(terminal);
+            }
+            _ => {}
+        }
         let room = open_room(terminal)?;
         let share_items = || AddArgs::add_for_run(&self.with, &room, terminal);
         let request = JoinRequest {
@@ -53,7 +82,7 @@ impl JoinArgs {
             },
             asks_first: self.manual,
             only_plans: self.plan,
-            run: self.flags.into_request(&share_items),
+            run: flags.into_request(&share_items),
         };
         let (display, cancel) = (RunDisplay::new(terminal), CancelToken::default());
         let join = Join::prepare(&room, request, &display, cancel.clone())?;

@@ -40,6 +40,7 @@ mod setup;
 mod status;
 mod status_all;
 mod story;
+mod team;
 mod terminal;
 mod test;
 mod undo;
@@ -113,6 +114,11 @@ enum Command {
     Radar(radar::RadarArgs),
     Join(join::JoinArgs),
     Race(race::RaceArgs),
+    Invite(team::invite::InviteArgs),
+    Team(team::TeamArgs),
+    Leave(team::leave::LeaveArgs),
+    Sync(team::sync::SyncArgs),
+    Relay(team::relay::RelayArgs),
     Cost(cost::CostArgs),
     Lessons(lessons::LessonsArgs),
     Completions(manuals::CompletionsArgs),
@@ -128,6 +134,8 @@ enum Command {
     PdfText,
     #[command(name = crate::notify::COMMAND, hide = true)]
     RunNotify,
+    #[command(name = crate::team::link_process::COMMAND, hide = true)]
+    RunLink,
     #[command(name = reaper::COMMAND, hide = true)]
     Reap {
         mark: std::ffi::OsString,
@@ -222,6 +230,12 @@ impl Command {
             Self::Story(command) => command.run(terminal),
             Self::Join(command) => command.run(terminal),
             Self::Race(command) => command.run(terminal),
+            Self::Invite(command) => command.run(terminal),
+            Self::Team(command) => command.run(terminal),
+            Self::Leave(command) => command.run(terminal),
+            Self::Sync(command) => command.run(terminal),
+            Self::Relay(command) => command.run(terminal),
+            Self::RunLink => crate::link::run(&Repo::discover(&cwd()?)?, &Environment::read()),
             Self::Cost(command) => command.run(terminal),
             Self::Lessons(command) => command.run(terminal),
             Self::RunNotify => crate::notify::run(&Repo::discover(&cwd()?)?, &Environment::read()),
@@ -276,6 +290,10 @@ fn open_room(terminal: &Terminal) -> Result<Room> {
     terminal.warn(&room.settings.problems);
     crate::repositories::list::add_if_missing(&room.repo, &room.environment);
     room.worktrees().discover_and_wire();
+    // An agent's shell may be in a sandbox, which a link would keep. Its hooks and its Plug are not.
+    if shell_callers().is_empty() {
+        room.revive_link();
+    }
     let mut missing = crate::connect::excluded_files(&room.repo);
     missing.retain(|file| !file.absolute().exists());
     if !missing.is_empty() {

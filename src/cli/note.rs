@@ -51,7 +51,10 @@ impl NoteArgs {
 /// For whom a note waits, and when they will hear.
 pub(super) fn queued(SentNote { id, queued_for, .. }: &SentNote) -> String {
     let recipients = queued_for.iter().map(|(name, arrival)| match arrival {
-        Arrival::NextToolCall => name.to_string(),
+        Arrival::NextToolCall | Arrival::OverTheLink => name.to_string(),
+        Arrival::WhenTheLinkIsBack => {
+            format!("{name} (the link is down: it goes when that is back)")
+        }
         Arrival::OnWaking => format!("{name} (idle: it will be woken)"),
         Arrival::NextPrompt => format!("{name} (idle: it hears at its next prompt)"),
     });

@@ -40,6 +40,8 @@ impl PeersArgs {
         if peers.is_empty() {
             lines.push("No sessions are here".to_owned());
         }
+        let team = room.team().overview()?.filter(|it| !it.unreachable().is_empty());
+        lines.extend(team.map(|it| format!("\nTeam: {}", super::team::in_brief(&it))));
         let branches = room.worktrees().branches()?;
         lines.extend((!branches.is_empty()).then(|| "\nWorktrees:".to_owned()));
         let width =
@@ -103,6 +105,7 @@ fn describe(peer: &Peer, viewer: &ActiveSession<'_>, width: usize) -> Vec<String
     if !session.guarded && !session.is_person() {
         let hooks = agents::find(session.agent.as_str()).and_then(Agent::hooks);
         let fix = hooks
+            .filter(|_| !session.is_remote())
             .map_or("it has no hooks, so only its own claims protect anyone", Hooks::how_to_guard);
         details.push(format!("{} {fix}", paint(CAUTION, "unguarded:")));
     }
@@ -113,6 +116,7 @@ fn describe(peer: &Peer, viewer: &ActiveSession<'_>, width: usize) -> Vec<String
 fn describe_branch(branch: &BranchState, width: usize) -> Vec<String> {
     let BranchState { worktree, checkout, sessions, rejection, .. } = branch;
     let who = match sessions.as_slice() {
+        _ if let Some(sender) = worktree.sender() => format!("sent by {sender}"),
         _ if checkout.is_none() && branch.trouble.is_none() => "its folder is gone".to_owned(),
         [] if branch.has_agent => format!("{} is open", worktree.agent),
         [] => "no agent is open".to_owned(),

@@ -78,12 +78,15 @@ pub fn run(terminal: &Terminal) -> Result<()> {
     let by_line = room.as_ref().map(Room::claims_by_line).transpose()?.unwrap_or(true);
     let is_held_back = !by_line && room.as_ref().is_some_and(|room| room.settings.claims.is_none());
     let unguarded = unguarded(&repo, &state)?;
+    let team = room.as_ref().map(|room| room.team().overview()).transpose()?.flatten();
     let or_none = |list: String| if list.is_empty() { "none".to_owned() } else { list };
     let rows = [
         ("Connected", or_none(agents::ids(&connected))),
         ("Sessions", or_none(text::list(names, 8))),
+        ("Team", team.as_ref().map(super::team::in_brief).unwrap_or_default()),
         ("Branches", text::list(branches, 4)),
         ("Not wired", text::list(&unguarded, 4)),
+        ("Not ready", room.as_ref().map(|room| unready(room, &state)).unwrap_or_default()),
         ("Room", text::list(counts, 4)),
         ("Claims", if is_held_back { BY_FILE.to_owned() } else { String::new() }),
     ];
@@ -114,6 +117,19 @@ pub fn run(terminal: &Terminal) -> Result<()> {
     Ok(())
 }
 
+/// The first worktree that lacks its dependencies, and the command that brings them.
+fn unready(room: &Room, state: &Dashboard) -> String {
+    let mut worktrees =
+        state.branches.iter().filter(|it| it.checkout.is_some()).map(|it| &it.worktree);
+    let line = worktrees.find_map(|worktree| {
+        let (name, lacking) =
+            (&worktree.name, text::list(room.worktrees().lacking_in(worktree), 4));
+        (!lacking.is_empty())
+            .then(|| format!("{name} lacks {lacking}: run `{} --no-launch`", worktree.reopening()))
+    });
+    line.unwrap_or_default()
+}
+
 /// A line for each worktree that could not be wired.
 fn unguarded(repo: &Repo, state: &Dashboard) -> Result<Vec<String>> {
     let mut lines = Vec::new();
@@ -129,7 +145,9 @@ fn unguarded(repo: &Repo, state: &Dashboard) -> Result<Vec<String>> {
 }
 
 fn next_step(connected: &[&dyn Agent], state: &Dashboard) -> Result<Step> {
-    let sessions = || state.peers.iter().map(|peer| &peer.session).filter(|it| !it.is_person());
+    let sessions = || {
+        state.peers.iter().map(|peer| &peer.session).filter(|it| !it.is_person() && !it.is_remote())
+    };
     let should_be_guarded = |id: &str| agents::find(id).and_then(Agent::hooks).is_some();
     let ready = state.branches.iter().find(|branch| {
         branch.has_work()

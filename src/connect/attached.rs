@@ -8,6 +8,7 @@ use super::{ConnectPlan, Plan, formats, plan};
 use crate::agents::{self, Agent, Config, Place, WiringScope, WorktreeLaunch};
 use crate::error::Result;
 use crate::git::{Checkout, Location, Repo, RepoPath};
+use crate::worktree::provision::dependencies;
 
 /// Plans for every checkout to be wired for `agent` and for those that are connected already, and
 /// for git to ignore `links`.
@@ -99,9 +100,15 @@ pub fn launch_arguments(
     }
     let mut checkouts: Vec<_> = main.iter().chain([worktree]).map(|it| it.root.as_path()).collect();
     checkouts.dedup();
+    let needs_own_path = dependencies::python_environment(worktree).is_some();
     let added = project.with_target(WiringScope::Local, &|_| true, |target| {
-        let launch =
-            WorktreeLaunch { target, checkouts: &checkouts, missing: &missing, own_arguments };
+        let launch = WorktreeLaunch {
+            target,
+            checkouts: &checkouts,
+            missing: &missing,
+            needs_own_path,
+            own_arguments,
+        };
         agent.launch_arguments(&launch)
     });
     Ok(added.into_iter().map(OsString::from).chain(own_arguments.iter().cloned()).collect())

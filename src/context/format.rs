@@ -3,7 +3,8 @@
 use crate::sys::sql::sql_enum;
 
 /// The images are those that models accept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Format {
     Png,
     Jpeg,

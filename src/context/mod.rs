@@ -6,6 +6,7 @@ mod logs;
 mod pages;
 pub mod pdf;
 mod search;
+pub mod stubs;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -20,7 +21,7 @@ pub use self::search::{Matches, search};
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
 use crate::ids::{ItemId, SessionId, SessionName};
-use crate::store::{Db, Tx};
+use crate::store::{Db, Tx, numbering};
 use crate::sys::digest::Digest;
 use crate::sys::time::Timestamp;
 use crate::text;
@@ -28,7 +29,7 @@ use crate::text;
 macro_rules! select_items {
     ($rest:literal) => {
         concat!(
-            "SELECT items.id, title, lines, bytes, format, name, added_at FROM items
+            "SELECT items.id, title, lines, bytes, format, name, added_at, is_stub FROM items
              JOIN sessions ON sessions.id = added_by ",
             $rest
         )
@@ -51,6 +52,8 @@ pub struct Item {
     pub format: Option<Format>,
     pub added_by: SessionName,
     pub added_at: Timestamp,
+    /// Whether its content has yet to be fetched from a teammate.
+    pub is_stub: bool,
 }
 
 /// An item that is ready to store. Only [`Intake::into_item`] makes one, so all text has been
@@ -81,9 +84,10 @@ pub fn add(tx: &Tx<'_>, by: SessionId, item: &NewItem) -> Result<Item> {
     let (content, format) =
         (item.content(), item.attachment.as_ref().map(|attachment| attachment.format));
     let id = tx.insert(
-        "INSERT INTO items (digest, title, lines, bytes, format, added_by, added_at, text)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO items (id, digest, title, lines, bytes, format, added_by, added_at, text)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         params![
+            numbering::next_id::<ItemId>(tx, "items")?,
             Digest::of(content),
             item.title,
             size(lines(&item.text).count()),
@@ -113,8 +117,12 @@ pub fn index(db: &Db) -> Result<Vec<Item>> {
     db.rows(select_items!("ORDER BY items.id"), [], Item::from_row)
 }
 
+pub fn find(db: &Db, id: ItemId) -> Result<Option<Item>> {
+    db.row(select_items!("WHERE items.id = ?"), [id], Item::from_row)
+}
+
 pub fn require(db: &Db, id: ItemId) -> Result<Item> {
-    if let Some(item) = db.row(select_items!("WHERE items.id = ?"), [id], Item::from_row)? {
+    if let Some(item) = find(db, id)? {
         return Ok(item);
     }
     let hint = match text::list(index(db)?.iter().rev().map(|item| item.id), 10) {
@@ -131,7 +139,7 @@ pub fn text_of(db: &Db, item: &Item) -> Result<String> {
 }
 
 pub fn total_bytes(db: &Db) -> Result<usize> {
-    let total: i64 = db.value("SELECT coalesce(sum(bytes), 0) FROM items", [])?;
+    let total: i64 = db.value("SELECT coalesce(sum(bytes), 0) FROM items WHERE NOT is_stub", [])?;
     Ok(usize::try_from(total).unwrap_or(usize::MAX))
 }
 
@@ -161,6 +169,7 @@ impl Item {
             format: row.get("format")?,
             added_by: row.get("name")?,
             added_at: row.get("added_at")?,
+            is_stub: row.get("is_stub")?,
         })
     }
 }

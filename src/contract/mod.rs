@@ -67,15 +67,17 @@ fn append(current: &str, new: &str) -> Result<String> {
     Ok(format!("{start}\n\n{}\n", new.trim_matches('\n')))
 }
 
+/// A guest's copy of a version comes with its number.
 pub fn add_version(
     tx: &Tx<'_>,
+    number: Option<u32>,
     author: SessionId,
     reason: &str,
     text: &str,
 ) -> Result<ContractVersion> {
     let number: i64 = tx.insert(
-        "INSERT INTO contract_versions (author, reason, at, text) VALUES (?, ?, ?, ?)",
-        params![author, reason, tx.now, text],
+        "INSERT INTO contract_versions (number, author, reason, at, text) VALUES (?, ?, ?, ?, ?)",
+        params![number, author, reason, tx.now, text],
     )?;
     let version = require(tx, u32::try_from(number).unwrap_or(u32::MAX))?;
     events::record(tx, author, &Event::AmendedContract { version: version.number })?;
@@ -84,7 +86,7 @@ pub fn add_version(
 
 pub fn latest(db: &Db) -> Result<Option<ContractVersion>> {
     let sql = "SELECT v.*, name FROM contract_versions v JOIN sessions ON id = author
-               ORDER BY number DESC LIMIT 1";
+               WHERE number > 0 ORDER BY number DESC LIMIT 1";
     db.row(sql, [], ContractVersion::from_row)
 }
 
@@ -100,16 +102,16 @@ pub fn require(db: &Db, number: u32) -> Result<ContractVersion> {
 /// Every version, newest first.
 pub fn log(db: &Db) -> Result<Vec<ContractVersion>> {
     let sql = "SELECT v.*, name FROM contract_versions v JOIN sessions ON id = author
-               ORDER BY number DESC";
+               WHERE number > 0 ORDER BY number DESC";
     db.rows(sql, [], ContractVersion::from_row)
 }
 
 impl ContractVersion {
     /// What this version changed.
     pub fn diff(&self, db: &Db) -> Result<String> {
-        let previous =
-            if self.number > 1 { require(db, self.number - 1)?.text } else { String::new() };
-        Ok(text::diff(&previous, &self.text))
+        let sql = "SELECT text FROM contract_versions WHERE number = ? - 1";
+        let previous: Option<String> = db.row(sql, [self.number], |row| row.get(0))?;
+        Ok(text::diff(&previous.unwrap_or_default(), &self.text))
     }
 
     fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {

@@ -3,15 +3,15 @@
 use super::events::{Question, RunEvent, RunObserver, RunStage};
 use super::qa::{self, QaVerdict};
 use super::scheduler::{self, HeldTasks};
-use super::setup::{self, AvailableAgent, PreparedRun, RunRequest};
-use super::{Crew, PLANNING_WORKTREE, no_agent_left, planning, worktree_name};
+use super::setup::{self, PreparedRun, RunRequest};
+use super::{Crew, planning};
 use crate::board::moves::Settlement;
 use crate::board::run::{Run, RunOptions, RunPhase};
 use crate::board::task::{Task, TaskStatus};
 use crate::board::{excerpt, pattern};
 use crate::error::{Error, Result};
 use crate::room::Room;
-use crate::room::worktrees::{AttachOptions, Attached, BranchState};
+use crate::room::worktrees::BranchState;
 use crate::sys::cancel::CancelToken;
 use crate::usage::CostSummary;
 use crate::{contract, text};
@@ -116,7 +116,7 @@ impl<'a> Join<'a> {
     /// Takes the run on from wherever it is. A goal that is not met is a report, not an error.
     pub fn run(self) -> Result<JoinReport> {
         let room = self.prepared.room;
-        let home = attach_planning_worktree(&self.prepared)?;
+        let home = setup::attach_planning_worktree(&self.prepared)?;
         let crew = Crew::new(self.prepared, home.checkout)?;
         let mut progress =
             JoinProgress { crew, room, held: HeldTasks::new(), verdicts: Vec::new() };
@@ -149,24 +149,6 @@ fn last_unfinished(room: &Room) -> Result<Run> {
     room.runs().runs()?.into_iter().rfind(|run| run.phase != RunPhase::Over).ok_or_else(|| {
         Error::new("there is no run to resume").hint("start one with `huddle join \"GOAL\"`")
     })
-}
-
-/// Attaches it for every agent, which connects those that were not connected.
-fn attach_planning_worktree(prepared: &PreparedRun<'_>) -> Result<Attached> {
-    let PreparedRun { room, run, agents, observer, .. } = prepared;
-    let options = AttachOptions {
-        name: Some(worktree_name(run, PLANNING_WORKTREE)?),
-        branch: None,
-        target: Some(run.target.clone()),
-        is_scratch: true,
-    };
-    let mut attached = None;
-    for &AvailableAgent { agent, .. } in agents {
-        if attached.insert(room.person()?.worktrees().attach(agent, &options)?).has_connected {
-            observer.notify(RunEvent::AgentConnected { agent });
-        }
-    }
-    attached.ok_or_else(no_agent_left)
 }
 
 impl JoinProgress<'_> {

@@ -42,6 +42,7 @@ pub(super) fn land_task(crew: &Crew<'_>, room: &Room, task: &Task) -> Result<()>
         return person.board().deliver_task(id, None).map(drop);
     }
     let landed = match &worktree {
+        None if session.is_remote() => landed_by_teammate(&session),
         Some(worktree) => land_worktree(crew, &session, worktree, task),
         None => commit_in_place(crew, &session, task),
     };
@@ -143,6 +144,19 @@ fn report_caches(crew: &Crew<'_>, task: &Task, state: &BranchState) {
     let folders: BTreeSet<_> = new.filter_map(|it| provision::cache_around(&it.file)).collect();
     if !folders.is_empty() {
         crew.notify(RunEvent::CachesCommitted { task: task.id, folders: &folders });
+    }
+}
+
+/// A teammate lands its own work, and the run only waits for that.
+fn landed_by_teammate(owner: &ActiveSession<'_>) -> Result<Option<CommitId>, NotLanded> {
+    let is_theirs = |it: &&BranchState| {
+        it.worktree.sender().is_some_and(|it| Some(it.as_str()) == owner.name.member())
+    };
+    match owner.room.worktrees().branches()?.iter().find(is_theirs) {
+        None => Ok(None),
+        Some(BranchState { worktree: Worktree { name, .. }, .. }) => Err(NotLanded::Blocked(
+            Error::new(format!("{name} has not landed")).hint(format!("run `huddle land {name}`")),
+        )),
     }
 }
 

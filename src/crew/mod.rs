@@ -9,6 +9,7 @@
 
 mod join;
 mod race;
+mod work;
 
 mod planning;
 mod qa;
@@ -36,6 +37,7 @@ pub use self::qa::QaVerdict;
 pub use self::race::{Race, RaceReport, RaceRequest, Racer, WinnerRule};
 pub use self::setup::RunRequest;
 use self::setup::{AvailableAgent, PreparedRun};
+pub use self::work::{Work, WorkReport};
 use crate::agents::Agent;
 use crate::board::SessionRef;
 use crate::board::run::Run;

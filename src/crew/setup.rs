@@ -2,6 +2,7 @@
 
 use super::events::{Question, RunEvent, RunObserver, Unavailable};
 use super::launch::{Backend, CliBackend};
+use super::{PLANNING_WORKTREE, no_agent_left, worktree_name};
 use crate::agents::headless::Approvals;
 use crate::agents::roster::Roster;
 use crate::agents::{self, Agent};
@@ -11,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::ids::ItemId;
 use crate::room::Room;
 use crate::room::board::require_goal;
+use crate::room::worktrees::{AttachOptions, Attached};
 use crate::settings::Dollars;
 use crate::sys::cancel::CancelToken;
 use crate::sys::lock::Lock;
@@ -99,6 +101,24 @@ impl RunRequest<'_> {
         }
         Ok(agents)
     }
+}
+
+/// Attaches the planning worktree for every agent, which connects those that were not connected.
+pub(super) fn attach_planning_worktree(prepared: &PreparedRun<'_>) -> Result<Attached> {
+    let PreparedRun { room, run, agents, observer, .. } = prepared;
+    let options = AttachOptions {
+        name: Some(worktree_name(run, PLANNING_WORKTREE)?),
+        branch: None,
+        target: Some(run.target.clone()),
+        is_scratch: true,
+    };
+    let mut attached = None;
+    for &AvailableAgent { agent, .. } in agents {
+        if attached.insert(room.person()?.worktrees().attach(agent, &options)?).has_connected {
+            observer.notify(RunEvent::AgentConnected { agent });
+        }
+    }
+    attached.ok_or_else(no_agent_left)
 }
 
 /// Those of the `named` agents, or else of the roster's, that are ready.

@@ -54,7 +54,8 @@ pub(super) fn plan(crew: &Crew<'_>, worker: &Worker, room: &Room) -> Result<()> 
 /// from the diff alone.
 pub(super) fn review(crew: &Crew<'_>, worker: &Worker, room: &Room, task: &Task) -> Result<()> {
     let (id, reviewer) = (task.id, &worker.session);
-    let is_a_workers = task.owner().is_some_and(|owner| owner.is_worker);
+    let is_a_workers =
+        task.owner().is_some_and(|owner| owner.is_worker) && task.delivery.worktree.is_some();
     let workplace = match task.delivery.worktree.clone().filter(|_| is_a_workers) {
         Some(name) => Workplace::Task(name),
         None => planning_worktree(crew)?,

@@ -9,7 +9,7 @@ use crate::git::CommitId;
 use crate::ids::{DiscussionId, SessionName, TaskId};
 
 /// The board's part of [`super::Event`], and like it, part of the room's format.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "change", rename_all = "snake_case")]
 pub enum BoardEvent {
     TaskAdded {
@@ -149,6 +149,35 @@ pub enum BoardEvent {
         discussion: DiscussionId,
         problem: String,
     },
+}
+
+impl BoardEvent {
+    /// The sessions that it names, which each room of a team calls something else.
+    pub fn names_mut(&mut self) -> &mut [SessionName] {
+        match self {
+            Self::TaskAdded { idea_of, .. } => idea_of.as_mut_slice(),
+            Self::BrainstormOpened { guests, .. } | Self::CouncilOpened { guests, .. } => guests,
+            Self::HelpDeclined { helper: name, .. }
+            | Self::CheckRequested { reviewer: name, .. }
+            | Self::ReviewRequested { reviewer: name, .. }
+            | Self::TaskSentBack { owner: name, .. }
+            | Self::IdeaAdopted { author: name, .. }
+            | Self::ApproachAdopted { author: name, .. } => std::slice::from_mut(name),
+            Self::DiscussionEnded { reason, .. } => reason.names_mut(),
+            _ => &mut [],
+        }
+    }
+}
+
+impl EndReason {
+    pub fn names_mut(&mut self) -> &mut [SessionName] {
+        match self {
+            Self::PlanStands { planner: name, .. } | Self::MemberLost { member: name, .. } => {
+                std::slice::from_mut(name)
+            }
+            _ => &mut [],
+        }
+    }
 }
 
 /// Why a reviewer or a member is waited for no longer.

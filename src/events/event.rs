@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{BoardEvent, LandingStage, LaunchOutcome, LegacyKind, RunPhase};
+use super::{BoardEvent, HostVerdict, LandingStage, LaunchOutcome, LegacyKind, RunPhase};
 use crate::git::{Branch, CommitId, RepoPath};
 use crate::ids::{
     FindingId, ItemId, LaunchId, MemoryId, NoteId, RunId, SessionId, TaskId, WorktreeName,
@@ -15,7 +15,7 @@ use crate::ids::{
 ///
 /// It is stored as JSON, so every name here is part of the room's format: add variants and
 /// optional fields freely, but rename and remove nothing.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Event {
     // Sessions.
@@ -122,6 +122,12 @@ pub enum Event {
         problem: Option<String>,
     },
 
+    Verdict {
+        worktree: WorktreeName,
+        tip: CommitId,
+        outcome: HostVerdict,
+    },
+
     // Findings.
     Found {
         finding: FindingId,
@@ -159,6 +165,10 @@ pub enum Event {
 
     // Tasks and discussions.
     Board(BoardEvent),
+    /// The board has something to tell this session, a teammate's: a `BoardNotice`, as JSON.
+    Notified {
+        notice: String,
+    },
     /// How schemas 3 and 4 logged the board: as a sentence. It can be read, but not written.
     #[serde(rename = "team", skip_serializing)]
     LegacyBoard {

@@ -10,7 +10,15 @@ const WIDTH: usize = 300;
 
 /// The start of somebody's words, on one line. It is shown in quotes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "String")]
 pub struct Excerpt(String);
+
+/// One from another machine may be neither short nor on one line.
+impl From<String> for Excerpt {
+    fn from(words: String) -> Self {
+        excerpt(&words)
+    }
+}
 
 pub fn excerpt(words: &str) -> Excerpt {
     Excerpt(text::headline(&words.trim().replace('\n', " / "), WIDTH).unwrap_or_default())

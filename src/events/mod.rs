@@ -26,10 +26,10 @@ pub use self::board::{
 };
 pub use self::event::Event;
 pub use self::excerpt::{Excerpt, excerpt};
-pub use self::stages::{LandingStage, LaunchOutcome, RunPhase};
+pub use self::stages::{HostVerdict, LandingStage, LaunchOutcome, RunPhase};
 use crate::error::Result;
 use crate::git::CheckoutId;
-use crate::ids::{SessionId, SessionName};
+use crate::ids::{EventId, SessionId, SessionName};
 use crate::store::{Db, Tx};
 use crate::sys::time::Timestamp;
 
@@ -66,6 +66,18 @@ pub fn since(db: &Db, start: Timestamp, max: usize) -> Result<Vec<LoggedEvent>> 
     let mut events = db.first_rows(&sql, [start], max, decode)?;
     events.reverse();
     Ok(events)
+}
+
+/// The next `max` events, each with its place. One that cannot be read has only that.
+pub fn after(db: &Db, last: EventId, max: u32) -> Result<Vec<(EventId, Option<LoggedEvent>)>> {
+    let sql =
+        "SELECT at, name, detail, events.id FROM events JOIN sessions ON sessions.id = session
+               WHERE events.id > ? ORDER BY events.id LIMIT ?";
+    db.rows(sql, params![last, max], |row| Ok((row.get(3)?, decode(row)?)))
+}
+
+pub fn newest(db: &Db) -> Result<EventId> {
+    db.value("SELECT coalesce(max(id), 0) FROM events", [])
 }
 
 /// The stops among the latest events, oldest first.

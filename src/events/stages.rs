@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::git::CommitId;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LandingStage {
@@ -11,6 +13,8 @@ pub enum LandingStage {
     Landed,
     /// Tested, and pushed for a pull request.
     Pushed,
+    /// Sent to a team's host, whose verdict has yet to come.
+    Sent,
     /// The branch has something to fix: a conflict, or red tests.
     Rejected,
     /// It was killed, or something other than the branch stood in the way.
@@ -43,4 +47,12 @@ pub enum LaunchOutcome {
     OverBudget,
     /// By the person, or because a race was over.
     Stopped,
+}
+
+/// What has become of a branch that a member has sent to the host.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HostVerdict {
+    Landed { commit: CommitId, is_tested: bool },
+    NotLanded { problem: String },
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::command::records;
-use super::{Checkout, CommitId, Git, Location, Repo, RepoPath, TempIndex};
+use super::{Checkout, CommitId, Git, Location, Repo, RepoPath, TempIndex, Variables};
 use crate::error::{Error, Result};
 use crate::sys::files;
 use crate::text;
@@ -124,29 +124,38 @@ impl Checkout {
     }
 
     /// Commits these files as they are on disk, through the user's hooks. Whatever else is staged
-    /// stays staged.
-    pub fn commit(&self, changes: &[&Change], message: &str) -> Result<()> {
+    /// stays staged. The hooks get the `variables`.
+    pub fn commit(&self, changes: &[&Change], message: &str, variables: &Variables) -> Result<()> {
         let paths: BTreeSet<&RepoPath> = changes.iter().map(|change| &change.file.path).collect();
         if paths.iter().any(|path| path.folders_above().any(|folder| paths.contains(&folder))) {
-            return self.commit_through_own_index(&paths, message);
+            return self.commit_through_own_index(&paths, message, variables);
         }
         // `--only` takes just the files that git has heard of.
         let new =
             || changes.iter().filter(|change| change.is_untracked).map(|change| &change.file.path);
         self.run_on(new(), "add", &["--intent-to-add"])?;
-        let committed = self.run_on(paths.into_iter(), "commit", &["--only", "--message", message]);
-        if committed.is_err() {
+        let commit = Git::new(&self.root, "commit").variables(variables);
+        if let Err(error) =
+            run_with_paths(commit.args(["--only", "--message", message]), paths.iter().copied())
+        {
             self.run_on(new(), "rm", &["--cached", "--force", "--quiet"])?;
+            return Err(error);
         }
-        committed
+        // With `--only`, what a hook has reformatted is committed, and the index keeps the old text.
+        self.run_on(paths.into_iter(), "reset", &["--quiet"])
     }
 
     /// Does what `git commit --only` does, which cannot swap a file and a folder of one name.
-    fn commit_through_own_index(&self, paths: &BTreeSet<&RepoPath>, message: &str) -> Result<()> {
+    fn commit_through_own_index(
+        &self,
+        paths: &BTreeSet<&RepoPath>,
+        message: &str,
+        variables: &Variables,
+    ) -> Result<()> {
         self.require_no_merge()?;
         let index = TempIndex::of(self, self.head_commit()?.as_ref())?;
         index.add_from_disk(paths.iter().copied())?;
-        index.git("commit").args(["--message", message]).run()?;
+        index.git("commit").variables(variables).args(["--message", message]).run()?;
         self.stage(paths.iter().copied())
     }
 
@@ -200,14 +209,16 @@ impl Checkout {
         subcommand: &'static str,
         options: &[&str],
     ) -> Result<()> {
-        let pathspecs: Vec<String> =
-            paths.map(|path| format!(":(literal){}", path.as_str())).collect();
-        if pathspecs.is_empty() {
-            return Ok(());
-        }
-        let git = Git::new(&self.root, subcommand)
-            .args(options)
-            .args(["--pathspec-from-file=-", "--pathspec-file-nul"]);
-        git.input_paths(&pathspecs.join("\0")).run().map(drop)
+        run_with_paths(Git::new(&self.root, subcommand).args(options), paths)
     }
+}
+
+/// With no paths, it runs nothing.
+fn run_with_paths<'a>(git: Git, paths: impl Iterator<Item = &'a RepoPath>) -> Result<()> {
+    let pathspecs: Vec<String> = paths.map(|path| format!(":(literal){}", path.as_str())).collect();
+    if pathspecs.is_empty() {
+        return Ok(());
+    }
+    let git = git.args(["--pathspec-from-file=-", "--pathspec-file-nul"]);
+    git.input_paths(&pathspecs.join("\0")).run().map(drop)
 }

@@ -25,6 +25,9 @@ pub fn forbid_repository_programs() {
     FORBIDS_PROGRAMS.store(true, Ordering::Relaxed);
 }
 
+/// For the environment of git's hooks.
+pub type Variables = [(&'static str, String)];
+
 /// One run of git, with its output captured.
 pub struct Git {
     command: Command,
@@ -71,6 +74,10 @@ impl Git {
     pub fn envs<'a>(mut self, variables: impl IntoIterator<Item = (&'a str, &'a OsStr)>) -> Self {
         self.command.envs(variables);
         self
+    }
+
+    pub fn variables(self, variables: &Variables) -> Self {
+        self.envs(variables.iter().map(|(name, value)| (*name, value.as_ref())))
     }
 
     pub fn input(self, input: impl Into<Vec<u8>>) -> Self {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Checkout, Git};
+use super::{Checkout, Git, Variables};
 use crate::error::Result;
 use crate::sys::{files, path_text};
 use crate::text;
@@ -39,12 +39,12 @@ impl Checkout {
     }
 
     /// The message as the `commit-msg` hook leaves it, or that hook's objection.
-    pub fn check_message(&self, message: &str) -> Result<String> {
+    pub fn check_message(&self, message: &str, variables: &Variables) -> Result<String> {
         let file = tempfile::NamedTempFile::new()?;
         fs_err::write(file.path(), message)?;
         let hook =
             Git::new(&self.root, "hook").args(["run", "--ignore-missing", "commit-msg", "--"]);
-        hook.args([file.path()]).run()?;
+        hook.variables(variables).args([file.path()]).run()?;
         Ok(text::decode(&fs_err::read(file.path())?))
     }
 

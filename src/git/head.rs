@@ -1,8 +1,10 @@
 //! Where `HEAD` is, read from git's files because hooks look on every call.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
-use super::{CheckoutId, Repo};
+use super::{Branch, CheckoutId, Repo};
 use crate::sys::sql::sql_newtype;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -19,23 +21,45 @@ sql_newtype!(CommitId);
 
 impl Repo {
     pub fn head(&self, checkout: &CheckoutId) -> Head {
-        let read = |path| std::fs::read_to_string(path).ok().map(|text| text.trim().to_owned());
         let Some(head) = read(self.git_dir(checkout).join("HEAD")) else { return Head::default() };
         let Some(name) = head.strip_prefix("ref: ") else {
             return Head { branch: None, commit: Some(CommitId(head)) };
         };
+        Head {
+            branch: Some(name.trim_start_matches("refs/heads/").to_owned()),
+            commit: self.read_ref(name),
+        }
+    }
+
+    /// For one who looks often: it runs git only where the refs are not in plain files.
+    pub fn tip_of(&self, branch: &Branch) -> Option<CommitId> {
+        if self.common_dir().join("reftable").exists() {
+            return self.here().history().tip(branch).ok()?;
+        }
+        self.read_ref(&branch.reference()).filter(CommitId::is_well_formed)
+    }
+
+    fn read_ref(&self, name: &str) -> Option<CommitId> {
         let packed = || {
             let packed = read(self.common_dir().join("packed-refs"))?;
             packed
                 .lines()
                 .find_map(|line| Some(line.strip_suffix(name)?.strip_suffix(' ')?.to_owned()))
         };
-        let commit = read(self.common_dir().join(name)).or_else(packed).map(CommitId);
-        Head { branch: Some(name.trim_start_matches("refs/heads/").to_owned()), commit }
+        read(self.common_dir().join(name)).or_else(packed).map(CommitId)
     }
 }
 
+fn read(path: PathBuf) -> Option<String> {
+    std::fs::read_to_string(path).ok().map(|text| text.trim().to_owned())
+}
+
 impl CommitId {
+    /// One that has come from outside may be anything, such as an option of git's.
+    pub fn is_well_formed(&self) -> bool {
+        matches!(self.0.len(), 40 | 64) && self.0.bytes().all(|byte| byte.is_ascii_hexdigit())
+    }
+
     pub fn short(&self) -> &str {
         crate::text::cut(&self.0, 7)
     }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::command::records;
-use super::{Checkout, CommitId, Git, RepoPath};
+use super::{Checkout, CommitId, Git, RepoPath, Variables};
 use crate::error::{Error, Result};
 use crate::sys::path_text;
 use crate::sys::sql::sql_newtype;
@@ -54,6 +54,13 @@ impl Checkout {
 }
 
 impl History {
+    /// For the hooks that its commands run.
+    pub fn with_variables(mut self, variables: &Variables) -> Self {
+        self.variables
+            .extend(variables.iter().map(|(name, value)| ((*name).to_owned(), value.into())));
+        self
+    }
+
     pub fn tip(&self, branch: &Branch) -> Result<Option<CommitId>> {
         let git = self.git("rev-parse").args(["--verify", "--quiet", &branch.reference()]);
         Ok(git.ask_line()?.map(CommitId))

@@ -208,6 +208,15 @@ impl CheckoutId {
         Some(Self(worktree_git_dir.file_name()?.to_string_lossy().into_owned()))
     }
 
+    /// Stands for all the checkouts of a teammate's clone. No id of git's has a `~`.
+    pub fn of_other_clone(member: &str) -> Self {
+        Self(format!("~{member}"))
+    }
+
+    pub fn other_clone(&self) -> Option<&str> {
+        self.0.strip_prefix('~')
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -221,6 +230,8 @@ impl std::fmt::Display for CheckoutId {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         if self.is_main() {
             f.write_str("the main checkout")
+        } else if let Some(member) = self.other_clone() {
+            write!(f, "{member}'s clone")
         } else {
             write!(f, "worktree {}", self.0)
         }

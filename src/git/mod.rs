@@ -2,6 +2,7 @@
 //! of the `git` program.
 
 mod branches;
+mod bundles;
 mod changes;
 mod command;
 mod commit_hooks;
@@ -29,7 +30,7 @@ mod worktrees;
 
 pub use self::branches::{BranchHome, NamedBranch};
 pub use self::changes::{Change, StashEntry};
-pub use self::command::{Git, forbid_repository_programs};
+pub use self::command::{Git, Variables, forbid_repository_programs};
 pub use self::contents::{ContentForm, FileSource, GitFile};
 pub use self::delta::{Delta, FileChange};
 pub use self::head::{CommitId, Head};

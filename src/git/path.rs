@@ -10,6 +10,8 @@ use crate::sys::path_text;
 use crate::sys::sql::sql_newtype;
 use crate::text;
 
+const MAX_LENGTH: usize = 4096;
+
 /// A path from a checkout's root, with `/` between its names and no `.`, `..` or symbolic link
 /// on the way. The root itself is empty. A name that is not UTF-8 is held as [`path_text`], so the
 /// file system gets [`Self::to_os`], and never [`Self::as_str`].
@@ -42,6 +44,24 @@ impl RepoPath {
     /// Takes what is left of a resolved path once its checkout's root is stripped.
     pub(super) fn from_relative(path: &Path) -> Self {
         Self(path.iter().map(path_text::from_os).collect::<Vec<_>>().join("/"))
+    }
+
+    /// Whether a path that has come from outside stays among a checkout's files, on any system.
+    pub fn is_well_formed(&self) -> bool {
+        let is_name =
+            |name: &str| !matches!(name, "" | "." | "..") && !name.eq_ignore_ascii_case(".git");
+        self.is_root()
+            || self.0.len() <= MAX_LENGTH
+                && self.0.split(['/', '\\']).all(is_name)
+                && self.0.get(1..2) != Some(":")
+                && !self.0.contains(text::is_invisible_command)
+    }
+
+    /// Likewise for a file, a folder or a glob as it is shown.
+    pub fn is_well_formed_word(word: &str) -> bool {
+        word == "."
+            || Self::from_git(word.strip_suffix('/').unwrap_or(word)).is_well_formed()
+                && word != "/"
     }
 
     pub fn as_str(&self) -> &str {

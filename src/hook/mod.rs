@@ -97,6 +97,7 @@ fn handle(agent: &dyn Hooks, call: &HookCall, mut session: ActiveSession<'_>) ->
             session.turns().go_idle()?;
             session.runs().record_model(call.model.as_deref())?;
             repositories::list::add_if_missing(&session.room.repo, &session.room.environment);
+            session.room.revive_link();
             session.room.worktrees().discover_and_wire();
             return brief(&session);
         }
@@ -106,6 +107,7 @@ fn handle(agent: &dyn Hooks, call: &HookCall, mut session: ActiveSession<'_>) ->
             session.turns().follow_checkout()?;
             session.guard().after_unreported_commands()?;
             session.turns().begin_turn(prompt.as_deref())?;
+            session.room.revive_link();
             return news(call, &session);
         }
         HookEvent::BeforeOtherTool { call: id } => {

@@ -3,6 +3,7 @@
 //! They are apart from what they name, so that an event or a note can mention a task without
 //! importing the board.
 
+mod members;
 mod names;
 
 use std::fmt;
@@ -10,6 +11,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::members::{MemberName, TeamName};
 pub use self::names::{AgentName, SessionName, WorktreeName};
 use crate::error::{Error, Result};
 use crate::sys::digest::Digest;
@@ -25,6 +27,12 @@ macro_rules! shown_id {
 
         impl $name {
             pub const PREFIX: &str = $prefix;
+        }
+
+        impl From<$name> for i64 {
+            fn from(id: $name) -> Self {
+                id.0
+            }
         }
 
         impl fmt::Display for $name {
@@ -110,6 +118,11 @@ sql_newtype!(LandingId: rowid);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LaunchId(i64);
 sql_newtype!(LaunchId: rowid);
+
+/// A place in one room's event log.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct EventId(i64);
+sql_newtype!(EventId: rowid);
 
 const WITHOUT_END: &str = "without-end:";
 

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
+use super::MemberName;
 use crate::error::{Error, Result};
 use crate::git::{self, Branch};
 use crate::sys::sql::sql_newtype;
@@ -43,9 +44,9 @@ impl fmt::Display for AgentName {
     }
 }
 
-/// `claude-1`, `codex-2` or `you`. A name is never given to a second session.
+/// `claude-1`, `codex-2` or `you`, and in a team also `ana/codex-1` or `ana`. A name is never given to a second session.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize)]
-pub struct SessionName(String);
+pub struct SessionName(pub(super) String);
 sql_newtype!(SessionName);
 
 impl SessionName {
@@ -61,6 +62,16 @@ impl SessionName {
 
     pub fn is_person(&self) -> bool {
         self.0 == "you"
+    }
+
+    /// Whether it is a teammate, or a session in a teammate's clone.
+    pub fn is_remote(&self) -> bool {
+        self.0.contains('/') || self.0.parse::<MemberName>().is_ok()
+    }
+
+    /// The other clone that an agent's session is in.
+    pub fn member(&self) -> Option<&str> {
+        self.0.split_once('/').map(|(member, _)| member)
     }
 
     pub fn as_str(&self) -> &str {
@@ -100,6 +111,17 @@ impl WorktreeName {
             text::cut(&plain, MAX_NAME_LENGTH - "-99".len()).trim_end_matches('-').to_owned();
         let endings = std::iter::once(String::new()).chain((2..=99).map(|n| format!("-{n}")));
         endings.filter_map(move |ending| format!("{stem}{ending}").parse().ok())
+    }
+
+    /// What the host calls a member's branch of this name: `ana/fix`.
+    pub fn of_member(&self, member: &MemberName) -> Self {
+        Self(format!("{member}/{self}"))
+    }
+
+    /// Undoes [`Self::of_member`].
+    pub fn split_member(&self) -> Option<(MemberName, Self)> {
+        let (member, name) = self.0.split_once('/')?;
+        member.parse().ok().zip(name.parse().ok())
     }
 
     pub fn branch(&self) -> Branch {

@@ -57,6 +57,7 @@ sql_enum!(LandingStage {
     Moving = "moving",
     Landed = "landed",
     Pushed = "pushed",
+    Sent = "sent",
     Rejected = "rejected",
     Abandoned = "abandoned",
 });
@@ -153,4 +154,10 @@ pub fn last_landed_at(db: &Db, worktree: &WorktreeName) -> Result<Option<Timesta
 pub fn rejection(db: &Db, worktree: &WorktreeName) -> Result<Option<String>> {
     let rejected = last_verdict(db, worktree)?.filter(|last| last.stage == LandingStage::Rejected);
     Ok(rejected.and_then(|last| last.problem))
+}
+
+/// On a guest, the latest landing in which this commit was sent to the host.
+pub fn sent(db: &Db, worktree: &WorktreeName, tip: &CommitId) -> Result<Option<Landing>> {
+    let sql = "SELECT * FROM landings WHERE worktree = ? AND tip = ? ORDER BY id DESC LIMIT 1";
+    db.row(sql, params![worktree, tip], Landing::from_row)
 }

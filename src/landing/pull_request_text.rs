@@ -12,6 +12,8 @@ pub struct PullRequestText<'a> {
     pub summary: Option<&'a str>,
     /// Their subjects, newest first.
     pub commits: &'a [String],
+    /// That of the first that the branch has made itself.
+    pub first_own: Option<&'a str>,
     /// The command that has passed.
     pub tests: Option<&'a str>,
     pub base: &'a Branch,
@@ -21,7 +23,11 @@ pub struct PullRequestText<'a> {
 
 impl PullRequestText<'_> {
     pub fn title(&self) -> String {
-        let words = self.summary.or(self.commits.last().map(String::as_str)).unwrap_or_default();
+        let words = self
+            .summary
+            .or(self.first_own)
+            .or(self.commits.last().map(String::as_str))
+            .unwrap_or_default();
         CommitMessage::of(&secrets::scrub(words)).subject
     }
 
@@ -65,6 +71,7 @@ fn an_update_keeps_what_people_have_written() {
     let of = |summary| PullRequestText {
         summary,
         commits: &[],
+        first_own: None,
         tests: None,
         base,
         base_tip: None,

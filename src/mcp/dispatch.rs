@@ -137,6 +137,7 @@ impl Dispatcher {
         let mut call =
             ToolCall { session, attachment: None, carries_news: true, dispatcher: self, request };
         call.session.turns().start_working(&caller.speaker)?;
+        room.revive_link();
         let outcome = body(&mut call);
         // The call has had its effect, so this must not fail it. The end of the turn tries again.
         drop(room.announce_notes());

@@ -1,4 +1,4 @@
-//! The Plug: Huddle's MCP server, over stdio. This is the only module that knows rmcp or tokio.
+//! The Plug: Huddle's MCP server, over stdio. This is the only module that knows rmcp.
 
 mod board_tools;
 mod claim_tools;

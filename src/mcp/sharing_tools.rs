@@ -135,7 +135,10 @@ fn queued(SentNote { id, queued_for, was_redacted }: &SentNote) -> String {
         );
     }
     let recipients = queued_for.iter().map(|(name, arrival)| match arrival {
-        Arrival::NextToolCall => name.to_model().to_owned(),
+        Arrival::NextToolCall | Arrival::OverTheLink => name.to_model().to_owned(),
+        Arrival::WhenTheLinkIsBack => {
+            format!("{name} (the link is down, so not before it is back)")
+        }
         Arrival::OnWaking => format!("{name} (idle, and will be woken)"),
         Arrival::NextPrompt => format!("{name} (idle, so not before its next prompt)"),
     });

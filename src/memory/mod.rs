@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::events::{self, Event};
 use crate::git::Case;
 use crate::ids::{MemoryId, SessionId, SessionName};
-use crate::store::{Db, Tx};
+use crate::store::{Db, Tx, numbering};
 use crate::sys::time::Timestamp;
 
 /// Longer queries are searched by their first words.
@@ -34,10 +34,20 @@ pub struct NewMemory<'a> {
 }
 
 pub fn add(tx: &Tx<'_>, memory: &NewMemory<'_>, case: Case) -> Result<Memory> {
+    add_as(tx, numbering::next_id(tx, "memories")?, memory, case)
+}
+
+/// A teammate's entry comes with its id.
+pub fn add_as(
+    tx: &Tx<'_>,
+    id: Option<MemoryId>,
+    memory: &NewMemory<'_>,
+    case: Case,
+) -> Result<Memory> {
     let NewMemory { author, decision, why, paths, replaces } = *memory;
     let id: MemoryId = tx.insert(
-        "INSERT INTO memories (author, decision, why, at) VALUES (?, ?, ?, ?)",
-        params![author, decision, why, tx.now],
+        "INSERT INTO memories (id, author, decision, why, at) VALUES (?, ?, ?, ?, ?)",
+        params![id, author, decision, why, tx.now],
     )?;
     for pattern in paths {
         let (kind, base, glob) = pattern.columns();
@@ -66,6 +76,12 @@ pub fn remove(tx: &Tx<'_>, id: MemoryId, by: SessionId) -> Result<()> {
 }
 
 pub fn require(db: &Db, id: MemoryId) -> Result<Memory> {
+    find(db, id)?.ok_or_else(|| {
+        Error::new(format!("there is no {id}")).hint("search the memory for the entry's id")
+    })
+}
+
+pub fn find(db: &Db, id: MemoryId) -> Result<Option<Memory>> {
     let paths = db.rows(
         "SELECT * FROM memory_paths WHERE memory = ? ORDER BY rowid",
         [id],
@@ -73,9 +89,7 @@ pub fn require(db: &Db, id: MemoryId) -> Result<Memory> {
     )?;
     let sql = "SELECT memories.*, name FROM memories JOIN sessions ON sessions.id = author
                WHERE memories.id = ?";
-    db.row(sql, [id], |row| Memory::from_row(row, paths))?.ok_or_else(|| {
-        Error::new(format!("there is no {id}")).hint("search the memory for the entry's id")
-    })
+    db.row(sql, [id], |row| Memory::from_row(row, paths))
 }
 
 /// Every entry, newest first.

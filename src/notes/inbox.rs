@@ -8,12 +8,14 @@ use super::Note;
 use crate::error::Result;
 use crate::ids::{NoteId, SessionId, SessionName};
 use crate::sessions::{self, SessionState};
-use crate::store::{Db, Tx};
+use crate::store::{Db, Tx, numbering};
 
 /// A note to everyone also reaches those who join this soon after it, since some sessions join
 /// only at their first prompt.
 const CATCH_UP_TIME: Duration = Duration::from_hours(1);
 const CATCH_UP_NOTES: u32 = 5;
+/// Teammates get the receipts of about this many of the latest notes.
+const RECEIPT_SPAN: i64 = 50 * numbering::SLOTS;
 
 pub struct Queued {
     id: i64,
@@ -39,12 +41,11 @@ pub fn queue_note(tx: &Tx<'_>, session: SessionId, note: NoteId) -> Result<()> {
     Ok(())
 }
 
-/// Notices are written for models, so the person gets none.
+/// Notices are written for models, so the person gets none. A teammate's session gets its own room's.
 pub fn notify(tx: &Tx<'_>, session: SessionId, notice: &str) -> Result<()> {
-    if session != SessionId::PERSON {
-        tx.execute("INSERT INTO inbox (session, notice) VALUES (?, ?)", params![session, notice])?;
-    }
-    Ok(())
+    let sql = "INSERT INTO inbox (session, notice)
+               SELECT id, ?2 FROM sessions WHERE id = ?1 AND id != 0 AND key NOT LIKE 'remote:%'";
+    tx.execute(sql, params![session, notice]).map(drop)
 }
 
 /// A notice that waits for the session to act. Like a direct note, it extends a turn or wakes.
@@ -166,4 +167,19 @@ pub fn receipts(db: &Db, note: NoteId) -> Result<Vec<Receipt>> {
         [note],
         |row| Ok(Receipt { session: row.get(0)?, state: row.get(1)?, delivered: row.get(2)? }),
     )
+}
+
+/// The latest notes that a session has been handed.
+pub fn lately_read(db: &Db, session: SessionId) -> Result<Vec<NoteId>> {
+    let sql = "SELECT note FROM inbox INDEXED BY receipts
+               WHERE note > (SELECT max(id) FROM notes) - ?2 AND session = ?1 AND delivered_at NOT NULL
+               ORDER BY note";
+    db.rows(sql, params![session, RECEIPT_SPAN], |row| row.get(0))
+}
+
+/// For a teammate's session, whose own room has handed the note over.
+pub fn mark_read(tx: &Tx<'_>, session: SessionId, note: NoteId) -> Result<()> {
+    let sql =
+        "UPDATE inbox SET delivered_at = ? WHERE note = ? AND session = ? AND delivered_at IS NULL";
+    tx.execute(sql, params![tx.now, note, session]).map(drop)
 }

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::events::{self, Event};
 use crate::ids::{ItemId, NoteId, SessionId, SessionName};
 use crate::sessions::{NeedReason, NeedsYou};
-use crate::store::{Db, Tx};
+use crate::store::{Db, Tx, numbering};
 use crate::sys::time::Timestamp;
 
 /// Every query of notes reads from this, which adds the sessions' names.
@@ -38,7 +38,7 @@ pub struct Note {
 }
 
 /// A place on the screen.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Pin {
     pub item: ItemId,
     pub line: Option<u32>,
@@ -53,11 +53,23 @@ pub struct NewNote<'a> {
 }
 
 pub fn add(tx: &Tx<'_>, note: &NewNote<'_>) -> Result<NoteId> {
+    add_as(tx, numbering::next_id(tx, "notes")?, note)
+}
+
+/// Adds and queues a note that Huddle writes in a session's name.
+pub fn send(tx: &Tx<'_>, sender: SessionId, recipient: SessionId, text: &str) -> Result<()> {
+    let note = NewNote { sender, recipient: Some(recipient), reply_to: None, pin: None, text };
+    inbox::queue_note(tx, recipient, add(tx, &note)?)
+}
+
+/// A teammate's note comes with its id.
+pub fn add_as(tx: &Tx<'_>, id: Option<NoteId>, note: &NewNote<'_>) -> Result<NoteId> {
     let NewNote { sender, recipient, reply_to, pin, text } = *note;
     let id = tx.insert(
-        "INSERT INTO notes (sender, recipient, reply_to, item, line, text, sent_at)
-         VALUES (?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO notes (id, sender, recipient, reply_to, item, line, text, sent_at)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         params![
+            id,
             sender,
             recipient,
             reply_to,
@@ -71,8 +83,12 @@ pub fn add(tx: &Tx<'_>, note: &NewNote<'_>) -> Result<NoteId> {
     Ok(id)
 }
 
+pub fn find(db: &Db, id: NoteId) -> Result<Option<Note>> {
+    db.row(select_notes!("WHERE notes.id = ?"), [id], Note::from_row)
+}
+
 pub fn require(db: &Db, id: NoteId) -> Result<Note> {
-    db.row(select_notes!("WHERE notes.id = ?"), [id], Note::from_row)?.ok_or_else(|| {
+    find(db, id)?.ok_or_else(|| {
         Error::new(format!("there is no {id}")).hint("use the id in the note's label")
     })
 }

@@ -25,6 +25,10 @@ pub fn words(notice: &BoardNotice) -> String {
             format!("{holder} now holds {task}'s {file}: ask for it.")
         }
         N::ReturnedAsIdle { task } => format!("You were idle, so {task} went back to the board."),
+        N::ReturnedAsAway { task } => format!(
+            "{task} went back on the board while the link to the host was down. Take it again \
+             before you go on, since another may have it now."
+        ),
         N::Settled { task, how } => {
             let verb = match how {
                 Settlement::Accept => "accepted",

@@ -2,6 +2,7 @@
 
 pub mod board;
 pub mod handoff;
+pub mod team;
 
 use std::collections::BTreeSet;
 

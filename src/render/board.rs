@@ -116,6 +116,12 @@ pub fn dossier(
             quoted(&contract.text, CONTRACT_BYTES, rest)
         ));
     }
+    if let Some(owner) = task.owner().filter(|it| request.is_some() && it.name.is_remote()) {
+        lines.push(format!(
+            "{owner} is on another machine, so these files do not have its work. What it has committed \
+             is on the screen; if there is nothing, ask it with huddle_note to commit or to show you."
+        ));
+    }
     let others = diffs.iter().filter(|(owner, _)| owner != reader || owner.is_worker);
     lines.extend(others.map(|(owner, diff)| {
         let whose =

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::{board, meetings};
 use crate::room::claims::Peer;
 use crate::room::overview::Overview;
+use crate::room::team::TeamOverview;
 use crate::room::turns::Meeting;
 use crate::sessions::Session;
 use crate::{contract, text};
@@ -81,7 +82,8 @@ fn state(me: &Session, overview: &Overview) -> String {
     if let Some(worktree) = &overview.worktree {
         let by_hand =
             format!(" The user lands your work on {} with `huddle land`.", worktree.target);
-        let landing = if me.is_worker() { "" } else { &by_hand };
+        let is_guest = overview.team.as_ref().is_some_and(|it| !it.team.is_host());
+        let landing = if me.is_worker() || is_guest { "" } else { &by_hand };
         lines.push(format!(
             "You have a worktree of your own, on branch {}: edit only in {}. Run servers on port \
              {}.{landing}",
@@ -90,6 +92,16 @@ fn state(me: &Session, overview: &Overview) -> String {
             worktree.port,
         ));
     }
+    lines.extend(overview.unready.iter().map(|(worktree, lacking)| {
+        format!(
+            "This worktree lacks {}, so its tests and commit hooks may fail, or run another checkout's \
+             code. Install them here, or run `huddle attach {} --name {} --no-launch`.",
+            text::list(lacking, 4),
+            me.agent,
+            worktree.name
+        )
+    }));
+    lines.extend(overview.team.iter().flat_map(|it| team(it, me)));
     lines.extend(overview.rejection.iter().map(|why| format!("Its last landing failed: {why}.")));
     let findings = overview.findings.iter().take(MAX_ITEMS);
     lines.extend(findings.map(|finding| format!("Open {}: {}", finding.id, finding.detail)));
@@ -113,6 +125,24 @@ fn state(me: &Session, overview: &Overview) -> String {
         lines.push(format!("- and {} more", others.len() - MAX_PEERS));
     }
     text::cut(&lines.join("\n"), STATE_BYTES).to_owned()
+}
+
+fn team(overview: &TeamOverview, me: &Session) -> Vec<String> {
+    let (team, mut lines) = (&overview.team, Vec::new());
+    if !team.is_host() && !me.is_worker() {
+        lines.push(format!(
+            "This clone is in {}'s team. Once your work is committed, the shell command `huddle land` \
+             sends it there to be tested and landed. `git merge {}` brings in what has landed.",
+            team.host,
+            team.local_branch()
+        ));
+    }
+    let down = text::list(overview.unreachable().iter().map(|it| &it.name), 8);
+    let effect = if team.is_host() { "" } else { " The board and the contract cannot be changed." };
+    lines.extend((!down.is_empty()).then(|| {
+        format!("The link to {down} is down, so what is known of them may be old, and notes to them wait.{effect}")
+    }));
+    lines
 }
 
 fn describe(peer: &Peer, me: &Session) -> String {

@@ -10,7 +10,7 @@ use crate::ids::CallId;
 use crate::notify::Notification;
 use crate::sessions::marks::{self, Mark};
 use crate::sessions::needs::{AwaitedCommand, OpenNeed, question};
-use crate::sessions::{self, NeedReason, NeedsYou, Session};
+use crate::sessions::{self, NeedReason, NeedsYou, Session, SessionState};
 use crate::sys::time::Timestamp;
 use crate::{notes, secrets, text};
 
@@ -147,13 +147,15 @@ impl Room {
         if self.settings.notify.is_none() {
             return Ok(());
         }
-        let live = sessions::live(&self.store)?;
         for note in notes::unread_by_person(&self.store)? {
             let id = note.id.to_string();
             let mark = Mark::Announced(&id);
             // A resumed session has lost its marks.
-            let sent_it = |it: &&Session| it.name == note.sender && it.joined_at <= note.sent_at;
-            if let Some(sender) = live.iter().find(sent_it)
+            let is_there = |it: &Session| {
+                it.is_remote() || it.state != SessionState::Ended && it.joined_at <= note.sent_at
+            };
+            if let Some(sender) =
+                &sessions::named(&self.store, note.sender.as_str())?.filter(is_there)
                 && !marks::has(&self.store, sender.id, mark)?
                 && self.store.write(|tx| marks::set(tx, sender.id, mark))?
             {

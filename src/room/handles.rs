@@ -16,6 +16,7 @@ use super::runs::Runs;
 use super::session_views::SessionViews;
 use super::sessions::Sessions;
 use super::sharing::Sharing;
+use super::team::Teams;
 use super::turns::Turns;
 use super::worktrees::Worktrees;
 use super::{ActiveSession, Room};
@@ -51,6 +52,10 @@ impl Room {
 
     pub fn board(&self) -> Board<'_> {
         Board { room: self, session: () }
+    }
+
+    pub fn team(&self) -> Teams<'_> {
+        Teams { room: self, session: () }
     }
 
     pub fn costs(&self) -> Costs<'_> {
@@ -97,6 +102,10 @@ impl<'r> ActiveSession<'r> {
 
     pub fn runs(&self) -> Runs<'_, &Self> {
         Runs { room: self.room, session: self }
+    }
+
+    pub fn team(&self) -> Teams<'_, &Self> {
+        Teams { room: self.room, session: self }
     }
 
     pub fn session_views(&self) -> SessionViews<'_> {

@@ -36,6 +36,8 @@ impl Room {
     pub fn refresh_history(&self, start: Timestamp) -> Result<EventHistory<'_>> {
         self.board().apply_timeouts()?;
         let mut events = events::since(&self.store, start, MAX_EVENTS)?;
+        // A teammate's are logged when they arrive, with the time at which they happened.
+        events.sort_by_key(|event| event.at);
         let edited: BTreeSet<_> = events.iter().filter_map(edited_file).collect();
         // An event names no checkout, so this one's rules stand for all.
         let ignored = self.repo.here().ignored(edited)?;

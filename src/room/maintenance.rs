@@ -30,6 +30,7 @@ pub fn spawn(cwd: PathBuf, environment: Environment) {
             kept = kept.and_then(Room::refreshed).or_else(&open);
             // There is nobody to tell of a failure here. `radar` and `doctor` show it.
             if let Some(room) = &kept {
+                room.revive_link();
                 room.worktrees().discover_and_wire();
                 drop(radar.map(|period| room.radar().sweep_if_due(period)));
                 drop((room.board().apply_timeouts(), tidy(room), room.store.checkpoint()));

@@ -19,6 +19,7 @@ pub mod overview;
 pub mod runs;
 pub mod stops;
 pub mod summary;
+pub mod team;
 pub mod turns;
 
 // These rule on and organise the sessions' work.
@@ -48,6 +49,7 @@ mod clean_text;
 mod contents;
 mod found_worktrees;
 mod shared_files;
+mod team_calls;
 mod watch;
 
 use std::collections::BTreeMap;

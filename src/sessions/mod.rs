@@ -7,6 +7,7 @@ mod liveness;
 pub mod marks;
 pub mod needs;
 pub mod prompts;
+pub mod remote;
 
 use rusqlite::{Row, params};
 
@@ -50,7 +51,8 @@ pub struct Session {
     pub seen_at: Timestamp,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum SessionState {
     Working,
     /// Its turn is over, but a subagent is still at work.
@@ -87,6 +89,11 @@ impl Session {
     /// Whether Huddle launches its agent.
     pub fn is_worker(&self) -> bool {
         matches!(self.key, SessionKey::Worker(_))
+    }
+
+    /// Whether it is in a teammate's clone.
+    pub fn is_remote(&self) -> bool {
+        matches!(self.key, SessionKey::Remote(_))
     }
 
     fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
@@ -129,10 +136,10 @@ pub fn named(db: &Db, name: &str) -> Result<Option<Session>> {
     db.row("SELECT * FROM sessions WHERE name = ?", [name.trim().to_lowercase()], Session::from_row)
 }
 
-/// The agents' sessions that are not known to have ended, oldest first.
+/// The agents' sessions in this clone that are not known to have ended, oldest first.
 pub fn live(db: &Db) -> Result<Vec<Session>> {
     let sql = "SELECT * FROM sessions INDEXED BY live_sessions WHERE state != 'ended' AND id != ?
-               ORDER BY id";
+               AND key NOT LIKE 'remote:%' ORDER BY id";
     db.rows(sql, [SessionId::PERSON], Session::from_row)
 }
 
@@ -140,7 +147,8 @@ pub fn live(db: &Db) -> Result<Vec<Session>> {
 pub fn find(db: &Db, identity: &Identity) -> Result<Option<Session>> {
     if let SessionKey::Latest(pid) = identity.key {
         let sql = "SELECT * FROM sessions WHERE agent = ?1 AND state != 'ended'
-                   AND (guarded OR host_pid = ?2) ORDER BY host_pid IS ?2 DESC, seen_at DESC";
+                   AND key NOT LIKE 'remote:%' AND (guarded OR host_pid = ?2)
+                   ORDER BY host_pid IS ?2 DESC, seen_at DESC";
         return db.row(sql, params![identity.agent, pid], Session::from_row);
     }
     let sql = "SELECT * FROM sessions WHERE agent = ? AND key = ? AND state != 'ended'";
@@ -179,7 +187,7 @@ pub fn create(tx: &Tx<'_>, identity: &Identity) -> Result<Session> {
         "INSERT INTO sessions (name, agent, key, state, checkout, joined_at, seen_at)
          SELECT ?1 || '-' || (coalesce(max(substr(name, length(?1) + 2) + 0), 0) + 1),
                 ?1, ?2, 'ended', '', ?3, ?3
-         FROM sessions WHERE agent = ?1 AND id != 0",
+         FROM sessions WHERE agent = ?1 AND id != 0 AND key NOT LIKE 'remote:%'",
         params![identity.agent, identity.key, tx.now],
     )?;
     get(tx, id)

@@ -32,6 +32,7 @@ pub struct Environment {
     data_folder: Option<PathBuf>,
     config_folder: Option<PathBuf>,
     search_path: Option<OsString>,
+    pub home_folder: Option<PathBuf>,
     pub temp_folder: PathBuf,
     pub clock: Clock,
 }
@@ -47,8 +48,21 @@ impl Environment {
             data_folder: home.clone().or_else(|| Some(dirs::data_local_dir()?.join("huddle"))),
             config_folder: home.or_else(|| Some(dirs::config_dir()?.join("huddle"))),
             search_path: std::env::var_os("PATH"),
+            home_folder: dirs::home_dir(),
             temp_folder: std::env::temp_dir(),
             clock: clock(),
+        }
+    }
+
+    /// One that reaches nothing of the person's.
+    #[cfg(test)]
+    pub fn within(folder: &Path) -> Self {
+        let folder = Some(folder.to_owned());
+        Self {
+            variables: BTreeMap::new(),
+            data_folder: folder.clone(),
+            config_folder: folder,
+            ..Self::read()
         }
     }
 

@@ -23,6 +23,8 @@ pub struct Limits {
     pub turns: Limit,
     pub launch_time: Limit,
     pub hang: Limit,
+    pub absence: Limit,
+    pub bundle: Limit,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -77,6 +79,18 @@ impl Default for Limits {
             turns: limit("HUDDLE_MAX_TURNS", 20, TURNS, "A brainstorm"),
             launch_time: limit("HUDDLE_LAUNCH_MAX_SEC", 3600, SECONDS, "One launch of an agent"),
             hang: limit("HUDDLE_HANG_SEC", 900, SECONDS, "A launched agent's silence"),
+            absence: limit(
+                "HUDDLE_ABSENCE_SEC",
+                300,
+                SECONDS,
+                "A teammate's link being down, before its sessions end",
+            ),
+            bundle: limit(
+                "HUDDLE_BUNDLE_MAX_MB",
+                100,
+                MB,
+                "The commits that a teammate sends at once",
+            ),
         }
     }
 }
@@ -104,7 +118,7 @@ impl Limits {
         Self::default().each().map(|limit| limit.variable).into_iter()
     }
 
-    pub fn each(&mut self) -> [&mut Limit; 16] {
+    pub fn each(&mut self) -> [&mut Limit; 18] {
         [
             &mut self.note,
             &mut self.contract,
@@ -122,6 +136,8 @@ impl Limits {
             &mut self.turns,
             &mut self.launch_time,
             &mut self.hang,
+            &mut self.absence,
+            &mut self.bundle,
         ]
     }
 }

@@ -5,6 +5,7 @@ mod any_case;
 mod crew;
 mod environment;
 mod limits;
+mod relay;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -19,6 +20,7 @@ pub use self::environment::{
     Environment, RADAR_PERIOD, WORKER_VARIABLE, ascii_only, clock, debugging, is_windows,
 };
 pub use self::limits::{Limit, Limits};
+pub use self::relay::{Relay, RelaySettings};
 use crate::error::{Error, Result};
 use crate::git::{Repo, RepoPath};
 use crate::sys::files;
@@ -108,6 +110,17 @@ pub const KEYS: &[[&str; 3]] = &[
         "Whether an agent's shell may land without the project's tests. Only your own file can set it",
     ],
     [
+        "relay",
+        "None",
+        "The [relay](teammates.md#relays) through which teammates reach you, or `public` for iroh's, \
+         which is not tested. Only your own file can set it",
+    ],
+    [
+        "relay_certificate",
+        "None",
+        "A PEM file with the private authority of a relay's certificate. Only your own file can set it",
+    ],
+    [
         "budget",
         "None",
         "The most that [launched agents](crew.md#cost) may spend. Of two files' figures, the lower counts",
@@ -143,6 +156,8 @@ pub struct Settings {
     pub land: Option<LandStyle>,
     /// Only the person's own file can set it.
     pub agents_may_skip_tests: bool,
+    /// Likewise.
+    pub relay: RelaySettings,
     /// `None` if the radar runs only when it is asked to.
     pub radar_period: Option<Duration>,
     pub limits: Limits,
@@ -203,6 +218,8 @@ struct SettingsFile {
     verify: Option<String>,
     land: Option<AnyCase<LandStyle>>,
     agents_may_skip_tests: Option<bool>,
+    relay: Option<Relay>,
+    relay_certificate: Option<PathBuf>,
     #[serde(default)]
     budget: Budget,
     #[serde(default)]
@@ -253,11 +270,17 @@ impl Settings {
             FileOwner::Person => {
                 self.notify = file.notify.filter(|it| is_command(it));
                 self.agents_may_skip_tests = file.agents_may_skip_tests.unwrap_or_default();
+                let certificate = file.relay_certificate.map(|it| path.with_file_name("").join(it));
+                self.relay = RelaySettings { relay: file.relay, certificate };
             }
             FileOwner::Repository => {
-                let notify = file.notify.map(|_| "notify");
-                let skip = file.agents_may_skip_tests.map(|_| "agents_may_skip_tests");
-                self.problems.extend(notify.into_iter().chain(skip).map(|key| {
+                let persons_own = [
+                    file.notify.map(|_| "notify"),
+                    file.agents_may_skip_tests.map(|_| "agents_may_skip_tests"),
+                    file.relay.map(|_| "relay"),
+                    file.relay_certificate.map(|_| "relay_certificate"),
+                ];
+                self.problems.extend(persons_own.into_iter().flatten().map(|key| {
                     Error::new(format!("`{key}` in `{}` is ignored", path.display()))
                         .detail("a repository cannot choose that for you")
                         .hint("move it to `config.toml` in your own config folder")
@@ -342,7 +365,12 @@ pub fn attach_file(repo: &Repo) -> PathBuf {
     repo.room_dir().join("attach.toml")
 }
 
-fn user_file(environment: &Environment) -> Option<PathBuf> {
+/// Is there for as long as `huddle sync` is on.
+pub fn sync_file(repo: &Repo) -> PathBuf {
+    repo.room_dir().join("sync")
+}
+
+pub fn user_file(environment: &Environment) -> Option<PathBuf> {
     Some(environment.config_folder().ok()?.join("config.toml"))
 }
 

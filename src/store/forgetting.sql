@@ -31,7 +31,7 @@ DELETE FROM conversations
 WHERE session IN (SELECT id FROM sessions WHERE state = 'ended' AND seen_at < ?1);
 -- Each agent's last session stays, so that no name is given out twice.
 DELETE FROM sessions WHERE state = 'ended' AND seen_at < ?1
-    AND id NOT IN (SELECT max(id) FROM sessions GROUP BY agent)
+    AND id NOT IN (SELECT max(id) FROM sessions WHERE key NOT LIKE 'remote:%' GROUP BY agent)
     AND id NOT IN (
         SELECT session FROM edits
         UNION SELECT session FROM events

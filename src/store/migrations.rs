@@ -18,6 +18,7 @@ const STEPS: &[&str] = &[
     include_str!("schema/7-lines.sql"),
     include_str!("schema/8-needs-costs-prompts.sql"),
     include_str!("schema/9-branches.sql"),
+    include_str!("schema/10-teams.sql"),
 ];
 
 pub const ROOM: Schema = Schema { file_name: FILE_NAME, steps: STEPS };

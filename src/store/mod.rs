@@ -6,6 +6,7 @@
 mod busy;
 mod failure;
 mod migrations;
+pub mod numbering;
 pub mod upkeep;
 
 use std::ops::Deref;
@@ -272,6 +273,11 @@ pub struct Tx<'a> {
 }
 
 impl Tx<'_> {
+    /// The same transaction, for what happened a while ago on another machine.
+    pub fn backdated(&self, age: Duration) -> Self {
+        Self { db: self.db, now: self.now - age.min(self.now.since(Timestamp::default())) }
+    }
+
     /// Runs a statement and says how many rows it changed.
     pub fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
         Ok(self.connection.prepare_cached(sql)?.execute(params)?)

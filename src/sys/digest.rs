@@ -7,7 +7,9 @@ use sha2::{Digest as _, Sha256};
 use super::sql::sql_newtype;
 
 /// The SHA-256 of some bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub struct Digest([u8; 32]);
 sql_newtype!(Digest);
 

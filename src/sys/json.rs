@@ -1,4 +1,10 @@
-//! Mends the JSON that JavaScript writes and `serde_json` refuses.
+//! Changes JSON in passing: what JavaScript writes and `serde_json` refuses, and a value's parts.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::error::Result;
 
 const ESCAPE_BYTES: usize = 6;
 
@@ -18,6 +24,29 @@ pub fn replace_lone_surrogates(json: &mut [u8]) {
             _ => 2,
         };
     }
+}
+
+/// A copy of `whole` in which `change` has replaced every part of one type, however deep it lies.
+pub fn map_parts<T, Part>(whole: &T, mut change: impl FnMut(Part) -> Result<Part>) -> Result<T>
+where
+    T: Serialize + DeserializeOwned,
+    Part: Serialize + DeserializeOwned,
+{
+    let mut tree = serde_json::to_value(whole)?;
+    let mut unseen = vec![&mut tree];
+    while let Some(value) = unseen.pop() {
+        // Serde would read a list as a struct, field by field.
+        if let Some(part) = Part::deserialize(&*value).ok().filter(|_| !value.is_array()) {
+            *value = serde_json::to_value(change(part)?)?;
+            continue;
+        }
+        match value {
+            Value::Array(parts) => unseen.extend(parts),
+            Value::Object(fields) => unseen.extend(fields.values_mut()),
+            _ => {}
+        }
+    }
+    Ok(serde_json::from_value(tree)?)
 }
 
 fn code_unit(json: &[u8], at: usize) -> Option<u16> {

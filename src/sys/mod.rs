@@ -8,5 +8,6 @@ pub mod json;
 pub mod lock;
 pub mod path_text;
 pub mod process;
+pub mod random;
 pub mod sql;
 pub mod time;

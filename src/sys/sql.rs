@@ -50,4 +50,25 @@ macro_rules! sql_enum {
     };
 }
 
-pub(crate) use {sql_enum, sql_newtype};
+/// Stores a type as its JSON.
+macro_rules! sql_json {
+    ($name:ty) => {
+        impl rusqlite::ToSql for $name {
+            fn to_sql(&self, column: rusqlite::types::Assign<'_>) -> rusqlite::Result<()> {
+                serde_json::to_string(self)
+                    .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?
+                    .to_sql(column)
+            }
+        }
+
+        impl rusqlite::types::FromSql for $name {
+            fn column_result(
+                value: rusqlite::types::ValueRef<'_>,
+            ) -> rusqlite::types::FromSqlResult<Self> {
+                serde_json::from_str(value.as_str()?).map_err(rusqlite::types::FromSqlError::other)
+            }
+        }
+    };
+}
+
+pub(crate) use {sql_enum, sql_json, sql_newtype};

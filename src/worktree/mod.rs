@@ -3,6 +3,7 @@
 pub mod made_branch;
 pub mod ports;
 pub mod provision;
+pub mod received;
 
 use std::path::{Path, PathBuf};
 
@@ -11,7 +12,7 @@ use rusqlite::{Row, params};
 use crate::error::{Error, Result};
 use crate::events::{self, Event};
 use crate::git::{Branch, Checkout, CheckoutId, CommitId, History, Repo};
-use crate::ids::{AgentName, SessionId, WorktreeName};
+use crate::ids::{AgentName, MemberName, SessionId, WorktreeName};
 use crate::settings::Environment;
 use crate::store::{Db, Tx};
 use crate::sys::digest::Digest;
@@ -68,6 +69,11 @@ impl Worktree {
 
     pub fn is_attached(&self) -> bool {
         self.found_as.is_none()
+    }
+
+    /// The teammate that has sent it, if it is such a branch.
+    pub fn sender(&self) -> Option<MemberName> {
+        self.name.split_member().map(|(member, _)| member)
     }
 
     /// The command that opens an agent in it.
@@ -143,7 +149,7 @@ pub fn add(tx: &Tx<'_>, worktree: &Worktree, by: SessionId) -> Result<()> {
             worktree.made_at
         ],
     )?;
-    if worktree.is_attached() {
+    if worktree.is_attached() && worktree.sender().is_none() {
         events::record(tx, by, &Event::Attached { worktree: name.clone() })?;
     }
     Ok(())
@@ -197,8 +203,14 @@ pub struct LandedTip {
     pub result: CommitId,
 }
 
+/// A guest's main checkout lands too, and has no row but its landings'.
 pub fn last_landed(db: &Db, name: &WorktreeName) -> Result<Option<LandedTip>> {
-    let sql = "SELECT landed_tip, landed_as FROM worktrees WHERE name = ? AND landed_as NOT NULL";
+    let sql = if named(db, name)?.is_some() {
+        "SELECT landed_tip, landed_as FROM worktrees WHERE name = ? AND landed_as NOT NULL"
+    } else {
+        "SELECT tip, result FROM landings WHERE worktree = ? AND stage = 'landed' AND tip NOT NULL
+         ORDER BY id DESC"
+    };
     db.row(sql, [name], |row| Ok(LandedTip { tip: row.get(0)?, result: row.get(1)? }))
 }
 

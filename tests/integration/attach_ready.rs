@@ -199,3 +199,53 @@ fn hooks_that_cannot_be_brought_or_that_fail_at_checkout_get_a_warning() {
     project.git(&["config", "core.hooksPath", "../hooks"]);
     assert_mentions(&attach().stderr, &["git will run no hooks", "absolute path"]);
 }
+
+#[test]
+fn leftovers_are_committed_with_the_worktrees_tools_and_what_a_hook_reformats_leaves_it_clean() {
+    let project = Project::new();
+    project.commit_files(&[(".gitignore", ".venv/\n")]);
+    project.write(".venv/pyvenv.cfg", "");
+    let tidy = "mkdir -p .tidy/1; echo '*' > .tidy/.gitignore; touch .tidy/CACHEDIR.TAG; date > .tidy/1/seen
+                echo tidy > new.py; git add new.py";
+    for (file, script) in [(".venv/bin/tidy", tidy), (".git/hooks/pre-commit", "tidy")] {
+        project.write(file, format!("#!/bin/sh\n{script}\n"));
+        project.set_mode(file, 0o755);
+    }
+    let worktree = project.attach("api");
+    worktree.write("new.py", "messy\n");
+
+    project.huddle(&["land", "--yes", "--no-verify"]).ok();
+    assert_eq!(
+        (project.read("new.py"), worktree.git(&["status", "-s"])),
+        ("tidy\n".into(), String::new())
+    );
+    project.huddle(&["detach", "api"]).ok();
+}
+
+#[test]
+fn landing_a_lock_file_says_to_install_in_the_main_checkout() {
+    let project = workspace();
+    let worktree = project.attach("api");
+    for (file, is_said) in [("a.rs", false), ("pnpm-lock.yaml", true)] {
+        worktree.commit(file, "2\n");
+        let landing = project.huddle(&["land", "--no-verify"]);
+        assert_eq!(
+            landing.stderr.contains("changes the project's dependencies"),
+            is_said,
+            "{file}"
+        );
+    }
+}
+
+#[test]
+fn a_worktree_made_by_hand_is_told_what_it_lacks_and_the_command_brings_it() {
+    let project = workspace();
+    let worktree = project.add_worktree(&["../hand"]);
+    assert_mentions(&project.huddle(&["status"]).ok(), &["hand lacks node_modules"]);
+    let session = project.unstarted("claude", &worktree.root);
+    let briefing = session.hook("SessionStart", serde_json::json!({"source": "startup"})).text;
+    assert_mentions(&briefing, &["`huddle attach claude --name hand --no-launch`"]);
+
+    project.huddle(&["attach", "claude", "--name", "hand", "--no-launch", "--yes"]).ok();
+    assert!(!project.huddle(&["status"]).ok().contains("lacks"));
+}

@@ -59,6 +59,7 @@ mod story_page;
 mod stress;
 mod submodules;
 mod task_summary;
+mod teammates;
 mod vendors;
 mod view;
 mod view_picture;

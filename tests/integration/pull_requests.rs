@@ -67,7 +67,10 @@ fn the_persons_unpushed_commit_is_named_and_goes_only_on_a_yes_of_its_own() {
         &["Private draft", "--anyway"],
     );
     assert_eq!(pushed(&project, "origin"), None);
-    assert_mentions(&push(&project, &["--verify", "true", "--anyway"]).ok(), &["2 commits"]);
+    assert_mentions(
+        &push(&project, &["--verify", "true", "--anyway"]).ok(),
+        &["2 commits", "--title 'Change a.rs'"],
+    );
 }
 
 #[test]

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::fixture::{Project, Session, assert_mentions, eventually};
 
 /// Starts Claude's background hook, as it is wired.
-fn listen(project: &Project, claude: &Session<'_>) -> Child {
+pub fn listen(project: &Project, claude: &Session<'_>) -> Child {
     let settings: Value =
         serde_json::from_str(&project.read(".claude/settings.local.json")).unwrap();
     let hook = &settings["hooks"]["Stop"][1]["hooks"][0];

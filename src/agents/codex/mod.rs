@@ -125,6 +125,8 @@ impl Agent for Codex {
         let files = launch.checkouts.iter().map(|root| root.join(HOOKS_FILE));
         let mut settings = hook_trust::trusted_hooks(&HOOKS.fill(launch.target), files);
         settings.push(hook_trust::setting("mcp_servers.huddle", &server(launch.target)));
+        // A login shell's profile may set `PATH` afresh, as Debian's does.
+        settings.extend(launch.needs_own_path.then(|| "allow_login_shell=false".to_owned()));
         let is_given = launch.own_arguments.iter().any(|argument| argument == NO_DAEMON);
         let flags = settings.into_iter().flat_map(|setting| ["-c".to_owned(), setting]);
         (!is_given).then(|| NO_DAEMON.to_owned()).into_iter().chain(flags).collect()

@@ -82,7 +82,8 @@ pub struct DiscussionOutcome {
 }
 
 /// What a member can do. The room takes it with clean text, and the machines with plain strings.
-#[derive(Clone)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum DiscussionMove<Text = String> {
     Say(Text),
     Conclude {
@@ -336,15 +337,15 @@ impl DiscussionEnd {
     }
 }
 
-impl<Text: Into<String>> DiscussionMove<Text> {
-    pub fn into_strings(self) -> DiscussionMove {
-        let all = |texts: Vec<Text>| texts.into_iter().map(Text::into).collect();
+impl<Text> DiscussionMove<Text> {
+    pub fn map<Other>(self, change: impl Fn(Text) -> Other) -> DiscussionMove<Other> {
+        let all = |texts: Vec<Text>| texts.into_iter().map(&change).collect();
         match self {
-            Self::Say(text) => DiscussionMove::Say(text.into()),
+            Self::Say(text) => DiscussionMove::Say(change(text)),
             Self::Conclude { problem, approach, decisions, questions } => {
                 DiscussionMove::Conclude {
-                    problem: problem.into(),
-                    approach: approach.into(),
+                    problem: change(problem),
+                    approach: change(approach),
                     decisions: all(decisions),
                     questions: all(questions),
                 }
@@ -353,14 +354,14 @@ impl<Text: Into<String>> DiscussionMove<Text> {
                 DiscussionMove::Critique { adopts: all(adopts), flaws: all(flaws) }
             }
             Self::Plan { approach, tasks, contract } => DiscussionMove::Plan {
-                approach: approach.into(),
+                approach: change(approach),
                 tasks: all(tasks),
-                contract: contract.map(Text::into),
+                contract: contract.map(&change),
             },
             Self::Agree => DiscussionMove::Agree,
-            Self::Object(text) => DiscussionMove::Object(text.into()),
-            Self::Ask(text) => DiscussionMove::Ask(text.into()),
-            Self::Abort(text) => DiscussionMove::Abort(text.into()),
+            Self::Object(text) => DiscussionMove::Object(change(text)),
+            Self::Ask(text) => DiscussionMove::Ask(change(text)),
+            Self::Abort(text) => DiscussionMove::Abort(change(text)),
             Self::Nothing => DiscussionMove::Nothing,
         }
     }

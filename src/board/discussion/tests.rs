@@ -67,7 +67,7 @@ fn apply(
             return Ok(());
         }
     };
-    talk.make_move(&who.session(), action.into_strings(), context, effects)
+    talk.make_move(&who.session(), action.map(String::from), context, effects)
 }
 
 #[test]

@@ -325,6 +325,9 @@ impl Task {
                 let owner = owner.clone();
                 if !context.is_present(&owner) {
                     self.give_back(&owner, "its session ended", effects);
+                    if owner.name.member().is_some() {
+                        effects.notify(&owner, BoardNotice::ReturnedAsAway { task: self.id });
+                    }
                 } else if self.taken_at.is_some_and(|at| context.has_stalled(&owner, at)) {
                     self.give_back(&owner, "its session sat idle", effects);
                     effects.notify(&owner, BoardNotice::ReturnedAsIdle { task: self.id });

@@ -188,7 +188,8 @@ impl Task {
         self.state = TaskState::InReview { owner, request };
     }
 
-    /// Chooses a reviewer: a worker before others, a free one first, and then another vendor's.
+    /// Chooses a reviewer: a worker before others, a free one first, then one in the owner's clone,
+    /// where the uncommitted work is, and then another vendor's.
     fn next_request(
         &self,
         skipped: Vec<SessionRef>,
@@ -201,8 +202,10 @@ impl Task {
         let able = others
             .filter(|it| if it.is_worker { self.spec.run.is_some() } else { !owner.is_worker });
         let is_busy = |it: &SessionRef| it.is_worker && context.idle_since(it).is_none();
-        let reviewer =
-            able.min_by_key(|it| (!it.is_worker, is_busy(it), it.agent == owner.agent))?.clone();
+        let is_far = |it: &SessionRef| it.name.member() != owner.name.member();
+        let reviewer = able
+            .min_by_key(|it| (!it.is_worker, is_busy(it), is_far(it), it.agent == owner.agent))?
+            .clone();
         Some(ReviewRequest { reviewer, at: context.now, is_warned: false, skipped })
     }
 

@@ -32,7 +32,7 @@ pub struct CrewArgs {
     verify: Option<String>,
     /// Ask nothing, and run the project's setup command
     #[arg(short, long)]
-    yes: bool,
+    pub yes: bool,
 }
 
 impl CrewArgs {

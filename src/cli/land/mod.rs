@@ -3,6 +3,7 @@
 mod all;
 mod progress;
 mod report;
+mod to_host;
 
 use std::cell::RefCell;
 use std::time::Duration;
@@ -11,8 +12,9 @@ use self::report::LandOutcome;
 use super::terminal::{CAUTION, Terminal, paint};
 use crate::error::{Error, ErrorKind, Result};
 use crate::room::ActiveSession;
-use crate::room::worktrees::{BranchState, LandRequest, Landed, Verify};
+use crate::room::worktrees::{BranchState, LandRequest, Verify};
 use crate::settings::LandStyle;
+use crate::team::Team;
 use crate::text;
 use crate::worktree::Worktree;
 
@@ -22,7 +24,7 @@ const MAX_LISTED: usize = 20;
 #[derive(clap::Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct LandArgs {
-    /// The worktree, or its branch [default: this one, or the only attached one with work]
+    /// The worktree, its branch, or a teammate's `MEMBER/NAME` [default: this one, or the only attached one with work]
     name: Option<String>,
     /// Land every branch that has work, those with the fewest findings first
     #[arg(long, conflicts_with_all = ["name", "message"])]
@@ -57,6 +59,9 @@ pub struct LandArgs {
     /// Open the pull request as a draft
     #[arg(long, requires = "pr", conflicts_with_all = ["squash", "rebase", "merge"])]
     draft: bool,
+    /// As a team's guest, land on this clone's own branch, and send nothing to the host
+    #[arg(long)]
+    local: bool,
     /// Do not ask before pushing or dropping commits that are not the branch's own, or taking back what has landed
     #[arg(long)]
     anyway: bool,
@@ -72,12 +77,17 @@ impl LandArgs {
             None if self.no_verify => Verify::Skip,
             None => Verify::FromTargetBranch,
         })?;
-        let land = |worktree: &Worktree| self.land(&session, worktree, verify, terminal);
+        let team = room.team().find()?.filter(|it| !it.is_host() && !self.pr && !self.local);
+        let land = |worktree: &Worktree| match &team {
+            Some(team) => self.land_at_host(&session, team, worktree, terminal),
+            None => self.land(&session, worktree, verify, terminal),
+        };
         if self.all {
             return all::land_each(&session, land, self.yes, terminal);
         }
         let worktree = &match &self.name {
             Some(name) => room.worktrees().require_worktree(name)?,
+            None if team.is_some() => session.worktrees().default_to_send()?,
             None => room.worktrees().default_worktree()?,
         };
         let outcome = land(worktree)?;
@@ -120,7 +130,8 @@ impl LandArgs {
             cancel: None,
             on_progress: &|it| progress::show(it, (worktree, &against), room, &output, terminal),
         };
-        let outcome = land_or_ask(session, &request, terminal);
+        let land = |is_sure| worktrees.land(&LandRequest { is_sure, ..request });
+        let outcome = land_or_ask(session, self.anyway, land, terminal);
         output.take();
         if session.is_person() {
             room.sharing().wake_by_command()?;
@@ -139,6 +150,41 @@ impl LandArgs {
                 landed,
             },
         })
+    }
+
+    fn land_at_host(
+        &self,
+        session: &ActiveSession<'_>,
+        team: &Team,
+        worktree: &Worktree,
+        terminal: &Terminal,
+    ) -> Result<LandOutcome> {
+        if self.style().is_some()
+            || self.verify.is_some()
+            || self.no_verify
+            || self.timeout.is_some()
+        {
+            return Err(Error::misuse(format!("{} chooses the tests and the history", team.host))
+                .hint("leave those flags out, or give `--local` to land in this clone"));
+        }
+        let state = session.worktrees().branch_state(worktree.clone())?;
+        session.worktrees().check_sendable(&state)?;
+        if worktree.root != session.room.repo.leading_checkout().root {
+            self.offer_to_commit(session, &state, terminal)?;
+        } else if !state.dirty.is_empty() {
+            // Several sessions may have work there, so none is committed for them.
+            let files = text::count(state.dirty.len(), "uncommitted file");
+            terminal.hint(&format!(
+                "only commits are sent, and not the {files} here; `huddle commit` commits"
+            ));
+        }
+        let try_to_send = |is_sure| session.worktrees().send_to_host(worktree, is_sure);
+        match land_or_ask(session, self.anyway, try_to_send, terminal)? {
+            Some(sent) => to_host::follow(session, team, worktree, &sent, terminal),
+            None => {
+                Ok(LandOutcome::Nothing { against: format!("{}'s {}", team.host, team.branch) })
+            }
+        }
     }
 
     fn style(&self) -> Option<LandStyle> {
@@ -183,18 +229,19 @@ impl LandArgs {
 }
 
 /// A doubt ends the landing, so that the queue does not wait for the answer. A yes starts it again.
-fn land_or_ask(
+fn land_or_ask<T>(
     session: &ActiveSession<'_>,
-    request: &LandRequest<'_>,
+    is_sure: bool,
+    land: impl Fn(bool) -> Result<T>,
     terminal: &Terminal,
-) -> Result<Option<Landed>> {
-    match session.worktrees().land(request) {
+) -> Result<T> {
+    match land(is_sure) {
         Err(doubt)
             if doubt.kind == ErrorKind::Doubtful && session.is_person() && terminal.can_ask() =>
         {
             terminal.warn(&[doubt]);
             terminal.confirm("Go on anyway?", false)?;
-            session.worktrees().land(&LandRequest { is_sure: true, ..*request })
+            land(true)
         }
         Err(doubt) if doubt.kind == ErrorKind::Doubtful => {
             let who = if session.is_person() { "" } else { "ask the user to " };

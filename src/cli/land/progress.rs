@@ -43,6 +43,7 @@ pub(super) fn show(
                 commits.iter().rev().map(|it| format!("  {} {}", it.id.short(), it.subject)),
             );
         }
+        LandProgress::Synced(to) => return terminal.tell([format!("Pushed to {to}")]),
         LandProgress::TargetMoved => {
             format!("{target} has moved meanwhile, so the merge is made again")
         }

@@ -4,16 +4,29 @@ use serde::Serialize;
 
 use crate::cli::terminal::{CAUTION, GOOD, paint};
 use crate::git::{Branch, CommitId, Remote, RepoPath};
-use crate::ids::WorktreeName;
+use crate::ids::{MemberName, WorktreeName};
 use crate::room::worktrees::{Landed, PullRequest};
 use crate::settings::LandStyle;
+use crate::team::Team;
 use crate::text;
 use crate::worktree::Worktree;
 
 pub(super) enum LandOutcome {
-    Nothing { against: String },
+    Nothing {
+        against: String,
+    },
     Landed(Landed),
-    Pushed { landed: Landed, remote: Remote, request: PullRequest },
+    Pushed {
+        landed: Landed,
+        remote: Remote,
+        request: PullRequest,
+    },
+    /// With no commit, it waits there for the host's yes.
+    AtHost {
+        team: Box<Team>,
+        commit: Option<CommitId>,
+        is_tested: bool,
+    },
 }
 
 /// After a push it also has `remote`, and either `pull_request` or the `command` that opens one.
@@ -34,6 +47,9 @@ pub(super) struct LandJson<'a> {
     pull_request: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     command: Option<&'a str>,
+    /// The host, if a guest has sent it there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sent_to: Option<&'a MemberName>,
     /// Only under `--all`, for one that has failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<&'a str>,
@@ -49,6 +65,19 @@ impl LandOutcome {
                 let (verb, commit) = (paint(GOOD, "Landed"), landed.commit.short());
                 vec![format!("{verb} {name} on {target} as {commit}: {}", summary(landed))]
             }
+            Self::AtHost { team, commit: Some(commit), is_tested } => {
+                let tests = if *is_tested { "tests passed there" } else { "not tested there" };
+                let (verb, commit) = (paint(GOOD, "Landed"), commit.short());
+                vec![format!(
+                    "{verb} {name} on {}'s {} as {commit}: {tests}",
+                    team.host, team.branch
+                )]
+            }
+            Self::AtHost { team, commit: None, .. } => vec![format!(
+                "{name} waits for {} to run `huddle land {}`; the verdict comes as a note",
+                team.host,
+                name.of_member(&team.name)
+            )],
             Self::Pushed { landed, remote, request } => vec![
                 format!("{} {branch} to {remote}: {}", paint(GOOD, "Pushed"), summary(landed)),
                 match request {
@@ -69,6 +98,14 @@ impl LandOutcome {
                 landed: true,
                 style: Some(landed.style),
                 ..LandJson::of(worktree, Some(landed))
+            },
+            Self::AtHost { team, commit, is_tested } => LandJson {
+                target: &team.branch,
+                landed: commit.is_some(),
+                tested: *is_tested,
+                commit: commit.as_ref(),
+                sent_to: Some(&team.host),
+                ..LandJson::of(worktree, None)
             },
             Self::Pushed { landed, remote, request } => {
                 let (pull_request, command) = match request {
@@ -107,6 +144,7 @@ impl<'a> LandJson<'a> {
             remote: None,
             pull_request: None,
             command: None,
+            sent_to: None,
             problem: None,
         }
     }

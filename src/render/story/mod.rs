@@ -136,6 +136,7 @@ fn retell(events: &[LoggedEvent], history: &EventHistory<'_>) -> Option<(Theme, 
             LandingStage::Pushed => {
                 (Theme::Landing, format!("pushed {worktree} for a pull request"))
             }
+            LandingStage::Sent => (Theme::Task, format!("sent {worktree} to the host")),
             LandingStage::Rejected => {
                 (Theme::Finding, format!("could not land {worktree}: {}", problem.as_ref()?))
             }
@@ -172,6 +173,8 @@ fn retell(events: &[LoggedEvent], history: &EventHistory<'_>) -> Option<(Theme, 
         | Event::Remembered { .. }
         | Event::Forgot { .. }
         | Event::Detached { .. }
+        | Event::Verdict { .. }
+        | Event::Notified { .. }
         | Event::RunStarted { .. }
         | Event::RunChanged { .. }
         | Event::LaunchStarted { .. }

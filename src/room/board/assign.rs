@@ -1,7 +1,7 @@
 //! Taking a task together with its files.
 
-use super::Board;
 use super::review::findings_of;
+use super::{Board, is_copy};
 use crate::board::notice::BoardNotice;
 use crate::board::task::{Task, TaskStatus};
 use crate::board::{BoardContext, Effects, SessionRef, store};
@@ -10,9 +10,11 @@ use crate::error::{Error, Result};
 use crate::ids::TaskId;
 use crate::room::ActiveSession;
 use crate::room::claims::{Blocker, ClaimCheck, ClaimRequest, Wanted};
+use crate::room::team_calls::unexpected;
 use crate::sessions::{self, Session};
 use crate::store::{Db, Tx};
-use crate::{findings, text};
+use crate::team::requests::{BoardRequest, Response};
+use crate::{findings, team, text};
 
 pub enum TakeOutcome {
     Taken(TaskId),
@@ -50,6 +52,9 @@ impl Board<'_, &ActiveSession<'_>> {
             return Err(Error::new("Huddle hands you your tasks")
                 .hint("finish the one in your prompt, and stop"));
         }
+        if self.is_for_host(id)? {
+            return self.take_from_host(id);
+        }
         self.apply_timeouts()?;
         let (db, me) = (&self.room.store, self.session.to_ref());
         let under_way = store::tasks_under_way(db)?;
@@ -72,6 +77,19 @@ impl Board<'_, &ActiveSession<'_>> {
             Err(NotReady::Held(blockers)) => Ok(TakeOutcome::Held(blockers)),
             Err(NotReady::BadFiles(error)) => Err(error),
             Err(why) => Err(Error::new(why.explain(id)).hint("take the next with action \"next\"")),
+        }
+    }
+
+    /// Its files are claimed as far as nobody here holds them.
+    pub fn take_from_host(&self, id: Option<TaskId>) -> Result<TakeOutcome> {
+        let team = team::require(&self.room.store)?;
+        match self.forward(BoardRequest::Take(id))? {
+            Response::Tasks(ids) if let [id] = ids[..] => Ok(TakeOutcome::Taken(id)),
+            Response::NoneReady(reasons) => {
+                let reasons = reasons.iter().filter_map(|it| text::headline(it, 200));
+                Ok(TakeOutcome::NoneReady(reasons.map(|it| team.reworded(&it)).collect()))
+            }
+            _ => Err(unexpected()),
         }
     }
 
@@ -99,7 +117,8 @@ impl Board<'_, &ActiveSession<'_>> {
         };
         let (me, head) =
             (self.session.to_ref(), self.room.repo.head(&self.session.checkout).commit);
-        self.session.claims().check_and_decide(Wanted::whole(&targets), |tx, check| {
+        let wanted = self.claimable(&targets);
+        self.session.claims().check_and_decide(Wanted::whole(&wanted), |tx, check| {
             self.with_effects(tx, me.id, |context, effects| {
                 let mut task: Task = store::require(tx, task.id)?;
                 let not_ready = if task.status() != TaskStatus::Open {
@@ -120,7 +139,7 @@ impl Board<'_, &ActiveSession<'_>> {
                 }
                 task.take(&me, head.clone(), context, effects);
                 prepare(&mut task);
-                self.claim_task_files(tx, check, &task, &targets)?;
+                self.claim_task_files(tx, check, &task, &wanted)?;
                 store::save(tx, &task).map(|()| Ok(task))
             })
         })
@@ -172,6 +191,9 @@ impl Board<'_, &ActiveSession<'_>> {
         let (me, former) = (self.session.to_ref(), SessionRef::from(from));
         self.with_effects(tx, me.id, |context, effects| {
             for mut task in store::tasks_in_hands_of(tx, from.id)? {
+                if is_copy(tx, task.id)? {
+                    continue;
+                }
                 task.give_back(&former, &format!("the user handed it to {}", me.name), effects);
                 task.take(&me, None, context, effects);
                 store::save(tx, &task)?;
@@ -193,7 +215,8 @@ impl Board<'_, &ActiveSession<'_>> {
     pub(super) fn reclaim_task_files(&self, tx: &Tx<'_>, effects: &mut Effects) -> Result<()> {
         let (claims, me) = (self.session.claims(), self.session.to_ref());
         for task in self.own_tasks(tx)? {
-            let mut targets = self.targets_of(&task.spec.files).unwrap_or_default();
+            let mut targets =
+                self.claimable(&self.targets_of(&task.spec.files).unwrap_or_default());
             for Blocker { holder, wanted, .. } in
                 claims.check(tx, Wanted::whole(&targets))?.blockers()
             {
@@ -205,6 +228,11 @@ impl Board<'_, &ActiveSession<'_>> {
             self.claim_task_files(tx, &check, &task, &targets)?;
         }
         Ok(())
+    }
+
+    /// A teammate's session claims its files in its own room.
+    pub(super) fn claimable(&self, targets: &[Target]) -> Vec<Target> {
+        if self.session.is_remote() { Vec::new() } else { targets.to_vec() }
     }
 
     pub(super) fn targets_of(&self, files: &[String]) -> Result<Vec<Target>> {

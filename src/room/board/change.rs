@@ -106,7 +106,7 @@ impl<S> Board<'_, S> {
         }
     }
 
-    fn release_task_files(
+    pub(super) fn release_task_files(
         &self,
         tx: &Tx<'_>,
         task: &Task,

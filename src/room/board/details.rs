@@ -31,6 +31,7 @@ impl<S> Board<'_, S> {
             workers_checkout.transpose()?.flatten().and_then(|it| it.checkout(&self.room.repo));
         for owner in task.owner().into_iter().chain(task.former_owners.iter().rev()) {
             if let Ok(mut session) = sessions::get(&self.room.store, owner.id)
+                && !session.is_remote()
                 && diffs
                     .iter()
                     .all(|(listed, _)| listed != owner && !(listed.is_worker && owner.is_worker))

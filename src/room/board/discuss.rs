@@ -10,6 +10,7 @@ use crate::ids::DiscussionId;
 use crate::notes::inbox;
 use crate::room::{ActiveSession, CleanText};
 use crate::store::Tx;
+use crate::team::requests::BoardRequest;
 
 impl<S> Board<'_, S> {
     /// Oldest first, ended or not.
@@ -22,6 +23,10 @@ impl<S> Board<'_, S> {
 impl Board<'_, &ActiveSession<'_>> {
     /// With nobody named, it invites a session of another vendor where there is one.
     pub fn open_brainstorm(&self, topic: &CleanText, with: &[String]) -> Result<Discussion> {
+        if self.is_for_host(None::<DiscussionId>)? {
+            let (topic, with) = (topic.to_string(), self.team_names(with)?);
+            return self.forward_for_discussion(BoardRequest::Brainstorm { topic, with });
+        }
         let mut guests = self.guests(with)?;
         if with.len() > 1 {
             return Err(Error::misuse("a brainstorm is for two").hint("hold a council instead"));
@@ -33,6 +38,10 @@ impl Board<'_, &ActiveSession<'_>> {
 
     /// With nobody named, everyone is a member.
     pub fn open_council(&self, topic: &CleanText, with: &[String]) -> Result<Discussion> {
+        if self.is_for_host(None::<DiscussionId>)? {
+            let (topic, with) = (topic.to_string(), self.team_names(with)?);
+            return self.forward_for_discussion(BoardRequest::Council { topic, with });
+        }
         self.open_council_with(topic, self.guests(with)?)
     }
 
@@ -68,10 +77,14 @@ impl Board<'_, &ActiveSession<'_>> {
         id: Option<DiscussionId>,
         action: DiscussionMove<CleanText>,
     ) -> Result<Discussion> {
+        let action = action.map(String::from);
+        if self.is_for_host(id)? {
+            return self.forward_for_discussion(BoardRequest::Discuss(id, action));
+        }
         let (me, is_question) = (self.session.to_ref(), matches!(action, DiscussionMove::Ask(_)));
         self.with_discussion(id, |tx, discussion, context, effects| {
             let id = discussion.id();
-            discussion.make_move(&me, action.into_strings(), context, effects)?;
+            discussion.make_move(&me, action, context, effects)?;
             inbox::withdraw_calls(tx, me.id, &id.to_string())?;
             if is_question && let Some((_, question)) = &discussion.state.question {
                 let note = format!("{question}\nAnswer with `huddle discuss answer {id} TEXT`.");
@@ -85,6 +98,7 @@ impl Board<'_, &ActiveSession<'_>> {
         if !self.session.is_person() || answer.is_empty() {
             return Err(Error::new("this takes the user's own answer, from their own terminal"));
         }
+        self.require_not_a_copy(id)?;
         self.with_discussion(Some(id), |_, discussion, context, effects| {
             Ok(discussion.answer(&self.session.to_ref(), answer, context, effects)?)
         })
@@ -115,8 +129,8 @@ impl Board<'_, &ActiveSession<'_>> {
     fn guests(&self, names: &[String]) -> Result<Vec<SessionRef>> {
         let sessions = self.room.sessions();
         let mut guests = match names {
-            [] => sessions.refresh_live()?,
-            _ => names.iter().map(|name| sessions.require_present(name)).collect::<Result<_>>()?,
+            [] => sessions.refresh_team()?,
+            _ => names.iter().map(|name| sessions.require_in_team(name)).collect::<Result<_>>()?,
         };
         // A worker speaks only when Huddle launches it to.
         guests.retain(|guest| {

@@ -6,8 +6,9 @@ use crate::board::task::Task;
 use crate::error::{Error, Result};
 use crate::ids::{ItemId, TaskId};
 use crate::room::{ActiveSession, CleanText};
-use crate::store::Db;
-use crate::{context, sessions};
+use crate::store::{Db, Tx};
+use crate::team::requests::BoardRequest;
+use crate::{context, sessions, team};
 
 impl Board<'_, &ActiveSession<'_>> {
     pub fn report_progress(
@@ -16,11 +17,21 @@ impl Board<'_, &ActiveSession<'_>> {
         percent: Option<u8>,
         note: &CleanText,
     ) -> Result<Task> {
+        if self.is_for_host(id)? {
+            let note = note.to_string();
+            let task = self.forward_for_task(BoardRequest::Progress { id, percent, note })?;
+            self.room.store.write(|tx| self.show_progress(tx, &task))?;
+            return Ok(task);
+        }
         self.with_task(id, |tx, task, context, effects| {
             task.report(&self.session.to_ref(), percent, note, context, effects)?;
-            let progress = Some(format!("{}%", task.progress));
-            sessions::update(tx, self.session.id, |it| it.progress = progress).map(drop)
+            self.show_progress(tx, task)
         })
+    }
+
+    fn show_progress(&self, tx: &Tx<'_>, task: &Task) -> Result<()> {
+        let progress = Some(format!("{}%", task.progress));
+        sessions::update(tx, self.session.id, |it| it.progress = progress).map(drop)
     }
 
     /// Hands a task in. What its last review found counts as fixed, until the next says otherwise.
@@ -30,6 +41,11 @@ impl Board<'_, &ActiveSession<'_>> {
         summary: &CleanText,
         items: &[ItemId],
     ) -> Result<Task> {
+        let items = &[items, self.share_commits(id)?.as_slice()].concat();
+        if self.is_for_host(id)? {
+            let (summary, items) = (summary.to_string(), items.clone());
+            return self.forward_for_task(BoardRequest::Finish { id, summary, items });
+        }
         self.with_task(id, |tx, task, context, effects| {
             let me = self.session.to_ref();
             task.require_in_hands_of(&me)?;
@@ -46,14 +62,48 @@ impl Board<'_, &ActiveSession<'_>> {
         if self.session.is_worker() || self.own_tasks(&self.room.store)?.is_empty() {
             return Ok(None);
         }
+        let items = Vec::from_iter(self.share_commits(None)?);
+        if self.is_for_host(None::<TaskId>)? {
+            let summary = summary.to_string();
+            return self
+                .forward_for_task(BoardRequest::Finish { id: None, summary, items })
+                .map(Some);
+        }
         let task = self.with_task(None, |tx, task, context, effects| {
             check_evidence(tx, task, &[])?;
+            task.spec.items.extend(items);
             Ok(task.submit(&self.session.to_ref(), summary, context, effects)?)
         })?;
         Ok(Some(task))
     }
 
+    /// In a team, puts what the session has committed for a task on the screen, since a reviewer
+    /// in another clone can see nothing else of it.
+    fn share_commits(&self, id: Option<TaskId>) -> Result<Option<ItemId>> {
+        let (room, history) = (self.room, self.room.repo.here().history());
+        if team::find(&room.store)?.is_none() || self.session.is_remote() {
+            return Ok(None);
+        }
+        let mut own = self.own_tasks(&room.store)?;
+        own.retain(|task| id.is_none_or(|id| id == task.id) && task.spec.run.is_none());
+        let head = room.repo.head(&self.session.checkout).commit;
+        let ([task], Some(head)) = (&own[..], head) else { return Ok(None) };
+        let mut starts = Vec::from_iter(task.start.clone());
+        if let Some(worktree) = room.worktrees().worktree_of(self.session)? {
+            starts.extend(history.moves_of(Some(&worktree.branch))?.pop().map(|first| first.to));
+        }
+        let starts = history.known_among(&starts)?;
+        let patches = (!starts.is_empty()).then(|| history.patches_since(&head, &starts));
+        let title = format!("the commits of {}", task.id);
+        let patches = patches.transpose()?.filter(|it| !it.is_empty());
+        // A screen that is full must not keep the task from being handed in.
+        Ok(patches.and_then(|it| self.session.sharing().share_output(&it, &title).ok()))
+    }
+
     pub fn give_back_task(&self, id: Option<TaskId>, why: &CleanText) -> Result<Task> {
+        if self.is_for_host(id)? {
+            return self.forward_for_task(BoardRequest::GiveBack { id, why: why.to_string() });
+        }
         self.with_task(id, |_, task, _, effects| {
             let me = self.session.to_ref();
             task.require_in_hands_of(&me)?;

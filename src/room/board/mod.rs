@@ -2,10 +2,12 @@
 
 mod assign;
 mod change;
+mod copies;
 mod delivery;
 mod details;
 mod discuss;
 mod finish;
+mod forward;
 mod outcome;
 mod pair;
 mod review;
@@ -17,14 +19,15 @@ pub use self::assign::TakeOutcome;
 pub use self::details::TaskDetails;
 pub use self::tasks::{TaskDraft, require_goal};
 use super::Room;
+use crate::board::notice::BoardNotice;
 use crate::board::{BoardContext, BoardRules, Effects, SessionRef};
 use crate::error::Result;
 use crate::events::{self, Event};
 use crate::ids::SessionId;
-use crate::notes::{self, NewNote, inbox};
-use crate::store::{Db, Tx};
+use crate::notes::{self, inbox};
+use crate::store::{Db, Tx, numbering};
 use crate::sys::time::Timestamp;
-use crate::{notices, sessions};
+use crate::{notices, sessions, team};
 
 /// The room's tasks and discussions.
 pub struct Board<'a, S = ()> {
@@ -47,12 +50,14 @@ impl<S> Board<'_, S> {
             events::record(tx, by, &Event::Board(event))?;
         }
         for (to, notice) in effects.notices {
-            if to != actor && context.present.iter().any(|it| it.id == to && !it.is_worker) {
-                let words = notices::board::words(&notice);
-                match notice.call_from() {
-                    Some(from) => inbox::call_on(tx, to, &from, &words)?,
-                    None => inbox::notify(tx, to, &words)?,
-                }
+            if to == actor {
+                continue;
+            }
+            if sessions::get(tx, to).is_ok_and(|it| it.is_remote()) {
+                let notice = serde_json::to_string(&notice)?;
+                events::record(tx, to, &Event::Notified { notice })?;
+            } else if context.present.iter().any(|it| it.id == to && !it.is_worker) {
+                queue_notice(tx, to, &notice)?;
             }
         }
         Ok(value)
@@ -67,12 +72,29 @@ impl<S> Board<'_, S> {
             has_buddy_checks: self.room.environment.has_buddy_checks(),
         };
         let mut live = sessions::live(db)?;
+        // A guest moves only the records of its own runs, which teammates cannot see.
+        if !team::is_guest(db)? {
+            live.extend(sessions::remote::live(db)?);
+        }
         live.sort_by_key(|session| !session.state.is_working());
         let present = live.iter().map(SessionRef::from).collect();
         let idle =
             live.iter().filter(|it| !it.state.is_working()).map(|it| (it.id, it.seen_at)).collect();
         Ok(BoardContext { now, present, idle, rules })
     }
+}
+
+fn queue_notice(tx: &Tx<'_>, to: SessionId, notice: &BoardNotice) -> Result<()> {
+    let words = notices::board::words(notice);
+    match notice.call_from() {
+        Some(from) => inbox::call_on(tx, to, &from, &words),
+        None => inbox::notify(tx, to, &words),
+    }
+}
+
+/// Whether a task or a discussion is a guest's copy, which only the host moves.
+fn is_copy(db: &Db, id: impl Into<i64>) -> Result<bool> {
+    Ok(id.into() < numbering::FIRST_PRIVATE_RECORD && team::is_guest(db)?)
 }
 
 /// Takes back the unread calls that a task or a discussion has made on anyone but the `awaited`.
@@ -88,8 +110,5 @@ fn withdraw_stale_calls(
 
 /// The person gets no notices, so this is a note.
 fn tell_person(tx: &Tx<'_>, from: &SessionRef, text: &str) -> Result<()> {
-    let recipient = Some(SessionId::PERSON);
-    let note =
-        notes::add(tx, &NewNote { sender: from.id, recipient, reply_to: None, pin: None, text })?;
-    inbox::queue_note(tx, SessionId::PERSON, note)
+    notes::send(tx, from.id, SessionId::PERSON, text)
 }

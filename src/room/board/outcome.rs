@@ -12,12 +12,16 @@ use crate::ids::DiscussionId;
 use crate::memory::{self, NewMemory};
 use crate::room::{ActiveSession, CleanText};
 use crate::store::Tx;
+use crate::team::requests::BoardRequest;
 use crate::{notices, text};
 
 impl Board<'_, &ActiveSession<'_>> {
     /// Turns an outcome into these tasks, or into one for each decision.
     pub fn make_tasks(&self, id: Option<DiscussionId>, lines: Vec<CleanText>) -> Result<Vec<Task>> {
         let lines: Vec<String> = lines.into_iter().map(String::from).collect();
+        if self.is_for_host(id)? {
+            return self.forward_for_tasks(BoardRequest::MakeTasks(id, lines));
+        }
         let mut made = Vec::new();
         self.with_discussion(id, |tx, discussion, context, effects| {
             let (outcome, state) = (discussion.outcome()?, &discussion.state);

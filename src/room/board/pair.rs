@@ -13,6 +13,7 @@ use crate::ids::TaskId;
 use crate::room::claims::Wanted;
 use crate::room::{ActiveSession, CleanText};
 use crate::store::Tx;
+use crate::team::requests::BoardRequest;
 
 impl Board<'_, &ActiveSession<'_>> {
     /// Offers to take a part of another's task: by default, its tests.
@@ -22,6 +23,10 @@ impl Board<'_, &ActiveSession<'_>> {
         goal: &CleanText,
         files: &[String],
     ) -> Result<Task> {
+        if self.is_for_host(id)? {
+            let (goal, files) = (goal.to_string(), files.to_vec());
+            return self.forward_for_task(BoardRequest::Offer { id, goal, files });
+        }
         let id = self.resolve_task_id(id, |task| task.status() == TaskStatus::Taken)?;
         let part = self.targets_of(files)?;
         self.with_task(Some(id), |tx, task, context, effects| {
@@ -46,6 +51,9 @@ impl Board<'_, &ActiveSession<'_>> {
     }
 
     pub fn answer_offer(&self, id: Option<TaskId>, accepts: bool) -> Result<Task> {
+        if self.is_for_host(id)? {
+            return self.forward_for_task(BoardRequest::AnswerOffer { id, accepts });
+        }
         self.with_task(id, |tx, task, context, effects| {
             task.require_in_hands_of(&self.session.to_ref())?;
             if task.offer().is_none() {
@@ -72,7 +80,8 @@ impl<S> Board<'_, S> {
         effects: &mut Effects,
     ) -> Result<()> {
         let (helper, owner) = (self.room.act_as(by.id)?, whole.owner());
-        let mut targets = helper.board().targets_of(&files).unwrap_or_default();
+        let mut targets =
+            helper.board().claimable(&helper.board().targets_of(&files).unwrap_or_default());
         // What a third session holds stays with it.
         for blocker in helper.claims().check(tx, Wanted::whole(&targets))?.blockers() {
             if owner.is_none_or(|owner| owner.id != blocker.holder.id) {

@@ -10,6 +10,7 @@ use crate::git::RepoPath;
 use crate::ids::TaskId;
 use crate::room::{ActiveSession, CleanText};
 use crate::store::{Db, Tx};
+use crate::team::requests::BoardRequest;
 use crate::text;
 
 impl Board<'_, &ActiveSession<'_>> {
@@ -19,6 +20,15 @@ impl Board<'_, &ActiveSession<'_>> {
         verified: &CleanText,
         remarks: &[CleanText],
     ) -> Result<Task> {
+        if self.is_for_host(id)? {
+            let (verified, remarks) =
+                (verified.to_string(), remarks.iter().map(|it| it.to_string()));
+            return self.forward_for_task(BoardRequest::Review {
+                id,
+                verified,
+                remarks: remarks.collect(),
+            });
+        }
         let id = self.resolve_task_id(id, |it| {
             it.request().is_some_and(|it| it.reviewer.id == self.session.id)
         })?;
@@ -57,6 +67,9 @@ impl Board<'_, &ActiveSession<'_>> {
 
     /// Passes a review on, if it still waits for this session.
     pub fn miss_review(&self, id: TaskId) -> Result<Task> {
+        if self.is_for_host(Some(id))? {
+            return self.forward_for_task(BoardRequest::MissReview(id));
+        }
         self.with_task(Some(id), |_, task, context, effects| {
             if task.request().is_some_and(|request| request.reviewer.id == self.session.id) {
                 task.skip_reviewer(SkipReason::NoReview, context, effects);

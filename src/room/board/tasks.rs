@@ -13,6 +13,7 @@ use crate::events::BoardEvent;
 use crate::ids::{ItemId, RunId, TaskId};
 use crate::room::{ActiveSession, CleanText};
 use crate::store::Tx;
+use crate::team::requests::{BoardRequest, TaskWords};
 
 const MAX_UNFINISHED: usize = 500;
 /// Or workers could keep each other busy for ever.
@@ -28,6 +29,12 @@ pub struct TaskDraft {
     pub items: Vec<ItemId>,
     /// A worker's task is a part of its run without this.
     pub run: Option<RunId>,
+}
+
+impl From<TaskDraft> for TaskWords {
+    fn from(TaskDraft { goal, files, after, items, .. }: TaskDraft) -> Self {
+        Self { goal: goal.into(), files, after, items }
+    }
 }
 
 impl<S> Board<'_, S> {
@@ -49,10 +56,11 @@ impl<S> Board<'_, S> {
 }
 
 impl Board<'_, &ActiveSession<'_>> {
-    pub fn add_task(
-        &self,
-        TaskDraft { goal, files, after, items, run }: TaskDraft,
-    ) -> Result<Task> {
+    pub fn add_task(&self, draft: TaskDraft) -> Result<Task> {
+        if draft.run.is_none() && self.is_for_host(None::<TaskId>)? {
+            return self.forward_for_task(BoardRequest::Add(draft.into()));
+        }
+        let TaskDraft { goal, files, after, items, run } = draft;
         let spec = TaskSpec { goal: goal.into(), files, after, items, run, ..TaskSpec::default() };
         Ok(self.add_tasks(&[PlanStep { spec, ..PlanStep::default() }])?.remove(0))
     }
@@ -60,6 +68,10 @@ impl Board<'_, &ActiveSession<'_>> {
     /// Expands a pattern into tasks, as parts of `run` if one is given.
     pub fn plan(&self, pattern: &str, goal: &CleanText, run: Option<RunId>) -> Result<Vec<Task>> {
         require_goal(goal)?;
+        if run.is_none() && self.is_for_host(None::<TaskId>)? {
+            let (pattern, goal) = (pattern.to_owned(), goal.to_string());
+            return self.forward_for_tasks(BoardRequest::Plan { pattern, goal });
+        }
         let mut steps =
             pattern::require(&self.room.repo, &self.room.environment, pattern)?.expand(goal);
         for step in &mut steps {
@@ -70,6 +82,9 @@ impl Board<'_, &ActiveSession<'_>> {
 
     /// Replaces an open task's goal, files, earlier tasks and items, each if it is given.
     pub fn edit_task(&self, id: TaskId, draft: TaskDraft) -> Result<Task> {
+        if self.is_for_host(Some(id))? {
+            return self.forward_for_task(BoardRequest::Edit(id, draft.into()));
+        }
         self.with_task(Some(id), |tx, task, _, effects| {
             if task.status() != TaskStatus::Open {
                 return Err(Error::new(format!(
@@ -99,6 +114,7 @@ impl Board<'_, &ActiveSession<'_>> {
         if !self.session.is_person() {
             return Err(Error::new("only the user can do that").hint("use the huddle_task tool"));
         }
+        self.require_not_a_copy(id)?;
         self.with_task(Some(id), |_, task, _, effects| {
             task.settle(&self.session.to_ref(), how, effects);
             Ok(())

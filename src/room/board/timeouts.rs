@@ -1,12 +1,12 @@
 //! Moving tasks and discussions on from whoever has gone or stayed silent.
 
-use super::Board;
+use super::{Board, is_copy};
 use crate::board::discussion::Discussion;
 use crate::board::task::Task;
 use crate::board::{BoardContext, Effects, store};
 use crate::error::Result;
 use crate::ids::SessionId;
-use crate::store::Tx;
+use crate::store::{Db, Tx};
 
 impl<S> Board<'_, S> {
     /// There is no timer: whoever looks, waits or acts calls this. So it only reads, unless
@@ -31,16 +31,16 @@ impl<S> Board<'_, S> {
     fn is_anything_due(&self) -> Result<bool> {
         let db = &self.room.store;
         let (context, mut effects) = (self.context(db, db.now())?, Effects::default());
-        for mut discussion in store::unfinished::<Discussion>(db)? {
+        for mut discussion in discussions_to_tick(db)? {
             discussion.tick(&context, &mut effects);
         }
-        let mut tasks = store::tasks_under_way(db)?;
+        let mut tasks = tasks_to_tick(db)?;
         let has_offer = tasks.iter_mut().any(|task| task.tick(&context, &mut effects).is_some());
         Ok(has_offer || !effects.events.is_empty())
     }
 
     fn tick_all(&self, tx: &Tx<'_>, context: &BoardContext, effects: &mut Effects) -> Result<()> {
-        for Task { id, .. } in store::tasks_under_way(tx)? {
+        for Task { id, .. } in tasks_to_tick(tx)? {
             // Splitting an earlier one may have changed it.
             let mut task: Task = store::require(tx, id)?;
             let (was, logged) = (task.status(), effects.events.len());
@@ -51,7 +51,7 @@ impl<S> Board<'_, S> {
                 self.save_task(tx, &task, was, context, effects)?;
             }
         }
-        for mut discussion in store::unfinished::<Discussion>(tx)? {
+        for mut discussion in discussions_to_tick(tx)? {
             let logged = effects.events.len();
             discussion.tick(context, effects);
             if effects.events.len() > logged {
@@ -60,4 +60,16 @@ impl<S> Board<'_, S> {
         }
         Ok(())
     }
+}
+
+fn tasks_to_tick(db: &Db) -> Result<Vec<Task>> {
+    let mut tasks = store::tasks_under_way(db)?;
+    tasks.retain(|task| is_copy(db, task.id).is_ok_and(|is_copy| !is_copy));
+    Ok(tasks)
+}
+
+fn discussions_to_tick(db: &Db) -> Result<Vec<Discussion>> {
+    let mut discussions = store::unfinished::<Discussion>(db)?;
+    discussions.retain(|it| is_copy(db, it.id()).is_ok_and(|is_copy| !is_copy));
+    Ok(discussions)
 }

@@ -41,10 +41,10 @@ impl<S> Claims<'_, S> {
         let sessions = self
             .room
             .sessions()
-            .refresh_live()?
+            .refresh_team()?
             .into_iter()
             .chain([self.room.person()?.into_inner()]);
-        self.expire_stale(&claims::all(&self.room.store)?)?;
+        self.expire()?;
         let unread = notes::unread_by_person(&self.room.store)?;
         let mut peers = Vec::new();
         for session in sessions {
@@ -56,6 +56,11 @@ impl<S> Claims<'_, S> {
         }
         self.add_lines(&mut peers)?;
         Ok(peers)
+    }
+
+    /// Ends the claims whose work is committed, or in a git-ignored file.
+    pub fn expire(&self) -> Result<()> {
+        self.expire_stale(&claims::all(&self.room.store)?)
     }
 
     fn add_lines(&self, peers: &mut [Peer]) -> Result<()> {

@@ -115,8 +115,9 @@ impl Guard<'_> {
         if decision.gate == Gate::Open {
             for file in files {
                 decision.remarks.extend(self.work_left_in(file)?);
-                let is_a_copy =
-                    is_contract(file) && file.checkout != self.room.repo.leading_checkout();
+                let is_a_copy = is_contract(file)
+                    && (file.checkout != self.room.repo.leading_checkout()
+                        || self.room.is_guest()?);
                 decision.remarks.extend(is_a_copy.then(notices::contract_copy));
             }
             decision.remarks.extend(self.session.sharing().decisions_about(files)?);

@@ -59,7 +59,7 @@ impl Recovery<'_, &ActiveSession<'_>> {
         };
 
         let changes: Vec<&Change> = files.iter().map(|owned| &owned.change).collect();
-        checkout.commit(&changes, message).map_err(|error| {
+        checkout.commit(&changes, message, &[]).map_err(|error| {
             error.detail("nothing was committed").hint("fix what git reports and try again")
         })?;
         if session.id != self.session.id {

@@ -25,7 +25,7 @@ impl<S> Runs<'_, S> {
         let Some(change) = changes.iter().find(|change| change.file == file) else {
             return Ok(false);
         };
-        checkout.commit(&[change], "Agree on the contract").map_err(|error| {
+        checkout.commit(&[change], "Agree on the contract", &[]).map_err(|error| {
             error.detail("the contract is not committed").hint("fix what git reports")
         })?;
         Ok(true)

@@ -29,6 +29,11 @@ impl<S> Sessions<'_, S> {
         Ok(live)
     }
 
+    /// As [`Self::refresh_live`], and then those in teammates' clones.
+    pub(super) fn refresh_team(&self) -> Result<Vec<Session>> {
+        Ok([self.refresh_live()?, sessions::remote::live(&self.room.store)?].concat())
+    }
+
     /// As [`Self::refresh_live`], but it leaves those that have vanished, and so needs no lock.
     pub(super) fn live(&self) -> Result<Vec<Session>> {
         let mut live = sessions::live(&self.room.store)?;
@@ -48,8 +53,18 @@ impl<S> Sessions<'_, S> {
         Ok(true)
     }
 
-    /// The live session, or the person, that a name means.
+    /// The live session in this clone, or the person, that a name means.
     pub(super) fn require_present(&self, name: &str) -> Result<Session> {
+        let session = self.require_in_team(name)?;
+        if session.is_remote() {
+            return Err(Error::new(format!("{} is in {}", session.name, session.checkout))
+                .hint("name a session of this clone, or send it a note"));
+        }
+        Ok(session)
+    }
+
+    /// As [`Self::require_present`], in any clone of the team.
+    pub(super) fn require_in_team(&self, name: &str) -> Result<Session> {
         let problem = match sessions::named(&self.room.store, name)? {
             Some(session) if self.confirm_live(&session)? => return Ok(session),
             Some(session) => format!("{} has ended", session.name),
@@ -57,7 +72,7 @@ impl<S> Sessions<'_, S> {
                 format!("nobody here is called `{}`", text::headline(name, 40).unwrap_or_default())
             }
         };
-        let live = self.refresh_live()?;
+        let live = self.refresh_team()?;
         let names = live.iter().map(|session| session.name.as_str());
         Err(Error::new(problem).hint(if live.is_empty() {
             "no agent is open in this repository; open one first".to_owned()

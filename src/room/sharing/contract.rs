@@ -7,16 +7,19 @@ use crate::git::RepoPath;
 use crate::ids::SessionId;
 use crate::notes::inbox;
 use crate::room::ActiveSession;
+use crate::room::team_calls::unexpected;
 use crate::store::Tx;
-use crate::{journal, notices, secrets};
+use crate::team::requests::{Request, Response};
+use crate::{journal, notices, secrets, team};
 
 const REASON_WIDTH: usize = 200;
 
 impl<S> Sharing<'_, S> {
-    /// The current version, which is a new one if the file has been edited by hand.
+    /// The current version, which is a new one if the file has been edited by hand. A guest's is
+    /// the host's, whatever its own file says.
     pub fn refresh_contract(&self) -> Result<Option<ContractVersion>> {
         let latest = contract::latest(&self.room.store)?;
-        if is_current(latest.as_ref(), &self.contract_file()?) {
+        if self.room.is_guest()? || is_current(latest.as_ref(), &self.contract_file()?) {
             return Ok(latest);
         }
         self.room.store.write(|tx| self.adopt_hand_edit(tx, &self.contract_file()?))
@@ -61,7 +64,17 @@ impl<S> Sharing<'_, S> {
 
 impl Sharing<'_, &ActiveSession<'_>> {
     pub fn amend_contract(&self, amendment: &Amendment<'_>) -> Result<ContractVersion> {
-        self.room.store.write(|tx| self.amend_in(tx, amendment))
+        let db = &self.room.store;
+        let Some(team) = team::find(db)?.filter(|it| !it.is_host()) else {
+            return db.write(|tx| self.amend_in(tx, amendment));
+        };
+        let Amendment { old, new, why } = *amendment;
+        require_no_secret(new)?;
+        let (by, old) = (team.name_of(&self.session.name)?, old.map(str::to_owned));
+        match self.room.ask_host(Request::Amend { by, old, new: new.into(), why: why.into() })? {
+            Response::Amended { version } => contract::require(db, version),
+            _ => Err(unexpected()),
+        }
     }
 
     pub(in crate::room) fn amend_in(
@@ -72,12 +85,11 @@ impl Sharing<'_, &ActiveSession<'_>> {
         let reason = secrets::headline(amendment.why, REASON_WIDTH).ok_or_else(|| {
             Error::misuse("an amendment needs a reason").hint("say in `why` what it is for")
         })?;
-        if let Some(secret) = secrets::scan(amendment.new).first() {
-            return Err(Error::new(format!(
-                "`new` has what looks like a secret ({}), and the contract gets committed",
-                secret.kind
-            ))
-            .hint("write a placeholder such as <token> in its place"));
+        require_no_secret(amendment.new)?;
+        if team::is_guest(tx)? {
+            return Err(Error::new(
+                "the contract is the team's, and a run of this clone leaves it alone",
+            ));
         }
         let file = self.contract_file()?;
         let current = self.adopt_hand_edit(tx, &file)?;
@@ -93,12 +105,21 @@ impl Sharing<'_, &ActiveSession<'_>> {
     }
 }
 
+fn require_no_secret(new: &str) -> Result<()> {
+    let Some(secret) = secrets::scan(new).into_iter().next() else { return Ok(()) };
+    Err(Error::new(format!(
+        "`new` has what looks like a secret ({}), and the contract gets committed",
+        secret.kind
+    ))
+    .hint("write a placeholder such as <token> in its place"))
+}
+
 fn is_current(latest: Option<&ContractVersion>, file: &ContractFile) -> bool {
     latest.map_or("", |version| &version.text) == file.text
 }
 
 fn publish(tx: &Tx<'_>, author: SessionId, reason: &str, text: &str) -> Result<ContractVersion> {
-    let version = contract::add_version(tx, author, reason, text)?;
+    let version = contract::add_version(tx, None, author, reason, text)?;
     inbox::notify_all_but(tx, author, &notices::amended(&version, &version.diff(tx)?))?;
     Ok(version)
 }

@@ -1,6 +1,7 @@
 //! What sessions tell each other: notes, the contract, memory and the screen.
 
 mod contract;
+mod fetch;
 mod memory;
 mod news;
 mod notes;

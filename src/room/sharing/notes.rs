@@ -3,11 +3,12 @@
 use super::Sharing;
 use super::wake::Arrival;
 use crate::error::{Error, Result};
-use crate::ids::{NoteId, SessionName};
+use crate::ids::{NoteId, SessionName, TeamName};
 use crate::notes::inbox::{self, News, Receipt};
 use crate::notes::{self, NewNote, Note, Pin};
 use crate::room::ActiveSession;
-use crate::sessions::Session;
+use crate::sessions::{self, Session};
+use crate::team::members;
 use crate::{context, secrets};
 
 pub struct NoteDraft<'a> {
@@ -42,7 +43,7 @@ impl Sharing<'_, &ActiveSession<'_>> {
         let recipient = self.recipient(draft)?;
         let mut queued_for = match &recipient {
             Some(recipient) => vec![recipient.clone()],
-            None => self.room.sessions().refresh_live()?,
+            None => self.room.sessions().refresh_team()?,
         };
         queued_for.retain(|session| session.id != self.session.id);
         let note = NewNote {
@@ -103,10 +104,11 @@ impl Sharing<'_, &ActiveSession<'_>> {
         let recipient = match name.or(answered.as_ref().map(|note| note.sender.as_str())) {
             None | Some("all" | "everyone") => return Ok(None),
             Some("user" | "the user") => self.room.person()?.into_inner(),
+            Some(name) if let Some(away) = self.out_of_sight(name)? => away,
             Some(name) => self
                 .room
                 .sessions()
-                .require_present(name)
+                .require_in_team(name)
                 .map_err(|error| error.detail("the note was not sent"))?,
         };
         if recipient.id == self.session.id {
@@ -114,6 +116,14 @@ impl Sharing<'_, &ActiveSession<'_>> {
                 .hint("name another session, or nobody to reach everyone"));
         }
         Ok(Some(recipient))
+    }
+
+    /// A teammate, or a session of one whose link is down. Neither is listed, and both may be there.
+    fn out_of_sight(&self, name: &str) -> Result<Option<Session>> {
+        let Ok(TeamName { member, .. }) = name.to_owned().try_into() else { return Ok(None) };
+        let is_unseen = members::find(&self.room.store, &member)?.is_some()
+            && (!name.contains('/') || !self.room.is_linked_to(&member)?);
+        Ok(sessions::named(&self.room.store, name)?.filter(|_| is_unseen))
     }
 
     fn check_pin(&self, pin: Pin) -> Result<()> {

@@ -46,14 +46,17 @@ impl<S> Sharing<'_, S> {
     /// Searches one item, or all.
     pub fn search_screen(&self, query: &str, only: Option<ItemId>) -> Result<Matches> {
         let items = match only {
-            Some(id) => vec![context::require(&self.room.store, id)?],
+            Some(id) => vec![self.fetch_item(id)?],
             None => self.screen()?,
         };
+        // While a link is down, what is here is searched.
+        let mut stubs = items.iter().filter(|item| item.is_stub && item.lines > 0);
+        drop(stubs.try_for_each(|item| self.fetch_item(item.id).map(drop)));
         context::search(&self.room.store, &items, query)
     }
 
     pub fn read_item(&self, id: ItemId) -> Result<ItemContent> {
-        let item = context::require(&self.room.store, id)?;
+        let item = self.fetch_item(id)?;
         let (text, pins) =
             (context::text_of(&self.room.store, &item)?, notes::pinned_on(&self.room.store, id)?);
         Ok(ItemContent { path: item.attachment_in(&self.room.repo.room_dir()), item, text, pins })

@@ -25,6 +25,9 @@ pub enum Arrival {
     NextToolCall,
     OnWaking,
     NextPrompt,
+    /// It is in a teammate's clone, whose room hands the note over.
+    OverTheLink,
+    WhenTheLinkIsBack,
 }
 
 impl<S> Sharing<'_, S> {
@@ -40,7 +43,12 @@ impl<S> Sharing<'_, S> {
             }
             None => false,
         };
-        if session.state.is_working() {
+        if let Some(member) = session.checkout.other_clone() {
+            match member.parse().and_then(|it| self.room.is_linked_to(&it)) {
+                Ok(true) => Arrival::OverTheLink,
+                _ => Arrival::WhenTheLinkIsBack,
+            }
+        } else if session.state.is_working() {
             Arrival::NextToolCall
         } else if is_direct
             && self.may_wake(&self.room.store, session).unwrap_or(false)

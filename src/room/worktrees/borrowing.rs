@@ -5,6 +5,7 @@ use crate::error::Result;
 use crate::git::{Checkout, Location, RepoPath};
 use crate::settings;
 use crate::sys::files;
+use crate::worktree::Worktree;
 use crate::worktree::provision::{self, dependencies};
 
 /// What the main checkout has, git does not bring, and no setting covers.
@@ -22,6 +23,15 @@ impl<S> Worktrees<'_, S> {
         }
         let offer = self.detect(&self.room.repo.leading_checkout())?;
         Ok((!offer.dependencies.is_empty() || !offer.env_files.is_empty()).then_some(offer))
+    }
+
+    /// The dependencies that the main checkout has, and a worktree that Huddle did not make lacks.
+    pub fn lacking_in(&self, worktree: &Worktree) -> Vec<&'static str> {
+        if worktree.is_attached() || self.room.settings.borrow == Some(false) {
+            return Vec::new();
+        }
+        let main = self.room.repo.leading_checkout();
+        dependencies::at_root(&main).filter(|name| !worktree.root.join(name).exists()).collect()
     }
 
     /// It holds for this clone, from the next time that the settings are loaded.

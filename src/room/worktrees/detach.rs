@@ -5,6 +5,7 @@ use super::rescue::SavedWork;
 use super::status::BranchState;
 use crate::connect::attached::{self, WiredFiles};
 use crate::error::{Error, Result};
+use crate::events::HostVerdict;
 use crate::git::{Checkout, CommitId, Location, Nest, RepoPath};
 use crate::journal::FileStat;
 use crate::landing::{self, test_checkout};
@@ -75,7 +76,7 @@ impl Worktrees<'_, &ActiveSession<'_>> {
     fn remove(&self, BranchState { worktree, checkout, .. }: &BranchState) -> Result<Detached> {
         let (repo, history) = (&self.room.repo, self.room.repo.leading_checkout().history());
         let mut landed = self.deletable_tip(worktree)?;
-        let target = history.tip(&worktree.target)?;
+        let target = self.landing_place(worktree)?;
         landed.take_if(|tip| !target.is_some_and(|it| history.contains(&it, tip).unwrap_or(false)));
         let mut has_submodules = false;
         if let Some(checkout) = checkout {
@@ -103,6 +104,12 @@ impl Worktrees<'_, &ActiveSession<'_>> {
     /// Deletes the branch if it is at `tip`, and the records.
     fn forget(&self, worktree: &Worktree, tip: Option<&CommitId>) -> Result<Detached> {
         let history = self.room.repo.leading_checkout().history();
+        for (name, tip, _) in
+            self.waiting_branches()?.iter().filter(|(it, ..)| *it == worktree.name)
+        {
+            let problem = "the host has set it aside".to_owned();
+            self.give_verdict(name, tip, HostVerdict::NotLanded { problem })?;
+        }
         tip.map(|tip| history.delete_with_settings(&worktree.branch, tip)).transpose()?;
         self.forget_worktree(worktree)?;
         Ok(Detached { has_deleted_branch: tip.is_some(), rescue: None })
@@ -142,7 +149,14 @@ impl<S> Worktrees<'_, S> {
         Ok(objections([
             (is_open, format!("a live session: {open}"), "quit that session first"),
             (is_landing, "a landing that is under way".to_owned(), "wait for it to finish"),
-            (is_locked, "git's lock on it".to_owned(), "run `git worktree unlock .` there"),
+            (
+                is_locked,
+                "git's lock on it".to_owned(),
+                &format!(
+                    "if whoever made it is done, run `git worktree unlock {}`",
+                    root.display()
+                ),
+            ),
             (
                 !inner.is_empty(),
                 format!("other worktrees: {inner}"),
@@ -200,7 +214,7 @@ impl<S> Worktrees<'_, S> {
     fn unlanded(&self, state: &BranchState) -> Result<Vec<String>> {
         let repo = &self.room.repo;
         let (worktree, history) = (&state.worktree, repo.leading_checkout().history());
-        let target = history.tip(&worktree.target)?;
+        let target = self.landing_place(worktree)?;
         let is_safe = |tip: &CommitId| -> Result<bool> {
             let Some(target) = &target else { return Ok(false) };
             // Pushed for review, or landed by a squash.

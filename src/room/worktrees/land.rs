@@ -29,7 +29,7 @@ impl Worktrees<'_, &ActiveSession<'_>> {
         let summary = summary.map(|words| CommitMessage::of(&words).whole());
         let message = message.or(summary.as_deref()).unwrap_or(&fallback);
         self.make_ready(checkout)?;
-        checkout.commit(&changes, message).map_err(|error| {
+        checkout.commit(&changes, message, &self.activation(checkout)).map_err(|error| {
             explain_if_missing(error, None)
                 .detail("nothing was committed")
                 .hint("fix what git reports and land again")
@@ -42,6 +42,13 @@ impl Worktrees<'_, &ActiveSession<'_>> {
         if request.is_sure && !self.session.is_person() {
             return Err(Error::new("only the user can give `--anyway`").hint("ask them to land it"));
         }
+        match request.worktree.sender() {
+            Some(sender) => self.land_received(request, &sender),
+            None => self.queue_and_land(request),
+        }
+    }
+
+    pub(super) fn queue_and_land(&self, request: &LandRequest<'_>) -> Result<Option<Landed>> {
         let mut queued = self.wait_for_turn(request.worktree, request.on_progress)?;
         let outcome = self.land_in_turn(request, &mut queued);
         if !queued.landing.stage.is_over() {
@@ -110,6 +117,8 @@ impl Worktrees<'_, &ActiveSession<'_>> {
             queued.landing.tip = Some(candidate.tip);
             if self.move_target(queued, &target_move)? {
                 self.follow_submodules(request, &target_move);
+                self.warn_of_new_dependencies(request, &landed.files);
+                self.sync(request, &target_move.to);
                 return Ok(Some(landed));
             }
             (request.on_progress)(LandProgress::TargetMoved);

@@ -20,6 +20,22 @@ impl Worktrees<'_, &ActiveSession<'_>> {
         verify: Verify<'_>,
         route: Option<&PullRequestRoute>,
     ) -> Result<()> {
+        self.check_sendable(state)?;
+        // A project's first tests may be among the uncommitted files.
+        let has_new_tests =
+            state.dirty.iter().any(|it| it.is_new && test_command::is_sign(&it.file.path));
+        if state.has_work() && !has_new_tests {
+            self.find_test_command(
+                &self.candidate(&state.worktree, route)?,
+                verify,
+                &state.worktree,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Those of the checks that hold wherever it is to land.
+    pub fn check_sendable(&self, state: &BranchState) -> Result<()> {
         let BranchState { worktree, checkout, dirty, .. } = state;
         let (repo, branch) = (&self.room.repo, worktree.branch.clone());
         worktree.require_intact(repo)?;
@@ -51,15 +67,7 @@ impl Worktrees<'_, &ActiveSession<'_>> {
                     .hint(format!("bring its work onto that branch, and `git switch {branch}`")));
             }
         }
-        require_committable(dirty)?;
-        // A project's first tests may be among the uncommitted files.
-        if dirty.iter().any(|change| change.is_new && test_command::is_sign(&change.file.path)) {
-            return Ok(());
-        }
-        if state.has_work() {
-            self.find_test_command(&self.candidate(worktree, route)?, verify, worktree)?;
-        }
-        Ok(())
+        require_committable(dirty)
     }
 
     /// What comes of asking for these tests. Unless the person allows it, an agent cannot get round

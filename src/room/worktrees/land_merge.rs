@@ -91,7 +91,9 @@ impl<S> Worktrees<'_, S> {
 
     /// What the worktree's sessions have last said of their work, since any of it landed.
     pub(super) fn summary_of(&self, worktree: &Worktree) -> Result<Option<String>> {
-        let Some(checkout) = worktree.checkout(&self.room.repo) else { return Ok(None) };
+        let Some(checkout) = worktree.checkout(&self.room.repo) else {
+            return worktree::received::summary(&self.room.store, &worktree.name);
+        };
         let landed_at = landing::last_landed_at(&self.room.store, &worktree.name)?;
         let since = landed_at.unwrap_or_default().max(worktree.made_at);
         events::last_words_in(&self.room.store, &checkout.id, since)
@@ -147,12 +149,13 @@ impl<S> Worktrees<'_, S> {
             }
         };
         let checkout = self.place_for_hooks(request.worktree)?;
-        let message = checkout.check_message(&message).map_err(|refusal| {
-            let subject = text::in_quotes(message.lines().next().unwrap_or_default());
-            let error = Error::new(format!("the `commit-msg` hook has refused {subject}"));
-            let error = refusal.details.iter().fold(error, Error::detail);
-            error.detail("nothing was landed").hint("give a message with `-m`")
-        })?;
+        let message =
+            checkout.check_message(&message, &self.activation(&checkout)).map_err(|refusal| {
+                let subject = text::in_quotes(message.lines().next().unwrap_or_default());
+                let error = Error::new(format!("the `commit-msg` hook has refused {subject}"));
+                let error = refusal.details.iter().fold(error, Error::detail);
+                error.detail("nothing was landed").hint("give a message with `-m`")
+            })?;
         history.commit(&merge.tree, &[base], &message)
     }
 

@@ -32,7 +32,8 @@ impl<S> Worktrees<'_, S> {
             });
             below.take(stacking.len()).count()
         };
-        branches.retain(BranchState::has_work);
+        // A teammate's lands only by name, since that is the yes to running its code.
+        branches.retain(|state| state.has_work() && state.worktree.sender().is_none());
         branches.sort_by_cached_key(|state| {
             (
                 std::cmp::Reverse(depth(state)),

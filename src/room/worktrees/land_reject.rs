@@ -65,7 +65,9 @@ impl Worktrees<'_, &ActiveSession<'_>> {
             Ok(item) => format!("the output is {item} on the screen"),
             Err(error) => format!("the output is not on the screen: {}", error.message),
         };
-        let next = if told.is_empty() {
+        let next = if let Some(sender) = worktree.sender() {
+            format!("{sender} is told")
+        } else if told.is_empty() {
             format!(
                 "the work is in `{}`, and `{}` reopens it",
                 worktree.root.display(),

@@ -59,6 +59,8 @@ pub enum LandProgress<'a> {
         commits: &'a [ListedCommit],
         rewrites: bool,
     },
+    /// The target has been pushed, as `huddle sync` asks.
+    Synced(&'a RemoteBranch),
     Output(&'a str),
     TargetMoved,
     Warning(Error),

@@ -10,7 +10,7 @@ use super::land_reject::{LandingFailure, list_paths};
 use super::land_request::{LandProgress, LandRequest, Verify};
 use super::provision::replicate;
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::{CommitId, Location, Refill};
+use crate::git::{CommitId, Location, Refill, RepoPath};
 use crate::landing::LandingStage;
 use crate::landing::test_checkout::{self, TestCheckout};
 use crate::landing::test_command::{self, TestCommand, TestCommandSource};
@@ -118,6 +118,21 @@ impl<S> Worktrees<'_, S> {
             ));
         }
         Ok(outcome.map(|took| (tests, took)))
+    }
+
+    /// The next landing is tested with the main checkout's dependencies.
+    pub(super) fn warn_of_new_dependencies(&self, request: &LandRequest<'_>, landed: &[RepoPath]) {
+        let main = self.room.repo.leading_checkout();
+        if dependencies::at_root(&main).next().is_some()
+            && test_checkout::changes_dependencies(&main, landed)
+        {
+            (request.on_progress)(LandProgress::Warning(
+                Error::new("this changes the project's dependencies").hint(format!(
+                    "install them in `{}`, from where worktrees and tests get theirs",
+                    main.root.display()
+                )),
+            ));
+        }
     }
 
     /// Gives it submodules, copies, links, dependencies and hooks. Gives the warnings.

@@ -43,8 +43,11 @@ impl<S> Worktrees<'_, S> {
         }
         let (busy, at_rest): (Vec<_>, Vec<_>) =
             self.branches()?.into_iter().partition(BranchState::has_work);
-        let attached: Vec<_> =
-            busy.iter().map(|it| &it.worktree).filter(|it| it.is_attached()).collect();
+        let attached: Vec<_> = busy
+            .iter()
+            .map(|it| &it.worktree)
+            .filter(|it| it.is_attached() && it.sender().is_none())
+            .collect();
         let refusal = match (busy.len(), at_rest.len()) {
             _ if let [only] = attached[..] => return Ok(only.clone()),
             (0, 0) => Error::new("there is no attached branch to land")

@@ -137,6 +137,11 @@ impl<'a, S> Worktrees<'a, S> {
         self.supply(checkout, &folders, Provisioned::default())
     }
 
+    /// Git's hooks find a checkout's tools only with these.
+    pub(super) fn activation(&self, checkout: &Checkout) -> Vec<(&'static str, String)> {
+        dependencies::activation(checkout, &self.room.environment)
+    }
+
     /// The worktree, with all that git's hooks need there, or else this checkout.
     pub(super) fn place_for_hooks(&self, worktree: &Worktree) -> Result<Checkout> {
         let repo = &self.room.repo;

@@ -81,7 +81,7 @@ impl<S> Worktrees<'_, S> {
         } else {
             checkout.clone()
         };
-        from.history().push(tip, head, replaced.as_ref()).map_err(|error| {
+        from.history().with_variables(&self.activation(&from)).push(tip, head, replaced.as_ref()).map_err(|error| {
             error.detail("nothing was pushed").hint(format!(
                 "fix what git reports; if {head} has commits that the branch lacks, run `git pull {} {}` in `{}`",
                 head.remote,
@@ -100,10 +100,12 @@ impl<S> Worktrees<'_, S> {
         is_draft: bool,
     ) -> Result<PullRequest> {
         let summary = self.summary_of(request.worktree)?;
+        let own = self.branch_state(request.worktree.clone())?.ahead;
         let findings: Vec<_> = findings.iter().map(|it| it.detail.as_str()).collect();
         let words = PullRequestText {
             summary: request.message.or(summary.as_deref()),
             commits: &pushed.commits,
+            first_own: own.last().map(String::as_str),
             tests: pushed.tested.as_ref().map(|(tests, _)| tests.command.as_str()),
             base: &route.base.branch,
             base_tip: route.base_tip.as_ref(),

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::git::{Change, Checkout, CommitId, ListedCommit, Location};
 use crate::sessions::Session;
 use crate::worktree::{self, Worktree, provision};
-use crate::{landing, text};
+use crate::{landing, team, text};
 
 /// A worktree's work and sessions at one moment. It is read afresh from git and the room each time.
 pub struct BranchState {
@@ -53,13 +53,16 @@ impl<S> Worktrees<'_, S> {
     pub fn branches(&self) -> Result<Vec<BranchState>> {
         // A room that cannot be written still lists those that it knows.
         drop(self.room.discover_worktrees());
-        worktree::all(&self.room.store)?.into_iter().map(|each| self.branch_state(each)).collect()
+        let all = worktree::all(&self.room.store)?.into_iter().map(|each| self.branch_state(each));
+        let mut all = all.collect::<Result<Vec<_>>>()?;
+        all.retain(|state| state.worktree.sender().is_none() || state.has_work());
+        Ok(all)
     }
 
     pub fn branch_state(&self, worktree: Worktree) -> Result<BranchState> {
         let (history, checkout) =
             (self.room.repo.here().history(), worktree.checkout(&self.room.repo));
-        let ahead = match (worktree.tip(&self.room.repo)?, history.tip(&worktree.target)?) {
+        let ahead = match (worktree.tip(&self.room.repo)?, self.landing_place(&worktree)?) {
             (Some(tip), Some(base)) => self.unlanded_commits(&worktree, &tip, &base)?,
             _ => Vec::new(),
         };
@@ -100,6 +103,16 @@ impl<S> Worktrees<'_, S> {
         let squashed = worktree::squashed(&self.room.store, &history, &worktree.name, [tip, base])?;
         history
             .commits_of(tip, &squashed.iter().map(|it| &it.tip).chain([base]).collect::<Vec<_>>())
+    }
+
+    /// The tip of the branch on which a worktree's work counts as landed. On a guest, that is the
+    /// host's, once the worktree has landed there.
+    pub(super) fn landing_place(&self, worktree: &Worktree) -> Result<Option<CommitId>> {
+        let (db, history) = (&self.room.store, self.room.repo.leading_checkout().history());
+        let last = landing::last_verdict(db, &worktree.name)?.map(|it| it.target);
+        let hosts = team::find(db)?.filter(|it| !it.is_host()).map(|it| it.local_branch());
+        history
+            .tip(last.filter(|it| Some(it) == hosts.as_ref()).as_ref().unwrap_or(&worktree.target))
     }
 
     /// A test of whether a file in the worktree is one that Huddle put there.

@@ -1,5 +1,6 @@
 //! Installed dependencies: where they are, how commands find them, and how a lack of them shows.
 
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -39,14 +40,22 @@ pub fn are_in(folder: &Location) -> bool {
 /// The variables that activate a checkout's Python environment, if it has one. Without them a
 /// command would miss its tools, or find those of another checkout and run that one's code.
 pub fn activation(checkout: &Checkout, environment: &Environment) -> Vec<(&'static str, String)> {
-    let mut folders = VIRTUAL_ENVIRONMENTS.iter().map(|name| checkout.root.join(name));
-    let variables =
-        folders.find(|folder| folder.join(PYTHON_CONFIG).is_file()).and_then(|folder| {
-            let programs = folder.join(if cfg!(windows) { "Scripts" } else { "bin" });
-            let path = environment.search_path_with(programs)?;
-            Some(vec![("VIRTUAL_ENV", folder.to_str()?.to_owned()), ("PATH", path)])
-        });
+    let variables = python_environment(checkout).and_then(|folder| {
+        let programs = folder.join(if cfg!(windows) { "Scripts" } else { "bin" });
+        let path = environment.search_path_with(programs)?;
+        Some(vec![("VIRTUAL_ENV", folder.to_str()?.to_owned()), ("PATH", path)])
+    });
     variables.unwrap_or_default()
+}
+
+pub fn python_environment(checkout: &Checkout) -> Option<PathBuf> {
+    let mut folders = VIRTUAL_ENVIRONMENTS.iter().map(|name| checkout.root.join(name));
+    folders.find(|folder| folder.join(PYTHON_CONFIG).is_file())
+}
+
+/// Those at the top of a checkout. It runs no git, so a hook can ask.
+pub fn at_root(checkout: &Checkout) -> impl Iterator<Item = &'static str> {
+    FOLDERS.iter().copied().filter(|name| checkout.root.join(name).is_dir())
 }
 
 /// Adds what to do, if a failure looks like a lack of dependencies. It reads the output of the
@@ -63,8 +72,8 @@ pub fn explain_if_missing(error: Error, job: Option<&FinishedJob>) -> Error {
         return error;
     }
     error.detail("this looks like a missing dependency; worktrees get theirs from the main checkout").detail(
-        "install it there and list its folder under `link` in huddle.toml, or set `setup` to the \
-         command that installs it",
+        "run the project's install there, as after a lock file has changed. If that is not it, list \
+         the folder under `link` in huddle.toml, or set `setup` to the command that installs it",
     )
 }
 

@@ -236,6 +236,11 @@ pub fn vacant(checkout: &Checkout, path: &RepoPath) -> Result<Option<PathBuf>> {
 /// The checkout's git-ignored files, outside caches. A link holds nothing, so it is left out.
 pub fn ignored_files(checkout: &Checkout) -> Result<HashMap<RepoPath, FileStat>> {
     let mut pending = ignored_entries(checkout)?;
+    // Git lists what is inside a cache that is ignored only by a `.gitignore` of its own.
+    let is_in_cache = |entry: &Location| {
+        entry.path.folders_above().any(|it| !it.is_root() && is_marked_as_cache(&checkout.at(it)))
+    };
+    pending.retain(|entry| !is_in_cache(entry));
     let mut found = HashMap::new();
     while let Some(entry) = pending.pop() {
         let path = entry.absolute();
@@ -256,8 +261,11 @@ pub fn cache_around(file: &Location) -> Option<RepoPath> {
 }
 
 fn is_cache(folder: &Location) -> bool {
-    CACHES.contains(&folder.path.file_name())
-        || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|sign| folder.absolute().join(sign).exists())
+    CACHES.contains(&folder.path.file_name()) || is_marked_as_cache(folder)
+}
+
+fn is_marked_as_cache(folder: &Location) -> bool {
+    ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|sign| folder.absolute().join(sign).exists())
 }
 
 /// The ignored files that a worktree was given, as they were then.

@@ -82,11 +82,12 @@ fn what_a_layer_must_not_know_stays_out_of_it() {
         "of_this_process",
         "process :: id",
     ];
-    const ASYNC: &[&str] = &["rmcp ::", "tokio ::"];
+    const ASYNC: &[&str] = &["rmcp ::", "tokio ::", "iroh ::"];
     for (path, module) in &HUDDLE.modules {
         let forbidden = match path.first().map(String::as_str) {
             Some("room") => [ENVIRONMENT, ASYNC].concat(),
-            Some("mcp") => Vec::new(),
+            Some("mcp") => vec!["iroh ::"],
+            Some("link" | "fuzzing") => vec!["rmcp ::"],
             _ => ASYNC.to_vec(),
         };
         let found = forbidden.iter().find(|phrase| module.mentions(phrase));

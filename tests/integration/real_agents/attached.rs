@@ -79,3 +79,20 @@ fn an_attached_agent_is_wired_exactly_once_whether_its_config_is_connected_or_tr
         assert_eq!(project.status(), "");
     }
 }
+
+#[test]
+#[ignore = "needs the real agents: run tests/agents/run"]
+fn each_agents_shell_has_the_worktrees_python_environment() {
+    let project = Project::new();
+    project.commit_files(&[(".gitignore", ".venv/\n")]);
+    project.write(".venv/pyvenv.cfg", "");
+    project.write(".venv/bin/own-tool", "#!/bin/sh\necho \"ran from $0\"\n");
+    project.set_mode(".venv/bin/own-tool", 0o755);
+    for (vendor, name) in [(Claude, "one"), (Codex, "two")] {
+        project.attach(name);
+        let home = Home::new();
+        let mut agent = home.attach(vendor, &project, name);
+        assert_mentions(&agent.shell("own-tool"), &[&format!("{name}/.venv/bin/own-tool")]);
+        agent.finish();
+    }
+}

@@ -13,6 +13,7 @@ mod lines;
 mod model;
 mod scripts;
 mod team;
+mod teammates;
 mod tmux;
 
 use serde_json::json;

@@ -210,6 +210,7 @@ fn landing(Landing { id, worktree, target, stage, problem, at, .. }: &Landing) -
         LandingStage::Queued => ("is queued".to_owned(), FAINT),
         LandingStage::Testing | LandingStage::Moving => ("is being tested".to_owned(), CAUTION),
         LandingStage::Landed => (format!("landed on {target}"), GOOD),
+        LandingStage::Sent => ("waits for the host".to_owned(), GOOD),
         LandingStage::Pushed => ("was pushed".to_owned(), GOOD),
         LandingStage::Rejected | LandingStage::Abandoned => ("did not land".to_owned(), BAD),
     };
