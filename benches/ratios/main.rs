@@ -14,6 +14,7 @@ mod plug;
 mod radar;
 mod room;
 mod samples;
+mod team;
 mod transcripts;
 
 use std::path::{Path, PathBuf};
@@ -61,14 +62,36 @@ struct Options {
     /// Measure only the radar's sweeps of 8 worktrees, as CPU time
     #[arg(long, conflicts_with_all = ["checkpoints", "shared_file", "pairs", "overview"])]
     radar: bool,
+    /// Measure only a team's links, in a network namespace of their own
+    #[arg(long, conflicts_with_all = ["against", "checkpoints", "shared_file", "pairs", "overview", "radar"])]
+    team: bool,
+    /// Give each room of BINARY a linked guest, in a network namespace of their own
+    #[arg(long, requires = "against")]
+    linked: bool,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
 }
 
 fn main() {
-    let Options { binary, against, checkpoints, shared_file, pairs, overview, radar, .. } =
-        Options::parse();
+    let Options {
+        binary,
+        against,
+        checkpoints,
+        shared_file,
+        pairs,
+        overview,
+        radar,
+        team,
+        linked,
+        ..
+    } = Options::parse();
+    if team || linked {
+        team::isolate();
+    }
+    if team {
+        return team::report(&binary.canonicalize().unwrap());
+    }
     if let Some(data) = pairs {
         return lines::pairs(&binary.canonicalize().unwrap(), &data);
     }
@@ -95,6 +118,8 @@ fn main() {
     };
     let fill = |size| binaries.iter().map(|binary| Room::fill(binary, size)).collect::<Vec<_>>();
     let (usual, large) = (fill(USUAL), fill(LARGE));
+    let hosts = [&usual[0], &large[0]].into_iter().filter(|_| linked);
+    let _guests: Vec<Room> = hosts.map(|host| team::add_guest(host, 1)).collect();
     hooks(&usual, &large);
     plug(&usual);
     if binaries.len() == 1 {

@@ -51,6 +51,12 @@ impl Plug {
         assert!(result["content"][0]["text"].as_str().unwrap().starts_with("Claimed"), "{result}");
     }
 
+    pub fn note(&mut self, to: &str, text: &str) {
+        let call = json!({"name": "huddle_note", "arguments": {"to": to, "text": text}, "_meta": self.meta});
+        let result = self.request("tools/call", &call);
+        assert!(result["content"][0]["text"].as_str().unwrap().contains("is queued"), "{result}");
+    }
+
     pub fn resident_megabytes(&self) -> f64 {
         let ps =
             Command::new("ps").args(["-o", "rss=", "-p", &self.process.id().to_string()]).output();

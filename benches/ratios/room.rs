@@ -80,6 +80,16 @@ impl Room {
         room
     }
 
+    /// A clone, with a room of its own.
+    pub fn clone_it(&self) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        // Sparse, since nobody edits in it, and it may be large.
+        let clone = self.command("git").args(["clone", "-q", "--sparse", "."]).arg(&root).status();
+        assert!(clone.unwrap().success());
+        Self { binary: self.binary.clone(), plugs: Vec::new(), root, _folder: folder }
+    }
+
     pub fn write(&self, path: &str, content: &str) -> PathBuf {
         let file = self.root.join(path);
         std::fs::create_dir_all(file.parent().unwrap()).unwrap();

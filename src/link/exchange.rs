@@ -1,8 +1,8 @@
 //! What a host and a guest both do over a connection: facts, requests and presence.
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -14,10 +14,9 @@ use tempfile::TempPath;
 
 use super::connection::{Connection, Input};
 use super::frames::Encoded;
-use crate::claims::Pattern;
 use crate::error::{Error, Result};
 use crate::ids::EventId;
-use crate::room::team::Redactor;
+use crate::room::team::{IgnoredFiles, Redactor};
 use crate::room::{BUSY_TIMEOUT, Room};
 use crate::team::Team;
 use crate::team::calls::{CallEnd, RequestId};
@@ -26,7 +25,7 @@ use crate::team::protocol::{Fact, Happening, Message, PeerState};
 use crate::team::requests::{Outcome, Request};
 
 /// A commit frees a file without a word to the room, and it takes git to find that out.
-const EXPIRY_PERIOD: Duration = Duration::from_secs(15);
+const EXPIRY_PERIOD: Duration = Duration::from_secs(20);
 /// Of one peer.
 const MAX_SLOW_REQUESTS: usize = 4;
 
@@ -66,11 +65,10 @@ type Stretch = (Vec<(Fact, Encoded)>, EventId);
 /// The facts after each place that a partner is at, so that they are worked out once for all.
 pub(super) type Stretches = BTreeMap<EventId, Option<Stretch>>;
 
-/// Works out this clone's presence, and runs git only for a file that is new in it.
 #[derive(Default)]
 pub(super) struct OwnPresence {
-    checked: HashSet<Pattern>,
-    checked_at: Option<Instant>,
+    ignored: IgnoredFiles,
+    expired_at: Option<Instant>,
 }
 
 impl<'a> Round<'a> {
@@ -206,22 +204,11 @@ impl Partner {
 
 impl OwnPresence {
     pub fn refresh(&mut self, round: &Round<'_>) -> Result<Vec<PeerState>> {
-        let read = || round.room.team().own_presence(round.team);
-        let mut states = read()?;
-        let files: HashSet<Pattern> = states.iter().flat_map(|it| &it.files).cloned().collect();
-        let is_due =
-            !files.is_empty() && self.checked_at.is_none_or(|at| at.elapsed() >= EXPIRY_PERIOD);
-        if is_due || !files.is_subset(&self.checked) {
+        if self.expired_at.is_none_or(|at| at.elapsed() >= EXPIRY_PERIOD) {
             round.room.claims().expire()?;
-            states = read()?;
-            // One that has been claimed meanwhile may be git-ignored, and waits for the next round.
-            for state in &mut states {
-                state.files.retain(|file| files.contains(file));
-            }
-            self.checked = states.iter().flat_map(|it| &it.files).cloned().collect();
-            self.checked_at = Some(Instant::now());
+            *self = Self { ignored: IgnoredFiles::default(), expired_at: Some(Instant::now()) };
         }
-        Ok(states)
+        round.room.team().own_presence(round.team, &mut self.ignored)
     }
 }
 

@@ -15,6 +15,7 @@ mod presence;
 mod redaction;
 
 pub use self::membership::{Invitation, TeamOverview};
+pub use self::presence::IgnoredFiles;
 pub use self::redaction::Redactor;
 use super::Room;
 use crate::error::{Error, Result};

@@ -1,10 +1,13 @@
 //! Which sessions each clone has, and what they hold. A teammate's claims warn, and never stop.
 
+use std::collections::{BTreeMap, HashMap};
+
 use super::{Teams, not_allowed};
 use crate::board::run::Run;
 use crate::board::store;
 use crate::claims::{self, NewClaim, Origin, Pattern, Target};
 use crate::error::Result;
+use crate::git::{CheckoutId, Repo, RepoPath};
 use crate::ids::MemberName;
 use crate::notes::inbox;
 use crate::sessions::marks::{self, Mark};
@@ -20,9 +23,38 @@ const MAX_FILES: usize = 200;
 const MAX_RECEIPTS: usize = 200;
 const TASK_WIDTH: usize = 160;
 
+/// What git has said of each claimed path, so that it is asked only about a new one.
+#[derive(Default)]
+pub struct IgnoredFiles(HashMap<Target, bool>);
+
+impl IgnoredFiles {
+    /// Gives the patterns of the rest. Resources are left out too.
+    fn leave_out(&mut self, repo: &Repo, targets: Vec<Target>) -> Result<Vec<Pattern>> {
+        let mut unknown: BTreeMap<&CheckoutId, Vec<(&Target, &RepoPath)>> = BTreeMap::new();
+        for target in targets.iter().filter(|it| !self.0.contains_key(it)) {
+            if let Target::Paths { checkout, pattern } = target {
+                unknown.entry(checkout).or_default().push((target, pattern.base()));
+            }
+        }
+        for (id, paths) in unknown {
+            let Some(checkout) = repo.checkout(id) else { continue };
+            let ignored =
+                checkout.ignored(paths.iter().map(|(_, path)| *path).filter(|it| !it.is_root()))?;
+            self.0.extend(
+                paths.into_iter().map(|(target, path)| (target.clone(), ignored.contains(path))),
+            );
+        }
+        let shown = targets.into_iter().filter(|target| self.0.get(target) == Some(&false));
+        Ok(shown
+            .filter_map(
+                |it| if let Target::Paths { pattern, .. } = it { Some(pattern) } else { None },
+            )
+            .collect())
+    }
+}
+
 impl<S> Teams<'_, S> {
-    /// It names git-ignored files too, until the claims have been expired.
-    pub fn own_presence(&self, team: &Team) -> Result<Vec<PeerState>> {
+    pub fn own_presence(&self, team: &Team, ignored: &mut IgnoredFiles) -> Result<Vec<PeerState>> {
         let (db, mut live) = (&self.room.store, self.room.sessions().refresh_live()?);
         // The host would wait for the workers of a guest's own run, as for any session.
         if !team.is_host() && live.iter().any(Session::is_worker) {
@@ -33,18 +65,16 @@ impl<S> Teams<'_, S> {
             });
         }
         let state_of = |session: Session| {
-            let files =
-                claims::held_by(db, session.id)?.into_iter().filter_map(|it| match it.target {
-                    Target::Paths { pattern, .. } => Some(pattern),
-                    Target::Resource(_) => None,
-                });
+            let mut targets: Vec<_> =
+                claims::held_by(db, session.id)?.into_iter().map(|it| it.target).collect();
+            targets.truncate(MAX_FILES);
             Ok(PeerState {
                 name: team.name_of(&session.name)?,
                 state: session.state,
                 is_guarded: session.guarded,
                 task: session.task,
                 progress: session.progress,
-                files: files.take(MAX_FILES).collect(),
+                files: ignored.leave_out(&self.room.repo, targets)?,
                 has_read: inbox::lately_read(db, session.id)?,
             })
         };

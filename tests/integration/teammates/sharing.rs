@@ -38,9 +38,7 @@ fn peers_notes_and_a_shared_file_reach_everyone_and_stop_nobody() {
     );
     one.call("huddle_note", json!({"reply_to": "note-202", "text": "an answer"})).passed();
     assert_mentions(&hears(&two, "an answer"), &["answering note-202"]);
-    eventually("its receipt comes", || {
-        cy.json(&["notes"])["notes"][0]["state"] == "delivered"
-    });
+    eventually("its receipt comes", || cy.json(&["notes"])["notes"][0]["state"] == "delivered");
     bo.huddle(&["note", "--to", "ana", "for the person"]).ok();
     bo.huddle(&["note", "for all"]).ok();
     assert!(!hears(&host, "for all").contains("for one alone"));
