@@ -47,7 +47,7 @@ fn describe(note: &Note, receipts: &[Receipt]) -> String {
     }
     if !queued.is_empty() {
         let names = queued.iter().map(|Receipt { session, state, .. }| {
-            if *state == SessionState::Ended {
+            if *state == SessionState::Ended && !session.is_teammate() {
                 format!("{session} (ended)")
             } else {
                 session.to_string()

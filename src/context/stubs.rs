@@ -9,6 +9,7 @@ use crate::events::{self, Event};
 use crate::ids::{ItemId, SessionId};
 use crate::store::Tx;
 use crate::sys::digest::Digest;
+use crate::sys::random;
 
 /// All that a listing says of an item.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,7 +30,7 @@ impl From<&Item> for Stub {
 pub fn add(tx: &Tx<'_>, by: SessionId, stub: &Stub) -> Result<()> {
     let Stub { id, title, lines, bytes, format } = stub;
     // Not its content's, which two members may each have added.
-    let digest = Digest::of(format!("\0{id}"));
+    let digest = Digest::of(random::bytes::<16>()?);
     tx.execute(
         "INSERT INTO items (id, digest, title, lines, bytes, format, added_by, added_at, text, is_stub)
          VALUES (?, ?, ?, ?, ?, ?, ?, ?, '', 1)",
@@ -51,4 +52,9 @@ pub fn fill(
         "UPDATE items SET text = ?, lines = ?, bytes = ?, format = ?, is_stub = 0 WHERE id = ?";
     let (lines, bytes) = (size(lines(text).count()), size(bytes.unwrap_or(text.len())));
     tx.execute(sql, params![text, lines, bytes, format, id]).map(drop)
+}
+
+/// For those of an earlier team, whose content can no longer be had.
+pub fn drop_all(tx: &Tx<'_>) -> Result<()> {
+    tx.execute("DELETE FROM items WHERE is_stub", []).map(drop)
 }

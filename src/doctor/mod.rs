@@ -150,6 +150,19 @@ fn room_checks(room: &Room) -> Result<Vec<Check>> {
     let live = room.sessions().refresh_live()?;
     let mut checks =
         vec![Check::ok("room", format!("sound, {}", text::count(live.len(), "session")))];
+    if let Some(overview) = room.team().overview()? {
+        let down = text::list(overview.unreachable().iter().map(|it| &it.name), 8);
+        let down = (!down.is_empty()).then(|| format!("the link to {down} is down"));
+        checks.push(match overview.team.problem.as_deref().map(text::plain).or(down) {
+            Some(problem) => {
+                Check::warn("team", problem, "`huddle team` starts the link, and shows each")
+            }
+            None => Check::ok(
+                "team",
+                format!("linked to {}", text::count(overview.members.len(), "member")),
+            ),
+        });
+    }
     for record in room.board().unreadable_records()? {
         let report = if record.has_ended { Check::warn } else { Check::fail };
         let Error { message, hint, .. } = record.into();

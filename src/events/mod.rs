@@ -20,6 +20,7 @@ mod excerpt;
 mod stages;
 
 use rusqlite::{Row, params};
+use serde::{Deserialize, Serialize};
 
 pub use self::board::{
     BoardEvent, EndReason, LegacyKind, RemarkExcerpt, Severity, SkipReason, TurnKind,
@@ -29,7 +30,7 @@ pub use self::excerpt::{Excerpt, excerpt};
 pub use self::stages::{HostVerdict, LandingStage, LaunchOutcome, RunPhase};
 use crate::error::Result;
 use crate::git::CheckoutId;
-use crate::ids::{EventId, SessionId, SessionName};
+use crate::ids::{SessionId, SessionName};
 use crate::store::{Db, Tx};
 use crate::sys::time::Timestamp;
 
@@ -42,6 +43,11 @@ pub struct LoggedEvent {
     pub who: SessionName,
     pub event: Event,
 }
+
+/// A place in one room's log. Its time tells it from the same place in a room that has been put back
+/// from a backup, and has gone on differently.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct LogPlace(i64, Timestamp);
 
 impl LoggedEvent {
     /// Whether both tell of one stopped call. That logs an event for each file and holder, in one
@@ -69,15 +75,23 @@ pub fn since(db: &Db, start: Timestamp, max: usize) -> Result<Vec<LoggedEvent>> 
 }
 
 /// The next `max` events, each with its place. One that cannot be read has only that.
-pub fn after(db: &Db, last: EventId, max: u32) -> Result<Vec<(EventId, Option<LoggedEvent>)>> {
+pub fn after(db: &Db, last: LogPlace, max: u32) -> Result<Vec<(LogPlace, Option<LoggedEvent>)>> {
     let sql =
         "SELECT at, name, detail, events.id FROM events JOIN sessions ON sessions.id = session
                WHERE events.id > ? ORDER BY events.id LIMIT ?";
-    db.rows(sql, params![last, max], |row| Ok((row.get(3)?, decode(row)?)))
+    db.rows(sql, params![last.0, max], |row| Ok((LogPlace(row.get(3)?, row.get(0)?), decode(row)?)))
 }
 
-pub fn newest(db: &Db) -> Result<EventId> {
-    db.value("SELECT coalesce(max(id), 0) FROM events", [])
+pub fn newest(db: &Db) -> Result<LogPlace> {
+    let sql = "SELECT id, at FROM events ORDER BY id DESC LIMIT 1";
+    Ok(db.row(sql, [], |row| Ok(LogPlace(row.get(0)?, row.get(1)?)))?.unwrap_or_default())
+}
+
+/// Whether this log has been there. Of what it has forgotten, it cannot tell otherwise.
+pub fn has_passed(db: &Db, LogPlace(id, at): LogPlace) -> Result<bool> {
+    let sql = "SELECT ?1 < coalesce((SELECT min(id) FROM events), 1)
+               OR EXISTS (SELECT * FROM events WHERE id = ?1 AND at = ?2)";
+    db.value(sql, params![id, at])
 }
 
 /// The stops among the latest events, oldest first.

@@ -53,6 +53,13 @@ pub enum LaunchOutcome {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum HostVerdict {
-    Landed { commit: CommitId, is_tested: bool },
-    NotLanded { problem: String },
+    /// It is rewritten by a squash or a rebase.
+    Landed {
+        commit: CommitId,
+        is_tested: bool,
+        is_rewritten: bool,
+    },
+    NotLanded {
+        problem: String,
+    },
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Branch, CommitId, History};
+use super::{Branch, CommitId, History, RefMove};
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -65,9 +65,28 @@ impl History {
         self.resolve(&tip.0)?.ok_or_else(|| Error::new("the bundle holds no commit"))
     }
 
-    /// Makes or moves a branch. Git refuses one that is checked out.
-    pub fn set_branch(&self, branch: &Branch, to: &CommitId) -> Result<()> {
-        self.git("branch").args(["--force", "--no-track", "--", &branch.0, &to.0]).run().map(drop)
+    /// Makes or moves a branch. Git refuses one that is checked out. Commits that have been made on
+    /// it here, and that it would lose, get a branch of their own, which this gives.
+    pub fn set_branch(&self, branch: &Branch, to: &CommitId) -> Result<Option<Branch>> {
+        let set = |branch: &Branch, to: &CommitId| {
+            self.git("branch").args(["--force", "--no-track", "--", &branch.0, &to.0]).run()
+        };
+        let last = self.moves_of(Some(branch))?.into_iter().next().filter(|it| !it.is_by_name());
+        let mut kept = None;
+        if let Some(RefMove { to: own, .. }) = last
+            && !self.contains(to, &own)?
+        {
+            set(kept.insert(Branch(format!("{}-kept-{}", branch.0, own.short()))), &own)?;
+        }
+        match set(branch, to) {
+            Ok(_) => Ok(kept),
+            Err(error) => {
+                if let Some((kept, tip)) = kept.as_ref().zip(self.tip(branch)?) {
+                    self.delete(kept, &tip)?;
+                }
+                Err(error)
+            }
+        }
     }
 
     /// The changes of the commits that were made on `tip`'s own line since any of `starts`.

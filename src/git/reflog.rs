@@ -26,6 +26,11 @@ impl RefMove {
         self.has_made_commit() || ["merge", "pull", "rebase", "huddle"].contains(&self.command())
     }
 
+    /// Whether `git branch` has put the branch there.
+    pub fn is_by_name(&self) -> bool {
+        self.command() == "branch"
+    }
+
     pub fn is_amend(&self) -> bool {
         self.reason.starts_with("commit (amend)")
     }

@@ -122,17 +122,21 @@ impl History {
         })
     }
 
-    /// A commit with the author and the message of `original`.
-    fn copy(&self, original: &CommitId, tree: &TreeId, parent: &CommitId) -> Result<CommitId> {
-        let author = self.describe(original, "%an%x00%ae%x00%aI")?;
+    /// Its commits are by the author of `original`.
+    pub fn as_author_of(&self, original: &CommitId) -> Result<Self> {
         let names = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"];
+        let author = self.describe(original, "%an%x00%ae%x00%aI")?;
         let author =
             names.into_iter().zip(author.split('\0')).map(|(name, it)| (name.into(), it.into()));
-        let as_author = Self {
+        Ok(Self {
             folder: self.folder.clone(),
             variables: self.variables.iter().cloned().chain(author).collect(),
-        };
-        as_author.commit(tree, &[parent], &(self.message_of(original)? + "\n"))
+        })
+    }
+
+    /// A commit with the author and the message of `original`.
+    fn copy(&self, original: &CommitId, tree: &TreeId, parent: &CommitId) -> Result<CommitId> {
+        self.as_author_of(original)?.commit(tree, &[parent], &(self.message_of(original)? + "\n"))
     }
 
     /// A commit whose parents choose a merge's base, which `merge-tree` takes no flag for before git 2.40.

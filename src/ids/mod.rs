@@ -119,11 +119,6 @@ sql_newtype!(LandingId: rowid);
 pub struct LaunchId(i64);
 sql_newtype!(LaunchId: rowid);
 
-/// A place in one room's event log.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct EventId(i64);
-sql_newtype!(EventId: rowid);
-
 const WITHOUT_END: &str = "without-end:";
 
 /// The agent's id for one tool call.

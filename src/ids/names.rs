@@ -66,7 +66,12 @@ impl SessionName {
 
     /// Whether it is a teammate, or a session in a teammate's clone.
     pub fn is_remote(&self) -> bool {
-        self.0.contains('/') || self.0.parse::<MemberName>().is_ok()
+        self.0.contains('/') || self.is_teammate()
+    }
+
+    /// Whether it is the person of another clone.
+    pub fn is_teammate(&self) -> bool {
+        self.0.parse::<MemberName>().is_ok()
     }
 
     /// The other clone that an agent's session is in.

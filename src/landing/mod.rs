@@ -161,3 +161,10 @@ pub fn sent(db: &Db, worktree: &WorktreeName, tip: &CommitId) -> Result<Option<L
     let sql = "SELECT * FROM landings WHERE worktree = ? AND tip = ? ORDER BY id DESC LIMIT 1";
     db.row(sql, params![worktree, tip], Landing::from_row)
 }
+
+/// On a guest, the branches whose latest landing waits for the host.
+pub fn still_sent(db: &Db) -> Result<Vec<WorktreeName>> {
+    let sql = "SELECT worktree FROM landings
+               WHERE id IN (SELECT max(id) FROM landings GROUP BY worktree) AND stage = 'sent'";
+    db.rows(sql, [], |row| row.get(0))
+}

@@ -15,7 +15,7 @@ use tempfile::TempPath;
 use super::connection::{Connection, Input};
 use super::frames::Encoded;
 use crate::error::{Error, Result};
-use crate::ids::EventId;
+use crate::events::LogPlace;
 use crate::room::team::{IgnoredFiles, Redactor};
 use crate::room::{BUSY_TIMEOUT, Room};
 use crate::team::Team;
@@ -38,7 +38,8 @@ pub(super) trait Side {
 
     fn has_more_to_send(&self) -> bool;
 
-    fn say_goodbye(&mut self);
+    /// After the last of the facts.
+    fn say_goodbye(&mut self, round: &Round<'_>);
 }
 
 /// The room and its team, for one pass of the link's loop.
@@ -55,15 +56,15 @@ pub(super) struct Partner {
     pub connection: Connection,
     pub member: Member,
     /// How far the log has been sent.
-    sent: EventId,
+    sent: LogPlace,
     pub is_behind: bool,
     slow_requests: Arc<()>,
 }
 
 /// Some facts of the log, and where they end.
-type Stretch = (Vec<(Fact, Encoded)>, EventId);
+type Stretch = (Vec<(Fact, Encoded)>, LogPlace);
 /// The facts after each place that a partner is at, so that they are worked out once for all.
-pub(super) type Stretches = BTreeMap<EventId, Option<Stretch>>;
+pub(super) type Stretches = BTreeMap<LogPlace, Option<Stretch>>;
 
 #[derive(Default)]
 pub(super) struct OwnPresence {
@@ -109,7 +110,7 @@ impl<'a> Round<'a> {
 
 impl Partner {
     /// `sent` is how much of this room's log the member has.
-    pub fn new(connection: Connection, member: Member, sent: EventId) -> Self {
+    pub fn new(connection: Connection, member: Member, sent: LogPlace) -> Self {
         Self { connection, member, sent, is_behind: true, slow_requests: Arc::default() }
     }
 
@@ -146,7 +147,7 @@ impl Partner {
         Ok(())
     }
 
-    pub fn take_fact(&self, round: &Round<'_>, place: Option<EventId>, fact: Fact) -> Result<()> {
+    pub fn take_fact(&self, round: &Round<'_>, place: Option<LogPlace>, fact: Fact) -> Result<()> {
         let may_wake = matches!(
             fact.what,
             Happening::Note { .. } | Happening::Notice(_) | Happening::Verdict { .. }
@@ -217,7 +218,7 @@ pub(super) fn wake(room: &Room) {
     drop((room.sharing().wake_by_command(), room.announce_notes()));
 }
 
-fn stretch_after(round: &Round<'_>, last: EventId) -> Result<Option<Stretch>> {
+fn stretch_after(round: &Round<'_>, last: LogPlace) -> Result<Option<Stretch>> {
     let Some((facts, end)) = round.room.team().facts_after(round.team, last)? else {
         return Ok(None);
     };

@@ -36,8 +36,8 @@ impl Side for GuestSide {
             Input::Received(id, frame, _permit)
                 if self.connection().is_some_and(|it| it.id == id) =>
             {
-                if let Message::Goodbye(_) = frame.message
-                    && round.room.team().be_cut_off().is_ok()
+                if let Some(why) = self.parting(round, &frame.message)
+                    && round.room.team().be_cut_off(why).is_ok()
                 {
                     wake(round.room);
                     return ControlFlow::Break(());
@@ -84,8 +84,9 @@ impl Side for GuestSide {
             || self.fetching.as_ref().is_some_and(JoinHandle::is_finished)
     }
 
-    fn say_goodbye(&mut self) {
-        if let LinkState::Up(host) = std::mem::take(&mut self.link) {
+    fn say_goodbye(&mut self, round: &Round<'_>) {
+        if let LinkState::Up(mut host) = std::mem::take(&mut self.link) {
+            drop(host.send_facts(round, &mut Stretches::new()));
             drop(host.connection.say(&Message::Goodbye(Goodbye::Left)));
         }
     }
@@ -99,6 +100,18 @@ impl GuestSide {
         connection.say(&Message::Hello(Hello::Back(round.room.team().host(round.team)?.cursor)))?;
         (self.link, self.sent_presence) = (LinkState::Greeting(connection), None);
         Ok(())
+    }
+
+    /// Why this clone is no longer in the team, if a message shows that.
+    fn parting(&self, round: &Round<'_>, message: &Message) -> Option<Goodbye> {
+        match message {
+            Message::Goodbye(why) => Some(*why),
+            Message::Welcome(welcome) if !round.room.team().has_logged(welcome.cursor).ok()? => {
+                drop(self.connection()?.say(&Message::Goodbye(Goodbye::Restored)));
+                Some(Goodbye::Restored)
+            }
+            _ => None,
+        }
     }
 
     fn take_frame(

@@ -8,7 +8,8 @@ use super::connection::{Connection, ConnectionId, Input};
 use super::exchange::{OwnPresence, Partner, Round, Side, Stretches, wake};
 use super::frames::{Encoded, Frame};
 use crate::error::{Error, Result};
-use crate::ids::{DiscussionId, EventId, MemberName, TaskId};
+use crate::events::LogPlace;
+use crate::ids::{DiscussionId, MemberName, TaskId};
 use crate::team::members::Member;
 use crate::team::protocol::{self, Goodbye, Hello, Message, RosterEntry};
 use crate::team::requests::Request;
@@ -89,8 +90,9 @@ impl Side for HostSide {
             || self.landing.as_ref().is_some_and(JoinHandle::is_finished)
     }
 
-    fn say_goodbye(&mut self) {
-        for guest in std::mem::take(&mut self.guests).values() {
+    fn say_goodbye(&mut self, round: &Round<'_>) {
+        for guest in std::mem::take(&mut self.guests).values_mut() {
+            drop(guest.send_facts(round, &mut Stretches::new()));
             drop(guest.connection.say(&Message::Goodbye(Goodbye::Left)));
         }
     }
@@ -133,7 +135,7 @@ impl HostSide {
         &mut self,
         round: &Round<'_>,
         connection: Connection,
-        cursor: Option<EventId>,
+        cursor: Option<LogPlace>,
     ) -> Result<()> {
         let teams = round.room.team();
         let member = teams.member_with(connection.key)?.ok_or_else(out_of_turn)?;
@@ -148,12 +150,11 @@ impl HostSide {
         let sent = if let Some(cursor) = cursor {
             cursor
         } else {
-            let (facts, cursor) = teams.facts_so_far(round.team)?;
-            for fact in facts {
+            for fact in teams.facts_so_far(round.team)? {
                 connection.send(&round.encode(&Message::Fact(None, Box::new(fact)))?, None)?;
             }
-            connection.say(&Message::CaughtUp(cursor))?;
-            cursor
+            connection.say(&Message::CaughtUp(member.joined_at))?;
+            member.joined_at
         };
         self.guests.insert(connection.id, Partner::new(connection, member, sent));
         Ok(())
@@ -185,7 +186,7 @@ impl HostSide {
             }
             Message::Request(call, request) => guest.serve_slowly(round, call, request, parcel),
             Message::Answer(call, outcome) => guest.take_answer(round, call, outcome, parcel),
-            Message::Goodbye(_) => round.room.team().forget_member(&name),
+            Message::Goodbye(why) => round.room.team().see_off(&name, why),
             _ => Err(out_of_turn()),
         }
     }

@@ -77,6 +77,6 @@ fn refusal(why: Goodbye) -> Error {
         Goodbye::TeamIsFull => {
             Error::new("the team is full").hint("ask the host to remove a member")
         }
-        Goodbye::Left => Error::new("the host has ended the team"),
+        Goodbye::Left | Goodbye::Restored => Error::new("the host has ended the team"),
     }
 }

@@ -61,7 +61,9 @@ pub fn run(repo: &Repo, environment: &Environment) -> Result<()> {
     link_process::sweep_parcels(repo)?;
     while Room::exists(repo) {
         let room = Room::open(repo.clone(), environment.clone(), BUSY_TIMEOUT)?;
-        let Some(team) = room.team().find()? else { break };
+        let Some(team) = room.team().find()?.filter(|it| it.original(repo).is_none()) else {
+            break;
+        };
         let (inputs, received) = mpsc::channel();
         let gate = Gate::new(&room, &team, inputs)?;
         let network = Network::start(&team, &room.settings.relay, gate)?;
@@ -101,7 +103,7 @@ fn drive(
         }
         seen = revision;
         let Some(team) = room.team().find()?.filter(|it| it.secret == first.secret) else {
-            side.say_goodbye();
+            side.say_goodbye(&Round::new(&room, first, false));
             return Ok(Ending::Over);
         };
         // An invite takes the address away, to have it written afresh.

@@ -165,7 +165,10 @@ fn task(call: &ToolCall<'_>, arguments: &TaskArguments) -> Result<String> {
                 .board()
                 .take(id.filter(|_| arguments.action == TaskAction::Take))?
             {
-                TakeOutcome::Taken(id) => Ok(format!("{}\n{HOW_TO_WORK}", show(id)?)),
+                TakeOutcome::Taken(id) => {
+                    let landing = if room.is_guest()? { HOW_TO_LAND } else { "" };
+                    Ok(format!("{}\n{HOW_TO_WORK}{landing}", show(id)?))
+                }
                 TakeOutcome::Held(blockers) => Err(Error::new(stops::refusal(&blockers))),
                 TakeOutcome::NoneReady(reasons) => {
                     Ok(none_ready(&reasons, &room.board().refresh_tasks()?, &session.to_ref()))
@@ -192,6 +195,9 @@ fn task(call: &ToolCall<'_>, arguments: &TaskArguments) -> Result<String> {
 
 const HOW_TO_WORK: &str = "Its files are claimed for you. Report with action \"progress\", and \
                            finish with \"done\" and a summary as text.";
+
+const HOW_TO_LAND: &str = " Before that, commit with the shell command `huddle commit -m MESSAGE`, and send it \
+    to the host with `huddle land`.";
 
 fn percent(arguments: &TaskArguments) -> Result<Option<u8>> {
     let read = |word: &str| {

@@ -97,6 +97,10 @@ pub fn all(db: &Db) -> Result<Vec<MemoryId>> {
     db.rows("SELECT id FROM memories ORDER BY id DESC", [], |row| row.get(0))
 }
 
+pub fn with_decision(db: &Db, decision: &str) -> Result<Vec<MemoryId>> {
+    db.rows("SELECT id FROM memories WHERE decision = ?", [decision], |row| row.get(0))
+}
+
 /// Makes an entry a lesson: something that went wrong, which the next run is told.
 pub fn mark_as_lesson(tx: &Tx<'_>, id: MemoryId) -> Result<()> {
     tx.execute("UPDATE memories SET is_lesson = 1 WHERE id = ?", [id]).map(drop)

@@ -54,6 +54,7 @@ impl ActiveSession<'_> {
         }
         let (room, db) = (self.room, &self.room.store);
         let from = room.require_predecessor(name)?;
+        from.require_local()?;
         let checkout = room.repo.checkout(&from.checkout).ok_or_else(|| {
             Error::new(format!("the worktree that {} was in is gone", from.name))
                 .hint("`huddle restore PATH --list` shows what the journal has kept of a file")

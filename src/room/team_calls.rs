@@ -29,7 +29,8 @@ impl Room {
 
     /// Starts the link, if this clone is in a team and none is running.
     pub fn revive_link(&self) {
-        if team::find(&self.store).is_ok_and(|it| it.is_some())
+        if team::find(&self.store)
+            .is_ok_and(|it| it.is_some_and(|it| it.original(&self.repo).is_none()))
             && !link_process::is_running(&self.repo)
         {
             // `huddle team` says that it is down.

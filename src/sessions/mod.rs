@@ -96,6 +96,15 @@ impl Session {
         matches!(self.key, SessionKey::Remote(_))
     }
 
+    /// For what needs a session's files or its process.
+    pub fn require_local(&self) -> Result<()> {
+        if !self.is_remote() {
+            return Ok(());
+        }
+        Err(Error::new(format!("{} is in {}, and so is its work", self.name, self.checkout))
+            .hint("name a session of this clone, or send it a note"))
+    }
+
     fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
         let host = match row.get("host_pid")? {
             Some(pid) => Some(Process {

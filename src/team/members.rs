@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Slot;
 use crate::error::{Error, Result};
-use crate::ids::{EventId, MemberName};
+use crate::events::LogPlace;
+use crate::ids::MemberName;
 use crate::store::{Db, Tx};
 use crate::sys::sql::sql_json;
 use crate::sys::time::Timestamp;
@@ -29,7 +30,9 @@ pub struct Member {
     pub since: Timestamp,
     /// How much of its log this room has taken in. A guest reads only the host's, and has `None`
     /// until it has all that was there before it joined.
-    pub cursor: Option<EventId>,
+    pub cursor: Option<LogPlace>,
+    /// On the host, where its own log was when this guest joined.
+    pub joined_at: LogPlace,
     /// Why it was last turned away.
     pub problem: Option<String>,
 }
@@ -37,8 +40,8 @@ sql_json!(Member);
 
 impl Member {
     pub fn new(name: MemberName, slot: Slot, since: Timestamp) -> Self {
-        let (key, is_trusted, is_linked, cursor, problem) = Default::default();
-        Self { name, slot, key, is_trusted, is_linked, since, cursor, problem }
+        let (key, is_trusted, is_linked, cursor, joined_at, problem) = Default::default();
+        Self { name, slot, key, is_trusted, is_linked, since, cursor, joined_at, problem }
     }
 }
 

@@ -8,15 +8,16 @@ pub mod protocol;
 pub mod requests;
 
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use self::invites::Invite;
 use crate::agents;
 use crate::error::{Error, Result};
-use crate::git::Branch;
+use crate::git::{Branch, Repo};
 use crate::ids::{MemberName, SessionName, TeamName, WorktreeName};
-use crate::store::{Db, Tx, numbering};
+use crate::store::{self, Db, Tx, numbering};
 use crate::sys::sql::{sql_json, sql_newtype};
 
 /// On a guest, the host's branch is under this. On the host, the branches that guests have sent are.
@@ -40,6 +41,10 @@ pub struct Team {
     /// The host keeps its port, so that an address goes on working after a restart.
     pub port: Option<u16>,
     pub invites: Vec<Invite>,
+    /// The latest that the host has given out.
+    pub last_slot: Slot,
+    /// The room's folder, by which a copy of the clone is told from the clone.
+    pub home: PathBuf,
     /// Where the notes, items and memories are that a guest had before it joined. They stay its own.
     pub private_ids: Range<i64>,
     /// What last kept the link from working.
@@ -48,7 +53,7 @@ pub struct Team {
 sql_json!(Team);
 
 /// A member's number, in which all the ids that it makes end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Serialize, Deserialize)]
 pub struct Slot(u8);
 sql_newtype!(Slot);
 
@@ -71,6 +76,12 @@ impl Slot {
 impl Team {
     pub fn is_host(&self) -> bool {
         self.slot == Slot::HOST
+    }
+
+    /// The room that this one is a copy of. Two with one key would make the same ids, so a copy
+    /// has no link. A clone that has been moved is no copy.
+    pub fn original(&self, repo: &Repo) -> Option<&Path> {
+        (self.home != repo.room_dir() && store::ROOM.exists_in(&self.home)).then_some(&self.home)
     }
 
     pub fn name_of(&self, session: &SessionName) -> Result<TeamName> {

@@ -24,9 +24,9 @@ use crate::board::task::Task;
 use crate::claims::Pattern;
 use crate::context::stubs::Stub;
 use crate::error::{Error, Result};
-use crate::events::{BoardEvent, Excerpt, HostVerdict};
+use crate::events::{BoardEvent, Excerpt, HostVerdict, LogPlace};
 use crate::git::{Branch, CommitId, RepoPath};
-use crate::ids::{EventId, ItemId, MemberName, MemoryId, NoteId, TeamName, WorktreeName};
+use crate::ids::{ItemId, MemberName, MemoryId, NoteId, TeamName, WorktreeName};
 use crate::notes::Pin;
 use crate::sessions::SessionState;
 use crate::sys::json;
@@ -45,9 +45,9 @@ pub enum Message {
     Goodbye(Goodbye),
 
     /// With no place in the log, it was there before the guest joined.
-    Fact(Option<EventId>, Box<Fact>),
+    Fact(Option<LogPlace>, Box<Fact>),
     /// All that was there before has been sent, and the log goes on from here.
-    CaughtUp(EventId),
+    CaughtUp(LogPlace),
 
     Presence(MemberName, Vec<PeerState>),
     /// Every guest.
@@ -66,7 +66,7 @@ pub enum Message {
 pub enum Hello {
     Joining(Joining),
     /// With how much of the host's log it has.
-    Back(Option<EventId>),
+    Back(Option<LogPlace>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -76,7 +76,7 @@ pub struct Joining {
     pub name: MemberName,
     pub landmarks: Vec<CommitId>,
     /// The end of its log, before which nothing is shared.
-    pub cursor: EventId,
+    pub cursor: LogPlace,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -87,7 +87,7 @@ pub struct Welcome {
     pub branch: Branch,
     pub highest_id: i64,
     /// How much of the guest's log the host has.
-    pub cursor: EventId,
+    pub cursor: LogPlace,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -98,6 +98,8 @@ pub enum Goodbye {
     OtherProject,
     TeamIsFull,
     NotAMember,
+    /// The sender's room has been put back from a backup, so its log and its ids may repeat.
+    Restored,
     /// The sender has left the team. If that is the host, the team is over.
     Left,
 }
@@ -161,7 +163,7 @@ pub enum Happening {
     },
 }
 
-/// All that teammates know of a session.
+/// All that teammates know of a session. A person's is ended, and has only what they have read.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PeerState {
     pub name: TeamName,

@@ -61,6 +61,9 @@ pub(super) fn land_each(
     }
     lines.extend(order.is_empty().then(|| "Nothing to land: no branch has work".to_owned()));
     terminal.report(&LandingsJson { landings }, lines);
+    for (name, ..) in session.worktrees().waiting_branches()? {
+        terminal.hint(&format!("a teammate's branch lands only by name: `huddle land {name}`"));
+    }
     if outcomes.iter().any(|(_, outcome)| outcome.is_err()) {
         return Err(Error::new("not every branch has landed").kind(ErrorKind::Reported));
     }

@@ -8,8 +8,8 @@ use crate::room::ActiveSession;
 use crate::room::worktrees::SentBranch;
 use crate::sys::cancel::CancelToken;
 use crate::team::Team;
-use crate::text;
 use crate::worktree::Worktree;
+use crate::{notices, text};
 
 /// Waits for the verdict, unless that needs a yes from the host's person.
 pub(super) fn follow(
@@ -31,16 +31,19 @@ pub(super) fn follow(
         "{host} is testing {there}; if you stop waiting, the verdict comes as a note"
     )]);
     match session.worktrees().wait_for_verdict(sent, &CancelToken::default())? {
-        HostVerdict::Landed { commit, is_tested } => {
+        HostVerdict::Landed { commit, is_tested, is_rewritten } => {
+            if is_rewritten {
+                terminal.hint(&notices::team::after_rewrite(&team.local_branch(), &sent.tip));
+            }
             Ok(LandOutcome::AtHost { team, commit: Some(commit), is_tested })
         }
-        HostVerdict::NotLanded { problem } => {
-            Err(Error::new(format!("{name} did not land at {host}: {problem}"))
-                .kind(ErrorKind::Rejected)
-                .hint(format!(
-                    "`huddle ctx` has any output; `git merge {}` gives the same result here",
-                    team.local_branch()
-                )))
-        }
+        HostVerdict::NotLanded { problem } => Err(Error::new(format!(
+            "{name} did not land at {host}: {problem}"
+        ))
+        .kind(ErrorKind::Rejected)
+        .hint(format!(
+            "`huddle ctx show` prints the output; `git merge {}` gives the same result here",
+            team.local_branch()
+        ))),
     }
 }

@@ -6,13 +6,14 @@ use crate::cli::terminal::Terminal;
 use crate::cli::{caller, open_room};
 use crate::error::Result;
 use crate::room::ActiveSession;
+use crate::room::team::TeamOverview;
 use crate::team::Team;
 use crate::text;
 
 /// Leave the team and end the link; on the host, end the team
 #[derive(clap::Args)]
 pub struct LeaveArgs {
-    /// End a team that has guests without asking
+    /// Do not ask, though the team has guests or the link is down
     #[arg(short, long)]
     yes: bool,
 }
@@ -28,14 +29,28 @@ impl LeaveArgs {
 }
 
 pub fn leave(person: &ActiveSession<'_>, yes: bool, terminal: &Terminal) -> Result<Option<Team>> {
-    if let Some(overview) =
-        person.team().overview()?.filter(|it| it.team.is_host() && !it.members.is_empty())
-    {
+    if person.team().find()?.is_some() {
         person.team().require_person()?;
-        let guests = text::list(overview.members.iter().map(|it| &it.name), 8);
-        terminal.confirm(&format!("This ends the team, for {guests} too. Go on?"), yes)?;
+        person.team().wait_for_new_link(super::CONNECT_TIME)?;
+    }
+    if let Some(question) = person.team().overview()?.as_ref().and_then(doubt) {
+        terminal.tell([question]);
+        terminal.confirm("Go on?", yes)?;
     }
     person.team().leave()
+}
+
+fn doubt(overview @ TeamOverview { team, members, .. }: &TeamOverview) -> Option<String> {
+    if team.is_host() {
+        let guests = text::list(members.iter().map(|it| &it.name), 8);
+        return (!members.is_empty()).then(|| format!("This ends the team, for {guests} too."));
+    }
+    overview.unreachable().iter().any(|it| it.name == team.host).then(|| {
+        format!(
+            "The link is down, so notes and all else that has not been sent never will be, and {} lists you until `huddle team remove {}`.",
+            team.host, team.name
+        )
+    })
 }
 
 pub fn farewell(team: &Team) -> String {

@@ -71,7 +71,11 @@ impl TeamArgs {
                 let name = name.parse()?;
                 session.team().require_guest(&name)?;
                 if !off {
-                    terminal.tell([terms::of_trust(&name)]);
+                    let waiting =
+                        room.worktrees().waiting_branches()?.into_iter().map(|(it, ..)| it);
+                    let waiting = waiting
+                        .filter(|it| it.split_member().is_some_and(|(sender, _)| sender == name));
+                    terminal.tell(terms::of_trust(&name, &waiting.collect::<Vec<_>>()));
                     terminal.confirm(&format!("Trust {name}?"), yes)?;
                 }
                 session.team().set_trust(&name, !off)?;
@@ -118,7 +122,7 @@ pub fn in_brief(overview: &TeamOverview) -> String {
     Some(text::list(members, 8)).filter(|it| !it.is_empty()).unwrap_or("nobody has joined".into())
 }
 
-fn describe(TeamOverview { team, members, .. }: &TeamOverview) -> Vec<String> {
+fn describe(TeamOverview { team, members, sent, .. }: &TeamOverview) -> Vec<String> {
     let names = members.iter().map(|it| &it.name).chain([&team.name]);
     let width = names.map(|it| it.as_str().chars().count()).max().unwrap_or_default();
     let line = |name: &MemberName, slot: Slot, state: String| {
@@ -139,6 +143,17 @@ fn describe(TeamOverview { team, members, .. }: &TeamOverview) -> Vec<String> {
         team.branch,
         copy.unwrap_or_default()
     ));
+    lines.extend(
+        (!sent.is_empty())
+            .then(|| format!("Sent, and waiting for a verdict: {}", text::list(sent, 8))),
+    );
+    let is_cut_off = members.iter().any(|it| it.slot == Slot::HOST && !it.is_linked);
+    lines.extend(is_cut_off.then(|| {
+        paint(
+            FAINT,
+            "It keeps trying. If the host has ended the team or lost its room, run `huddle leave`",
+        )
+    }));
     lines
 }
 
@@ -165,7 +180,7 @@ struct MemberJson<'a> {
 }
 
 impl<'a> From<&'a TeamOverview> for TeamJson<'a> {
-    fn from(TeamOverview { team, members, is_running }: &'a TeamOverview) -> Self {
+    fn from(TeamOverview { team, members, is_running, .. }: &'a TeamOverview) -> Self {
         let member = |it: &'a Member| MemberJson {
             name: &it.name,
             host: it.slot == Slot::HOST,

@@ -47,6 +47,9 @@ impl SyncArgs {
             Ok(to) if sync => format!(
                 "Sync is on: each landing is pushed, as to {to}, with any commits that are under it"
             ),
+            _ if let Some(team) = team.as_ref().filter(|it| !it.is_host()) => {
+                format!("Work lands at {}, who decides what is pushed", team.host)
+            }
             _ if sync => "Sync is on".to_owned(),
             _ => "Sync is off: a landing is not pushed".to_owned(),
         };

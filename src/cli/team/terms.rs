@@ -1,8 +1,9 @@
 //! What the person is told before they share a room, or trust a member.
 
-use crate::ids::MemberName;
+use crate::ids::{MemberName, WorktreeName};
 use crate::settings::Relay;
 use crate::team::Team;
+use crate::text;
 
 const NEVER: &str = "Prompts, the journal, uncommitted work and this machine's paths stay here, and secrets are redacted.";
 
@@ -37,11 +38,14 @@ pub(super) fn of_joining(relay: Option<&Relay>, works: bool) -> Vec<String> {
 
 pub(super) const OF_WORKING: &str = "Your agents will be launched, on your accounts, for any task that a member puts on the board, and to review.";
 
-pub(super) fn of_trust(name: &MemberName) -> String {
-    format!(
+pub(super) fn of_trust(name: &MemberName, waiting: &[WorktreeName]) -> Vec<String> {
+    let terms = format!(
         "Whatever {name} or its agents send is then tested here unasked. Tests are code: they run as you, \
          with your files and the project's `.env`."
-    )
+    );
+    let now = (!waiting.is_empty())
+        .then(|| format!("That begins at once, with {}.", text::list(waiting, 8)));
+    [terms].into_iter().chain(now).collect()
 }
 
 fn route(relay: Option<&Relay>) -> String {

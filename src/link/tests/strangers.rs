@@ -51,7 +51,7 @@ impl Peer {
     fn tell(&mut self, by: &str, what: &Value) {
         self.facts += 1;
         let fact = json!({"by": by, "age": {"secs": u64::MAX, "nanos": 0}, "what": what});
-        self.send(&json!({"fact": [self.facts, fact]}));
+        self.send(&json!({"fact": [[self.facts, 0], fact]}));
     }
 
     fn ask(&mut self, request: &Value) -> Value {

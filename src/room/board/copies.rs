@@ -1,13 +1,16 @@
 //! On a guest, keeps the copies of the host's tasks and discussions, and acts on their changes.
 
-use super::{Board, queue_notice, withdraw_stale_calls};
+use super::{Board, is_copy, queue_notice, withdraw_stale_calls};
 use crate::board::discussion::Discussion;
+use crate::board::moves::Settlement;
 use crate::board::notice::BoardNotice;
-use crate::board::store;
 use crate::board::task::Task;
+use crate::board::{Effects, SessionRef, store};
 use crate::error::Result;
 use crate::ids::SessionId;
-use crate::sessions::{Session, SessionState};
+use crate::notes::inbox;
+use crate::notices;
+use crate::sessions::{self, Session, SessionState};
 use crate::store::Tx;
 
 impl<S> Board<'_, S> {
@@ -37,6 +40,18 @@ impl<S> Board<'_, S> {
         })
     }
 
+    /// For a guest that leaves: its sessions are rid of the host's tasks, and of their files.
+    pub(in crate::room) fn give_up_copies(&self, tx: &Tx<'_>) -> Result<()> {
+        let person = SessionRef::from(&sessions::get(tx, SessionId::PERSON)?);
+        for mut task in store::tasks_under_way(tx)? {
+            if is_copy(tx, task.id)? {
+                task.settle(&person, Settlement::Drop, &mut Effects::default());
+                self.save_task_copy(tx, task)?;
+            }
+        }
+        Ok(())
+    }
+
     pub(in crate::room) fn save_discussion_copy(
         &self,
         tx: &Tx<'_>,
@@ -63,6 +78,9 @@ impl<S> Board<'_, S> {
         };
         if is_current && to.state != SessionState::Ended && !to.is_worker() {
             queue_notice(tx, to.id, notice)?;
+            if let BoardNotice::Approved { task, .. } | BoardNotice::Unreviewed { task } = notice {
+                inbox::notify(tx, to.id, &notices::team::still_to_land(*task))?;
+            }
         }
         Ok(())
     }

@@ -4,8 +4,9 @@ use super::Board;
 use super::review::mark_findings_fixed;
 use crate::board::task::Task;
 use crate::error::{Error, Result};
-use crate::ids::{ItemId, TaskId};
+use crate::ids::{ItemId, SessionId, TaskId};
 use crate::room::{ActiveSession, CleanText};
+use crate::sessions::marks::{self, Mark};
 use crate::store::{Db, Tx};
 use crate::team::requests::BoardRequest;
 use crate::{context, sessions, team};
@@ -88,6 +89,7 @@ impl Board<'_, &ActiveSession<'_>> {
         own.retain(|task| id.is_none_or(|id| id == task.id) && task.spec.run.is_none());
         let head = room.repo.head(&self.session.checkout).commit;
         let ([task], Some(head)) = (&own[..], head) else { return Ok(None) };
+        self.require_committed(task)?;
         let mut starts = Vec::from_iter(task.start.clone());
         if let Some(worktree) = room.worktrees().worktree_of(self.session)? {
             starts.extend(history.moves_of(Some(&worktree.branch))?.pop().map(|first| first.to));
@@ -98,6 +100,28 @@ impl Board<'_, &ActiveSession<'_>> {
         let patches = patches.transpose()?.filter(|it| !it.is_empty());
         // A screen that is full must not keep the task from being handed in.
         Ok(patches.and_then(|it| self.session.sharing().share_output(&it, &title).ok()))
+    }
+
+    /// Refuses once, if only a session on another machine could review work that it cannot see.
+    fn require_committed(&self, task: &Task) -> Result<()> {
+        let (db, me) = (&self.room.store, self.session);
+        let is_alone = self.room.sessions().refresh_live()?.iter().all(|it| it.id == me.id);
+        let told = Mark::Told { about: SessionId::PERSON, topic: &format!("commit {}", task.id) };
+        if is_alone
+            && !me.is_worker()
+            && !sessions::remote::live(db)?.is_empty()
+            && self.room.recovery().changes()?.iter().any(|change| change.concerns(me))
+            && db.write(|tx| marks::set(tx, me.id, told))?
+        {
+            return Err(Error::new(format!(
+                "{} is not handed in: its reviewer is on another machine, and sees only commits",
+                task.id
+            ))
+            .hint(
+                "commit with the shell command `huddle commit -m MESSAGE`, and hand it in again",
+            ));
+        }
+        Ok(())
     }
 
     pub fn give_back_task(&self, id: Option<TaskId>, why: &CleanText) -> Result<Task> {

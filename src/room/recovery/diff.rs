@@ -62,6 +62,7 @@ impl<S> Recovery<'_, S> {
     /// A session's unfinished work: its attached branch's commits, and its uncommitted changes.
     /// Where it shares a branch, what has been committed to its files `since` then counts too.
     pub fn diff_of(&self, session: &Session, since: Option<&CommitId>) -> Result<String> {
+        session.require_local()?;
         let (attached, mut parts) = (self.room.worktrees().worktree_of(session)?, Vec::new());
         if let Some(worktree) = &attached {
             let (history, tip) =

@@ -41,6 +41,7 @@ impl<S> Recovery<'_, S> {
     /// The session with this name, which may have ended.
     pub fn require_named(&self, name: &str) -> Result<Session> {
         if let Some(session) = sessions::named(&self.room.store, name)? {
+            session.require_local()?;
             self.room.sessions().confirm_live(&session)?;
             return Ok(session);
         }

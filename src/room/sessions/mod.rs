@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::git::Checkout;
 use crate::notes::inbox;
 use crate::sessions::{self, FirstTry, Listener, Session, SessionState, marks};
+use crate::team::members;
 use crate::{claims, text};
 
 /// The sessions in the room.
@@ -56,11 +57,7 @@ impl<S> Sessions<'_, S> {
     /// The live session in this clone, or the person, that a name means.
     pub(super) fn require_present(&self, name: &str) -> Result<Session> {
         let session = self.require_in_team(name)?;
-        if session.is_remote() {
-            return Err(Error::new(format!("{} is in {}", session.name, session.checkout))
-                .hint("name a session of this clone, or send it a note"));
-        }
-        Ok(session)
+        session.require_local().map(|()| session)
     }
 
     /// As [`Self::require_present`], in any clone of the team.
@@ -73,8 +70,10 @@ impl<S> Sessions<'_, S> {
             }
         };
         let live = self.refresh_team()?;
-        let names = live.iter().map(|session| session.name.as_str());
-        Err(Error::new(problem).hint(if live.is_empty() {
+        let members = members::all(&self.room.store)?;
+        let names =
+            live.iter().map(|it| it.name.as_str()).chain(members.iter().map(|it| it.name.as_str()));
+        Err(Error::new(problem).hint(if live.is_empty() && members.is_empty() {
             "no agent is open in this repository; open one first".to_owned()
         } else {
             format!("choose from {}", text::list(names.chain(["you"]), 30))

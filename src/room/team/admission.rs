@@ -1,21 +1,28 @@
 //! Who gets a connection, and what is noted as connections come and go.
 
-use super::Teams;
 use super::presence::end_sessions_of;
+use super::{Teams, tell_person};
 use crate::error::Result;
 use crate::events::{self, Event};
 use crate::ids::{MemberName, SessionId, TeamName};
+use crate::notes::inbox;
 use crate::store::{Tx, numbering};
 use crate::team::members::{self, Member, MemberKey};
 use crate::team::protocol::{Goodbye, Hello, Joining, Welcome};
-use crate::team::{self, Slot, calls, invites};
-use crate::{notes, notices, sessions};
+use crate::team::{self, Slot, Team, calls, invites};
+use crate::worktree::received;
+use crate::{notices, sessions};
 
 impl<S> Teams<'_, S> {
     /// The host's answer to a peer that has proved `key`.
     pub fn admit(&self, key: MemberKey, hello: &Hello) -> Result<Result<Welcome, Goodbye>> {
         let db = &self.room.store;
         let member = match (self.member_with(key)?, hello) {
+            (Some(member), Hello::Back(Some(cursor))) if !self.has_logged(*cursor)? => {
+                return self
+                    .see_off(&member.name, Goodbye::Restored)
+                    .map(|()| Err(Goodbye::Restored));
+            }
             (Some(member), _) => member,
             (None, Hello::Back(_)) => return Ok(Err(Goodbye::NotAMember)),
             (None, Hello::Joining(joining)) => match self.redeem(key, joining)? {
@@ -36,13 +43,14 @@ impl<S> Teams<'_, S> {
         members::all(&self.room.store)
     }
 
-    pub fn host(&self, team: &team::Team) -> Result<Member> {
+    pub fn host(&self, team: &Team) -> Result<Member> {
         members::require(&self.room.store, &team.host)
     }
 
     /// Nothing that an earlier link has noted still holds.
     pub fn note_link_started(&self) -> Result<()> {
         self.room.store.write(|tx| {
+            team::update(tx, |it| it.home = self.room.repo.room_dir())?;
             for member in members::all(tx)? {
                 calls::break_off(tx, &member.name)?;
                 members::save(tx, &Member { is_linked: false, since: tx.now, ..member })?;
@@ -83,23 +91,54 @@ impl<S> Teams<'_, S> {
         })
     }
 
-    /// Its tasks go back on the board.
-    pub fn forget_member(&self, name: &MemberName) -> Result<()> {
+    /// For a guest that has left, or cannot go on.
+    pub fn see_off(&self, name: &MemberName, why: Goodbye) -> Result<()> {
+        self.forget_member(name)?;
+        if why != Goodbye::Restored {
+            return Ok(());
+        }
+        self.room.store.write(|tx| tell_person(tx, name, &notices::team::restored(name)))
+    }
+
+    /// Its tasks go back on the board, and its branches land only by name, whoever gets that next.
+    pub(super) fn forget_member(&self, name: &MemberName) -> Result<()> {
         self.room.store.write(|tx| {
             end_sessions_of(tx, name)?;
             calls::break_off(tx, name)?;
+            for (branch, tip) in received::waiting(tx)? {
+                if branch.split_member().is_some_and(|(sender, _)| sender == *name) {
+                    received::stop_waiting(tx, &branch, &tip)?;
+                }
+            }
             members::remove(tx, name)
         })?;
         self.room.board().apply_timeouts()
     }
 
     /// For a guest that the host has removed, or whose host has left.
-    pub fn be_cut_off(&self) -> Result<()> {
+    pub fn be_cut_off(&self, why: Goodbye) -> Result<()> {
         self.room.store.write(|tx| {
-            let host = team::require(tx)?.host;
-            Self::dissolve(tx)?;
-            tell_person(tx, &host, &notices::team::cut_off(&host))
+            let Team { host, name, .. } = team::require(tx)?;
+            self.dissolve(tx)?;
+            let cause = (why == Goodbye::Restored).then(|| notices::team::restored(&name) + " ");
+            tell_person(tx, &host, &(cause.unwrap_or_default() + &notices::team::cut_off(&host)))
         })
+    }
+
+    /// Ends this clone's part in its team. What has been shared with it stays.
+    pub(super) fn dissolve(&self, tx: &Tx<'_>) -> Result<()> {
+        for member in members::all(tx)? {
+            end_sessions_of(tx, &member.name)?;
+        }
+        for (branch, tip) in received::waiting(tx)? {
+            received::stop_waiting(tx, &branch, &tip)?;
+        }
+        if let Some(team) = team::find(tx)?.filter(|it| !it.is_host()) {
+            self.room.board().give_up_copies(tx)?;
+            inbox::notify_all_but(tx, SessionId::PERSON, &notices::team::left(&team.host))?;
+            numbering::end_as_guest(tx)?;
+        }
+        team::remove(tx)
     }
 
     fn redeem(&self, key: MemberKey, joining: &Joining) -> Result<Result<Member, Goodbye>> {
@@ -123,18 +162,17 @@ impl<S> Teams<'_, S> {
             let name = wanted
                 .variants()
                 .find(|it| *it != own && others.iter().all(|other| other.name != *it));
-            let slot = Slot::of_guests().find(|it| others.iter().all(|other| other.slot != *it));
+            // In turn, since a slot can remove all that was made in it.
+            let last = team::require(tx)?.last_slot;
+            let mut slots = Slot::of_guests().filter(|it| *it > last).chain(Slot::of_guests());
+            let slot = slots.find(|it| others.iter().all(|other| other.slot != *it));
             let Some((name, slot)) = name.zip(slot) else { return Ok(Err(Goodbye::TeamIsFull)) };
-            let (key, cursor) = (Some(key), Some(joining.cursor));
-            let member = Member { key, cursor, ..Member::new(name, slot, tx.now) };
+            team::update(tx, |it| it.last_slot = slot)?;
+            let (key, cursor, joined_at) = (Some(key), Some(joining.cursor), events::newest(tx)?);
+            let member = Member { key, cursor, joined_at, ..Member::new(name, slot, tx.now) };
             let person = sessions::remote::find_or_add(tx, &TeamName::person_of(&member.name))?;
             events::record(tx, person.id, &Event::Joined)?;
             members::save(tx, &member).map(|()| Ok(member))
         })
     }
-}
-
-fn tell_person(tx: &Tx<'_>, from: &MemberName, text: &str) -> Result<()> {
-    let sender = sessions::remote::find_or_add(tx, &TeamName::person_of(from))?.id;
-    notes::send(tx, sender, SessionId::PERSON, text)
 }

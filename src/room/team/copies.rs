@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::presence::end_sessions_of;
-use super::{Teams, not_allowed, session_named};
+use super::{Teams, not_allowed, session_named, tell_person};
 use crate::board::SessionRef;
 use crate::board::discussion::Discussion;
 use crate::board::notice::BoardNotice;
@@ -88,7 +88,10 @@ impl<S> Teams<'_, S> {
                 _ => return Err(unexpected()),
             }
         };
-        history.set_branch(&branch, &new)?;
+        if let Some(kept) = history.set_branch(&branch, &new)? {
+            let note = notices::team::kept(&branch, &kept);
+            self.room.store.write(|tx| tell_person(tx, &team.host, &note))?;
+        }
         let mut subjects = old.map_or(Ok(Vec::new()), |old| history.ahead(&new, &old))?;
         subjects.retain(|subject| !subject.starts_with("Merge "));
         let notice = (!subjects.is_empty()).then(|| notices::team::branch_moved(team, &subjects));

@@ -4,8 +4,8 @@ use super::{Teams, not_allowed, session_named};
 use crate::claims::Pattern;
 use crate::context::{self, stubs, stubs::Stub};
 use crate::error::{ErrorKind, Result};
-use crate::events::{self, Event};
-use crate::ids::{EventId, ItemId, MemoryId, NoteId, TeamName};
+use crate::events::{self, Event, LogPlace};
+use crate::ids::{ItemId, MemoryId, NoteId, TeamName};
 use crate::memory::{self, NewMemory};
 use crate::notes::{self, NewNote, inbox};
 use crate::sessions::{self, Session};
@@ -36,7 +36,7 @@ impl<S> Teams<'_, S> {
         &self,
         team: &Team,
         from: &Member,
-        place: Option<EventId>,
+        place: Option<LogPlace>,
         fact: Fact,
     ) -> Result<()> {
         let db = &self.room.store;
@@ -69,7 +69,7 @@ impl<S> Teams<'_, S> {
         Ok(())
     }
 
-    pub fn note_caught_up(&self, host: &Member, cursor: EventId) -> Result<()> {
+    pub fn note_caught_up(&self, host: &Member, cursor: LogPlace) -> Result<()> {
         self.room.store.write(|tx| members::update(tx, &host.name, |it| it.cursor = Some(cursor)))
     }
 
@@ -140,6 +140,14 @@ impl<S> Teams<'_, S> {
         let space = limits.screen_total.value().saturating_sub(context::total_bytes(tx)?);
         if let Some(text) = text.filter(|it| it.len() <= space.min(limits.screen_text.value())) {
             stubs::fill(tx, id, text, None)?;
+            for own in context::index(tx)?
+                .iter()
+                .filter(|it| arrival.replaces(it.id) && it.format.is_none())
+            {
+                if own.title == stub.title && context::text_of(tx, own)? == text {
+                    context::remove(tx, own.id, arrival.by.id)?;
+                }
+            }
         }
         let notice = notices::on_screen(&arrival.by, &[&context::require(tx, id)?]);
         if arrival.is_news { inbox::notify_all_but(tx, arrival.by.id, &notice) } else { Ok(()) }
@@ -154,7 +162,16 @@ impl<S> Teams<'_, S> {
     ) -> Result<()> {
         arrival.require_own_id(tx, id)?;
         if memory::find(tx, id)?.is_none() {
-            memory::add_as(tx, Some(id), new, self.room.case)?;
+            let added = memory::add_as(tx, Some(id), new, self.room.case)?;
+            for own in memory::with_decision(tx, new.decision)?
+                .into_iter()
+                .filter(|it| arrival.replaces(*it))
+            {
+                let own = memory::require(tx, own)?;
+                if (&own.why, &own.paths) == (&added.why, &added.paths) {
+                    memory::remove(tx, own.id, new.author)?;
+                }
+            }
         }
         Ok(())
     }
@@ -173,6 +190,11 @@ impl Arrival<'_> {
         (is_its_own && (1..highest.min(numbering::MAX_ID)).contains(&id))
             .then_some(())
             .ok_or_else(not_allowed)
+    }
+
+    /// A guest that joins again has its copies from last time, which give way to the same again.
+    fn replaces(&self, own: impl Into<i64>) -> bool {
+        !self.is_news && !self.team.shares(own)
     }
 
     /// A guest removes another's only from its own room.

@@ -3,21 +3,21 @@
 use std::time::{Duration, Instant};
 
 use super::Teams;
-use super::presence::end_sessions_of;
 use crate::board::discussion::Discussion;
 use crate::board::store;
 use crate::board::task::Task;
+use crate::context::stubs;
 use crate::error::{Error, Result};
-use crate::ids::{MemberName, TeamName};
+use crate::ids::{MemberName, TeamName, WorktreeName};
 use crate::room::ActiveSession;
-use crate::store::{Tx, numbering};
+use crate::store::numbering;
 use crate::sys::time::Timestamp;
 use crate::sys::{files, random};
 use crate::team::invites::Invite;
 use crate::team::members::{self, Member};
 use crate::team::protocol::{Joining, Welcome};
 use crate::team::{self, Slot, Team, link_process};
-use crate::{context, events, sessions};
+use crate::{context, events, landing, sessions};
 
 /// A relay that does not answer takes the link ten seconds to give up on.
 const ADDRESS_TIMEOUT: Duration = Duration::from_secs(20);
@@ -37,6 +37,8 @@ pub struct TeamOverview {
     /// The others. None is linked unless the link is running.
     pub members: Vec<Member>,
     pub is_running: bool,
+    /// On a guest, the branches that it has sent and that have had no verdict.
+    pub sent: Vec<WorktreeName>,
 }
 
 impl TeamOverview {
@@ -56,13 +58,29 @@ impl<S> Teams<'_, S> {
     }
 
     pub fn overview(&self) -> Result<Option<TeamOverview>> {
-        let Some(team) = self.find()? else { return Ok(None) };
+        let Some(mut team) = self.find()? else { return Ok(None) };
+        if let Some(original) = team.original(&self.room.repo) {
+            team.problem = Some(format!(
+                "this is a copy of the clone that has `{}`, and gets no link; `huddle leave` here leaves that one alone",
+                original.display()
+            ));
+        } else if team.is_host() && self.branch_tip(&team).is_none() {
+            team.problem = Some(format!(
+                "nothing can land, since {} is gone; make a branch of that name again",
+                team.branch
+            ));
+        }
         let (mut members, is_running) =
             (members::all(&self.room.store)?, link_process::is_running(&self.room.repo));
         for member in &mut members {
             member.is_linked &= is_running;
         }
-        Ok(Some(TeamOverview { team, members, is_running }))
+        Ok(Some(TeamOverview {
+            team,
+            members,
+            is_running,
+            sent: landing::still_sent(&self.room.store)?,
+        }))
     }
 
     pub fn is_host_linked(&self) -> Result<bool> {
@@ -87,17 +105,6 @@ impl<S> Teams<'_, S> {
             Ok(host.is_none_or(|it| it.cursor.is_some() && self.branch_tip(team).is_some()))
         })
     }
-
-    /// Ends this clone's part in its team. What has been shared with it stays.
-    pub(super) fn dissolve(tx: &Tx<'_>) -> Result<()> {
-        for member in members::all(tx)? {
-            end_sessions_of(tx, &member.name)?;
-        }
-        if team::is_guest(tx)? {
-            numbering::end_as_guest(tx)?;
-        }
-        team::remove(tx)
-    }
 }
 
 impl Teams<'_, &ActiveSession<'_>> {
@@ -121,6 +128,8 @@ impl Teams<'_, &ActiveSession<'_>> {
                     address: None,
                     port: None,
                     invites: Vec::new(),
+                    last_slot: Slot::HOST,
+                    home: self.room.repo.room_dir(),
                     private_ids: 0..0,
                     problem: None,
                 })
@@ -196,6 +205,7 @@ impl Teams<'_, &ActiveSession<'_>> {
         self.room.repo.here().history().find_branch(&branch)?;
         let room_dir = self.room.repo.room_dir();
         let (team, stale) = self.room.store.write(|tx| {
+            stubs::drop_all(tx)?;
             let before = context::index(tx)?;
             let private_ids = numbering::begin_as_guest(tx, slot.into_number(), highest_id)?;
             // An item's file is named after its id. It keeps the old name too until this commits.
@@ -221,6 +231,8 @@ impl Teams<'_, &ActiveSession<'_>> {
                 address,
                 port,
                 invites,
+                last_slot: Slot::HOST,
+                home: room_dir.clone(),
                 private_ids,
                 problem,
             };
@@ -246,7 +258,7 @@ impl Teams<'_, &ActiveSession<'_>> {
     pub fn leave(&self) -> Result<Option<Team>> {
         let Some(team) = self.find()? else { return Ok(None) };
         self.require_person()?;
-        self.room.store.write(Self::dissolve)?;
+        self.room.store.write(|tx| self.dissolve(tx))?;
         wait_until(STOP_TIMEOUT, || Ok(!link_process::is_running(&self.room.repo)))?;
         Ok(Some(team))
     }

@@ -19,7 +19,8 @@ pub use self::presence::IgnoredFiles;
 pub use self::redaction::Redactor;
 use super::Room;
 use crate::error::{Error, Result};
-use crate::ids::TeamName;
+use crate::ids::{MemberName, SessionId, TeamName};
+use crate::notes;
 use crate::sessions::{self, Session};
 use crate::store::Tx;
 use crate::team::Team;
@@ -42,4 +43,9 @@ fn session_named(tx: &Tx<'_>, team: &Team, name: &TeamName) -> Result<Option<Ses
 /// For what a teammate may not say or do. Asking again would not help.
 fn not_allowed() -> Error {
     Error::misuse("a member may not do that")
+}
+
+fn tell_person(tx: &Tx<'_>, from: &MemberName, text: &str) -> Result<()> {
+    let sender = sessions::remote::find_or_add(tx, &TeamName::person_of(from))?.id;
+    notes::send(tx, sender, SessionId::PERSON, text)
 }

@@ -2,7 +2,7 @@
 //!
 //! An event leaves only if it is listed here, so a new kind stays in the room until it is added.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::Teams;
@@ -12,16 +12,16 @@ use crate::board::task::Task;
 use crate::context::{self, Item};
 use crate::contract::{self, ContractVersion};
 use crate::error::Result;
-use crate::events::{self, Event, LandingStage, LoggedEvent, excerpt};
-use crate::git::CommitId;
-use crate::ids::{EventId, MemberName, MemoryId, SessionName, TeamName};
+use crate::events::{self, Event, LandingStage, LogPlace, LoggedEvent, excerpt};
+use crate::git::{CommitId, RepoPath};
+use crate::ids::{MemberName, MemoryId, SessionName, TeamName};
 use crate::memory::{self, Memory};
-use crate::notes;
 use crate::sys::time::Timestamp;
 use crate::team::Team;
 use crate::team::calls::{self, Call, CallEnd, RequestId};
 use crate::team::members::Member;
 use crate::team::protocol::{Fact, Happening};
+use crate::{notes, sessions};
 
 const EVENTS_AT_ONCE: u32 = 200;
 /// A larger item is fetched only when somebody reads it.
@@ -30,15 +30,15 @@ const CONTRACT_VERSIONS: usize = 20;
 /// How long a task or a discussion goes on being sent after its end.
 const ENDED_FOR: Duration = Duration::from_hours(24 * 7);
 
-type LoggedFact = (EventId, Fact);
+type LoggedFact = (LogPlace, Fact);
 
 impl<S> Teams<'_, S> {
     /// The facts in the next stretch of the log, and where that ends. `None` at the end of the log.
     pub fn facts_after(
         &self,
         team: &Team,
-        last: EventId,
-    ) -> Result<Option<(Vec<LoggedFact>, EventId)>> {
+        last: LogPlace,
+    ) -> Result<Option<(Vec<LoggedFact>, LogPlace)>> {
         let logged = events::after(&self.room.store, last, EVENTS_AT_ONCE)?;
         let Some(&(end, _)) = logged.last() else { return Ok(None) };
         let mut facts = Vec::new();
@@ -51,24 +51,15 @@ impl<S> Teams<'_, S> {
                     .transpose()?,
             );
         }
-        let edited = |fact: &Fact| match &fact.what {
-            Happening::Edited(path) if fact.by.member == team.name => Some(path.clone()),
-            _ => None,
-        };
-        let own: BTreeSet<_> = facts.iter().filter_map(|(_, fact)| edited(fact)).collect();
-        // If git cannot tell which are ignored, none leaves.
-        let ignored =
-            self.room.repo.here().ignored(&own).map_or(own, |it| it.into_iter().collect());
-        facts.retain(|(_, fact)| edited(fact).is_none_or(|path| !ignored.contains(&path)));
+        self.leave_out_ignored(team, &mut facts)?;
         Ok(Some((facts, end)))
     }
 
-    /// For a guest that has just joined: what the host has, and the place in the log that this is as of.
-    pub fn facts_so_far(&self, team: &Team) -> Result<(Vec<Fact>, EventId)> {
+    /// For a guest that has just joined: what the host has. A fact that is in the log too is taken in once.
+    pub fn facts_so_far(&self, team: &Team) -> Result<Vec<Fact>> {
         let db = &self.room.store;
         drop(self.room.sharing().refresh_contract());
-        // First, since a fact that comes twice is taken in once.
-        let (cursor, mut facts) = (events::newest(db)?, Vec::new());
+        let mut facts = Vec::new();
         for version in contract::log(db)?.into_iter().take(CONTRACT_VERSIONS).rev() {
             facts.push(self.fact(
                 team,
@@ -87,7 +78,7 @@ impl<S> Teams<'_, S> {
             let what = of_memory(entry.clone(), replaced.map(|old| old.id));
             facts.push(self.fact(team, &entry.author, entry.at, what)?);
         }
-        Ok((facts, cursor))
+        Ok(facts)
     }
 
     /// The records that guests have copies of.
@@ -110,6 +101,34 @@ impl<S> Teams<'_, S> {
     /// Says whether anyone was waiting for it.
     pub fn end_call(&self, id: RequestId, from: &MemberName, end: &CallEnd) -> Result<bool> {
         self.room.store.write(|tx| calls::end(tx, id, from, end))
+    }
+
+    pub fn has_logged(&self, place: LogPlace) -> Result<bool> {
+        events::has_passed(&self.room.store, place)
+    }
+
+    /// An edit is told only if git says that its file is not ignored where the session is.
+    fn leave_out_ignored(&self, team: &Team, facts: &mut Vec<LoggedFact>) -> Result<()> {
+        let own_edit = |fact: &Fact| match &fact.what {
+            Happening::Edited(path) if fact.by.member == team.name => {
+                Some((fact.by.as_seen_by(&team.name), path.clone()))
+            }
+            _ => None,
+        };
+        let mut edited: BTreeMap<SessionName, BTreeSet<RepoPath>> = BTreeMap::new();
+        for (name, path) in facts.iter().filter_map(|(_, fact)| own_edit(fact)) {
+            edited.entry(name).or_default().insert(path);
+        }
+        for (name, paths) in &mut edited {
+            let session = sessions::named(&self.room.store, name.as_str())?;
+            let checkout = session.and_then(|it| self.room.repo.checkout(&it.checkout));
+            let ignored = checkout.and_then(|it| it.ignored(&*paths).ok());
+            paths.retain(|path| ignored.as_ref().is_some_and(|it| !it.contains(path)));
+        }
+        facts.retain(|(_, fact)| {
+            own_edit(fact).is_none_or(|(name, path)| edited[&name].contains(&path))
+        });
+        Ok(())
     }
 
     fn fact(&self, team: &Team, by: &SessionName, at: Timestamp, what: Happening) -> Result<Fact> {

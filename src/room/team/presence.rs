@@ -8,7 +8,7 @@ use crate::board::store;
 use crate::claims::{self, NewClaim, Origin, Pattern, Target};
 use crate::error::Result;
 use crate::git::{CheckoutId, Repo, RepoPath};
-use crate::ids::MemberName;
+use crate::ids::{MemberName, SessionId, TeamName};
 use crate::notes::inbox;
 use crate::sessions::marks::{self, Mark};
 use crate::sessions::{self, Session, SessionState};
@@ -78,7 +78,14 @@ impl<S> Teams<'_, S> {
                 has_read: inbox::lately_read(db, session.id)?,
             })
         };
-        live.into_iter().take(MAX_SESSIONS).map(state_of).collect()
+        let mut states =
+            live.into_iter().take(MAX_SESSIONS - 1).map(state_of).collect::<Result<Vec<_>>>()?;
+        let (name, has_read) =
+            (TeamName::person_of(&team.name), inbox::lately_read(db, SessionId::PERSON)?);
+        let (state, is_guarded, task, progress, files) =
+            (SessionState::Ended, false, None, None, Vec::new());
+        states.push(PeerState { name, state, is_guarded, task, progress, files, has_read });
+        Ok(states)
     }
 
     /// Makes a member's sessions here what it says that they are. Gives what is fit to pass on.
@@ -88,7 +95,7 @@ impl<S> Teams<'_, S> {
         mut states: Vec<PeerState>,
     ) -> Result<Vec<PeerState>> {
         let is_its_own = |it: &PeerState| {
-            it.name.member == *member && !it.name.is_person() && it.state != SessionState::Ended
+            it.name.member == *member && it.name.is_person() == (it.state == SessionState::Ended)
         };
         if states.len() > MAX_SESSIONS || !states.iter().all(is_its_own) {
             return Err(not_allowed());
@@ -131,6 +138,10 @@ impl<S> Teams<'_, S> {
     }
 
     fn update_session(&self, tx: &Tx<'_>, known: Session, state: &PeerState) -> Result<()> {
+        state.has_read.iter().try_for_each(|note| inbox::mark_read(tx, known.id, *note))?;
+        if state.name.is_person() {
+            return Ok(());
+        }
         if known.state == SessionState::Ended {
             sessions::remote::arrive(tx, known.id, state.state)?;
         }
@@ -141,7 +152,6 @@ impl<S> Teams<'_, S> {
                 (it.state, it.guarded, it.task, it.progress) = now;
             })?;
         }
-        state.has_read.iter().try_for_each(|note| inbox::mark_read(tx, session.id, *note))?;
 
         let target = |it: &Pattern| Target::Paths {
             checkout: session.checkout.clone(),

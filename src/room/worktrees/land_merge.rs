@@ -156,7 +156,8 @@ impl<S> Worktrees<'_, S> {
                 let error = refusal.details.iter().fold(error, Error::detail);
                 error.detail("nothing was landed").hint("give a message with `-m`")
             })?;
-        history.commit(&merge.tree, &[base], &message)
+        let newest = own.last().map_or(&candidate.tip, |it| &it.id);
+        history.as_author_of(newest)?.commit(&merge.tree, &[base], &message)
     }
 
     /// The inner error says why the branch cannot be rebased.

@@ -27,6 +27,12 @@ impl Worktrees<'_, &ActiveSession<'_>> {
     ) -> Result<()> {
         let (db, repo) = (&self.room.store, &self.room.repo);
         let (name, history) = (name.of_member(&from.name), repo.leading_checkout().history());
+        if history.tip(&team.branch)?.is_none() {
+            return Err(Error::new(format!(
+                "the branch {} is gone, so nothing can land",
+                team.branch
+            )));
+        }
         let (tip, branch) = (history.unbundle(bundle)?, team::branch_of(&name));
         self.finish_interrupted_landings()?;
         let _lock = self.lock()?;
@@ -44,7 +50,14 @@ impl Worktrees<'_, &ActiveSession<'_>> {
                 return Err(Error::new(format!("{name} is being landed just now"))
                     .hint("wait for its verdict"));
             }
-            history.set_branch(&branch, &tip)?;
+            if let Some(kept) = history.set_branch(&branch, &tip)? {
+                notes::send(
+                    tx,
+                    self.session.id,
+                    SessionId::PERSON,
+                    &notices::team::kept(&branch, &kept),
+                )?;
+            }
             if worktree::named(tx, &name)?.is_none() {
                 let new = Worktree {
                     name: name.clone(),
@@ -64,7 +77,7 @@ impl Worktrees<'_, &ActiveSession<'_>> {
             }
             received::record(tx, &name, &tip, summary.as_deref())?;
             let note = notices::team::waits_for_a_yes(&name, &branch, &team.branch);
-            if from.is_trusted {
+            if from.is_trusted || waiting.iter().any(|(it, _)| *it == name) {
                 Ok(())
             } else {
                 notes::send(tx, self.session.id, SessionId::PERSON, &note)
@@ -93,8 +106,13 @@ impl Worktrees<'_, &ActiveSession<'_>> {
             Ok(_) if request.pull_request.is_some() => {}
             Ok(landed) => {
                 let commit = landed.as_ref().map_or(&target, |it| &it.commit).clone();
+                let is_rewritten = !self.room.repo.here().history().contains(&commit, &tip)?;
                 let is_tested = landed.as_ref().is_some_and(|it| it.tested.is_some());
-                self.give_verdict(&worktree.name, &tip, HostVerdict::Landed { commit, is_tested })?;
+                self.give_verdict(
+                    &worktree.name,
+                    &tip,
+                    HostVerdict::Landed { commit, is_tested, is_rewritten },
+                )?;
                 self.drop_if_merged(worktree, &tip, &target)?;
             }
             Err(error) if error.kind == ErrorKind::Rejected => {

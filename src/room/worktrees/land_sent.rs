@@ -35,7 +35,7 @@ pub struct SentBranch {
     pub commits: Vec<ListedCommit>,
     pub lands_unasked: bool,
     landing: Landing,
-    tip: CommitId,
+    pub tip: CommitId,
     /// While this is held, the sender is taken to be waiting, and gets no note of the verdict.
     _waiting: Lock,
 }
@@ -68,11 +68,16 @@ impl Worktrees<'_, &ActiveSession<'_>> {
         }
         if !candidate.merge.conflicts.is_empty() {
             let (name, target) = (&worktree.name, &against.target);
+            let tips = [&candidate.tip, &candidate.base];
+            let catch_up = match worktree::squashed(db, &repo.here().history(), name, tips)? {
+                Some(landed) => format!("rebase --onto {target} {}", landed.tip.short()),
+                None => format!("merge {target}"),
+            };
             let files = list_paths(&candidate.merge.conflicts);
             return Err(Error::new(format!("{name} conflicts with {target} in {files}"))
                 .kind(ErrorKind::Rejected)
                 .detail("nothing was sent")
-                .hint(format!("run `git merge {target}` there, resolve that, and land again")));
+                .hint(format!("run `git {catch_up}` there, resolve that, and land again")));
         }
         let history = worktree.checkout(repo).unwrap_or_else(|| repo.here().clone()).history();
         let merged = history.commit(&candidate.merge.tree, &[&candidate.base], "Merge\n")?;
@@ -168,9 +173,12 @@ impl<S> Worktrees<'_, S> {
             match (now.stage, now.target_move) {
                 (LandingStage::Landed, Some(step)) => {
                     self.wait_for_commit(&now.target, &step.to)?;
+                    let is_rewritten =
+                        !self.room.repo.here().history().contains(&step.to, &sent.tip)?;
                     return Ok(HostVerdict::Landed {
                         commit: step.to,
                         is_tested: now.problem.is_none(),
+                        is_rewritten,
                     });
                 }
                 (LandingStage::Rejected, _) => {
@@ -208,9 +216,9 @@ impl<S> Worktrees<'_, S> {
         };
         let words = match outcome {
             HostVerdict::Landed { commit, .. } if !commit.is_well_formed() => return Ok(()),
-            HostVerdict::Landed { commit, is_tested } => {
+            HostVerdict::Landed { commit, is_tested, is_rewritten } => {
                 worktree::record_landed(tx, name, tip, &commit)?;
-                let words = notices::team::landed(team, name, &commit);
+                let words = notices::team::landed(team, name, &commit, is_rewritten.then_some(tip));
                 (landing.stage, landing.problem) =
                     (LandingStage::Landed, (!is_tested).then(|| "not tested".to_owned()));
                 landing.target_move = Some(TargetMove { from: tip.clone(), to: commit });

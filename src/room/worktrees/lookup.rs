@@ -53,10 +53,10 @@ impl<S> Worktrees<'_, S> {
             (0, 0) => Error::new("there is no attached branch to land")
                 .hint("start one with `huddle attach AGENT`"),
             (0, _) => Error::new("no attached branch has work to land"),
-            _ if attached.is_empty() => {
-                Error::new("a worktree that Huddle did not make lands only by name")
-                    .hint(format!("name it, as in `huddle land {}`", busy[0].worktree.name))
-            }
+            _ if attached.is_empty() => Error::new(
+                "a teammate's branch, or a worktree that Huddle did not make, lands only by name",
+            )
+            .hint(format!("name it, as in `huddle land {}`", busy[0].worktree.name)),
             _ => Error::new("several attached branches have work").hint(format!(
                 "name one, as in `huddle land {}`, or give `--all`",
                 attached[0].name

@@ -76,6 +76,10 @@ impl<S> Worktrees<'_, S> {
             }
             _ => None,
         };
+        let is_sent_anew = worktree.sender().is_some()
+            && worktree::received::waiting(&self.room.store)?
+                .iter()
+                .any(|(it, _)| *it == worktree.name);
         Ok(BranchState {
             trouble,
             dirty: checkout
@@ -85,7 +89,8 @@ impl<S> Worktrees<'_, S> {
                 .as_ref()
                 .map_or(Ok(Vec::new()), |each| self.room.sessions().in_checkout(each))?,
             has_agent: !worktree::running_agents(&self.room.store, &worktree.name)?.is_empty(),
-            rejection: landing::rejection(&self.room.store, &worktree.name)?,
+            rejection: landing::rejection(&self.room.store, &worktree.name)?
+                .filter(|_| !is_sent_anew),
             ahead,
             checkout,
             worktree,

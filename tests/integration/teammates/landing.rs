@@ -61,12 +61,16 @@ fn a_trusted_member_lands_from_its_main_checkout_again_and_again_and_sync_pushes
     assert_mentions(&ana.huddle(&["team", "trust", "bo"]).refused(), &["they run as you"]);
     ana.huddle(&["team", "trust", "bo", "--yes"]).ok();
     let session = bo.codex();
+    bo.git(&["config", "user.name", "Bo"]);
     bo.write("draft.txt", "not for sending");
     for word in ["two\n", "three\n"] {
         bo.commit_files(&[("src/app.rs", word)]);
         bo.commit_files(&[("a.rs", word)]);
         assert_eq!(bo.json(&["land"])["commit"], ana.tip("main"));
-        assert_eq!(ana.read("a.rs"), word);
+        assert_eq!(
+            (ana.read("a.rs"), ana.git(&["log", "-1", "--format=%an"])),
+            (word.into(), "Bo\n".into())
+        );
         eventually("it is pushed", || {
             ana.git(&["ls-remote", "origin", "main"]).contains(&ana.tip("main"))
         });
@@ -76,6 +80,10 @@ fn a_trusted_member_lands_from_its_main_checkout_again_and_again_and_sync_pushes
     assert_mentions(&bo.huddle(&["land"]).ok(), &["Nothing to land"]);
     bo.commit_files(&[("a.rs", "4\n")]);
     assert_mentions(&bo.huddle(&["land"]).refused(), &["did not land at ana"]);
+    bo.commit_files(&[("a.rs", "five\n")]);
+    let advice = bo.huddle(&["land"]).stderr;
+    bo.sh(&bo.root, advice.split('`').find(|it| it.starts_with("git rebase --onto")).unwrap());
+    assert_eq!(bo.tip("main"), ana.tip("main"));
 
     ana.write("b.rs", "the host's own draft\n");
     bo.commit_files(&[("a.rs", "four\n"), ("b.rs", "four\n")]);
@@ -136,4 +144,42 @@ fn sync_pushes_each_landing_and_never_by_force() {
     let landing = project.huddle(&["land", "--no-verify"]);
     assert_mentions(&landing.stderr, &["main was not pushed", "git pull"]);
     assert!(landing.ok().contains("Landed") && remote().contains(theirs.trim()));
+}
+
+#[test]
+#[ignore = "needs network namespaces: run tests/agents/run teammates::"]
+fn commits_made_on_the_branches_that_huddle_moves_are_kept() {
+    let (ana, bo) = pair();
+    let commit_on = |project: &Project, branch: &str| {
+        let script = format!(
+            "git switch -q {branch}; git commit -qm Mine --allow-empty; git rev-parse HEAD; git switch -q main"
+        );
+        project.sh(&project.root, &script).trim().to_owned()
+    };
+    let worktree = bo.attach("fix");
+    worktree.commit("a.rs", "two\n").huddle(&["land"]).ok();
+    let own = [commit_on(&ana, "huddle-team/bo/fix"), commit_on(&bo, "huddle-team/main")];
+    worktree.commit("a.rs", "three\n").huddle(&["land"]).ok();
+    for (project, commit) in [&ana, &bo].into_iter().zip(own) {
+        prints(project, &["notes"], "-kept-");
+        assert_mentions(&project.git(&["branch", "--contains", &commit]), &["-kept-"]);
+    }
+}
+
+#[test]
+#[ignore = "needs network namespaces: run tests/agents/run teammates::"]
+fn trust_in_a_new_member_does_not_land_what_an_earlier_one_of_its_name_has_sent() {
+    let (ana, bo) = pair();
+    bo.attach("old").commit("a.rs", "two\n").huddle(&["land"]).ok();
+    ana.huddle(&["team", "remove", "bo"]).ok();
+    eventually("it is out", || bo.links().is_empty());
+    super::join(&ana, &bo, "bo");
+    bo.attach("new").commit("b.rs", "two\n").huddle(&["land"]).ok();
+    assert_mentions(&bo.huddle(&["team"]).ok(), &["waiting for a verdict", "new"]);
+    assert_mentions(
+        &ana.huddle(&["team", "trust", "bo", "--yes"]).stderr,
+        &["at once, with bo/new."],
+    );
+    eventually("it lands", || ana.read("b.rs") == "two\n");
+    assert_eq!(ana.read("a.rs"), "one\n");
 }

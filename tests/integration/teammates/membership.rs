@@ -103,6 +103,12 @@ fn what_a_guest_had_stays_its_own_and_its_board_and_contract_come_back_when_it_l
     eventually("the host knows", || ana.json(&["team"])["members"] == json!([]));
     join(&ana, &bo, "bo");
     prints(&bo, &["board"], "hosts");
+    for command in ["memory", "ctx"] {
+        assert_eq!(bo.huddle(&[command]).ok().matches("hosts").count(), 1, "{command}");
+    }
+    bo.huddle(&["note", "my last words"]).ok();
+    bo.huddle(&["leave"]).ok();
+    prints(&ana, &["notes"], "my last words");
 }
 
 #[test]
@@ -120,6 +126,8 @@ fn a_member_that_is_removed_is_cut_off_and_its_task_goes_back() {
     );
     ana.huddle(&["note", "after the end"]).ok();
     prints(&bo, &["notes"], "no longer in ana's team");
+    hears(&session, "that board's tasks are not yours");
+    assert_eq!(bo.peer("codex-1")["task"], "Do the work", "its prompt stands for its task again");
     eventually("its link ends", || bo.links().is_empty());
     assert!(!bo.huddle(&["notes"]).ok().contains("after the end"));
 }
@@ -176,4 +184,40 @@ fn a_member_that_stays_away_gives_its_task_back_and_is_told_on_its_return() {
     hears(&guest, "task-1 went back on the board");
     assert_eq!(bo.claims_of("codex-1"), [""; 0]);
     sees(&ana, "bo/codex-1");
+}
+
+#[test]
+#[ignore = "needs network namespaces: run tests/agents/run teammates::"]
+fn a_copy_of_a_clone_gets_no_link_and_leaves_by_itself() {
+    let (ana, bo) = pair();
+    bo.sh(&bo.outside, "cp -a repo copy");
+    let copy = bo.outside.join("copy");
+    assert_mentions(&bo.sh(&copy, "huddle team 2>&1"), &["this is a copy"]);
+    assert_mentions(
+        &bo.sh(&copy, "! huddle leave 2>&1 && huddle leave --yes"),
+        &["never will be", "Left ana's"],
+    );
+    bo.huddle(&["note", "still here"]).ok();
+    prints(&ana, &["notes"], "still here");
+}
+
+#[test]
+#[ignore = "needs network namespaces: run tests/agents/run teammates::"]
+fn a_room_that_is_put_back_from_a_backup_ends_its_link_and_both_are_told() {
+    for is_host in [false, true] {
+        let (ana, bo) = pair();
+        let (restored, other) = if is_host { (&ana, &bo) } else { (&bo, &ana) };
+        restored.kill_link();
+        restored.sh(&restored.root, "cp -a .git/huddle ../backup; huddle note before");
+        prints(other, &["notes"], "before");
+        restored.kill_link();
+        restored.sh(
+            &restored.root,
+            "rm -r .git/huddle; mv ../backup .git/huddle; huddle note one; huddle note two",
+        );
+        for project in [&ana, &bo] {
+            prints(project, &["notes"], "put back from a backup");
+        }
+        join(&ana, &bo, "bo");
+    }
 }

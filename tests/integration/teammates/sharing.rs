@@ -43,6 +43,11 @@ fn peers_notes_and_a_shared_file_reach_everyone_and_stop_nobody() {
     bo.huddle(&["note", "for all"]).ok();
     assert!(!hears(&host, "for all").contains("for one alone"));
     assert_mentions(&ana.huddle(&["notes"]).ok(), &["for the person"]);
+    let is_read = |note: &Value| note["to"] == "ana" && note["state"] == "delivered";
+    eventually("so does hers", || {
+        bo.json(&["notes"])["notes"].as_array().unwrap().iter().any(is_read)
+    });
+    assert_mentions(&ana.huddle(&["undo", "bo/codex-1"]).refused(), &["is in bo's clone"]);
     assert!(!hears(&two, "for all").contains("for the person"));
 
     one.call("huddle_done", json!({"summary": "counted"})).passed();
@@ -60,6 +65,9 @@ fn prompts_uncommitted_work_ignored_files_secrets_and_paths_stay_where_they_are(
     guest.prompt("a private prompt");
     guest.write(".env", "private setting\n").passed();
     guest.edit("a.rs", "private draft\n").passed();
+    let worktree = bo.attach("own");
+    let apart = worktree.write(".gitignore", "private-*\n").open("claude");
+    apart.write("private-file", "text\n").passed();
     let _local = bo.codex();
     guest.note("codex-1", "a private note");
     let log = format!("{token} at {}/src/app.rs\n", bo.root.display());
@@ -157,6 +165,7 @@ fn sessions_of_one_name_on_two_machines_discuss_split_a_board_and_review_each_ot
     assert_mentions(&act(guest, task, "next", json!({})), &["task-2 is taken by codex-1"]);
     assert_eq!(bo.claims_of("codex-1"), ["b.rs"]);
     guest.edit("b.rs", "3\n").passed();
+    guest.call("huddle_done", json!({"summary": "said it"})).stopped(&["sees only commits"]);
     guest.huddle(&["commit", "-m", "Say three"]).ok();
     guest.call("huddle_done", json!({"summary": "said it"})).passed();
 
@@ -170,7 +179,7 @@ fn sessions_of_one_name_on_two_machines_discuss_split_a_board_and_review_each_ot
     assert_mentions(&hears(guest, "that is a digit"), &["ana/codex-1 sent task-2 back"]);
     act(guest, task, "done", json!({"text": "in words now"}));
     act(host, task, "review", json!({"id": "task-2", "text": "read the diff against the goal"}));
-    hears(guest, "approved");
+    assert_mentions(&hears(guest, "run `huddle land`"), &["approved"]);
     assert_eq!(bo.claims_of("codex-1"), [""; 0]);
     assert_mentions(&bo.huddle(&["board", "drop", "task-1"]).refused(), &["the board is ana's"]);
     assert_mentions(&bo.huddle(&["board", "add", "More"]).ok(), &["task-3"]);
