@@ -1,6 +1,6 @@
 //! Finds the branch that a person has named, here or on a remote, as of the last fetch.
 
-use super::{Branch, CommitId, History, RemoteBranch};
+use super::{Branch, CommitId, History, RemoteBranch, Repo};
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -14,6 +14,16 @@ pub enum BranchHome {
     Local,
     OnlyOn(RemoteBranch),
     Nowhere,
+}
+
+impl Repo {
+    /// For one who looks often: it runs git only where the refs are not in plain files.
+    pub fn tip_of(&self, branch: &Branch) -> Option<CommitId> {
+        if self.common_dir().join("reftable").exists() {
+            return self.here().history().tip(branch).ok()?;
+        }
+        self.read_ref(&branch.reference()).filter(CommitId::is_well_formed)
+    }
 }
 
 impl History {

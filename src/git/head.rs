@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Branch, CheckoutId, Repo};
+use super::{CheckoutId, Repo};
 use crate::sys::sql::sql_newtype;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -31,15 +31,7 @@ impl Repo {
         }
     }
 
-    /// For one who looks often: it runs git only where the refs are not in plain files.
-    pub fn tip_of(&self, branch: &Branch) -> Option<CommitId> {
-        if self.common_dir().join("reftable").exists() {
-            return self.here().history().tip(branch).ok()?;
-        }
-        self.read_ref(&branch.reference()).filter(CommitId::is_well_formed)
-    }
-
-    fn read_ref(&self, name: &str) -> Option<CommitId> {
+    pub(super) fn read_ref(&self, name: &str) -> Option<CommitId> {
         let packed = || {
             let packed = read(self.common_dir().join("packed-refs"))?;
             packed

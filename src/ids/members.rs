@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentName, SessionName};
+use super::{AgentName, SessionName, WorktreeName};
 use crate::error::{Error, Result};
 use crate::git::CheckoutId;
 use crate::sys::sql::sql_newtype;
@@ -142,6 +142,36 @@ impl fmt::Display for TeamName {
             Some(session) => write!(f, "{}/{session}", self.member),
             None => self.member.fmt(f),
         }
+    }
+}
+
+impl SessionName {
+    /// Whether it is a teammate, or a session in a teammate's clone.
+    pub fn is_remote(&self) -> bool {
+        self.0.contains('/') || self.is_teammate()
+    }
+
+    /// Whether it is the person of another clone.
+    pub fn is_teammate(&self) -> bool {
+        self.0.parse::<MemberName>().is_ok()
+    }
+
+    /// The other clone that an agent's session is in.
+    pub fn member(&self) -> Option<&str> {
+        self.0.split_once('/').map(|(member, _)| member)
+    }
+}
+
+impl WorktreeName {
+    /// What the host calls a member's branch of this name: `ana/fix`.
+    pub fn of_member(&self, member: &MemberName) -> Self {
+        Self(format!("{member}/{self}"))
+    }
+
+    /// Undoes [`Self::of_member`].
+    pub fn split_member(&self) -> Option<(MemberName, Self)> {
+        let (member, name) = self.0.split_once('/')?;
+        member.parse().ok().zip(name.parse().ok())
     }
 }
 

@@ -5,7 +5,6 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-use super::MemberName;
 use crate::error::{Error, Result};
 use crate::git::{self, Branch};
 use crate::sys::sql::sql_newtype;
@@ -64,21 +63,6 @@ impl SessionName {
         self.0 == "you"
     }
 
-    /// Whether it is a teammate, or a session in a teammate's clone.
-    pub fn is_remote(&self) -> bool {
-        self.0.contains('/') || self.is_teammate()
-    }
-
-    /// Whether it is the person of another clone.
-    pub fn is_teammate(&self) -> bool {
-        self.0.parse::<MemberName>().is_ok()
-    }
-
-    /// The other clone that an agent's session is in.
-    pub fn member(&self) -> Option<&str> {
-        self.0.split_once('/').map(|(member, _)| member)
-    }
-
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -96,7 +80,7 @@ const MAX_NAME_LENGTH: usize = 60;
 
 /// Safe as a folder's name, in a branch's name and in a command.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
-pub struct WorktreeName(String);
+pub struct WorktreeName(pub(super) String);
 sql_newtype!(WorktreeName);
 
 impl WorktreeName {
@@ -116,17 +100,6 @@ impl WorktreeName {
             text::cut(&plain, MAX_NAME_LENGTH - "-99".len()).trim_end_matches('-').to_owned();
         let endings = std::iter::once(String::new()).chain((2..=99).map(|n| format!("-{n}")));
         endings.filter_map(move |ending| format!("{stem}{ending}").parse().ok())
-    }
-
-    /// What the host calls a member's branch of this name: `ana/fix`.
-    pub fn of_member(&self, member: &MemberName) -> Self {
-        Self(format!("{member}/{self}"))
-    }
-
-    /// Undoes [`Self::of_member`].
-    pub fn split_member(&self) -> Option<(MemberName, Self)> {
-        let (member, name) = self.0.split_once('/')?;
-        member.parse().ok().zip(name.parse().ok())
     }
 
     pub fn branch(&self) -> Branch {

@@ -34,7 +34,7 @@ const HOSTS_SHARE: u32 = 50;
 
 /// What the network has to tell the room.
 pub(super) enum Input {
-    Opened(Connection),
+    Opened(LinkConnection),
     /// More is read from that peer once the permit is dropped.
     Received(ConnectionId, Box<Frame>, OwnedSemaphorePermit),
     Closed(ConnectionId),
@@ -53,7 +53,7 @@ pub(super) struct Bound {
 pub(super) struct ConnectionId(u64);
 
 /// The room's end. When it is dropped, what is queued is sent, and the connection closed.
-pub(super) struct Connection {
+pub(super) struct LinkConnection {
     pub id: ConnectionId,
     pub key: MemberKey,
     outbox: sync::mpsc::Sender<(Encoded, Option<File>)>,
@@ -65,7 +65,7 @@ pub(super) struct WeakConnection(sync::mpsc::WeakSender<(Encoded, Option<File>)>
 
 /// Makes connections for one room.
 #[derive(Clone)]
-pub(super) struct Gate {
+pub(super) struct Switchboard {
     inputs: mpsc::Sender<Input>,
     parcel_folder: PathBuf,
     parcel_bytes: u64,
@@ -75,9 +75,9 @@ pub(super) struct Gate {
 }
 
 /// The network's end, for what comes in. Dropping it tells the room that the connection has closed.
-pub(super) struct Intake {
+pub(super) struct Inlet {
     id: ConnectionId,
-    gate: Gate,
+    switchboard: Switchboard,
     is_admitted: Arc<AtomicBool>,
     unhandled: Arc<Semaphore>,
     /// When the peer will have been silent for long enough to make up for what it has sent.
@@ -86,7 +86,7 @@ pub(super) struct Intake {
 
 pub(super) type Outbox = sync::mpsc::Receiver<(Encoded, Option<File>)>;
 
-impl Connection {
+impl LinkConnection {
     pub fn send(&self, message: &Encoded, parcel: Option<File>) -> Result<()> {
         let queued = self.outbox.try_send((message.clone(), parcel));
         queued.map_err(|_| Error::new("the connection takes no more"))
@@ -116,7 +116,7 @@ impl WeakConnection {
     }
 }
 
-impl Gate {
+impl Switchboard {
     pub fn new(room: &Room, team: &Team, inputs: mpsc::Sender<Input>) -> Result<Self> {
         let limits = &room.settings.limits;
         Ok(Self {
@@ -129,17 +129,17 @@ impl Gate {
     }
 
     /// `key` is the one that the peer has proved.
-    pub fn open(&self, key: MemberKey) -> (Intake, Outbox) {
+    pub fn open(&self, key: MemberKey) -> (Inlet, Outbox) {
         let id = ConnectionId(self.opened.fetch_add(1, Ordering::Relaxed));
         let ((outbox, queued), is_admitted) = (sync::mpsc::channel(MAX_QUEUED), Arc::default());
-        self.tell(Input::Opened(Connection {
+        self.tell(Input::Opened(LinkConnection {
             id,
             key,
             outbox,
             is_admitted: Arc::clone(&is_admitted),
         }));
         let (unhandled, even_at) = (Arc::new(Semaphore::new(MAX_UNHANDLED)), Instant::now().into());
-        (Intake { id, gate: self.clone(), is_admitted, unhandled, even_at }, queued)
+        (Inlet { id, switchboard: self.clone(), is_admitted, unhandled, even_at }, queued)
     }
 
     /// If the room's thread has ended, so does the process.
@@ -148,7 +148,7 @@ impl Gate {
     }
 }
 
-impl Intake {
+impl Inlet {
     pub fn is_admitted(&self) -> bool {
         self.is_admitted.load(Ordering::Acquire)
     }
@@ -157,12 +157,14 @@ impl Intake {
     pub async fn receive(&self, stream: &mut (impl AsyncRead + Unpin)) -> Result<()> {
         let permit = Arc::clone(&self.unhandled).acquire_owned().await;
         let permit = permit.map_err(|_| Error::new("the connection has closed"))?;
-        let members =
-            FrameLimits { message_bytes: MAX_MESSAGE_BYTES, parcel_bytes: self.gate.parcel_bytes };
+        let members = FrameLimits {
+            message_bytes: MAX_MESSAGE_BYTES,
+            parcel_bytes: self.switchboard.parcel_bytes,
+        };
         let limits = || if self.is_admitted() { members } else { STRANGERS_LIMITS };
-        let frame = frames::read(stream, &self.gate.parcel_folder, limits).await?;
+        let frame = frames::read(stream, &self.switchboard.parcel_folder, limits).await?;
         let pause = self.charge(frame.bytes);
-        self.gate.tell(Input::Received(self.id, Box::new(frame), permit));
+        self.switchboard.tell(Input::Received(self.id, Box::new(frame), permit));
         if !pause.is_zero() {
             tokio::time::sleep(pause).await;
         }
@@ -179,14 +181,14 @@ impl Intake {
     fn charge(&self, bytes: u32) -> Duration {
         let (now, mut even_at) =
             (Instant::now(), self.even_at.lock().unwrap_or_else(PoisonError::into_inner));
-        *even_at =
-            now.max(*even_at) + (TIME_PER_FRAME + TIME_PER_KB * (bytes >> 10)) / self.gate.share;
+        *even_at = now.max(*even_at)
+            + (TIME_PER_FRAME + TIME_PER_KB * (bytes >> 10)) / self.switchboard.share;
         even_at.saturating_duration_since(now + BURST)
     }
 }
 
-impl Drop for Intake {
+impl Drop for Inlet {
     fn drop(&mut self) {
-        self.gate.tell(Input::Closed(self.id));
+        self.switchboard.tell(Input::Closed(self.id));
     }
 }

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempPath;
 
-use super::connection::{Connection, Input};
+use super::connection::{Input, LinkConnection};
 use super::frames::Encoded;
 use crate::error::{Error, Result};
 use crate::events::LogPlace;
@@ -22,7 +22,7 @@ use crate::team::Team;
 use crate::team::calls::{CallEnd, RequestId};
 use crate::team::members::Member;
 use crate::team::protocol::{Fact, Happening, Message, PeerState};
-use crate::team::requests::{Outcome, Request};
+use crate::team::requests::{Request, RequestOutcome};
 
 /// A commit frees a file without a word to the room, and it takes git to find that out.
 const EXPIRY_PERIOD: Duration = Duration::from_secs(20);
@@ -30,7 +30,7 @@ const EXPIRY_PERIOD: Duration = Duration::from_secs(20);
 const MAX_SLOW_REQUESTS: usize = 4;
 
 /// A host's or a guest's half of the protocol.
-pub(super) trait Side {
+pub(super) trait LinkSide {
     /// Breaks if this clone is no longer in the team.
     fn take(&mut self, round: &Round<'_>, input: Input) -> ControlFlow<()>;
 
@@ -53,7 +53,7 @@ pub(super) struct Round<'a> {
 
 /// A member at the other end of a connection.
 pub(super) struct Partner {
-    pub connection: Connection,
+    pub connection: LinkConnection,
     pub member: Member,
     /// How far the log has been sent.
     sent: LogPlace,
@@ -110,7 +110,7 @@ impl<'a> Round<'a> {
 
 impl Partner {
     /// `sent` is how much of this room's log the member has.
-    pub fn new(connection: Connection, member: Member, sent: LogPlace) -> Self {
+    pub fn new(connection: LinkConnection, member: Member, sent: LogPlace) -> Self {
         Self { connection, member, sent, is_behind: true, slow_requests: Arc::default() }
     }
 
@@ -163,7 +163,7 @@ impl Partner {
         &self,
         round: &Round<'_>,
         id: RequestId,
-        outcome: Outcome,
+        outcome: RequestOutcome,
         parcel: Option<TempPath>,
     ) -> Result<()> {
         let end =

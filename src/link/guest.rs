@@ -3,8 +3,8 @@
 use std::ops::ControlFlow;
 use std::thread::JoinHandle;
 
-use super::connection::{Connection, Input};
-use super::exchange::{OwnPresence, Partner, Round, Side, Stretches, wake};
+use super::connection::{Input, LinkConnection};
+use super::exchange::{LinkSide, OwnPresence, Partner, Round, Stretches, wake};
 use super::frames::{Encoded, Frame};
 use crate::error::{Error, Result};
 use crate::git::CommitId;
@@ -25,11 +25,11 @@ pub(super) struct GuestSide {
 enum LinkState {
     #[default]
     Down,
-    Greeting(Connection),
+    Greeting(LinkConnection),
     Up(Box<Partner>),
 }
 
-impl Side for GuestSide {
+impl LinkSide for GuestSide {
     fn take(&mut self, round: &Round<'_>, input: Input) -> ControlFlow<()> {
         let taken = match input {
             Input::Opened(connection) => self.greet(round, connection),
@@ -93,7 +93,7 @@ impl Side for GuestSide {
 }
 
 impl GuestSide {
-    fn greet(&mut self, round: &Round<'_>, connection: Connection) -> Result<()> {
+    fn greet(&mut self, round: &Round<'_>, connection: LinkConnection) -> Result<()> {
         // The address holds the host's key, so nobody else can be at the other end.
         connection.admit();
         connection.say(&Message::Version(protocol::VERSION))?;
@@ -176,7 +176,7 @@ impl GuestSide {
         }
     }
 
-    fn connection(&self) -> Option<&Connection> {
+    fn connection(&self) -> Option<&LinkConnection> {
         match &self.link {
             LinkState::Down => None,
             LinkState::Greeting(connection) => Some(connection),

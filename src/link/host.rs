@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::thread::JoinHandle;
 
-use super::connection::{Connection, ConnectionId, Input};
-use super::exchange::{OwnPresence, Partner, Round, Side, Stretches, wake};
+use super::connection::{ConnectionId, Input, LinkConnection};
+use super::exchange::{LinkSide, OwnPresence, Partner, Round, Stretches, wake};
 use super::frames::{Encoded, Frame};
 use crate::error::{Error, Result};
 use crate::events::LogPlace;
@@ -17,7 +17,7 @@ use crate::team::requests::Request;
 #[derive(Default)]
 pub(super) struct HostSide {
     /// Those that have yet to say hello, each with whether it has shown the right version.
-    strangers: BTreeMap<ConnectionId, (Connection, bool)>,
+    strangers: BTreeMap<ConnectionId, (LinkConnection, bool)>,
     guests: BTreeMap<ConnectionId, Partner>,
     /// The latest of each state, as it is and as it is sent. A guest that connects gets them all.
     states: BTreeMap<StateKey, (Encoded, Encoded)>,
@@ -36,7 +36,7 @@ enum StateKey {
     Branch,
 }
 
-impl Side for HostSide {
+impl LinkSide for HostSide {
     fn take(&mut self, round: &Round<'_>, input: Input) -> ControlFlow<()> {
         match input {
             Input::Opened(connection) => {
@@ -102,7 +102,7 @@ impl HostSide {
     fn greet(
         &mut self,
         round: &Round<'_>,
-        (connection, has_version): (Connection, bool),
+        (connection, has_version): (LinkConnection, bool),
         message: Message,
     ) -> Result<()> {
         let teams = round.room.team();
@@ -134,7 +134,7 @@ impl HostSide {
     fn add_guest(
         &mut self,
         round: &Round<'_>,
-        connection: Connection,
+        connection: LinkConnection,
         cursor: Option<LogPlace>,
     ) -> Result<()> {
         let teams = round.room.team();

@@ -1,7 +1,7 @@
 //! The link: the one process of a clone that talks to its teammates.
 //!
 //! Its network thread moves frames, and knows nothing of what they mean. Its main thread has the
-//! room, and knows nothing of the network. They meet in a [`Connection`] and its [`Input`]s.
+//! room, and knows nothing of the network. They meet in a [`LinkConnection`] and its [`Input`]s.
 
 mod join;
 mod network;
@@ -26,8 +26,8 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 pub use self::address::HostAddress;
-use self::connection::{Gate, Input};
-use self::exchange::{Round, Side};
+use self::connection::{Input, Switchboard};
+use self::exchange::{LinkSide, Round};
 use self::guest::GuestSide;
 use self::host::HostSide;
 pub use self::join::join;
@@ -65,8 +65,8 @@ pub fn run(repo: &Repo, environment: &Environment) -> Result<()> {
             break;
         };
         let (inputs, received) = mpsc::channel();
-        let gate = Gate::new(&room, &team, inputs)?;
-        let network = Network::start(&team, &room.settings.relay, gate)?;
+        let switchboard = Switchboard::new(&room, &team, inputs)?;
+        let network = Network::start(&team, &room.settings.relay, switchboard)?;
         let ending = serve(room, &team, &received);
         network.stop();
         if ending? == Ending::Over {
@@ -87,7 +87,7 @@ fn serve(room: Room, team: &Team, inputs: &Receiver<Input>) -> Result<Ending> {
 
 /// Has a round whenever something has come, the room has changed, or a tick is due.
 fn drive(
-    mut side: impl Side,
+    mut side: impl LinkSide,
     mut room: Room,
     first: &Team,
     inputs: &Receiver<Input>,

@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::address::HostAddress;
-use super::connection::{Bound, Gate, Input, Intake, Outbox};
+use super::connection::{Bound, Inlet, Input, Outbox, Switchboard};
 use super::endpoint::{self, ALPN, failed};
 use super::frames;
 use crate::error::{Error, Result};
@@ -36,10 +36,11 @@ pub(super) struct Network {
 }
 
 impl Network {
-    pub fn start(team: &Team, relay: &RelaySettings, gate: Gate) -> Result<Self> {
+    pub fn start(team: &Team, relay: &RelaySettings, switchboard: Switchboard) -> Result<Self> {
         let (team, relay, runtime) = (team.clone(), relay.clone(), endpoint::runtime()?);
         let (stop, stopped) = oneshot::channel();
-        let thread = std::thread::spawn(move || runtime.block_on(run(team, relay, gate, stopped)));
+        let thread =
+            std::thread::spawn(move || runtime.block_on(run(team, relay, switchboard, stopped)));
         Ok(Self { stop, thread })
     }
 
@@ -53,13 +54,13 @@ impl Network {
 async fn run(
     mut team: Team,
     mut relay: RelaySettings,
-    gate: Gate,
+    switchboard: Switchboard,
     mut stopped: oneshot::Receiver<()>,
 ) {
     let host = team.address.as_deref().filter(|_| !team.is_host()).map(str::parse::<HostAddress>);
     let host = match host.transpose() {
         Ok(host) => host,
-        Err(error) => return gate.tell(Input::Trouble(error.message)),
+        Err(error) => return switchboard.tell(Input::Trouble(error.message)),
     };
     if let Some(host) = &host {
         relay.relay = host.relay();
@@ -69,7 +70,7 @@ async fn run(
             match endpoint::bind(&team.secret, team.port.unwrap_or_default(), &relay).await {
                 Ok(endpoint) => endpoint,
                 Err(error) => {
-                    gate.tell(Input::Trouble(error.message));
+                    switchboard.tell(Input::Trouble(error.message));
                     // Through a relay, guests find the host on any port.
                     team.port.take_if(|_| relay.relay.is_some());
                     tokio::select! { _ = &mut stopped => return, () = sleep(RECHECK) => continue }
@@ -78,11 +79,11 @@ async fn run(
         let mut connections = JoinSet::new();
         let work = async {
             if let Some(host) = &host {
-                return dial(&endpoint, host, &gate, &mut connections).await;
+                return dial(&endpoint, host, &switchboard, &mut connections).await;
             }
             tokio::select! {
-                () = accept(&endpoint, &gate, &mut connections) => {}
-                () = announce(&endpoint, relay.relay.as_ref(), &gate) => {}
+                () = accept(&endpoint, &switchboard, &mut connections) => {}
+                () = announce(&endpoint, relay.relay.as_ref(), &switchboard) => {}
             }
         };
         let is_stopped = tokio::select! { _ = &mut stopped => true, () = work => false };
@@ -94,7 +95,7 @@ async fn run(
     }
 }
 
-async fn accept(endpoint: &Endpoint, gate: &Gate, connections: &mut JoinSet<()>) {
+async fn accept(endpoint: &Endpoint, switchboard: &Switchboard, connections: &mut JoinSet<()>) {
     let strangers = Arc::new(Semaphore::new(MAX_STRANGERS));
     while let Some(incoming) = endpoint.accept().await {
         while connections.try_join_next().is_some() {}
@@ -102,21 +103,21 @@ async fn accept(endpoint: &Endpoint, gate: &Gate, connections: &mut JoinSet<()>)
             incoming.refuse();
             continue;
         };
-        let gate = gate.clone();
+        let switchboard = switchboard.clone();
         connections.spawn(async move {
             let greeted = async {
                 let quic = incoming.await.ok()?;
                 quic.accept_bi().await.ok().map(|streams| (quic, streams))
             };
             if let Ok(Some((quic, streams))) = timeout(HELLO_TIMEOUT, greeted).await {
-                carry(&quic, streams, &gate, place).await;
+                carry(&quic, streams, &switchboard, place).await;
             }
         });
     }
 }
 
 /// Tells the room where the host can be reached, whenever that changes.
-async fn announce(endpoint: &Endpoint, relay: Option<&Relay>, gate: &Gate) {
+async fn announce(endpoint: &Endpoint, relay: Option<&Relay>, switchboard: &Switchboard) {
     if relay.is_some() {
         drop(timeout(CONNECT_TIMEOUT, endpoint.online()).await);
     }
@@ -131,7 +132,7 @@ async fn announce(endpoint: &Endpoint, relay: Option<&Relay>, gate: &Gate) {
         let problem = relay.and_then(|_| relay_problem(endpoint));
         let now = Some((address.to_string(), problem.clone()));
         if now != last && !address.endpoint.is_empty() {
-            gate.tell(Input::Bound(Bound { address, port, problem }));
+            switchboard.tell(Input::Bound(Bound { address, port, problem }));
             last = now;
         }
         sleep(if last.is_some() { RECHECK } else { RECHECK / 40 }).await;
@@ -150,18 +151,23 @@ pub(super) fn relay_problem(endpoint: &Endpoint) -> Option<String> {
 }
 
 /// Returns when the host has not been reached for a while.
-async fn dial(endpoint: &Endpoint, host: &HostAddress, gate: &Gate, connections: &mut JoinSet<()>) {
+async fn dial(
+    endpoint: &Endpoint,
+    host: &HostAddress,
+    switchboard: &Switchboard,
+    connections: &mut JoinSet<()>,
+) {
     let mut failures = 0;
     while failures < TRIES_PER_ENDPOINT {
         match connect(endpoint, host).await {
             Ok((quic, streams)) => {
-                let gate = gate.clone();
-                connections.spawn(async move { carry(&quic, streams, &gate, ()).await });
+                let switchboard = switchboard.clone();
+                connections.spawn(async move { carry(&quic, streams, &switchboard, ()).await });
                 connections.join_next().await;
                 failures = 0;
             }
             Err(error) => {
-                gate.tell(Input::Trouble(error.message));
+                switchboard.tell(Input::Trouble(error.message));
                 failures += 1;
             }
         }
@@ -187,32 +193,32 @@ pub(super) async fn connect(
 async fn carry(
     quic: &Quic,
     (sending, receiving): (SendStream, RecvStream),
-    gate: &Gate,
+    switchboard: &Switchboard,
     place: impl Send,
 ) {
-    let (intake, outbox) = gate.open(MemberKey(*quic.remote_id().as_bytes()));
+    let (inlet, outbox) = switchboard.open(MemberKey(*quic.remote_id().as_bytes()));
     let stranger = async {
         let admitted = async {
-            while !intake.is_admitted() {
+            while !inlet.is_admitted() {
                 sleep(Duration::from_millis(20)).await;
             }
         };
         if timeout(HELLO_TIMEOUT, admitted).await.is_ok() {
             drop(place);
-            receive_parcels(quic, &intake).await;
+            receive_parcels(quic, &inlet).await;
         }
     };
     tokio::select! {
-        _ = intake.receive_all(receiving) => {}
+        _ = inlet.receive_all(receiving) => {}
         _ = send_all(quic, sending, outbox) => {}
         () = stranger => {}
     }
     quic.close(0_u8.into(), b"");
 }
 
-async fn receive_parcels(quic: &Quic, intake: &Intake) {
+async fn receive_parcels(quic: &Quic, inlet: &Inlet) {
     while let Ok(mut stream) = quic.accept_uni().await {
-        if intake.receive(&mut stream).await.is_err() {
+        if inlet.receive(&mut stream).await.is_err() {
             return;
         }
     }

@@ -9,7 +9,7 @@ use tempfile::TempPath;
 use super::Room;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::MemberName;
-use crate::team::calls::{self, Call, CallEnd, RequestId};
+use crate::team::calls::{self, CallEnd, OutgoingCall, RequestId};
 use crate::team::requests::{Failure, Request, Response};
 use crate::team::{self, Team, link_process, members};
 use crate::text;
@@ -57,7 +57,7 @@ impl Room {
     ) -> Result<(Response, Option<TempPath>)> {
         let is_quick = matches!(request, Request::Board { .. } | Request::Amend { .. });
         let send_by = self.now() + 2 * SEND_TIMEOUT;
-        let call = Call { request, parcel: parcel.map(Path::to_owned), send_by };
+        let call = OutgoingCall { request, parcel: parcel.map(Path::to_owned), send_by };
         let id = self.store.write(|tx| calls::add(tx, member, &call))?;
         self.revive_link();
         self.wait_for_end(id, if is_quick { ANSWER_TIMEOUT } else { TRANSFER_TIMEOUT })?;

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use super::requests::{Outcome, Request};
+use super::requests::{Request, RequestOutcome};
 use crate::error::Result;
 use crate::ids::MemberName;
 use crate::store::{Db, Tx};
@@ -19,25 +19,25 @@ pub struct RequestId(i64);
 sql_newtype!(RequestId: rowid);
 
 #[derive(Serialize, Deserialize)]
-pub struct Call {
+pub struct OutgoingCall {
     pub request: Request,
     /// A file that goes with it.
     pub parcel: Option<PathBuf>,
     /// When its caller gives up. One that is killed leaves its row, which must not be sent later.
     pub send_by: Timestamp,
 }
-sql_json!(Call);
+sql_json!(OutgoingCall);
 
 #[derive(Serialize, Deserialize)]
 pub struct CallEnd {
     /// `None` if the link broke first, so that it may or may not have been done.
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<RequestOutcome>,
     /// A file that has come with it, and that is the caller's to delete.
     pub parcel: Option<PathBuf>,
 }
 sql_json!(CallEnd);
 
-pub fn add(tx: &Tx<'_>, to: &MemberName, call: &Call) -> Result<RequestId> {
+pub fn add(tx: &Tx<'_>, to: &MemberName, call: &OutgoingCall) -> Result<RequestId> {
     tx.insert("INSERT INTO calls (member, request) VALUES (?, ?)", params![to, call])
 }
 
@@ -46,9 +46,9 @@ pub fn any_unsent(db: &Db, to: &MemberName) -> Result<bool> {
 }
 
 /// Oldest first. They count as sent from now on.
-pub fn take_unsent(tx: &Tx<'_>, to: &MemberName) -> Result<Vec<(RequestId, Call)>> {
+pub fn take_unsent(tx: &Tx<'_>, to: &MemberName) -> Result<Vec<(RequestId, OutgoingCall)>> {
     let sql = "SELECT id, request FROM calls WHERE member = ? AND NOT is_sent ORDER BY id";
-    let unsent: Vec<(RequestId, Call)> = tx.rows(sql, [to], |row| row.try_into())?;
+    let unsent: Vec<(RequestId, OutgoingCall)> = tx.rows(sql, [to], |row| row.try_into())?;
     tx.execute("UPDATE calls SET is_sent = 1 WHERE member = ?", [to])?;
     let (due, abandoned): (Vec<_>, _) =
         unsent.into_iter().partition(|(_, it)| tx.now <= it.send_by);

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Slot;
 use super::calls::RequestId;
-use super::requests::{Outcome, Request};
+use super::requests::{Request, RequestOutcome};
 use crate::board::discussion::Discussion;
 use crate::board::notice::BoardNotice;
 use crate::board::task::Task;
@@ -58,7 +58,7 @@ pub enum Message {
     Branch(CommitId),
 
     Request(RequestId, Request),
-    Answer(RequestId, Outcome),
+    Answer(RequestId, RequestOutcome),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -94,7 +94,7 @@ pub struct Failure {
     pub is_misuse: bool,
 }
 
-pub type Outcome = Result<Response, Failure>;
+pub type RequestOutcome = Result<Response, Failure>;
 
 impl From<Error> for Failure {
     fn from(Error { kind, message, details, hint, .. }: Error) -> Self {

@@ -240,6 +240,7 @@ fn landing_a_lock_file_says_to_install_in_the_main_checkout() {
 #[test]
 fn a_worktree_made_by_hand_is_told_what_it_lacks_and_the_command_brings_it() {
     let project = workspace();
+    project.huddle(&["connect", "claude", "--yes"]).ok();
     let worktree = project.add_worktree(&["../hand"]);
     assert_mentions(&project.huddle(&["status"]).ok(), &["hand lacks node_modules"]);
     let session = project.unstarted("claude", &worktree.root);

@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::git::Repo;
 use crate::ids::AgentName;
 use crate::link::address::HostAddress;
-use crate::link::connection::{Bound, Gate, Input};
+use crate::link::connection::{Bound, Input, Switchboard};
 use crate::link::{frames, join, serve};
 use crate::room::sessions::Channel;
 use crate::room::sharing::NoteDraft;
@@ -31,7 +31,7 @@ pub struct TestClone {
     pub room: Room,
     pub key: MemberKey,
     name: &'static str,
-    gate: Option<Gate>,
+    switchboard: Option<Switchboard>,
     /// While this is held, no command starts a link of its own.
     _lock: Lock,
     /// Its link ends when this is gone.
@@ -63,11 +63,11 @@ impl TestClone {
         let room = Room::open(repo, environment, BUSY_TIMEOUT).unwrap();
         let lock = link_process::become_the_link(&room.repo).unwrap().unwrap();
         let key = MemberKey(crate::sys::random::bytes().unwrap());
-        Self { room, key, name, gate: None, _lock: lock, _folder: folder }
+        Self { room, key, name, switchboard: None, _lock: lock, _folder: folder }
     }
 
     pub fn invite(&mut self) -> String {
-        let (room, is_new) = (self.open_room(), self.gate.is_none());
+        let (room, is_new) = (self.open_room(), self.switchboard.is_none());
         let person = room.person().unwrap();
         let team = person.team().to_invite_to(Some(self.name.parse().unwrap())).unwrap();
         if is_new {
@@ -137,18 +137,18 @@ impl TestClone {
         Room::open(self.room.repo.clone(), self.room.environment.clone(), BUSY_TIMEOUT).unwrap()
     }
 
-    fn start_link(&mut self, team: &Team) -> &Gate {
+    fn start_link(&mut self, team: &Team) -> &Switchboard {
         let ((inputs, received), room, team) = (mpsc::channel(), self.open_room(), team.clone());
-        let gate = Gate::new(&room, &team, inputs).unwrap();
+        let switchboard = Switchboard::new(&room, &team, inputs).unwrap();
         std::thread::spawn(move || {
             eventually("the team is stored", || room.team().find().unwrap().is_some());
             serve(room, &team, &received).map(drop)
         });
-        self.gate.insert(gate)
+        self.switchboard.insert(switchboard)
     }
 
     fn carry(&self, stream: DuplexStream, peer: MemberKey) -> JoinHandle<()> {
-        let (intake, mut outbox) = self.gate.as_ref().unwrap().open(peer);
+        let (inlet, mut outbox) = self.switchboard.as_ref().unwrap().open(peer);
         let (receiving, mut sending) = tokio::io::split(stream);
         RUNTIME.spawn(async move {
             let send_all = async {
@@ -156,7 +156,7 @@ impl TestClone {
                     && frames::write(&mut sending, &message, parcel).await.is_ok()
                 {}
             };
-            tokio::select! { _ = intake.receive_all(receiving) => {}, () = send_all => {} }
+            tokio::select! { _ = inlet.receive_all(receiving) => {}, () = send_all => {} }
         })
     }
 }

@@ -18,7 +18,7 @@ use crate::ids::{MemberName, MemoryId, SessionName, TeamName};
 use crate::memory::{self, Memory};
 use crate::sys::time::Timestamp;
 use crate::team::Team;
-use crate::team::calls::{self, Call, CallEnd, RequestId};
+use crate::team::calls::{self, CallEnd, OutgoingCall, RequestId};
 use crate::team::members::Member;
 use crate::team::protocol::{Fact, Happening};
 use crate::{notes, sessions};
@@ -91,7 +91,7 @@ impl<S> Teams<'_, S> {
         self.room.repo.tip_of(&team.local_branch())
     }
 
-    pub fn take_calls(&self, to: &MemberName) -> Result<Vec<(RequestId, Call)>> {
+    pub fn take_calls(&self, to: &MemberName) -> Result<Vec<(RequestId, OutgoingCall)>> {
         if !calls::any_unsent(&self.room.store, to)? {
             return Ok(Vec::new());
         }
