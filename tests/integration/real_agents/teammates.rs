@@ -83,10 +83,9 @@ fn they_split_a_board_and_both_land_though_the_relay_both_links_and_the_network_
     // The network is cut: the board is refused, and the host lands its own.
     internet.cut(1);
     eventually("the link is down", || !is_linked(&bo));
-    assert_mentions(
-        &codex.call(TASK, json!({"action": "done", "text": "three"})),
-        &["the link to ana is down"],
-    );
+    let hand_in = json!({"action": "done", "text": "three"});
+    assert_mentions(&codex.call(TASK, hand_in.clone()), &["its reviewer", "sees only commits"]);
+    assert_mentions(&codex.call(TASK, hand_in), &["the link to ana is down"]);
     assert_mentions(&claude.shell("huddle land --yes"), &["Landed two on main", "tests passed"]);
     internet.mend(1);
 
