@@ -13,6 +13,7 @@ mod overview;
 mod plug;
 mod radar;
 mod room;
+mod routing;
 mod samples;
 mod team;
 mod transcripts;
@@ -65,6 +66,9 @@ struct Options {
     /// Measure only a team's links, in a network namespace of their own
     #[arg(long, conflicts_with_all = ["against", "checkpoints", "shared_file", "pairs", "overview", "radar"])]
     team: bool,
+    /// Only simulate routing among models of known skill and price
+    #[arg(long, conflicts_with_all = ["against", "checkpoints", "shared_file", "pairs", "overview", "radar", "team"])]
+    routing: bool,
     /// Give each room of BINARY a linked guest, in a network namespace of their own
     #[arg(long, requires = "against")]
     linked: bool,
@@ -83,6 +87,7 @@ fn main() {
         overview,
         radar,
         team,
+        routing,
         linked,
         ..
     } = Options::parse();
@@ -91,6 +96,9 @@ fn main() {
     }
     if team {
         return team::report(&binary.canonicalize().unwrap());
+    }
+    if routing {
+        return routing::report(&binary.canonicalize().unwrap());
     }
     if let Some(data) = pairs {
         return lines::pairs(&binary.canonicalize().unwrap(), &data);

@@ -1,12 +1,13 @@
 //! Launches an agent non-interactively, and reads its stream of events.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::settings::Dollars;
+use crate::settings::{Dollars, ModelName};
+use crate::sys::time::Timestamp;
 
 pub trait Headless: Sync {
     /// Adds to a command that has the wiring's arguments already.
@@ -19,6 +20,26 @@ pub trait Headless: Sync {
     fn counts_whole_conversation(&self) -> bool {
         false
     }
+
+    /// Reads a line that is not JSON. `number` counts the lines.
+    fn read_text(&self, _line: &str, _number: usize) -> Vec<StreamEvent> {
+        Vec::new()
+    }
+
+    /// A conversation's transcript, for an agent whose stream gives no usage until it ends.
+    fn find_transcript(&self, _conversation: &str) -> Option<PathBuf> {
+        None
+    }
+
+    /// The lowest level that it can be held to.
+    fn least_approvals(&self) -> Approvals {
+        Approvals::Safe
+    }
+
+    /// How the names begin of what it leaves at a checkout's root for its own use.
+    fn leftovers(&self) -> &'static [&'static str] {
+        &[]
+    }
 }
 
 pub struct LaunchArgs<'a> {
@@ -27,16 +48,38 @@ pub struct LaunchArgs<'a> {
     pub approvals: Option<Approvals>,
     /// The conversation to go on with.
     pub resumes: Option<&'a str>,
-    /// The prefixes of the commands that run the tests, which the agent is allowed to run.
-    pub test_commands: &'a [String],
+    pub model: Option<&'a ModelName>,
+    /// What is left to spend, for an agent that can hold itself to that.
+    pub budget: Option<Dollars>,
+    /// The starts of the commands that it may run, even with safe approvals.
+    pub allowed_commands: &'a [String],
     /// The main checkout, whose trust a worktree may inherit.
     pub project: &'a Path,
     /// For an agent that will give its usage only in a file.
     pub report_file: &'a Path,
 }
 
+impl LaunchArgs<'_> {
+    /// `--model` and the model, which is how most agents take it.
+    pub(super) fn model_flag(&self) -> impl Iterator<Item = &str> {
+        self.model.iter().flat_map(|model| ["--model", model.as_str()])
+    }
+}
+
 /// What an agent may do unasked. Whatever else it tries is refused.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Approvals {
     /// Edit in its worktree, and run the tests
@@ -65,6 +108,20 @@ pub enum StreamEvent {
     /// The usage so far, which replaces the sum of the steps.
     Total(Usage),
     Failed(String),
+    /// It has got over the last failure.
+    Recovered,
+    /// Why the vendor will not go on, where it says so in more than words.
+    Refused(VendorRefusal),
+    LimitResets(Timestamp),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VendorRefusal {
+    /// A usage limit, or a throttle.
+    Limit,
+    SignedOut,
+    /// [`LaunchArgs::budget`] is spent.
+    Budget,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -111,6 +168,11 @@ impl Tokens {
 }
 
 impl Usage {
+    /// Whether it has every token that `part` has.
+    pub fn covers(self, part: Self) -> bool {
+        self.tokens.total() >= part.tokens.total()
+    }
+
     /// Vendors give a cost of 0 for a model whose price they do not know.
     pub(super) fn new(tokens: Tokens, cost: &Value) -> Self {
         Self { tokens, cost: cost.as_f64().filter(|cost| *cost > 0.0).map(Dollars) }

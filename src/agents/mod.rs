@@ -3,8 +3,10 @@
 mod aider;
 mod amp;
 mod antigravity;
+mod choice;
 mod claude;
 mod claude_format;
+mod claude_stream;
 mod codex;
 mod copilot;
 mod cursor;
@@ -28,6 +30,7 @@ mod wiring;
 
 use std::path::{Path, PathBuf};
 
+pub use self::choice::AgentModel;
 pub use self::dialog::Dialog;
 pub use self::health::{Check, CheckStatus, Inspection};
 pub use self::hook_call::{

@@ -44,7 +44,7 @@ pub struct ModelResponse {
 
 /// What earlier lines have said that later ones depend on. It is stored with the place where reading
 /// stopped, so the names here are part of a format.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TranscriptContext {
     pub(super) model: Option<String>,

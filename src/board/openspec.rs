@@ -32,13 +32,20 @@ pub fn files(name: &str, outcome: &DiscussionOutcome) -> Vec<(String, String)> {
     let tasks = each(points, &|number, point| format!("- [ ] 1.{number} {point}\n"));
     let design =
         format!("## Context\n\n{problem}\n\n## Decisions\n\n{approach}\n\n{}", bullets(points));
+    // One paragraph, since a heading in it would end the section. A strict check wants 50 characters.
+    let purpose =
+        format!("This records what was decided about this problem, and how: {problem} {approach}");
+    let purpose = purpose.split_whitespace().collect::<Vec<_>>().join(" ");
     vec![
         ("proposal.md".into(), format!("## Why\n\n{problem}\n\n## What Changes\n\n{approach}\n")),
         ("design.md".into(), format!("{design}\n## Open Questions\n\n{}", bullets(questions))),
         ("tasks.md".into(), format!("## 1. Implementation\n\n{tasks}")),
         (
             format!("specs/{name}/spec.md"),
-            format!("## ADDED Requirements\n{}", each(points, &requirement)),
+            format!(
+                "## Purpose\n\n{purpose}\n\n## ADDED Requirements\n{}",
+                each(points, &requirement)
+            ),
         ),
     ]
 }

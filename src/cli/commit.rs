@@ -30,8 +30,12 @@ impl CommitArgs {
         let room = super::open_room(terminal)?;
         let caller = super::caller(&room)?;
         let name = &named_or_own(&caller, self.session, "commit")?;
-        let request =
-            CommitRequest { session: name, with: &self.with, message: &self.message.join("\n\n") };
+        let request = CommitRequest {
+            session: name,
+            with: &self.with,
+            message: &self.message.join("\n\n"),
+            tested: None,
+        };
         let CommitOutcome { commit, files, left, changed_by_hooks } =
             caller.session_views().commit(&request)?;
 

@@ -14,6 +14,7 @@ pub const GROUPS: &[(&str, &[&str])] = &[
     ("Share what you know", &["notes", "ctx", "contract", "memory"]),
     ("Work on branches", &["attach", "radar", "land", "detach"]),
     ("Organise your agents", &["board", "discuss", "join", "race"]),
+    ("Pick the right model", &["run", "advise", "models", "eval", "bench"]),
     ("Work with teammates", &["invite", "team", "sync", "relay", "leave"]),
     ("Look back", &["story", "cost", "lessons"]),
     ("For shells and agents", &["completions", "man", "mcp", "hook"]),

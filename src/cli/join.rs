@@ -6,20 +6,20 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::add::AddArgs;
-use super::crew::{CrewArgs, RunDisplay, open_room, warn_of_unknown_cost};
+use super::crew::{CrewArgs, RunDisplay, open_room, unfinished, warn_of_unknown_cost};
 use super::json::{CostJson, TaskJson};
 use super::team::join::TeamJoin;
 use super::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
 use crate::board::task::{Task, TaskStatus};
 use crate::crew::{Join, JoinGoal, JoinOutcome, JoinReport, JoinRequest, QaVerdict};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::ids::{SessionName, WorktreeName};
 use crate::link::HostAddress;
 use crate::render::board;
 use crate::sys::cancel::CancelToken;
 use crate::text;
 
-const FOR_A_GOAL: [&str; 5] = ["with", "pattern", "plan", "manual", "resume"];
+const FOR_A_GOAL: [&str; 6] = ["with", "pattern", "council", "plan", "manual", "resume"];
 
 /// Launch your agents as one crew on a goal; or, with an invite, join a teammate's room
 #[derive(clap::Args)]
@@ -43,6 +43,9 @@ pub struct JoinArgs {
     /// Take the tasks from this pattern, and hold no council
     #[arg(long, value_name = "NAME")]
     pattern: Option<String>,
+    /// Hold a council, even if the goal is not large
+    #[arg(long, conflicts_with = "pattern")]
+    council: bool,
     /// Stop after the plan
     #[arg(long)]
     plan: bool,
@@ -81,8 +84,9 @@ impl JoinArgs {
                 _ => JoinGoal::Resume,
             },
             asks_first: self.manual,
+            holds_council: self.council,
             only_plans: self.plan,
-            run: flags.into_request(&share_items),
+            run: flags.into_request(&share_items)?,
         };
         let (display, cancel) = (RunDisplay::new(terminal), CancelToken::default());
         let join = Join::prepare(&room, request, &display, cancel.clone())?;
@@ -100,10 +104,7 @@ impl JoinArgs {
                 terminal.hint(&format!("change it with `huddle board`; {resume}"));
             }
             JoinOutcome::Unmet(cause) => {
-                let message = format!("the goal is not met: {}", cause.message);
-                let hint =
-                    cause.hint.as_ref().map_or(resume.into(), |fix| format!("{fix}; {resume}"));
-                return Err(Error { message, ..cause }.hint(hint).kind(ErrorKind::Reported));
+                return Err(unfinished("the goal is not met", cause, resume));
             }
         }
         Ok(())

@@ -1,8 +1,10 @@
 //! The command line: one file per command, and the only code that prints.
 
 mod add;
+mod advise;
 mod agents;
 mod attach;
+mod bench;
 mod board;
 mod changes;
 mod claim;
@@ -17,6 +19,7 @@ mod detach;
 mod disconnect;
 mod discuss;
 mod doctor;
+mod eval;
 mod handoff;
 mod help;
 mod hook;
@@ -27,6 +30,7 @@ mod lessons;
 mod manuals;
 mod memory;
 mod misuse;
+mod models;
 mod needs;
 mod note;
 mod notes;
@@ -36,10 +40,12 @@ mod race;
 mod radar;
 mod release;
 mod restore;
+mod run;
 mod setup;
 mod status;
 mod status_all;
 mod story;
+mod table;
 mod team;
 mod terminal;
 mod test;
@@ -114,6 +120,11 @@ enum Command {
     Radar(radar::RadarArgs),
     Join(join::JoinArgs),
     Race(race::RaceArgs),
+    Run(run::RunArgs),
+    Advise(advise::AdviseArgs),
+    Models(models::ModelsArgs),
+    Eval(eval::EvalArgs),
+    Bench(bench::BenchArgs),
     Invite(team::invite::InviteArgs),
     Team(team::TeamArgs),
     Leave(team::leave::LeaveArgs),
@@ -230,6 +241,11 @@ impl Command {
             Self::Story(command) => command.run(terminal),
             Self::Join(command) => command.run(terminal),
             Self::Race(command) => command.run(terminal),
+            Self::Run(command) => command.run(terminal),
+            Self::Advise(command) => command.run(terminal),
+            Self::Models(command) => command.run(terminal),
+            Self::Eval(command) => command.run(terminal),
+            Self::Bench(command) => command.run(terminal),
             Self::Invite(command) => command.run(terminal),
             Self::Team(command) => command.run(terminal),
             Self::Leave(command) => command.run(terminal),

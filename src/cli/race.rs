@@ -44,7 +44,7 @@ impl RaceArgs {
             task: self.task,
             rule: self.select,
             keeps_worktrees: self.keep,
-            run: self.flags.into_request(&share_items),
+            run: self.flags.into_request(&share_items)?,
         };
         let (display, cancel) = (RunDisplay::new(terminal), CancelToken::default());
         let race = Race::prepare(&room, request, &display, cancel.clone())?;
@@ -87,8 +87,9 @@ fn describe_racer(racer: &Racer) -> Vec<String> {
     };
     let (files, seconds) = (text::count(racer.files.len(), "file"), racer.took.as_secs());
     let mut lines = vec![format!(
-        "  {} {outcome}: {files} in {seconds}s, cost {}",
+        "  {}{} {outcome}: {files} in {seconds}s, cost {}",
         racer.session,
+        racer.choice.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default(),
         CostSummary::of([&racer.launch])
     )];
     lines.extend(
@@ -124,6 +125,7 @@ struct RacerJson<'a> {
     seconds: f64,
     cost: Option<f64>,
     path: Option<Cow<'a, str>>,
+    model: Option<&'a str>,
 }
 
 impl<'a> RaceJson<'a> {
@@ -153,6 +155,7 @@ impl<'a> RacerJson<'a> {
             seconds: racer.took.as_secs_f64(),
             cost: racer.launch.cost.map(|dollars| dollars.0),
             path: racer.is_kept.then(|| racer.worktree.root.to_string_lossy()),
+            model: racer.launch.model.as_deref(),
         }
     }
 }

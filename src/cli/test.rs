@@ -44,6 +44,7 @@ impl TestArgs {
         let TestOutcome { tested, finished } = caller.session_views().test(&TestRequest {
             session: &super::commit::named_or_own(&caller, self.session, "test")?,
             command: command.as_deref().map(|command| (command, &folder)),
+            cancel: None,
             on_progress,
         })?;
         let json = TestJson {

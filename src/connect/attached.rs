@@ -85,6 +85,28 @@ pub fn launch_arguments(
     worktree: &Checkout,
     own_arguments: &[OsString],
 ) -> Result<Vec<OsString>> {
+    let needs_own_path = dependencies::python_environment(worktree).is_some();
+    arguments(repo, agent, worktree, own_arguments, needs_own_path)
+}
+
+/// As [`launch_arguments`], for an agent that Huddle launches. Its commands must find what the
+/// tests will, such as a virtual environment that is active in the person's shell.
+pub fn worker_arguments(
+    repo: &Repo,
+    agent: &dyn Agent,
+    checkout: &Checkout,
+    flags: &[String],
+) -> Result<Vec<OsString>> {
+    arguments(repo, agent, checkout, &flags.iter().map(OsString::from).collect::<Vec<_>>(), true)
+}
+
+fn arguments(
+    repo: &Repo,
+    agent: &dyn Agent,
+    worktree: &Checkout,
+    own_arguments: &[OsString],
+    needs_own_path: bool,
+) -> Result<Vec<OsString>> {
     let (project, main) = (Project::new(repo)?, repo.main_checkout());
     let scope = Ledger::load(repo)?.agents.get(agent.id()).map_or(WiringScope::Local, |c| c.scope);
     let mut missing = Vec::new();
@@ -100,7 +122,6 @@ pub fn launch_arguments(
     }
     let mut checkouts: Vec<_> = main.iter().chain([worktree]).map(|it| it.root.as_path()).collect();
     checkouts.dedup();
-    let needs_own_path = dependencies::python_environment(worktree).is_some();
     let added = project.with_target(WiringScope::Local, &|_| true, |target| {
         let launch = WorktreeLaunch {
             target,

@@ -1,18 +1,24 @@
 //! What a run tells and asks whoever watches it. These are facts, and the watcher finds the words.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
-use crate::agents::Agent;
+use crate::agents::{Agent, AgentModel};
 use crate::board::SessionRef;
 use crate::board::discussion::Discussion;
-use crate::board::run::Run;
+use crate::board::run::{Run, Trial};
 use crate::board::task::Task;
 use crate::error::{Error, Result};
+use crate::evals::CaseName;
 use crate::findings::Finding;
 use crate::git::{Branch, CommitId, RepoPath};
 use crate::ids::{SessionName, TaskId, WorktreeName};
 use crate::landing::test_command::TestCommand;
+use crate::room::evals::ReadyCase;
+use crate::routing::{Advice, TaskProfile};
+use crate::settings::Dollars;
 use crate::sys::cancel::CancelToken;
+use crate::sys::time::LocalTime;
 use crate::usage::LaunchOutcome;
 
 /// Whoever watches a run. Any of the run's threads may call it.
@@ -34,6 +40,8 @@ pub enum Question<'a> {
     RunSetup,
     /// May the tasks of [`RunEvent::Planned`] be built?
     BuildPlan,
+    /// May the eval of [`RunEvent::EvalEstimated`] start?
+    StartEval,
     /// May this task land, if its tests pass?
     Land { task: &'a Task, target: &'a Branch },
 }
@@ -42,11 +50,12 @@ pub enum Question<'a> {
 #[derive(Clone, Copy)]
 pub enum RunEvent<'a> {
     AgentLeftOut { agent: &'a dyn Agent, reason: Unavailable },
+    AgentNeverRun { agent: &'a dyn Agent },
     AgentConnected { agent: &'a dyn Agent },
     // The project has a setup command that has never had a yes.
     SetupCommandFound { command: &'a str },
     SetupNotOffered,
-    JoinStarted { run: &'a Run },
+    Started { run: &'a Run },
     // The workers start from the last commit.
     UncommittedFilesLeftOut { count: usize },
     StageBegan(RunStage),
@@ -54,7 +63,8 @@ pub enum RunEvent<'a> {
     WorkerBusy { worker: &'a SessionRef, activity: Activity<'a> },
     WorkerIdle { worker: &'a SessionRef },
     ToolCalled { worker: &'a SessionRef, call: &'a str },
-    LaunchFailed { worker: &'a SessionRef, outcome: LaunchOutcome, why: &'a str, is_dropped: bool },
+    LaunchFailed { worker: &'a SessionRef, outcome: LaunchOutcome, why: &'a str, fate: WorkerFate },
+    WaitingForReset { until: LocalTime, wait: Duration },
 
     // No worker has anything to do until the person, or a session opened by hand, has acted.
     WaitingForCouncil(&'a Discussion),
@@ -85,6 +95,16 @@ pub enum RunEvent<'a> {
 
     RacerOut { worker: &'a SessionRef, cause: &'a Error },
 
+    // The best first.
+    Routed { task: TaskProfile, ranking: &'a [Advice] },
+    Chosen { worker: &'a SessionRef, choice: &'a AgentModel, is_stronger: bool },
+    CheckFailed { attempt: u8, attempts: u8, why: &'a Error },
+
+    // With each pair's number of cases, and their likely cost.
+    EvalEstimated { cases: &'a [&'a ReadyCase], pairs: &'a [(AgentModel, usize, Dollars)] },
+    CasePassesAlready(&'a CaseName),
+    TrialEnded { trial: &'a Trial, outcome: LaunchOutcome },
+
     // From the room, which has its own words for it.
     Warning(&'a Error),
 }
@@ -112,7 +132,10 @@ pub enum Activity<'a> {
     RunningTests,
     CheckingGoal,
     Racing,
-    /// Its entry in a race is under test.
+    /// On the task of a `huddle run`.
+    Working,
+    OnCase(&'a CaseName),
+    /// Its work is under test.
     BeingTested,
 }
 
@@ -121,4 +144,16 @@ pub enum Activity<'a> {
 pub enum Unavailable {
     NotInstalled,
     SignedOut,
+    /// It cannot be held to safe approvals.
+    NeedsAuto,
+    /// The settings allow none of its models.
+    NotAllowed,
+}
+
+/// What becomes of a worker whose launch has failed.
+#[derive(Clone, Copy)]
+pub enum WorkerFate {
+    Stays,
+    AwayUntil(LocalTime),
+    Dropped,
 }

@@ -3,18 +3,18 @@
 use super::events::{Question, RunEvent, RunObserver, RunStage};
 use super::qa::{self, QaVerdict};
 use super::scheduler::{self, HeldTasks};
-use super::setup::{self, PreparedRun, RunRequest};
+use super::setup::{self, PreparedRun, RunRequest, Teamwork};
 use super::{Crew, planning};
 use crate::board::moves::Settlement;
-use crate::board::run::{Run, RunOptions, RunPhase};
+use crate::board::run::{Run, RunKind, RunOptions, RunPhase};
 use crate::board::task::{Task, TaskStatus};
 use crate::board::{excerpt, pattern};
 use crate::error::{Error, Result};
 use crate::room::Room;
 use crate::room::worktrees::BranchState;
 use crate::sys::cancel::CancelToken;
+use crate::text;
 use crate::usage::CostSummary;
-use crate::{contract, text};
 
 const MAX_QA_ROUNDS: usize = 3;
 
@@ -22,6 +22,8 @@ pub struct JoinRequest<'a> {
     pub goal: JoinGoal,
     /// Asks before the build, and before each landing.
     pub asks_first: bool,
+    /// Even for a goal that is not large.
+    pub holds_council: bool,
     /// Stops before the build.
     pub only_plans: bool,
     pub run: RunRequest<'a>,
@@ -83,11 +85,14 @@ impl<'a> Join<'a> {
         let (mut options, earlier) = match request.goal {
             JoinGoal::New { goal, pattern } => (new_options(room, goal, pattern)?, None),
             JoinGoal::Resume => {
-                last_unfinished(room).map(|run| (run.options.clone(), Some(run)))?
+                let is_join = |kind: &RunKind| matches!(kind, RunKind::Crew);
+                let run = setup::last_unfinished(room, is_join, "huddle join \"GOAL\"")?;
+                (run.options.clone(), Some(run))
             }
         };
         request.run.apply_to(&mut options);
         options.asks_first |= request.asks_first;
+        options.holds_council |= request.holds_council;
         if options.asks_first && !observer.can_ask() {
             return Err(Error::misuse("`--manual` has no terminal to ask on").hint(
                 "give input with `--with`, or use `--plan`; `--resume --yes` goes on without asking",
@@ -97,18 +102,14 @@ impl<'a> Join<'a> {
             Some(run) => run.target.clone(),
             None => room.worktrees().starting_branch()?,
         };
-        let agents = request.run.ready_agents(room, &mut options, observer, &cancel)?;
+        let agents =
+            request.run.ready_agents(room, &mut options, Teamwork::Together, observer, &cancel)?;
         let run = match earlier {
             Some(run) => Run { options, ..run },
             None => room.runs().begin_run(options, target, RunPhase::Council)?,
         };
-        observer.notify(RunEvent::JoinStarted { run: &run });
-        let changes = room.repo.here().changes()?;
-        let count =
-            changes.iter().filter(|it| it.file.path.as_str() != contract::FILE_NAME).count();
-        if count > 0 {
-            observer.notify(RunEvent::UncommittedFilesLeftOut { count });
-        }
+        observer.notify(RunEvent::Started { run: &run });
+        setup::report_uncommitted(room, observer)?;
         let prepared = PreparedRun { room, run, agents, observer, cancel, lock };
         Ok(Self { prepared, only_plans: request.only_plans })
     }
@@ -143,12 +144,6 @@ fn new_options(room: &Room, goal: String, pattern: Option<String>) -> Result<Run
         pattern::require(&room.repo, &room.environment, name)?;
     }
     Ok(RunOptions { goal, pattern, ..RunOptions::default() })
-}
-
-fn last_unfinished(room: &Room) -> Result<Run> {
-    room.runs().runs()?.into_iter().rfind(|run| run.phase != RunPhase::Over).ok_or_else(|| {
-        Error::new("there is no run to resume").hint("start one with `huddle join \"GOAL\"`")
-    })
 }
 
 impl JoinProgress<'_> {

@@ -2,18 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use super::Crew;
 use super::events::RunEvent;
+use super::{Crew, prompts};
 use crate::board::task::Task;
 use crate::board::task::delivery::{CommitRefusal, FailedAttempt};
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::CommitId;
+use crate::git::{CommitId, RepoPath};
 use crate::landing::CommitMessage;
 use crate::render::board;
 use crate::room::runs::finish_merge;
-use crate::room::session_views::CommitRequest;
+use crate::room::session_views::{CommitRequest, TestOutcome, TestRequest};
 use crate::room::worktrees::{BranchState, LandProgress, LandRequest, Verify};
 use crate::room::{ActiveSession, Room};
+use crate::routing::TaskProfile;
 use crate::worktree::{Worktree, provision};
 use crate::{context, text};
 
@@ -47,13 +48,18 @@ pub(super) fn land_task(crew: &Crew<'_>, room: &Room, task: &Task) -> Result<()>
         None => commit_in_place(crew, &session, task),
     };
     let build = room.runs().last_build(crew.run.id, id)?.filter(|_| owner.is_worker);
-    let judge_build =
-        |has_passed| build.iter().try_for_each(|it| room.runs().record_verdict(it.id, has_passed));
+    let judge_build = |has_passed| {
+        let builder = crew.workers.iter().find(|worker| worker.session.id == owner.id);
+        if let Some((builder, launch)) = builder.zip(build.as_ref()) {
+            let profile = TaskProfile::of(&task.spec.goal);
+            crew.warn_if_failed(builder.record_verdict(room, launch, profile, has_passed));
+        }
+    };
     let (attempt, error) = match landed {
         Ok(commit) => {
             crew.notify(RunEvent::Landed { task: id, commit: commit.as_ref() });
             if commit.is_some() {
-                judge_build(true)?;
+                judge_build(true);
             }
             person.board().deliver_task(id, commit)?;
             if let Some(worktree) = worktree.filter(|_| owner.is_worker) {
@@ -72,7 +78,9 @@ pub(super) fn land_task(crew: &Crew<'_>, room: &Room, task: &Task) -> Result<()>
     };
     // A failure that Ctrl-C has caused is not the work's.
     crew.cancel.check()?;
-    judge_build(false)?;
+    if attempt == FailedAttempt::Rejected {
+        judge_build(false);
+    }
     send_back(crew, &session, task, attempt, &error)
 }
 
@@ -114,9 +122,10 @@ fn land_worktree(
     }
     report_caches(crew, task, &state);
     if !state.dirty.is_empty() {
-        worktrees
-            .commit_uncommitted(&state, Some(&subject(task)))
-            .map_err(NotLanded::from_commit)?;
+        let subject = subject(task);
+        worktrees.commit_uncommitted(&state, Some(&subject)).map_err(|error| {
+            NotLanded::from_commit(error.detail(prompts::about_subject(&subject)))
+        })?;
     }
     let landed = worktrees.land(&LandRequest {
         worktree,
@@ -160,7 +169,7 @@ fn landed_by_teammate(owner: &ActiveSession<'_>) -> Result<Option<CommitId>, Not
     }
 }
 
-/// For a session that was opened by hand in a shared checkout: tests that, and commits its files.
+/// For a session that was opened by hand in a shared checkout: tests its view, and commits that.
 fn commit_in_place(
     crew: &Crew<'_>,
     owner: &ActiveSession<'_>,
@@ -178,17 +187,31 @@ fn commit_in_place(
     let Some(command) = crew.test_command_in(room, &checkout)? else {
         return Err(NotLanded::Rejected(Error::new("the project has no test command")));
     };
-    let tests = room.runs().run_tests(&command, &checkout, &crew.cancel)?;
-    if !tests.succeeded() {
-        let error = Error::new(format!("`{command}` {}", tests.ending()));
-        return Err(NotLanded::Rejected(error.detail(text::quoted_end(&tests.output))));
+    let (person, top) = (room.person()?, RepoPath::default());
+    let TestOutcome { tested: view, finished } = person.session_views().test(&TestRequest {
+        session: name.as_str(),
+        command: Some((&command, &top)),
+        cancel: Some(&crew.cancel),
+        on_progress: &|_| (),
+    })?;
+    if !finished.succeeded() {
+        let error =
+            Error::new(format!("`{command}` {}, on {name}'s work alone", finished.ending()));
+        return Err(NotLanded::Rejected(error.detail(text::quoted_end(&finished.output))));
     }
-    let request = CommitRequest { session: name.as_str(), with: &[], message: &subject(task) };
-    Ok(room.person()?.session_views().commit(&request)?.commit)
+    let message = &subject(task);
+    let request =
+        CommitRequest { session: name.as_str(), with: &[], message, tested: Some(&view.tree) };
+    match person.session_views().commit(&request) {
+        Ok(outcome) => Ok(outcome.commit),
+        Err(error) if error.kind == ErrorKind::Doubtful => Err(error.into()),
+        Err(error) => Err(NotLanded::from_commit(error.detail(prompts::about_subject(message)))),
+    }
 }
 
 fn subject(task: &Task) -> String {
-    CommitMessage::of(&task.spec.goal).subject
+    let summary = task.notes.iter().rfind(|(by, _)| task.is_owned_by(by));
+    CommitMessage::of_work(&task.spec.goal, summary.map_or("", |(_, words)| words)).subject
 }
 
 impl NotLanded {

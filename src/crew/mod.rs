@@ -1,14 +1,17 @@
-//! The crew: agents that Huddle launches itself, for `huddle join` and `huddle race`.
+//! The crew: agents that Huddle launches itself, for `huddle join`, `race`, `run` and `eval`.
 //!
-//! A caller prepares a [`Join`] or a [`Race`] from a request, and runs it. The run reports to a
+//! A caller prepares a [`Join`], a [`Race`], a [`Solo`] or an [`Eval`] from a request, and runs it.
+//! The run reports to a
 //! [`RunObserver`], stops when its [`CancelToken`] is cancelled, and returns a report.
 //!
 //! The rules of councils, reviews and landings are the room's. The crew decides who works on what
 //! and when (`scheduler`, `routing`), what a worker is asked (`steps`, `prompts`), and whether the
 //! goal is met (`qa`).
 
+mod eval;
 mod join;
 mod race;
+mod solo;
 mod work;
 
 mod planning;
@@ -24,31 +27,42 @@ mod setup;
 
 mod launch;
 
+mod absences;
+
 mod events;
 mod goal;
 mod routing;
 
-use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU8;
 
-pub use self::events::{Activity, Question, RunEvent, RunObserver, RunStage, Unavailable};
+use self::absences::Absences;
+pub use self::eval::{Eval, EvalReport, EvalRequest};
+pub use self::events::{
+    Activity, Question, RunEvent, RunObserver, RunStage, Unavailable, WorkerFate,
+};
 pub use self::join::{Join, JoinGoal, JoinOutcome, JoinReport, JoinRequest};
 use self::launch::Backend;
 pub use self::qa::QaVerdict;
 pub use self::race::{Race, RaceReport, RaceRequest, Racer, WinnerRule};
-pub use self::setup::RunRequest;
 use self::setup::{AvailableAgent, PreparedRun};
+pub use self::setup::{RunRequest, routing_choices, unavailability};
+pub use self::solo::{Solo, SoloReport, SoloRequest};
 pub use self::work::{Work, WorkReport};
-use crate::agents::Agent;
+use crate::agents::AgentModel;
 use crate::board::SessionRef;
 use crate::board::run::Run;
 use crate::error::{Error, Result};
 use crate::git::{Checkout, Repo};
 use crate::ids::WorktreeName;
 use crate::room::{BUSY_TIMEOUT, Room};
+use crate::routing::TaskProfile;
+use crate::routing::outcomes::TestVerdict;
 use crate::sessions::LifeLock;
 use crate::settings::Environment;
 use crate::sys::cancel::CancelToken;
 use crate::sys::lock::Lock;
+use crate::usage::Launch;
 
 /// The planning worktree is named `run-N-desk`.
 const PLANNING_WORKTREE: &str = "desk";
@@ -62,6 +76,7 @@ struct Crew<'a> {
     environment: Environment,
     run: Run,
     workers: Vec<Worker>,
+    absences: Absences,
     /// Where the workers' sessions are between launches.
     home: Checkout,
     observer: &'a dyn RunObserver,
@@ -74,43 +89,48 @@ struct Crew<'a> {
 
 /// An agent's one session in a run, which lasts however often the agent is launched.
 ///
-/// It has at most one launch at a time. Once dropped from the run, it gets no more.
+/// It has at most one launch at a time, and none while it is away.
 struct Worker {
-    agent: &'static dyn Agent,
-    backend: Box<dyn Backend>,
+    choice: AgentModel,
+    backend: Arc<dyn Backend>,
     session: SessionRef,
     /// The session is live for as long as this is held.
     lock: LifeLock,
-    is_dropped: AtomicBool,
     crashes_in_a_row: AtomicU8,
 }
 
 impl<'a> Crew<'a> {
     fn new(prepared: PreparedRun<'a>, home: Checkout) -> Result<Self> {
-        let PreparedRun { room, mut run, agents, observer, cancel, lock } = prepared;
-        let mut workers = Vec::new();
-        for AvailableAgent { agent, backend } in agents {
-            let lock = LifeLock::acquire(&room.repo.room_dir())?;
-            let session = room.runs().add_worker(&mut run, agent, &lock, &home)?;
-            observer.notify(RunEvent::WorkerIdle { worker: &session });
-            let (is_dropped, crashes_in_a_row) = Default::default();
-            workers.push(Worker { agent, backend, session, lock, is_dropped, crashes_in_a_row });
-        }
-        Ok(Self {
+        let PreparedRun { room, run, agents, observer, cancel, lock } = prepared;
+        let mut crew = Self {
             repo: room.repo.clone(),
             environment: room.environment.clone(),
             run,
-            workers,
+            workers: Vec::new(),
+            absences: Absences::default(),
             home,
             observer,
             cancel,
             cancel_launches: CancelToken::default(),
             _lock: lock,
-        })
+        };
+        agents.iter().try_for_each(|agent| crew.add_worker(room, agent))?;
+        Ok(crew)
+    }
+
+    fn add_worker(&mut self, room: &Room, available: &AvailableAgent) -> Result<()> {
+        let (choice, lock) = (available.choice.clone(), LifeLock::acquire(&room.repo.room_dir())?);
+        let in_use: Vec<_> = self.workers.iter().map(|worker| worker.session.id).collect();
+        let session =
+            room.runs().add_worker(&mut self.run, (choice.agent, &lock), &in_use, &self.home)?;
+        self.notify(RunEvent::WorkerIdle { worker: &session });
+        let (backend, crashes_in_a_row) = (Arc::clone(&available.backend), AtomicU8::default());
+        self.workers.push(Worker { choice, backend, session, lock, crashes_in_a_row });
+        Ok(())
     }
 
     fn remaining_workers(&self) -> impl Iterator<Item = &Worker> {
-        self.workers.iter().filter(|worker| !worker.is_dropped())
+        self.workers.iter().filter(|worker| !self.is_away(worker))
     }
 
     fn require_a_worker(&self) -> Result<()> {
@@ -141,7 +161,7 @@ impl<'a> Crew<'a> {
         self.observer.notify(event);
     }
 
-    /// For clearing up, whose failure does not change how the run has ended.
+    /// For clearing up and keeping records, whose failure does not change how the run has ended.
     fn warn_if_failed(&self, result: Result<()>) {
         if let Err(error) = result {
             self.notify(RunEvent::Warning(&error));
@@ -154,8 +174,21 @@ impl<'a> Crew<'a> {
 }
 
 impl Worker {
-    fn is_dropped(&self) -> bool {
-        self.is_dropped.load(Ordering::Relaxed)
+    /// Records what the tests have made of one of its launches.
+    fn record_verdict(
+        &self,
+        room: &Room,
+        launch: &Launch,
+        task: TaskProfile,
+        has_passed: bool,
+    ) -> Result<()> {
+        let asked_for = self.choice.for_launch(launch.kind, &room.settings).model;
+        room.runs().record_verdict(&TestVerdict {
+            launch,
+            asked_for: asked_for.as_ref(),
+            task,
+            has_passed,
+        })
     }
 }
 

@@ -2,18 +2,25 @@
 
 use super::events::{RunEvent, RunStage};
 use super::{Crew, goal, scheduler, steps};
+use crate::board::SessionRef;
 use crate::board::task::Task;
 use crate::error::Result;
 use crate::room::board::TaskDraft;
 use crate::room::{CleanText, Room};
+use crate::routing::{TaskProfile, TaskSize};
 use crate::text;
 use crate::usage::LaunchOutcome;
 
 /// Holds a council, or goes on with the run's own, if there are several workers and no plan yet.
+/// It costs launches, so unless one was asked for it takes a large goal.
 pub(super) fn hold_council(crew: &mut Crew<'_>, room: &Room) -> Result<()> {
     let [opener, others @ ..] = &crew.workers[..] else { return Ok(()) };
     let has_tasks = || room.board().tasks_of(crew.run.id).map(|tasks| !tasks.is_empty());
-    if others.is_empty() || crew.run.options.pattern.is_some() || has_tasks()? {
+    let options = &crew.run.options;
+    let is_worth_it = options.holds_council
+        || crew.run.council.is_some()
+        || TaskProfile::of(&options.goal).size == TaskSize::Large;
+    if others.is_empty() || !is_worth_it || options.pattern.is_some() || has_tasks()? {
         return Ok(());
     }
     crew.notify(RunEvent::StageBegan(RunStage::Council));
@@ -74,11 +81,9 @@ fn cover_exact_strings(crew: &Crew<'_>, room: &Room, goal: &str, tasks: &[Task])
     let strings = text::list(missing.iter().map(|it| format!("`{it}`")), usize::MAX);
     let last = format!("See that these are exactly as the goal has them: {strings}");
     add_task(crew, room, room.sanitize_to_fit(&last), tasks)?;
-    let planner = room.runs().launches_of(crew.run.id)?.pop().map(|launch| launch.agent);
-    let Some(planner) = crew.run.workers.iter().find(|it| Some(&it.agent) == planner.as_ref())
-    else {
-        return Ok(());
-    };
+    let last = room.runs().launches_of(crew.run.id)?.pop();
+    let has_planned = |worker: &&SessionRef| last.as_ref().is_some_and(|it| it.is_by(&worker.name));
+    let Some(planner) = crew.run.workers.iter().find(has_planned) else { return Ok(()) };
     let lesson = format!("A plan left out the goal's exact {strings}");
     room.act_as(planner.id)?.sharing().record_lesson(crew.run.id, &lesson)
 }

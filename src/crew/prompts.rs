@@ -9,13 +9,48 @@ use crate::board::SessionRef;
 use crate::board::discussion::Discussion;
 use crate::board::task::Task;
 use crate::error::Result;
+use crate::evals::EvalCase;
 use crate::git::RepoPath;
 use crate::render::board;
 use crate::room::board::TaskDetails;
-use crate::text;
+use crate::sys::job::FinishedJob;
+use crate::{secrets, text};
 
 const MAX_LESSONS: usize = 10;
+const RECENT_SUBJECTS: usize = 3;
 const MAX_ITEMS: usize = 20;
+
+const SAFE_LIMITS: &str =
+    " Commands other than the tests may be refused, and nothing can be installed.";
+
+/// It has no lessons and nothing else of the room, so that every pair gets the same.
+pub(super) fn eval(me: &SessionRef, case: &EvalCase) -> String {
+    let hidden = if case.hidden.is_some() { ", with tests that you do not have" } else { "" };
+    format!(
+        "You are {me}, launched by Huddle. Nobody is at the keyboard. Do this task in this folder:\n\n\
+         <goal>\n{}\n</goal>\n\n`{}` will judge it{hidden}. Use only what is in this folder, and \
+         leave git alone. End with a short summary.",
+        case.prompt, case.verify
+    )
+}
+
+pub(super) fn test_result(command: &str, tests: &FinishedJob) -> String {
+    let verdict = if tests.succeeded() { "passed".to_owned() } else { tests.ending() };
+    let output = text::quoted_end(&secrets::scrub(&tests.output));
+    format!(
+        "Huddle has run `{command}` on this work, outside any sandbox, and it {verdict}.\n{output}"
+    )
+    .trim_end()
+    .to_owned()
+}
+
+/// For an agent whose work git would not commit.
+pub(super) fn about_subject(subject: &str) -> String {
+    format!(
+        "the commit's subject was {}; to change it, end your summary with a line `Commit: SUBJECT`",
+        text::in_quotes(subject)
+    )
+}
 
 pub(super) struct Prompts<'a> {
     me: &'a SessionRef,
@@ -23,6 +58,9 @@ pub(super) struct Prompts<'a> {
     /// The goal, the screen's index and the lessons.
     opening: String,
     tests: String,
+    /// Asks for a summary, and for the commit's subject.
+    ending: String,
+    is_safe: bool,
 }
 
 impl<'a> Prompts<'a> {
@@ -59,17 +97,23 @@ impl<'a> Prompts<'a> {
                     .to_owned()
             }
         };
-        if options.approvals == Approvals::Safe {
-            opening +=
-                "\nCommands other than the tests may be refused, and nothing can be installed.\n";
-        }
-        Ok(Self { me, goal: &options.goal, opening, tests })
+        let recent = launcher.checkout.plain_commits(RECENT_SUBJECTS)?;
+        let recent = text::list(
+            recent.iter().map(|(_, it)| text::in_quotes(text::cut(it, 80))),
+            RECENT_SUBJECTS,
+        );
+        let style = if recent.is_empty() { recent } else { format!(", in the style of {recent}") };
+        let ending =
+            format!("End with a short summary, whose last line is `Commit: SUBJECT`{style}.");
+        let is_safe = options.approvals == Approvals::Safe;
+        Ok(Self { me, goal: &options.goal, opening, tests, ending, is_safe })
     }
 
     pub fn council(&self, council: &Discussion) -> String {
         format!(
-            "{}\nYou are in a council that is to settle on one plan. {}\n\n{}\n\nMake that one move \
-             with the huddle_discuss tool, and then stop. You can read the code, but change nothing.",
+            "{}\nYou are in a council that is to settle on one plan. {}\n\n{}\n\nMake that move \
+             with the huddle_discuss tool. If its result says that it is your turn again, make that \
+             move too, until one says to stop. You can read the code, but change nothing.",
             self.opening,
             self.planning_rules(),
             board::latest_turns(council, self.me),
@@ -106,29 +150,39 @@ impl<'a> Prompts<'a> {
                 "Do it in this folder, which is the task's own and keeps any earlier attempt. Other tasks \
              are being done elsewhere. Follow HUDDLE_CONTRACT.md, if there is one. {} Huddle commits \
              and lands every file that .gitignore does not cover, so keep build output in that, and \
-             leave git alone. End with a short summary.",
-                self.tests
+             leave git alone.{} {}",
+                self.tests,
+                self.limits(),
+                self.ending
             )
     }
 
-    pub fn review(&self, details: &TaskDetails, is_here: bool) -> String {
+    pub fn review(&self, details: &TaskDetails, is_here: bool, tests: Option<&str>) -> String {
         let place =
             if is_here { "" } else { " Go by the diff: this folder does not have the work." };
         format!(
-            "{}\nReview another agent's task. Judge only this task, and change nothing.{place}\n{}\nThen stop.",
+            "{}\nReview another agent's task. Judge only this task, and change nothing. You can \
+             read, but not run commands.{place}\n{}\n{}\nThen stop.",
             self.opening,
+            tests.unwrap_or("Huddle runs the tests before the work lands."),
             board::dossier(details, self.me)
         )
     }
 
-    pub fn qa(&self) -> String {
+    pub fn qa(&self, allowed: &[String], tests: Option<&str>) -> String {
+        let allowed = text::list(allowed.iter().map(|it| format!("`{it}`")), usize::MAX);
+        let limits = format!(
+            " You may run commands that begin with {allowed}. Others may be refused, and so may a chain of them."
+        );
+        let tests = tests.map(|result| format!("\n{result}\n")).unwrap_or_default();
+        let limits = if self.is_safe { &limits } else { "" };
         let items = goal::items(self.goal)
             .into_iter()
             .zip(1..)
             .map(|(item, number)| format!("{number}. {item}"));
         format!(
             "{}\nThe work is said to be finished, and is in this folder. Check it against each item \
-             of the goal: read the code, and run what you can. Fix nothing: a pass does not count if you edit a file.\n\n{}\n\nEnd with one \
+             of the goal: read the code, and run what you can. Fix nothing: a pass does not count if you edit a file.{limits}\n{tests}\n{}\n\nEnd with one \
              line for each item, either `PASS 1: what you saw` or `FAIL 1: what is wrong`.",
             self.opening,
             items.collect::<Vec<_>>().join("\n")
@@ -138,9 +192,33 @@ impl<'a> Prompts<'a> {
     pub fn race(&self) -> String {
         format!(
             "{}\nDo all of it, in this folder. Other agents have the same goal in folders of their \
-             own: take no notice of them. {} Leave git alone. End with a short summary.",
-            self.opening, self.tests
+             own: take no notice of them. {}{} Leave git alone. End with a short summary.",
+            self.opening,
+            self.tests,
+            self.limits()
         )
+    }
+
+    /// `setback` is how the last attempt has ended, if there was one.
+    pub fn solo(&self, has_branch: bool, tests: Option<&str>, setback: Option<&str>) -> String {
+        let mut prompt =
+            format!("{}\nDo all of it, in this folder. Leave git alone.", self.opening);
+        if let Some(command) = tests {
+            _ = write!(prompt, " `{command}` has to pass afterwards.");
+        }
+        if let Some(setback) = setback {
+            let setback = text::block_quote(setback);
+            _ = write!(
+                prompt,
+                "\n\nThe files have an earlier attempt's work. Go on from there:\n{setback}\n\n"
+            );
+        }
+        let ending = if has_branch { &self.ending } else { "End with a short summary." };
+        format!("{prompt}{} {ending}", self.limits())
+    }
+
+    fn limits(&self) -> &'static str {
+        if self.is_safe { SAFE_LIMITS } else { "" }
     }
 
     fn planning_rules(&self) -> String {

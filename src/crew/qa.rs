@@ -7,18 +7,21 @@ use regex::RegexBuilder;
 
 use super::events::{Activity, RunEvent};
 use super::launch::{LaunchRequest, LaunchResult, Launcher, Workplace};
-use super::prompts::Prompts;
+use super::prompts::{self, Prompts};
 use super::{Crew, Worker, goal, worktree_name};
 use crate::board::SessionRef;
 use crate::error::{Error, Result};
 use crate::git::RepoPath;
 use crate::room::Room;
-use crate::settings::TaskKind;
-use crate::usage::LaunchOutcome;
+use crate::settings::LaunchKind;
+use crate::usage::{Launch, LaunchOutcome};
+use crate::worktree::provision::dependencies;
 use crate::{secrets, text};
 
 /// A round that finds nothing in less time, or with no tool call, may not have looked.
 const SUSPICIOUSLY_QUICK: Duration = Duration::from_secs(30);
+/// A goal that quotes one of these is more likely to warn of it than to ask for it.
+const NOT_FOR_QA: [&str; 8] = ["rm", "sudo", "dd", "git", "kill", "ssh", "publish", "deploy"];
 /// `PASS 1: evidence` and `1. PASS: evidence`, in whatever Markdown a model wraps them.
 const VERDICTS: [&str; 2] = [
     r"^[\W\d_]*(?<word>PASS|FAIL)[ *]+(?:item )?(?<item>\d+) ?[:.)*|–—-][\s:*_`|]*(?<why>.*?)[`|\s]*$",
@@ -53,12 +56,14 @@ pub(super) fn run_qa(crew: &Crew<'_>, room: &Room) -> Result<Vec<QaVerdict>> {
     passed.retain(|launch| launch.outcome == LaunchOutcome::Passed);
     let mut workers: Vec<&Worker> = crew.remaining_workers().collect();
     // Whoever has built the least is the least likely to be blind to it.
-    workers
-        .sort_by_key(|worker| passed.iter().filter(|it| it.agent == worker.session.agent).count());
+    workers.sort_by_key(|worker| {
+        let is_its = |launch: &Launch| launch.is_by(&worker.session.name);
+        (passed.iter().filter(|it| is_its(it)).count(), passed.iter().rposition(is_its))
+    });
     // An agent that is alone gets a second go, in a new conversation.
     let turns = workers.iter().cycle().take(workers.len().max(2));
     let mut first_opinion = None;
-    for worker in turns.filter(|worker| !worker.is_dropped()) {
+    for worker in turns.filter(|worker| !crew.is_away(worker)) {
         let Some(Opinion { verdicts, is_quick }) = opinion_of(crew, worker, room)? else {
             continue;
         };
@@ -77,10 +82,7 @@ pub(super) fn run_qa(crew: &Crew<'_>, room: &Room) -> Result<Vec<QaVerdict>> {
 /// `None` if the worker leaves an item out, or passes work that it has changed.
 fn opinion_of(crew: &Crew<'_>, worker: &Worker, room: &Room) -> Result<Option<Opinion>> {
     let name = worktree_name(&crew.run, "qa")?;
-    let discard = || match room.worktrees().require_worktree(name.as_str()) {
-        Ok(worktree) => room.person()?.runs().discard(&worktree),
-        Err(_) => Ok(()),
-    };
+    let discard = || room.person()?.runs().discard_named(&name);
     // One from a run that was killed would be out of date.
     discard()?;
     let inspection = Launcher::visit(crew, worker, room, Workplace::Scratch(name.clone()), inspect);
@@ -105,28 +107,49 @@ fn opinion_of(crew: &Crew<'_>, worker: &Worker, room: &Room) -> Result<Option<Op
 
 fn inspect(launcher: &Launcher<'_>) -> Result<Inspection> {
     launcher.set_up()?;
-    let landed = launcher.room().runs().baseline(&launcher.place.checkout)?;
-    let red_tests = run_landed_tests(launcher)?;
+    let landed = launcher.room().runs().baseline(&launcher.checkout)?;
+    let (test_result, red_tests) = run_landed_tests(launcher)?;
     let edited_by_tests = landed.edited()?;
-    let prompt = Prompts::new(launcher)?.qa();
-    let request = LaunchRequest::new(Activity::CheckingGoal, prompt, TaskKind::Qa);
-    let result = launcher.launch_or_drop(&LaunchRequest { may_edit: true, ..request })?;
+    let commands = quoted_commands(launcher);
+    let prompt =
+        Prompts::new(launcher)?.qa(&launcher.allowed_commands(&commands)?, test_result.as_deref());
+    let request = LaunchRequest::new(Activity::CheckingGoal, prompt, LaunchKind::Qa);
+    let result = launcher.launch_or_drop(&LaunchRequest { may_edit: true, commands, ..request })?;
     Ok(Inspection { result, red_tests, edited: &landed.edited()? - &edited_by_tests })
 }
 
-/// No landing has run them if no task changed anything, or if the person has committed since.
-fn run_landed_tests(launcher: &Launcher<'_>) -> Result<Option<Error>> {
+/// What the goal has in backticks and is a command, without which QA could not see it work.
+fn quoted_commands(launcher: &Launcher<'_>) -> Vec<String> {
+    let (goal, checkout) = (&launcher.crew.run.options.goal, &launcher.checkout);
+    let is_program = |name: &str| {
+        let venv = dependencies::python_environment(checkout);
+        name.contains('/') && checkout.root.join(name).is_file()
+            || venv.is_some_and(|folder| folder.join("bin").join(name).is_file())
+            || launcher.room().environment.find_program(name).is_some()
+    };
+    let is_command = |quote: &&str| {
+        goal.contains(&format!("`{quote}`"))
+            && quote.split_whitespace().next().is_some_and(is_program)
+            && !quote.split_whitespace().any(|word| NOT_FOR_QA.contains(&word))
+    };
+    goal::exact_strings(goal).into_iter().filter(is_command).map(str::to_owned).collect()
+}
+
+/// No landing has run them if no task changed anything, or if the person has committed since. Gives
+/// their result for the agent, and any failure for the person.
+fn run_landed_tests(launcher: &Launcher<'_>) -> Result<(Option<String>, Option<Error>)> {
     let (crew, room) = (launcher.crew, launcher.room());
-    let Some(command) = crew.test_command(room)? else { return Ok(None) };
+    let Some(command) = crew.test_command(room)? else { return Ok((None, None)) };
     launcher.report_busy(Activity::RunningTests);
-    let tests = room.runs().run_tests(&command, &launcher.place.checkout, &crew.cancel)?;
-    Ok((!tests.succeeded()).then(|| {
+    let tests = room.runs().run_tests(&command, &launcher.checkout, &crew.cancel)?;
+    let failure = (!tests.succeeded()).then(|| {
         let (ending, target) = (tests.ending(), &crew.run.target);
         let problem = format!("QA found nothing, but `{command}` {ending} on {target}");
         Error::new(secrets::scrub(&problem))
             .detail(text::quoted_end(&secrets::scrub(&tests.output)))
             .hint("fix the tests, or give another command with `--verify`")
-    }))
+    });
+    Ok((Some(prompts::test_result(&command, &tests)), failure))
 }
 
 /// Where an item has several verdicts, a failure counts.

@@ -6,15 +6,16 @@ use std::{panic, thread};
 use super::events::{Activity, RunEvent, RunObserver, RunStage};
 use super::launch::{LaunchRequest, Launcher, Workplace};
 use super::prompts::Prompts;
-use super::setup::{self, PreparedRun, RunRequest};
+use super::setup::{self, PreparedRun, RunRequest, Teamwork};
 use super::{Crew, Worker, worktree_name};
+use crate::agents::AgentModel;
 use crate::board::SessionRef;
 use crate::board::run::{Run, RunOptions, RunPhase};
 use crate::error::{Error, Result};
-use crate::git::Branch;
 use crate::room::Room;
 use crate::room::runs::{Baseline, ScratchWork};
-use crate::settings::TaskKind;
+use crate::routing::TaskProfile;
+use crate::settings::LaunchKind;
 use crate::sys::cancel::CancelToken;
 use crate::usage::{CostSummary, Launch, LaunchOutcome};
 use crate::worktree::Worktree;
@@ -62,6 +63,7 @@ pub struct RaceReport {
 
 pub struct Racer {
     pub session: SessionRef,
+    pub choice: AgentModel,
     /// Its outcome is `Finished` only if it changed nothing, since other work is tested.
     pub launch: Launch,
     /// Why it did not pass.
@@ -89,7 +91,8 @@ impl<'a> Race<'a> {
         let Some(branch) = here.branch()? else {
             return Err(Error::new("HEAD is detached").hint("switch to a branch first"));
         };
-        let agents = request.ready_agents(room, &mut options, observer, &cancel)?;
+        let agents =
+            request.ready_agents(room, &mut options, Teamwork::Apart, observer, &cancel)?;
         let start = room.runs().baseline(here)?;
         let Some(test_command) = options.verify.take().or(start.test_command(&room.environment)?)
         else {
@@ -112,7 +115,9 @@ impl<'a> Race<'a> {
         let mut racers = run_racers(&crew, &test_command, rule);
         let winner = crew.cancel.check().and_then(|()| {
             let place = choose_winner(&racers, rule)?;
-            apply(room, &racers[place], &start, &crew.run.target).map(|()| place)
+            let Racer { session, files, worktree, .. } = &racers[place];
+            let work = (files, worktree);
+            room.act_as(session.id)?.runs().apply(work, &start, &crew.run.target).map(|()| place)
         });
         crew.dismiss(room)?;
         for racer in &mut racers {
@@ -156,24 +161,23 @@ fn run_racer(
     rule: WinnerRule,
 ) -> Result<Racer> {
     let room = &crew.open_room()?;
-    let workplace = Workplace::Scratch(worktree_name(&crew.run, &worker.session.agent)?);
-    let launcher = Launcher::enter(crew, worker, room, workplace)?;
-    let (runs, place) = (launcher.session.runs(), &launcher.place);
-    let prepare = || {
-        runs.copy_changes_to(&place.checkout)?;
-        launcher.set_up()?;
-        runs.baseline(&place.checkout)
-    };
-    let start = prepare().inspect_err(|_: &Error| drop(runs.discard(&place.worktree)))?;
+    let me = &worker.session;
+    let is_only_one = crew.workers.iter().filter(|it| it.session.agent == me.agent).count() == 1;
+    let name = if is_only_one { me.agent.as_str() } else { me.name.as_str() };
+    let launcher =
+        Launcher::enter(crew, worker, room, Workplace::Scratch(worktree_name(&crew.run, name)?))?;
+    let (runs, start) = (launcher.session.runs(), launcher.copy_persons_changes()?);
     let prompt = Prompts::new(&launcher)?.race();
-    let request = LaunchRequest::new(Activity::Racing, prompt, TaskKind::Code);
+    let request = LaunchRequest::new(Activity::Racing, prompt, LaunchKind::Code);
     let result = launcher.launch(&LaunchRequest { may_edit: true, ..request })?;
     let (mut launch, mut detail, files) = (result.launch, result.words, runs.work_since(&start)?);
     if launch.outcome == LaunchOutcome::Finished && !files.is_empty() {
         launcher.report_busy(Activity::BeingTested);
         (launch.outcome, detail) = test_work(&launcher, test_command);
         if launch.outcome != LaunchOutcome::Stopped {
-            runs.record_verdict(launch.id, launch.outcome == LaunchOutcome::Passed)?;
+            let (task, has_passed) =
+                (TaskProfile::of(&crew.run.options.goal), launch.outcome == LaunchOutcome::Passed);
+            crew.warn_if_failed(worker.record_verdict(room, &launch, task, has_passed));
         }
         launcher.report_idle();
     }
@@ -182,11 +186,12 @@ fn run_racer(
     }
     Ok(Racer {
         session: worker.session.clone(),
+        choice: worker.choice.for_launch(LaunchKind::Code, &room.settings),
         launch,
         detail,
         files,
         took: result.took,
-        worktree: place.worktree.clone(),
+        worktree: launcher.require_worktree()?.clone(),
         is_kept: true,
         judged_at: Instant::now(),
     })
@@ -194,8 +199,8 @@ fn run_racer(
 
 /// What the tests make of a racer's work, and why if it does not pass.
 fn test_work(launcher: &Launcher<'_>, command: &str) -> (LaunchOutcome, String) {
-    let Launcher { crew, place, .. } = launcher;
-    match launcher.room().runs().run_tests(command, &place.checkout, &crew.cancel) {
+    let Launcher { crew, checkout, .. } = launcher;
+    match launcher.room().runs().run_tests(command, checkout, &crew.cancel) {
         Ok(tests) if tests.succeeded() => (LaunchOutcome::Passed, String::new()),
         Ok(tests) => {
             let output = format!("{}\n({})", tests.output.trim_end(), tests.ending());
@@ -216,25 +221,5 @@ fn choose_winner(racers: &[Racer], rule: WinnerRule) -> Result<usize> {
     });
     best.map(|(place, _)| place).ok_or_else(|| {
         Error::new("no agent made a change that passes the tests").detail("nothing was changed")
-    })
-}
-
-/// Copies the winner's work into the person's checkout, unless that would overwrite anything.
-fn apply(room: &Room, winner: &Racer, start: &Baseline, branch: &Branch) -> Result<()> {
-    let clashes = start.in_the_way_of(&winner.files)?;
-    let adopted = if room.repo.here().branch()?.as_ref() != Some(branch) {
-        Err(Error::new(format!("this checkout is no longer on {branch}")))
-    } else if clashes.is_empty() {
-        room.act_as(winner.session.id)?.recovery().adopt(&winner.files)
-    } else {
-        let files = text::list(clashes, 8);
-        Err(Error::new(format!(
-            "it would overwrite what is changed here, or hidden from git: {files}"
-        )))
-    };
-    adopted.map_err(|error| {
-        Error::new(format!("{}'s work passed, but was not applied", winner.session))
-            .detail(error.message)
-            .hint(format!("copy what you want from `{}`", winner.worktree.root.display()))
     })
 }

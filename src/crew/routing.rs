@@ -1,70 +1,43 @@
-//! Which agent suits which task. Huddle has no opinion of any vendor: it goes by the settings, and
-//! by what has passed the tests in this repository.
+//! Which of a crew's workers suits which task: by the `strengths` setting, and then as `advise` ranks.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 
-use crate::board::SessionRef;
+use super::Worker;
 use crate::board::task::TaskSpec;
-use crate::error::Result;
-use crate::room::Room;
-use crate::settings::TaskKind;
-use crate::sys::time::Timestamp;
-use crate::usage::{Launch, LaunchOutcome};
+use crate::routing::{Merit, Router, TaskProfile};
+use crate::settings::LaunchKind;
 
 /// Words in a role, or else in the paths of all of a task's files.
-const SIGNS: &[(TaskKind, &[&str])] = &[
-    (TaskKind::Tests, &["test", "tests", "tester", "spec"]),
-    (TaskKind::Research, &["researcher", "explorer"]),
-    (TaskKind::Docs, &["md", "rst", "docs", "writer"]),
-    (TaskKind::Frontend, &["html", "css", "scss", "jsx", "tsx", "vue", "svelte", "ui"]),
+const SIGNS: &[(LaunchKind, &[&str])] = &[
+    (LaunchKind::Tests, &["test", "tests", "tester", "spec"]),
+    (LaunchKind::Research, &["researcher", "explorer"]),
+    (LaunchKind::Docs, &["md", "rst", "docs", "writer"]),
+    (LaunchKind::Frontend, &["html", "css", "scss", "jsx", "tsx", "vue", "svelte", "ui"]),
 ];
-
-pub(super) struct Strengths<'a> {
-    given: &'a BTreeMap<String, Vec<TaskKind>>,
-    launches: Vec<Launch>,
-}
 
 /// The greater is the better.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Fit {
     is_given: bool,
-    /// Of its earlier work of this kind, with one success and one failure assumed.
-    percent_passed: usize,
+    merit: Reverse<Merit>,
     is_its_idea: bool,
 }
 
-impl<'a> Strengths<'a> {
-    pub fn load(room: &'a Room) -> Result<Self> {
-        Ok(Self {
-            given: &room.settings.strengths,
-            launches: room.runs().launches_since(Timestamp::default())?,
-        })
-    }
-
-    pub fn fit(&self, worker: &SessionRef, task: &TaskSpec) -> Fit {
-        let kind = kind_of(task);
-        let count = |outcomes: &[LaunchOutcome]| {
-            let is_like = |it: &&Launch| {
-                it.agent == worker.agent && it.kind == kind && outcomes.contains(&it.outcome)
-            };
-            self.launches.iter().filter(is_like).count() + 1
-        };
-        let (good, bad) = (
-            count(&[LaunchOutcome::Passed]),
-            count(&[LaunchOutcome::Failed, LaunchOutcome::Crashed, LaunchOutcome::Hung]),
-        );
-        Fit {
-            is_given: self
-                .given
-                .get(worker.agent.as_str())
-                .is_some_and(|kinds| kinds.contains(&kind)),
-            percent_passed: 100 * good / (good + bad),
-            is_its_idea: task.idea.as_ref() == Some(worker),
-        }
+pub(super) fn fit(router: &Router<'_>, worker: &Worker, task: &TaskSpec) -> Fit {
+    let (kind, settings) = (kind_of(task), router.settings);
+    let advice =
+        router.assess(TaskProfile::of(&task.goal), &worker.choice.for_launch(kind, settings));
+    Fit {
+        is_given: settings
+            .strengths
+            .get(worker.choice.agent.id())
+            .is_some_and(|it| it.contains(&kind)),
+        merit: Reverse(advice.merit),
+        is_its_idea: task.idea.as_ref() == Some(&worker.session),
     }
 }
 
-pub(super) fn kind_of(task: &TaskSpec) -> TaskKind {
+pub(super) fn kind_of(task: &TaskSpec) -> LaunchKind {
     let fits = |signs: &[&str]| {
         let has_sign = |text: &String| {
             text.to_lowercase()
@@ -73,5 +46,5 @@ pub(super) fn kind_of(task: &TaskSpec) -> TaskKind {
         };
         task.role.iter().any(has_sign) || !task.files.is_empty() && task.files.iter().all(has_sign)
     };
-    SIGNS.iter().find(|(_, signs)| fits(signs)).map_or(TaskKind::Code, |(kind, _)| *kind)
+    SIGNS.iter().find(|(_, signs)| fits(signs)).map_or(LaunchKind::Code, |(kind, _)| *kind)
 }

@@ -9,9 +9,9 @@ use std::thread::{self, Scope};
 use std::time::Duration;
 
 use super::events::{Question, RunEvent};
-use super::routing::Strengths;
-use super::{Crew, Worker, land, steps, worktree_name};
+use super::{Crew, Worker, land, routing, steps, worktree_name};
 use crate::board::discussion::Discussion;
+use crate::board::moves::ExpectedMove;
 use crate::board::task::{Task, TaskStatus};
 use crate::error::{Error, Result};
 use crate::ids::{DiscussionId, SessionId, TaskId, WorktreeName};
@@ -94,7 +94,9 @@ impl<'scope, 'env> Scheduler<'scope, 'env> {
     fn run(mut self, schedule: impl Fn(&mut Self) -> Result<Option<Awaited>>) -> Result<HeldTasks> {
         loop {
             let seen = self.room.revision()?;
-            let round = self.crew.cancel.check().and_then(|()| schedule(&mut self));
+            let round = (self.crew.cancel.check())
+                .and_then(|()| self.crew.recall_workers(self.room))
+                .and_then(|()| schedule(&mut self));
             let awaited = round.unwrap_or_else(|error| {
                 self.halt.get_or_insert(error);
                 None
@@ -157,8 +159,13 @@ impl<'scope, 'env> Scheduler<'scope, 'env> {
 
     fn schedule_council(&mut self, id: DiscussionId) -> Result<Option<Awaited>> {
         let council = self.room.person()?.board().discussion(Some(id))?;
+        // The last to propose goes straight on, and may spare the others their critique.
+        let is_opened = council.state.turns.len() > council.state.members.len();
+        let may_be_spared = council.expected_move() == ExpectedMove::Critique
+            && !is_opened
+            && !self.running.is_empty();
         for worker in self.free_workers() {
-            if council.awaited().contains(&&worker.session) {
+            if council.awaited().contains(&&worker.session) && !may_be_spared {
                 self.launch(worker, None, move |crew, room| steps::discuss(crew, worker, room, id));
             }
         }
@@ -243,9 +250,10 @@ impl<'scope, 'env> Scheduler<'scope, 'env> {
             return Ok(());
         }
         self.room.runs().require_budget(&self.crew.run)?;
-        let strengths = Strengths::load(self.room)?;
-        pairs.sort_by_key(|(worker, task)| {
-            (failed_last(worker, task), Reverse(strengths.fit(&worker.session, &task.spec)))
+        let runs = self.room.runs();
+        let router = runs.router(runs.balance_of(&self.crew.run)?.as_ref())?;
+        pairs.sort_by_cached_key(|(worker, task)| {
+            (failed_last(worker, task), Reverse(routing::fit(&router, worker, &task.spec)))
         });
         for (worker, task) in pairs {
             // It tries again itself only when there is nobody else to wait for.

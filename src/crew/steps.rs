@@ -2,7 +2,7 @@
 
 use super::events::{Activity, RunEvent};
 use super::launch::{LaunchRequest, LaunchResult, Launcher, Workplace};
-use super::prompts::Prompts;
+use super::prompts::{self, Prompts};
 use super::{Crew, PLANNING_WORKTREE, Worker, routing, worktree_name};
 use crate::board::discussion::{Discussion, DiscussionMove};
 use crate::board::task::delivery::FailedAttempt;
@@ -12,9 +12,9 @@ use crate::error::Result;
 use crate::ids::DiscussionId;
 use crate::render::board;
 use crate::room::Room;
-use crate::settings::TaskKind;
+use crate::settings::LaunchKind;
 use crate::text;
-use crate::usage::LaunchOutcome;
+use crate::usage::{Launch, LaunchOutcome};
 
 /// Has a worker make its move in the council.
 pub(super) fn discuss(
@@ -30,7 +30,7 @@ pub(super) fn discuss(
         let board = launcher.session.board();
         let before = board.discussion(Some(id))?;
         let prompt = Prompts::new(launcher)?.council(&before);
-        let request = LaunchRequest::new(Activity::InCouncil, prompt, TaskKind::Planning);
+        let request = LaunchRequest::new(Activity::InCouncil, prompt, LaunchKind::Planning);
         launcher.launch_or_drop(&request)?;
         let after = board.discussion(Some(id))?;
         if own_turns(&after) == own_turns(&before) && after.awaited().contains(&me) {
@@ -45,7 +45,7 @@ pub(super) fn discuss(
 pub(super) fn plan(crew: &Crew<'_>, worker: &Worker, room: &Room) -> Result<()> {
     Launcher::visit(crew, worker, room, planning_worktree(crew)?, |launcher| {
         let prompt = Prompts::new(launcher)?.plan(&room.board().tasks_of(crew.run.id)?);
-        let request = LaunchRequest::new(Activity::Planning, prompt, TaskKind::Planning);
+        let request = LaunchRequest::new(Activity::Planning, prompt, LaunchKind::Planning);
         launcher.launch_or_drop(&request).map(drop)
     })
 }
@@ -61,9 +61,10 @@ pub(super) fn review(crew: &Crew<'_>, worker: &Worker, room: &Room, task: &Task)
         None => planning_worktree(crew)?,
     };
     Launcher::visit(crew, worker, room, workplace, |launcher| {
-        let board = launcher.session.board();
-        let prompt = Prompts::new(launcher)?.review(&room.board().task_details(id)?, is_a_workers);
-        let request = LaunchRequest::new(Activity::Reviewing(id), prompt, TaskKind::Review);
+        let (board, details) = (launcher.session.board(), room.board().task_details(id)?);
+        let tests = if is_a_workers { test_for_review(launcher)? } else { None };
+        let prompt = Prompts::new(launcher)?.review(&details, is_a_workers, tests.as_deref());
+        let request = LaunchRequest::new(Activity::Reviewing(id), prompt, LaunchKind::Review);
         let result = launcher.launch_or_drop(&LaunchRequest { task: Some(id), ..request })?;
         if board.refresh_task(id)?.awaited().contains(&reviewer) {
             // Findings in prose count. Prose with none may be anything, and is no approval.
@@ -83,19 +84,28 @@ pub(super) fn review(crew: &Crew<'_>, worker: &Worker, room: &Room, task: &Task)
     })
 }
 
+/// A reviewer may run nothing, so it is given what the tests say.
+fn test_for_review(launcher: &Launcher<'_>) -> Result<Option<String>> {
+    let (Launcher { crew, checkout, .. }, room) = (launcher, launcher.room());
+    let Some(command) = crew.test_command_in(room, checkout)? else { return Ok(None) };
+    launcher.report_busy(Activity::RunningTests);
+    let before = room.runs().baseline(checkout)?;
+    let tests = room.runs().run_tests(&command, checkout, &crew.cancel);
+    // What they leave behind would land with the work.
+    before.remove_new_files()?;
+    Ok(Some(prompts::test_result(&command, &tests?)))
+}
+
 /// Has a worker work on a task that it has taken, and hands that in if the agent has not.
 pub(super) fn build(crew: &Crew<'_>, worker: &Worker, room: &Room, task: &Task) -> Result<()> {
     let id = task.id;
     let name = task.delivery.worktree.clone().map_or_else(|| worktree_name(&crew.run, id), Ok)?;
     Launcher::visit(crew, worker, room, Workplace::Task(name), |launcher| {
         launcher.set_up()?;
-        let state = room.worktrees().branch_state(launcher.place.worktree.clone())?;
-        let conflicts = room.runs().merge_target(&state, &launcher.place.checkout)?;
-        // A conversation that has crashed or hung might do so again.
-        let resumable = room.runs().last_build(crew.run.id, id)?.filter(|last| {
-            last.agent == worker.session.agent
-                && !matches!(last.outcome, LaunchOutcome::Crashed | LaunchOutcome::Hung)
-        });
+        let state = room.worktrees().branch_state(launcher.require_worktree()?.clone())?;
+        let conflicts = room.runs().merge_target(&state, &launcher.checkout)?;
+        let last =
+            room.runs().last_build(crew.run.id, id)?.filter(|it| it.is_by(&worker.session.name));
         let is_fix = task.delivery.setback.is_some() || task.rounds > 0;
         let result = launcher.launch_or_drop(&LaunchRequest {
             activity: if is_fix { Activity::Fixing(task) } else { Activity::Building(task) },
@@ -103,7 +113,8 @@ pub(super) fn build(crew: &Crew<'_>, worker: &Worker, room: &Room, task: &Task) 
             kind: routing::kind_of(&task.spec),
             task: Some(id),
             may_edit: true,
-            resumes: resumable.and_then(|launch| launch.conversation),
+            resumes: last.and_then(Launch::resumable),
+            commands: Vec::new(),
         })?;
         finish_build(launcher, &room.board().refresh_task(id)?, &result)
     })
@@ -146,13 +157,13 @@ fn hand_in(
     task: &Task,
     summary: &str,
 ) -> Result<Result<(), &'static str>> {
-    let Launcher { crew, session, place, .. } = launcher;
+    let Launcher { crew, session, checkout, .. } = launcher;
     let (room, mut items) = (launcher.room(), Vec::new());
     if task.spec.must_fail {
-        let Some(command) = crew.test_command_in(room, &place.checkout)? else {
+        let Some(command) = crew.test_command_in(room, checkout)? else {
             return Ok(Err("the project has no test command"));
         };
-        let tests = room.runs().run_tests(&command, &place.checkout, &crew.cancel)?;
+        let tests = room.runs().run_tests(&command, checkout, &crew.cancel)?;
         if tests.succeeded() {
             return Ok(Err("the tests pass, and the new one has to fail"));
         }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::events::{Activity, RunEvent, RunObserver};
 use super::launch::{LaunchRequest, Launcher, Workplace};
 use super::prompts::Prompts;
-use super::setup::{self, PreparedRun, RunRequest};
+use super::setup::{self, PreparedRun, RunRequest, Teamwork};
 use super::{Crew, Worker, routing, steps, worktree_name};
 use crate::board::run::{Run, RunOptions, RunPhase};
 use crate::board::task::Task;
@@ -74,9 +74,10 @@ impl<'a> Work<'a> {
         );
         let mut options = RunOptions { goal, works_for_host: true, ..RunOptions::default() };
         request.apply_to(&mut options);
-        let agents = request.ready_agents(room, &mut options, observer, &cancel)?;
+        let agents =
+            request.ready_agents(room, &mut options, Teamwork::Together, observer, &cancel)?;
         let run = room.runs().begin_run(options, team.local_branch(), RunPhase::Over)?;
-        observer.notify(RunEvent::JoinStarted { run: &run });
+        observer.notify(RunEvent::Started { run: &run });
         Ok(Self { prepared: PreparedRun { room, run, agents, observer, cancel, lock } })
     }
 
@@ -113,12 +114,23 @@ impl Shift<'_> {
         let ending = loop {
             match self.next_step() {
                 Err(error) if error.kind != ErrorKind::LinkDown => break error,
-                _ if self.worker.is_dropped() => break super::no_agent_left(),
                 _ => {}
+            }
+            if let Err(error) = self.wait_while_away() {
+                break error;
             }
         };
         self.room.act_as(self.worker.session.id)?.sessions().leave()?;
         Err(ending)
+    }
+
+    fn wait_while_away(&self) -> Result<()> {
+        let crew = self.crew;
+        if let Some(time) = crew.return_time(self.worker) {
+            crew.wait_for_reset(&self.room, time)?;
+            crew.recall_workers(&self.room)?;
+        }
+        if crew.is_away(self.worker) { Err(super::no_agent_left()) } else { Ok(()) }
     }
 
     /// Does one thing, or waits for the board to change.
@@ -201,7 +213,7 @@ impl Shift<'_> {
                 let why =
                     setback.as_deref().and_then(|it| text::headline(it, 200)).unwrap_or_default();
                 crew.notify(RunEvent::Warning(&Error::new(format!("{id}: {why}"))));
-                if self.worker.is_dropped()
+                if crew.is_away(self.worker)
                     || !board.refresh_task(id)?.is_owned_by(&self.worker.session)
                 {
                     break;
@@ -216,7 +228,7 @@ impl Shift<'_> {
             let worktree =
                 room.worktrees().require_worktree(worktree_name(&crew.run, id)?.as_str())?;
             drop(room.person()?.worktrees().detach(&worktree));
-        } else {
+        } else if !crew.is_away(self.worker) {
             self.given_back.insert(id);
         }
         Ok(())
@@ -246,9 +258,9 @@ fn attempt(
     task: &Task,
     setback: Option<&str>,
 ) -> Result<Result<String, String>> {
-    let (Launcher { place, .. }, room) = (launcher, launcher.room());
-    let state = room.worktrees().branch_state(place.worktree.clone())?;
-    let conflicts = room.runs().merge_target(&state, &place.checkout)?;
+    let (Launcher { checkout, .. }, room) = (launcher, launcher.room());
+    let state = room.worktrees().branch_state(launcher.require_worktree()?.clone())?;
+    let conflicts = room.runs().merge_target(&state, checkout)?;
     let mut details = room.board().task_details(task.id)?;
     details.task.delivery.setback = setback.map(str::to_owned).or(details.task.delivery.setback);
     let result = launcher.launch_or_drop(&LaunchRequest {
@@ -262,6 +274,7 @@ fn attempt(
         task: Some(task.id),
         may_edit: true,
         resumes: None,
+        commands: Vec::new(),
     })?;
     if result.launch.outcome != LaunchOutcome::Finished {
         return Ok(Err(format!("the agent {}: {}", result.launch.outcome, result.words)));
@@ -269,23 +282,26 @@ fn attempt(
     if !room.board().refresh_task(task.id)?.is_owned_by(&launcher.worker.session) {
         return Ok(Err("it is no longer this worker's, so its work was not sent".to_owned()));
     }
-    match land(launcher, task) {
+    match land(launcher, task, &result.words) {
         Err(error) if !launcher.crew.cancel.is_cancelled() => Ok(Err(error.to_string())),
         landed => landed.map(|verdict| verdict.map(|()| result.words)),
     }
 }
 
-fn land(launcher: &Launcher<'_>, task: &Task) -> Result<Result<(), String>> {
-    let Launcher { crew, session, place, .. } = launcher;
-    let worktrees = session.worktrees();
-    finish_merge(&place.checkout)?;
-    let state = worktrees.branch_state(place.worktree.clone())?;
+fn land(launcher: &Launcher<'_>, task: &Task, summary: &str) -> Result<Result<(), String>> {
+    let Launcher { crew, session, checkout, .. } = launcher;
+    let (worktrees, worktree) = (session.worktrees(), launcher.require_worktree()?);
+    finish_merge(checkout)?;
+    let state = worktrees.branch_state(worktree.clone())?;
     if !state.dirty.is_empty() {
-        worktrees.commit_uncommitted(&state, Some(&CommitMessage::of(&task.spec.goal).subject))?;
+        worktrees.commit_uncommitted(
+            &state,
+            Some(&CommitMessage::of_work(&task.spec.goal, summary).subject),
+        )?;
     }
     let sent = loop {
         crew.cancel.check()?;
-        match worktrees.send_to_host(&place.worktree, false) {
+        match worktrees.send_to_host(worktree, false) {
             Err(error) if error.kind == ErrorKind::LinkDown => {}
             sent => break sent?,
         }

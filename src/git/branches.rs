@@ -63,6 +63,11 @@ impl History {
         self.git("branch").args(["--no-track", &branch.0, &at.0]).run().map(drop)
     }
 
+    /// As [`Self::start_branch`], in place of any of that name.
+    pub fn restart_branch(&self, branch: &Branch, at: &CommitId) -> Result<()> {
+        self.git("branch").args(["--force", "--no-track", &branch.0, &at.0]).run().map(drop)
+    }
+
     pub fn track(&self, branch: &Branch, remote: &RemoteBranch) -> Result<()> {
         self.git("branch").args(["--track", &branch.0, &remote.reference()]).run().map(drop)
     }

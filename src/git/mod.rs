@@ -15,6 +15,7 @@ mod last_clean;
 mod layout;
 mod merging;
 mod modules;
+mod overlay;
 mod path;
 mod private_checkout;
 mod recent_commits;

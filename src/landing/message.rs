@@ -7,6 +7,9 @@ const SUBJECT_WIDTH: usize = 72;
 const LINKING_WORDS: [&str; 14] =
     ["a", "an", "and", "as", "at", "by", "for", "in", "of", "on", "so", "the", "to", "with"];
 
+const CONVENTIONAL_TYPES: [&str; 11] =
+    ["build", "chore", "ci", "docs", "feat", "fix", "perf", "refactor", "revert", "style", "test"];
+
 pub struct CommitMessage {
     pub subject: String,
     /// All of the text, if the subject is only a part of its first line.
@@ -29,6 +32,25 @@ impl CommitMessage {
         let whole_words = fits.rsplit_once(' ').map(|(start, _)| without_loose_end(start));
         let subject = sentence.or(whole_words).unwrap_or(fits);
         Self { subject: subject.to_owned(), body: words.to_owned() }
+    }
+
+    /// For a worker's work on a task. The subject is the agent's own where its `summary` has one:
+    /// a line `Commit: SUBJECT`, or one in the form of Conventional Commits.
+    pub fn of_work(task: &str, summary: &str) -> Self {
+        let own = summary.lines().rev().find_map(|line| {
+            let line = line.trim_matches(|c: char| c.is_whitespace() || "*`>-".contains(c));
+            let (label, rest) = line.split_once(':')?;
+            let labels = ["commit", "commit message", "commit subject"];
+            if labels.contains(&&*label.trim_end_matches('*').to_lowercase()) {
+                return Some(rest.trim_matches([' ', '*', '`'])).filter(|it| !it.is_empty());
+            }
+            let kind = label.split(['(', '!']).next()?;
+            (CONVENTIONAL_TYPES.contains(&kind) && rest.starts_with(' ')).then_some(line)
+        });
+        let fits = |words: &&str| !words.is_empty() && words.chars().count() <= SUBJECT_WIDTH;
+        let first_lines = [task, summary].map(|it| it.trim().lines().next().unwrap_or_default());
+        let subject = Self::of(own.or(first_lines.into_iter().find(fits)).unwrap_or(task)).subject;
+        Self { subject, body: String::new() }
     }
 
     /// Adds a paragraph.
@@ -64,5 +86,25 @@ fn a_long_subject_ends_with_a_sentence_or_a_word_and_the_body_has_all() {
     for (words, subject, body) in cases {
         let message = CommitMessage::of(words);
         assert_eq!((&*message.subject, &*message.body), (subject, body.unwrap_or(words)));
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn a_workers_own_subject_comes_before_the_tasks_words() {
+    let long =
+        "Round the VAT on each line of an invoice, and store the result with the invoice itself";
+    for (task, summary, subject) in [
+        (
+            "Add tax",
+            "Done.\n\n**Commit:** `feat(tax): round per line`",
+            "feat(tax): round per line",
+        ),
+        ("Add tax", "fix!: round per line\nNote: it was off", "fix!: round per line"),
+        ("Add tax", "Done.\nCommit:", "Add tax"),
+        (long, "Round VAT per line\nIt is stored too.", "Round VAT per line"),
+        (long, "", "Round the VAT on each line of an invoice, and store the result"),
+    ] {
+        assert_eq!(CommitMessage::of_work(task, summary).subject, subject);
     }
 }

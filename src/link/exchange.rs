@@ -29,6 +29,10 @@ const EXPIRY_PERIOD: Duration = Duration::from_secs(20);
 /// Of one peer.
 const MAX_SLOW_REQUESTS: usize = 4;
 
+const CLAIMS_WITHOUT_REST: usize = 100;
+const MOST_RESTED_CLAIMS: usize = 4_000;
+const REST_PER_CLAIM: Duration = Duration::from_micros(500);
+
 /// A host's or a guest's half of the protocol.
 pub(super) trait LinkSide {
     /// Breaks if this clone is no longer in the team.
@@ -70,6 +74,9 @@ pub(super) type Stretches = BTreeMap<LogPlace, Option<Stretch>>;
 pub(super) struct OwnPresence {
     ignored: IgnoredFiles,
     expired_at: Option<Instant>,
+    rests_until: Option<Instant>,
+    /// Whether a refresh has been put off.
+    pub is_stale: bool,
 }
 
 impl<'a> Round<'a> {
@@ -204,12 +211,22 @@ impl Partner {
 }
 
 impl OwnPresence {
-    pub fn refresh(&mut self, round: &Round<'_>) -> Result<Vec<PeerState>> {
+    /// `None` while it rests. All of it is read, sent and taken in each time, which in a room with
+    /// thousands of claims would take a core from the hooks.
+    pub fn refresh(&mut self, round: &Round<'_>) -> Result<Option<Vec<PeerState>>> {
+        self.is_stale = self.rests_until.is_some_and(|at| Instant::now() < at);
+        if self.is_stale {
+            return Ok(None);
+        }
         if self.expired_at.is_none_or(|at| at.elapsed() >= EXPIRY_PERIOD) {
             round.room.claims().expire()?;
-            *self = Self { ignored: IgnoredFiles::default(), expired_at: Some(Instant::now()) };
+            (self.ignored, self.expired_at) = (IgnoredFiles::default(), Some(Instant::now()));
         }
-        round.room.team().own_presence(round.team, &mut self.ignored)
+        let states = round.room.team().own_presence(round.team, &mut self.ignored)?;
+        let claims = states.iter().map(|it| it.files.len()).sum::<usize>();
+        let excess = claims.min(MOST_RESTED_CLAIMS).saturating_sub(CLAIMS_WITHOUT_REST);
+        self.rests_until = Some(Instant::now() + REST_PER_CLAIM * excess.try_into().unwrap_or(0));
+        Ok(Some(states))
     }
 }
 

@@ -65,7 +65,8 @@ impl LinkSide for GuestSide {
             };
         };
         host.send_facts(round, &mut Stretches::new())?;
-        let presence = Message::Presence(round.team.name.clone(), self.presence.refresh(round)?);
+        let Some(states) = self.presence.refresh(round)? else { return Ok(()) };
+        let presence = Message::Presence(round.team.name.clone(), states);
         let as_it_is = Some(Encoded::of(&presence)?);
         if as_it_is != self.sent_presence {
             host.connection.send(&round.encode(&presence)?, None)?;
@@ -80,7 +81,7 @@ impl LinkSide for GuestSide {
     }
 
     fn has_more_to_send(&self) -> bool {
-        matches!(&self.link, LinkState::Up(host) if host.is_behind)
+        matches!(&self.link, LinkState::Up(host) if host.is_behind || self.presence.is_stale)
             || self.fetching.as_ref().is_some_and(JoinHandle::is_finished)
     }
 

@@ -73,12 +73,14 @@ impl LinkSide for HostSide {
         }
         self.send_board_and_facts(round)?;
         self.each_guest(round, |guest| guest.send_calls(round));
-        let (own, states) = (&round.team.name, self.presence.refresh(round)?);
-        self.publish(
-            round,
-            StateKey::Presence(own.clone()),
-            &Message::Presence(own.clone(), states),
-        )?;
+        if let Some(states) = self.presence.refresh(round)? {
+            let own = &round.team.name;
+            self.publish(
+                round,
+                StateKey::Presence(own.clone()),
+                &Message::Presence(own.clone(), states),
+            )?;
+        }
         if let Some(tip) = room.team().branch_tip(round.team) {
             self.publish(round, StateKey::Branch, &Message::Branch(tip))?;
         }
@@ -87,6 +89,7 @@ impl LinkSide for HostSide {
 
     fn has_more_to_send(&self) -> bool {
         self.guests.values().any(|guest| guest.is_behind)
+            || self.presence.is_stale
             || self.landing.as_ref().is_some_and(JoinHandle::is_finished)
     }
 

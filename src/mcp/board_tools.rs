@@ -266,5 +266,9 @@ fn discuss(call: &ToolCall<'_>, arguments: &DiscussArguments) -> Result<String> 
         DiscussAction::Ask => make_move(DiscussionMove::Ask(words)),
         DiscussAction::Abort => make_move(DiscussionMove::Abort(words)),
     }?;
+    if me.is_worker && discussion.awaited().contains(&&me) {
+        // It goes straight on, and gets no notice of what the others have said.
+        return Ok(board::latest_turns(&discussion, &me));
+    }
     Ok(board::whose_move(&discussion, &me))
 }

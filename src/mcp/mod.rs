@@ -83,7 +83,11 @@ impl ServerHandler for Plug {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_prompts().enable_tools().build())
             .with_server_info(Implementation::new("huddle", env!("CARGO_PKG_VERSION")))
-            .with_instructions(briefing::INSTRUCTIONS)
+            .with_instructions(if Environment::read().is_of_worker() {
+                briefing::WORKER_INSTRUCTIONS
+            } else {
+                briefing::INSTRUCTIONS
+            })
     }
 
     async fn list_prompts(

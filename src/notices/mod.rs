@@ -241,7 +241,7 @@ pub fn rewritten(by: &Session, reason: RewriteReason<'_>, paths: &BTreeSet<&Repo
         RewriteReason::Undo(undone) if !undone.is_person() => {
             format!("took back {}'s edits in", undone.name)
         }
-        RewriteReason::Adopt => "won the user's race, and so changed".to_owned(),
+        RewriteReason::Adopt => "did the user's task in a copy, which has now changed".to_owned(),
         _ => "restored an earlier version of".to_owned(),
     };
     format!(

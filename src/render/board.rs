@@ -1,7 +1,7 @@
 //! The board and discussions, as a model reads them. People read the same from the command line.
 
 use crate::board::discussion::Discussion;
-
+use crate::board::moves::ExpectedMove;
 use crate::board::task::{Task, TaskStatus};
 use crate::board::{SessionRef, excerpt};
 use crate::room::board::TaskDetails;
@@ -11,7 +11,8 @@ const MAX_LISTED: usize = 60;
 const MAX_FINISHED: usize = 5;
 /// With the rest of a dossier, these stay within an agent's limit for one result.
 const CONTRACT_BYTES: usize = 6_000;
-const DIFF_BYTES: usize = 18_000;
+const DIFF_BYTES: usize = 15_000;
+const NOTE_BYTES: usize = 4_000;
 const TURNS_BYTES: usize = 24_000;
 
 /// The unfinished tasks, and the last few that are finished.
@@ -106,8 +107,16 @@ pub fn dossier(
                 .into(),
         );
     }
-    lines.extend(task.notes.iter().map(|(by, note)| format!("Note by {by}: {}", excerpt(note))));
     let request = task.request().filter(|request| request.reviewer == *reader);
+    // The author's own account is what a reviewer checks.
+    let account = request.and(task.notes.iter().rposition(|(by, _)| task.is_owned_by(by)));
+    lines.extend(task.notes.iter().enumerate().map(|(place, (by, note))| {
+        if Some(place) == account {
+            format!("Note by {by}:\n{}", quoted(note, NOTE_BYTES, "ask its author for the rest"))
+        } else {
+            format!("Note by {by}: {}", excerpt(note))
+        }
+    }));
     if let Some(contract) = contract.as_ref().filter(|_| request.is_some()) {
         let rest = "read it all with huddle_context_read id \"contract\"";
         lines.push(format!(
@@ -134,7 +143,8 @@ pub fn dossier(
     lines.extend(request.map(|_| { let aim = if task.status() == TaskStatus::Taken { "Is it on course? " } else { "" };
         format!(
             "{aim}Answer with huddle_task(action: \"review\", id: \"{id}\", text: what you verified \
-             and how, findings: each `critical: ...`, `important: ...` or `suggestion: ...`)."
+             and how, findings: each `critical: ...`, `important: ...` or `suggestion: ...`). \
+             A critical or important finding sends the work back; a suggestion does not."
         )
     }));
     lines.join("\n")
@@ -187,7 +197,10 @@ pub fn whose_move(discussion: &Discussion, reader: &SessionRef) -> String {
     if reader.name.is_person() || discussion.is_over() && discussion.outcome().is_err() {
         standing
     } else if awaited.contains(&reader) && discussion.state.question.is_none() {
-        notices::board::your_turn(id, discussion.expected_move())
+        let (expected, all) = (discussion.expected_move(), &discussion.state.members);
+        let may_agree = expected == ExpectedMove::Critique && all.iter().all(|it| it.is_worker);
+        let shortcut = " If the proposals agree in all that matters, use action \"agree\" instead.";
+        notices::board::your_turn(id, expected) + if may_agree { shortcut } else { "" }
     } else if reader.is_worker {
         format!("{standing} Stop now.")
     } else if !discussion.is_over() {

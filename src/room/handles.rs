@@ -8,6 +8,7 @@ use super::board::Board;
 use super::checkpoints::Checkpoints;
 use super::claims::Claims;
 use super::costs::Costs;
+use super::evals::Evals;
 use super::guard::Guard;
 use super::radar::Radar;
 use super::recorder::Recorder;
@@ -60,6 +61,10 @@ impl Room {
 
     pub fn costs(&self) -> Costs<'_> {
         Costs { room: self }
+    }
+
+    pub fn evals(&self) -> Evals<'_> {
+        Evals { room: self }
     }
 
     pub fn runs(&self) -> Runs<'_> {

@@ -11,6 +11,7 @@
 pub mod attention;
 pub mod costs;
 pub mod dashboard;
+pub mod evals;
 mod handles;
 pub mod handoff;
 pub mod history;
@@ -68,7 +69,7 @@ use crate::settings::{ClaimUnit, Environment, Settings};
 use crate::store::upkeep::{self, Chore};
 use crate::store::{self, Store};
 use crate::sys::files;
-use crate::sys::time::Timestamp;
+use crate::sys::time::{LocalTime, Timestamp};
 
 /// How long a command or a Plug call waits for another process's write.
 pub const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
@@ -141,6 +142,10 @@ impl Room {
         self.store.now()
     }
 
+    pub fn local_time(&self, at: Timestamp) -> Result<LocalTime> {
+        self.store.local_time(at)
+    }
+
     /// What a tool call would do to each file, but for those outside the repository.
     pub fn locate(&self, edits: &[FileEdit], cwd: &Path) -> Proposals {
         let mut proposals = Proposals::new();
@@ -175,7 +180,7 @@ impl Room {
         file.path.as_str() != contract::FILE_NAME && !self.settings.is_shared(&file.path)
     }
 
-    fn require_tip(&self, branch: &Branch) -> Result<CommitId> {
+    pub fn require_tip(&self, branch: &Branch) -> Result<CommitId> {
         self.repo.here().history().tip(branch)?.ok_or_else(|| {
             Error::new(format!("the branch `{branch}` no longer exists")).hint(format!(
                 "bring it back with `git branch {branch} COMMIT`; or, if work should land on \

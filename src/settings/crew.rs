@@ -33,9 +33,10 @@ pub struct Price {
     pub output: Dollars,
 }
 
+/// What an agent is launched for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum TaskKind {
+pub enum LaunchKind {
     Code,
     Frontend,
     Tests,
@@ -45,7 +46,7 @@ pub enum TaskKind {
     Review,
     Qa,
 }
-sql_enum!(TaskKind {
+sql_enum!(LaunchKind {
     Code = "code",
     Frontend = "frontend",
     Tests = "tests",
@@ -56,7 +57,7 @@ sql_enum!(TaskKind {
     Qa = "qa",
 });
 
-impl TaskKind {
+impl LaunchKind {
     /// The others are a run's own steps, such as planning, for which `strengths` does not count.
     pub fn is_of_the_board(self) -> bool {
         !matches!(self, Self::Planning | Self::Review | Self::Qa)
@@ -64,10 +65,6 @@ impl TaskKind {
 }
 
 impl Budget {
-    pub fn is_set(self) -> bool {
-        self.run.or(self.day).or(self.week).or(self.month).is_some()
-    }
-
     /// The lower of each pair, so that a cloned repository cannot raise the person's own.
     pub(super) fn within(self, other: Self) -> Self {
         let lower = |one: Option<Dollars>, other| one.into_iter().chain(other).reduce(Dollars::min);
@@ -106,6 +103,11 @@ impl FromStr for Dollars {
 impl Dollars {
     pub fn is_below_a_cent(self) -> bool {
         self.0 > 0.0 && self.0 < 0.005
+    }
+
+    /// As it is displayed, but with the digits of an amount below a cent.
+    pub fn in_full(self) -> String {
+        if self.0 > 0.0 && self.0 < 0.01 { format!("${:.4}", self.0) } else { self.to_string() }
     }
 }
 

@@ -97,6 +97,11 @@ impl Environment {
         })
     }
 
+    /// Whether Huddle has launched the agent that this process serves.
+    pub fn is_of_worker(&self) -> bool {
+        self.variable(WORKER_VARIABLE).is_some_and(|mark| !mark.is_empty())
+    }
+
     pub fn has_buddy_checks(&self) -> bool {
         !self.variable(BUDDY_VARIABLE).is_some_and(means_off)
     }

@@ -1,6 +1,7 @@
 //! Settings: `huddle.toml` in the repository over what was chosen at `connect`, over `config.toml`
 //! in the user's folder; and the `HUDDLE_*` variables.
 
+mod agents;
 mod any_case;
 mod crew;
 mod environment;
@@ -14,8 +15,9 @@ use std::time::Duration;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::Deserialize;
 
+pub use self::agents::{AgentSettings, ModelName, RoutingMethod, Tier};
 pub use self::any_case::AnyCase;
-pub use self::crew::{Budget, Dollars, Price, TaskKind};
+pub use self::crew::{Budget, Dollars, LaunchKind, Price};
 pub use self::environment::{
     Environment, RADAR_PERIOD, WORKER_VARIABLE, ascii_only, clock, debugging, is_windows,
 };
@@ -131,6 +133,16 @@ pub const KEYS: &[[&str; 3]] = &[
         "What [a model's tokens](crew.md#cost) cost. Your own file's figures come first",
     ],
     ["strengths", "None", "The [kinds of task](crew.md#build) that each agent gets first"],
+    [
+        "agents",
+        "None",
+        "Each launched agent's [models](models.md#settings). Only your own file can set its time limit and flags",
+    ],
+    [
+        "route",
+        "`\"outcomes\"`",
+        "What [routing](models.md#routing) goes by: your verified `outcomes`, or plain `rules`",
+    ],
 ];
 
 #[derive(Debug, Default)]
@@ -165,7 +177,10 @@ pub struct Settings {
     /// By model.
     pub prices: BTreeMap<String, Price>,
     /// By agent.
-    pub strengths: BTreeMap<String, Vec<TaskKind>>,
+    pub strengths: BTreeMap<String, Vec<LaunchKind>>,
+    /// By agent.
+    pub agents: BTreeMap<String, AgentSettings>,
+    pub route: RoutingMethod,
     /// What could not be read. Defaults stand in, so that a typo does not switch the guard off.
     pub problems: Vec<Error>,
 }
@@ -225,31 +240,44 @@ struct SettingsFile {
     #[serde(default)]
     prices: BTreeMap<String, Price>,
     #[serde(default)]
-    strengths: BTreeMap<String, Vec<AnyCase<TaskKind>>>,
+    strengths: BTreeMap<String, Vec<AnyCase<LaunchKind>>>,
+    #[serde(default)]
+    agents: BTreeMap<String, AgentSettings>,
+    route: Option<AnyCase<RoutingMethod>>,
     #[serde(flatten)]
     unknown: BTreeMap<String, serde_json::Value>,
 }
 
 impl Settings {
-    pub fn load(repo: &Repo, environment: &Environment) -> Self {
+    /// The person's own alone, for outside a repository.
+    pub fn load_own(environment: &Environment) -> Self {
         let mut settings = Self::default();
         settings.limits = Limits::from_environment(environment, &mut settings.problems);
         settings.radar_period = environment.radar_period().unwrap_or_else(|problem| {
             settings.problems.push(problem);
             Some(RADAR_PERIOD)
         });
+        let own = user_file(environment).map(|path| settings.overlay(&path, FileOwner::Person));
+        settings.problems.extend(own.and_then(Result::err));
+        settings
+    }
+
+    pub fn load(repo: &Repo, environment: &Environment) -> Self {
+        let mut settings = Self::load_own(environment);
         let in_project = std::iter::once(repo.here().clone())
             .chain(repo.main_checkout())
             .map(|checkout| checkout.root.join(PROJECT_FILE))
             .find(|path| path.exists());
-        let own = user_file(environment).map(|path| (path, FileOwner::Person));
-        let others = [connect_file(repo), attach_file(repo)].into_iter().chain(in_project);
-        for (path, owner) in own.into_iter().chain(others.map(|it| (it, FileOwner::Repository))) {
-            if let Err(problem) = settings.overlay(&path, owner) {
+        for path in [connect_file(repo), attach_file(repo)].into_iter().chain(in_project) {
+            if let Err(problem) = settings.overlay(&path, FileOwner::Repository) {
                 settings.problems.push(problem);
             }
         }
         settings
+    }
+
+    pub fn of_agent(&self, id: &str) -> AgentSettings {
+        self.agents.get(id).cloned().unwrap_or_default()
     }
 
     /// Whether the file is everybody's, and so is never claimed automatically.
@@ -262,7 +290,7 @@ impl Settings {
 
     fn overlay(&mut self, path: &Path, owner: FileOwner) -> Result<()> {
         let Some(bytes) = files::if_present(fs_err::read(path))? else { return Ok(()) };
-        let file = SettingsFile::parse(&text::decode(&bytes), &format!("`{}`", path.display()))
+        let mut file = SettingsFile::parse(&text::decode(&bytes), &format!("`{}`", path.display()))
             .map_err(|error| {
                 error.hint("fix that line; until then the file's settings are ignored")
             })?;
@@ -280,11 +308,14 @@ impl Settings {
                     file.relay.map(|_| "relay"),
                     file.relay_certificate.map(|_| "relay_certificate"),
                 ];
-                self.problems.extend(persons_own.into_iter().flatten().map(|key| {
-                    Error::new(format!("`{key}` in `{}` is ignored", path.display()))
-                        .detail("a repository cannot choose that for you")
-                        .hint("move it to `config.toml` in your own config folder")
-                }));
+                let of_agents = file.agents.values_mut().flat_map(AgentSettings::take_persons_own);
+                self.problems.extend(persons_own.into_iter().chain(of_agents).flatten().map(
+                    |key| {
+                        Error::new(format!("`{key}` in `{}` is ignored", path.display()))
+                            .detail("a repository cannot choose that for you")
+                            .hint("move it to `config.toml` in your own config folder")
+                    },
+                ));
             }
         }
         self.land = file.land.map(|it| it.0).or(self.land);
@@ -301,6 +332,10 @@ impl Settings {
         self.budget = self.budget.within(file.budget);
         // The person's own come first, and stay: budgets go by them.
         self.prices = file.prices.into_iter().chain(std::mem::take(&mut self.prices)).collect();
+        self.route = file.route.map_or(self.route, |it| it.0);
+        for (agent, settings) in file.agents {
+            self.agents.entry(agent.to_lowercase()).or_default().overlay(settings);
+        }
         for (agent, kinds) in file.strengths {
             self.strengths.insert(agent.to_lowercase(), kinds.iter().map(|it| it.0).collect());
         }

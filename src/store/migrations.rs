@@ -27,8 +27,10 @@ pub const COSTS: Schema =
     Schema { file_name: "costs.db", steps: &[include_str!("schema/costs-1.sql")] };
 pub const RADAR: Schema =
     Schema { file_name: "cache.db", steps: &[include_str!("schema/radar-1.sql")] };
+pub const OUTCOMES: Schema =
+    Schema { file_name: "outcomes.db", steps: &[include_str!("schema/outcomes-1.sql")] };
 
-/// One of the databases in a room's folder, and the steps that make it.
+/// One of Huddle's databases, and the steps that make it.
 pub struct Schema {
     pub file_name: &'static str,
     steps: &'static [&'static str],

@@ -20,7 +20,7 @@ use rusqlite::{
 };
 
 use self::migrations::Schema;
-pub use self::migrations::{COSTS, RADAR, ROOM};
+pub use self::migrations::{COSTS, OUTCOMES, RADAR, ROOM};
 use crate::error::{Error, ErrorKind, Result};
 use crate::sys::files::{self, FileId};
 use crate::sys::time::{Clock, LocalTime, Timestamp};

@@ -54,6 +54,11 @@ impl Timestamp {
         text.parse::<jiff::Timestamp>().ok().map(|time| Self(time.as_millisecond()))
     }
 
+    /// `2026-01`.
+    pub fn utc_month(self) -> String {
+        jiff::Timestamp::from_millisecond(self.0).unwrap_or_default().strftime("%Y-%m").to_string()
+    }
+
     /// Zero if `start` is later.
     pub fn since(self, start: Self) -> Duration {
         Duration::from_millis((self.0 - start.0).try_into().unwrap_or(0))
@@ -131,6 +136,15 @@ impl LocalTime {
 
     pub fn clock_with_seconds(self) -> String {
         format!("{}:{:02}", self.clock(), self.second_of_day % 60)
+    }
+}
+
+/// `40s`, `3m` or `2h 5m`.
+pub fn in_words(seconds: f64) -> String {
+    match Duration::try_from_secs_f64(seconds).map_or(0, |span| span.as_secs()) {
+        seconds @ ..100 => format!("{seconds}s"),
+        seconds @ 100..3_600 => format!("{}m", (seconds + 30) / 60),
+        seconds => format!("{}h {}m", seconds / 3_600, seconds / 60 % 60),
     }
 }
 

@@ -17,7 +17,7 @@ use crate::events::{self, Event};
 pub use crate::ids::LaunchId;
 use crate::ids::{AgentName, RunId, SessionId, SessionName, TaskId};
 use crate::sessions::Session;
-use crate::settings::{Dollars, TaskKind};
+use crate::settings::{Dollars, LaunchKind};
 use crate::store::{Db, Tx};
 use crate::sys::sql::sql_enum;
 use crate::sys::time::Timestamp;
@@ -30,7 +30,7 @@ pub struct Launch {
     pub agent: AgentName,
     /// `None` once the room has forgotten it.
     pub worker: Option<SessionName>,
-    pub kind: TaskKind,
+    pub kind: LaunchKind,
     pub model: Option<String>,
     pub conversation: Option<String>,
     pub tokens: Tokens,
@@ -75,7 +75,7 @@ pub fn begin(
     run: RunId,
     task: Option<TaskId>,
     by: &Session,
-    kind: TaskKind,
+    kind: LaunchKind,
 ) -> Result<Launch> {
     let id = tx.insert(
         "INSERT INTO usage (run, task, session, agent, kind, outcome, started_at, seen_at)
@@ -174,14 +174,32 @@ fn tokens_of(row: &Row<'_>) -> rusqlite::Result<Tokens> {
 }
 
 impl Launch {
-    /// As its vendor gave it.
     pub fn usage(&self) -> Usage {
-        Usage { tokens: self.tokens, cost: self.cost.filter(|_| !self.is_estimate) }
+        Usage { tokens: self.tokens, cost: self.cost }
+    }
+
+    /// Whether the agent got to the end, whatever the tests have made of it.
+    pub fn has_finished(&self) -> bool {
+        matches!(
+            self.outcome,
+            LaunchOutcome::Finished | LaunchOutcome::Passed | LaunchOutcome::Failed
+        )
+    }
+
+    pub fn is_by(&self, worker: &SessionName) -> bool {
+        self.worker.as_ref() == Some(worker)
+    }
+
+    /// The conversation to go on with. One that has crashed or hung might do so again, and one
+    /// that has had no answer may not have been saved.
+    pub fn resumable(self) -> Option<String> {
+        let is_broken = matches!(self.outcome, LaunchOutcome::Crashed | LaunchOutcome::Hung);
+        self.conversation.filter(|_| !is_broken && self.tokens.total() > 0)
     }
 
     /// Whether it was the work on this task, and not its review.
     pub fn built(&self, task: TaskId) -> bool {
-        self.task == Some(task) && self.kind != TaskKind::Review
+        self.task == Some(task) && self.kind != LaunchKind::Review
     }
 
     fn from_row(row: &Row<'_>) -> rusqlite::Result<Self> {
@@ -205,21 +223,10 @@ impl Launch {
     }
 }
 
-impl LaunchOutcome {
-    /// Whether the agent had no chance to give its own account.
-    pub fn is_cut_short(self) -> bool {
-        matches!(
-            self,
-            Self::Running | Self::Crashed | Self::Hung | Self::OverBudget | Self::Stopped
-        )
-    }
-}
-
 impl CostSummary {
     pub fn of<'a>(launches: impl IntoIterator<Item = &'a Launch>) -> Self {
         let launches: Vec<&Launch> = launches.into_iter().collect();
-        let Usage { tokens, cost } =
-            launches.iter().map(|it| Usage { tokens: it.tokens, cost: it.cost }).sum();
+        let Usage { tokens, cost } = launches.iter().map(|it| it.usage()).sum();
         let time: std::time::Duration =
             launches.iter().map(|it| it.seen_at.since(it.started_at)).sum();
         Self {

@@ -20,6 +20,14 @@ pub struct PriceTable {
 /// What a write to the cache costs if it is kept for an hour, as a multiple of the price of input.
 const LONG_CACHE_WRITE_FACTOR: f64 = 2.0;
 
+/// What a budget takes a model to cost if it has no price: no model of the catalogue is dearer.
+pub const CAUTIOUS: Price = Price {
+    input: Dollars(10.0),
+    cache_read: Some(Dollars(1.0)),
+    cache_write: Some(Dollars(12.5)),
+    output: Dollars(50.0),
+};
+
 /// `None` is unknown.
 pub fn estimate(model: &str, tokens: Tokens, own: &BTreeMap<String, Price>) -> Option<Dollars> {
     of(model, own).filter(|_| tokens.total() > 0).map(|price| cost(price, tokens, 0))
@@ -27,9 +35,17 @@ pub fn estimate(model: &str, tokens: Tokens, own: &BTreeMap<String, Price>) -> O
 
 /// The person's `own` price, or else the table's.
 pub fn of(model: &str, own: &BTreeMap<String, Price>) -> Option<Price> {
-    // `claude-haiku-4-5-20251001` is `claude-haiku-4-5`, but `gpt-5-mini` is not `gpt-5`.
-    let undated = model.rsplit_once("-20").map_or(model, |(name, _)| name);
-    [own, &TABLE.models].into_iter().find_map(|it| it.get(model).or(it.get(undated))).copied()
+    // Agents that serve several vendors put the vendor first.
+    let names = [model, undated(model), undated(model.rsplit('/').next().unwrap_or(model))];
+    [own, &TABLE.models]
+        .into_iter()
+        .find_map(|it| names.iter().find_map(|name| it.get(*name)))
+        .copied()
+}
+
+/// `claude-haiku-4-5-20251001` is `claude-haiku-4-5`, but `gpt-5-mini` is not `gpt-5`.
+pub fn undated(model: &str) -> &str {
+    model.rsplit_once("-20").map_or(model, |(name, _)| name)
 }
 
 /// `long_cache_write` is the part of `tokens.cache_write` that is kept for an hour.

@@ -40,7 +40,7 @@ fn tasks_go_by_strengths_and_run_side_by_side_after_a_council_that_says_nothing(
         build() { touch "$outside/$task"; await 1; await 2; ls >"$task.txt"; }"#;
     let crew = Crew::new(&project, habits);
     project.commit_files(&[("huddle.toml", "strengths.codex = ['frontend']")]);
-    let joined = crew.run(&["join", "Count on"]);
+    let joined = crew.run(&["join", "Count on", "--council"]);
     assert_mentions(&joined.stderr, &["talk-1 has no outcome: it is abandoned"]);
     assert_mentions(&joined.ok(), &["done by codex-1, approved by claude-1"]);
     assert_eq!(
@@ -175,7 +175,7 @@ fn a_review_and_qa_each_send_work_back() {
 fn an_agent_that_is_signed_out_or_rate_limited_is_dropped_and_its_task_moves_on() {
     let project = Project::new();
     let limited = r#"build() { echo "$agent" >>a.rs; is codex && return
-        echo '{"type":"result","is_error":true,"result":"API Error: 429"}'; exit 1; }"#;
+        fail "You're out of usage credits" 429; }"#;
     let crew = Crew::new(&project, limited);
     let joined = crew.run(&["join", "Count on"]);
     assert_mentions(&joined.stderr, &["claude-1 is rate-limited, and is dropped"]);
@@ -401,7 +401,7 @@ fn agents_that_talk_out_of_turn_do_no_harm() {
         build() { echo more >>a.rs; plug huddle_task '{"action":"next"}'; plug huddle_done '{"summary":"x"}'; }
         review() { once reviewed && words='1. **Critical:** it is short'; }
         qa() { add "yet more" b.rs; words='1. PASS: it counts'; }"#;
-    let joined = Crew::new(&project, habits).run(&["join", "Count on"]);
+    let joined = Crew::new(&project, habits).run(&["join", "Count on", "--council"]);
     assert_mentions(
         &joined.stderr,
         &["failed codex-1's review: critical", "codex-1 gave no review"],
@@ -430,4 +430,72 @@ fn a_runs_task_is_not_done_before_it_has_landed_whoever_passes_it() {
     assert_mentions(&project.huddle(&["notes"]).ok(), &["`huddle join --resume` lands it"]);
     crew.run(&["join", "--resume"]).ok();
     assert_eq!(on_main(&project, "a.rs"), "three\n");
+}
+
+#[test]
+fn a_small_goal_gets_no_council_and_one_whose_proposals_agree_takes_a_launch_each() {
+    let project = Project::new();
+    let habits = r#"council() { is codex && await proposed
+        plug huddle_discuss '{"action":"say","text":"count in words"}'; touch "$outside/proposed"
+        is claude && return
+        plug huddle_discuss '{"action":"agree"}'
+        plug huddle_discuss '{"action":"plan","text":"in words","tasks":["say two | files: a.rs"]}'; }"#;
+    let crew = Crew::new(&project, habits);
+    crew.run(&["join", "Count on", "--plan"]).ok();
+    assert_eq!(crew.agents("in a council"), [""; 0]);
+    assert_mentions(
+        &crew.run(&["join", "Rewrite the counter", "--plan"]).stderr,
+        &["is concluded"],
+    );
+    assert_eq!(crew.launches("Rewrite the counter").len(), 2);
+}
+
+#[test]
+fn a_reviewer_gets_the_tests_result_and_the_whole_note_and_qa_may_run_what_the_goal_quotes() {
+    let project = Project::new();
+    let note = format!("{}and that is all", "It is long, ".repeat(60));
+    let crew = Crew::new(&project, &format!("build() {{ echo two >a.rs; words='{note}'; }}"));
+    let goal = "Count on, as `cat a.rs` shows, and never `rm -rf src`";
+    crew.run(&["join", goal, "--verify", "touch report.xml; echo 7 ran"]).ok();
+    assert_mentions(
+        &crew.launches("Review another")[0],
+        &["any sandbox, and it passed.\n> 7 ran", &note, "a suggestion does not"],
+    );
+    assert_eq!(project.git(&["ls-files", "report.xml"]), "");
+    let checks = crew.launches("said to be finished").concat();
+    assert_mentions(&checks, &["Bash(cat a.rs:*)", "`echo 7 ran`, `cat a.rs`. Others"]);
+    assert!(!checks.contains("Bash(rm"), "{checks}");
+}
+
+#[test]
+fn under_a_hook_that_wants_conventional_commits_the_agents_own_subject_lands() {
+    let project = Project::new();
+    let habits = r#"
+        plan() { add count a.rs; plug huddle_amend_contract '{"new":"in words","why":"style"}'; }
+        build() { echo two >a.rs; told 'subject was "count"' && words='Done.\nCommit: feat: count to two'; }"#;
+    project
+        .stand_in("commit-msg", "grep -qE '^(feat|docs): ' \"$1\" || { echo 'no type'; exit 1; }");
+    project.git(&["config", "core.hooksPath", project.path("../bin").to_str().unwrap()]);
+    Crew::new(&project, habits).run(&ALONE).ok();
+    let subjects = project.git(&["log", "-2", "--format=%s"]);
+    assert_eq!(subjects, "feat: count to two\ndocs: agree on the contract\n");
+}
+
+#[test]
+fn of_a_session_in_the_shared_checkout_what_is_tested_is_what_is_committed() {
+    let project = Project::new();
+    let crew = Crew::new(&project, "");
+    let verify = "test ! -e unfinished.rs && grep -q two a.rs";
+    crew.run(&[&ALONE[..], &["--plan", "--verify", verify]].concat()).ok();
+    let (mut own, other) = (project.codex(), project.claude());
+    task(&mut own, "next", json!({})).passed();
+    own.edit("a.rs", "two\n").passed();
+    task(&mut own, "done", json!({})).passed();
+    other.edit("unfinished.rs", "half\n").passed();
+    project.huddle(&["board", "accept", "1"]).ok();
+    crew.run(&["join", "--resume"]).ok();
+    assert_eq!(
+        (on_main(&project, "a.rs"), project.status()),
+        ("two\n".into(), "?? unfinished.rs\n".into())
+    );
 }

@@ -35,7 +35,7 @@ fn the_winner_starts_from_uncommitted_work_and_can_be_undone() {
         ("mine\nnew\n".into(), 0o100)
     );
     assert!(!project.path("src/app.rs").exists());
-    assert_mentions(&holder.news(), &["codex-1 won the user's race", "a.rs"]);
+    assert_mentions(&holder.news(), &["codex-1 did the user's task in a copy", "a.rs"]);
     assert_eq!(project.git(&["branch"]), "* main\n");
     project.huddle(&["undo", "codex-1", "--yes"]).ok();
     assert_eq!((project.read("a.rs"), project.status()), ("mine\n".into(), before));

@@ -1,10 +1,12 @@
 //! Amp, written from its documentation. It has no command hooks, so a plugin calls Huddle. A
 //! session is its process, whose one Plug serves all its threads.
 
+mod headless;
 mod hooks;
 
 use serde_json::{Value, json};
 
+use super::headless::Headless;
 use super::wiring::INSTRUCTION;
 use super::{
     Agent, Caller, Check, Config, ConnectTarget, Content, Hooks, Identity, Inspection, Install,
@@ -55,6 +57,10 @@ impl Agent for Amp {
     }
 
     fn hooks(&self) -> Option<&dyn Hooks> {
+        Some(self)
+    }
+
+    fn headless(&self) -> Option<&dyn Headless> {
         Some(self)
     }
 

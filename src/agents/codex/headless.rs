@@ -1,5 +1,6 @@
 //! `codex exec`. Its stream names no model, but its hooks do.
 
+use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::Value;
@@ -8,6 +9,8 @@ use super::Codex;
 use crate::agents::headless::{
     Approvals, Headless, LaunchArgs, StreamEvent, Tokens, Usage, text_event, tool_call_event,
 };
+use crate::agents::user_config;
+use crate::sys::files;
 
 const TOKENS: [&str; 4] =
     ["/input_tokens", "/cached_input_tokens", "/cache_write_input_tokens", "/output_tokens"];
@@ -15,7 +18,7 @@ const TOKENS: [&str; 4] =
 impl Headless for Codex {
     fn launch(&self, args: &LaunchArgs<'_>, command: &mut Command) {
         let network = "sandbox_workspace_write.network_access=true";
-        command.args(["exec", "--json"]).args(match args.approvals {
+        command.args(["exec", "--json"]).args(args.model_flag()).args(match args.approvals {
             None => vec!["-s", "read-only"],
             Some(Approvals::Safe) => vec!["-s", "workspace-write"],
             Some(Approvals::Auto) => vec!["-s", "workspace-write", "-c", network],
@@ -26,6 +29,13 @@ impl Headless for Codex {
 
     fn counts_whole_conversation(&self) -> bool {
         true
+    }
+
+    fn find_transcript(&self, conversation: &str) -> Option<PathBuf> {
+        let (folder, ending) =
+            (user_config::folder("CODEX_HOME", ".codex"), format!("-{conversation}.jsonl"));
+        files::walk_all(&folder.join("sessions"), Some(4))
+            .find(|file| file.to_string_lossy().ends_with(&ending))
     }
 
     fn read(&self, line: &Value) -> Vec<StreamEvent> {

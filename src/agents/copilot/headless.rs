@@ -17,6 +17,7 @@ impl Headless for Copilot {
     fn launch(&self, args: &LaunchArgs<'_>, command: &mut Command) {
         command.args(["-p", args.prompt, "--output-format", "json", "--no-ask-user"]);
         command.args(["--no-auto-update", "--usage-output-file"]).arg(args.report_file);
+        command.args(args.model_flag());
         // Copilot refuses `--resume` with `--trust-folder`, and runs no hooks in an untrusted
         // folder. So it resumes only where the project is trusted already.
         command.arg(match args.resumes.filter(|_| copilot::trusts(args.project)) {
@@ -24,7 +25,7 @@ impl Headless for Copilot {
             None => "--trust-folder".to_owned(),
         });
         // Copilot's permission rules match only a command's first word.
-        let programs = args.test_commands.iter().filter_map(|start| start.split(' ').next());
+        let programs = args.allowed_commands.iter().filter_map(|start| start.split(' ').next());
         let tests = programs.map(|program| format!("--allow-tool=shell({program}:*)"));
         match args.approvals {
             None => command.args(["--deny-tool=write", "--deny-tool=shell"]),

@@ -1,10 +1,12 @@
 //! Cursor's editor and CLI, from their documentation. A session is its conversation. The Plug is
 //! not told which, so it goes by the hook that comes just before each call.
 
+mod headless;
 mod hooks;
 
 use serde_json::{Value, json};
 
+use super::headless::Headless;
 use super::health::AskAgent;
 use super::hook_command::{self, HookTemplate, WindowsShell};
 use super::{
@@ -71,6 +73,10 @@ impl Agent for Cursor {
     }
 
     fn hooks(&self) -> Option<&dyn Hooks> {
+        Some(self)
+    }
+
+    fn headless(&self) -> Option<&dyn Headless> {
         Some(self)
     }
 

@@ -13,10 +13,10 @@ impl Headless for Gemini {
     fn launch(&self, args: &LaunchArgs<'_>, command: &mut Command) {
         // `--skip-trust` would run it without hooks or the Plug.
         command.env("GEMINI_CLI_TRUST_WORKSPACE", "true");
-        command.args(["-p", args.prompt, "-o", "stream-json"]);
+        command.args(["-p", args.prompt, "-o", "stream-json"]).args(args.model_flag());
         command.args(args.resumes.iter().flat_map(|id| ["--resume", id]));
         let shell = "--allowed-tools=run_shell_command";
-        let tests = args.test_commands.iter().map(|start| format!("{shell}({start})"));
+        let tests = args.allowed_commands.iter().map(|start| format!("{shell}({start})"));
         command.arg("--approval-mode");
         match args.approvals {
             // Not the read-only `plan` mode, which hides the Plug.
@@ -43,7 +43,11 @@ impl Headless for Gemini {
             }
             Some("result") => {
                 let stats = &line["stats"];
-                let tokens = Tokens::at(stats, ["/input_tokens", "/cached", "", "/output_tokens"]);
+                let mut tokens =
+                    Tokens::at(stats, ["/input_tokens", "/cached", "", "/output_tokens"]);
+                // Thinking is paid for as output, and is only in the total.
+                let total = stats["total_tokens"].as_i64().unwrap_or(0);
+                tokens.output = tokens.output.max(total.saturating_sub(tokens.input));
                 // The first event may name the model only as `auto`, so take the one that was used
                 // most.
                 let models = stats["models"].as_object().into_iter().flatten();

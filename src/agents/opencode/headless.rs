@@ -13,11 +13,11 @@ const TOKENS: [&str; 4] = ["/input", "/cache/read", "/cache/write", "/output"];
 
 impl Headless for OpenCode {
     fn launch(&self, args: &LaunchArgs<'_>, command: &mut Command) {
-        command.args(["run", "--format", "json"]);
+        command.args(["run", "--format", "json"]).args(args.model_flag());
         command.args(args.resumes.iter().flat_map(|id| ["--session", id]));
         // OpenCode allows everything by default, and a permission question ends the run, so what is
         // not allowed is denied outright. The last rule that matches wins.
-        let tests = args.test_commands.iter().map(|start| (format!("{start}*"), "allow"));
+        let tests = args.allowed_commands.iter().map(|start| (format!("{start}*"), "allow"));
         let tests: Value = [("*".to_owned(), "deny")].into_iter().chain(tests).collect();
         let rules = match args.approvals {
             None => json!({"edit": "deny", "bash": "deny", "external_directory": "deny"}),

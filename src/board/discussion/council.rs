@@ -4,6 +4,10 @@
 //! Proposing ─► Critiquing ─► Planning ─► Ratifying ─► concluded
 //!                               ▲──one revision──┘
 //! ```
+//!
+//! Each move of a worker costs a launch, so a council of workers skips what would add nothing. One
+//! that finds the proposals in agreement writes the plan at once, and where no flaw was found the
+//! plan needs no ratifying.
 
 use std::cmp::Reverse;
 
@@ -143,6 +147,14 @@ impl Council {
         self.members.iter().map(|member| &member.session)
     }
 
+    fn is_of_workers(&self) -> bool {
+        self.sessions().all(|session| session.is_worker)
+    }
+
+    fn is_of_one_mind(&self) -> bool {
+        self.members.iter().all(|member| member.flaws == 0)
+    }
+
     fn act(
         &mut self,
         state: &mut DiscussionState,
@@ -160,6 +172,16 @@ impl Council {
                 let adopts = adopts.iter().map(|point| format!("Adopts from {point}"));
                 let flaws = flaws.iter().map(|point| format!("Flaw in {point}"));
                 (TurnKind::Critique, adopts.chain(flaws).collect::<Vec<_>>().join("\n"))
+            }
+            (Phase::Critiquing, DiscussionMove::Agree) if self.is_of_workers() => {
+                if self.is_of_one_mind() {
+                    self.members.sort_by_key(|member| member.session != *by);
+                    self.members
+                        .iter_mut()
+                        .for_each(|it| (it.adopters, it.adoptions, it.plans_written) = (0, 0, 0));
+                    self.due.clear();
+                }
+                (TurnKind::Critique, "The proposals agree.".to_owned())
             }
             (Phase::Planning, DiscussionMove::Plan { approach, tasks, contract })
                 if !approach.trim().is_empty() =>
@@ -287,6 +309,7 @@ impl Council {
         let members = self.members.iter().map(|member| member.session.clone());
         self.due = match phase {
             Phase::Critiquing if self.members.len() < 2 => Vec::new(),
+            Phase::Ratifying if self.is_of_workers() && self.is_of_one_mind() => Vec::new(),
             Phase::Proposing | Phase::Critiquing => members.collect(),
             Phase::Planning => members.take(1).collect(),
             Phase::Ratifying => members.skip(1).collect(),

@@ -9,7 +9,7 @@ use super::groups::{self, Breakdown, CostGroup};
 use crate::cli::json::{CostJson, TokensJson, launch_outcome};
 use crate::error::Error;
 use crate::ids::AgentName;
-use crate::settings::TaskKind;
+use crate::settings::LaunchKind;
 use crate::sys::time::Timestamp;
 use crate::usage::transcripts::TranscriptUsage;
 use crate::usage::{CostSummary, Launch, prices};
@@ -114,14 +114,14 @@ impl ResponsesJson {
 impl<'a> LaunchJson<'a> {
     fn new(launch: &'a Launch, project: Option<&'a Path>) -> Self {
         let kind = match launch.kind {
-            TaskKind::Code => "code",
-            TaskKind::Frontend => "frontend",
-            TaskKind::Tests => "tests",
-            TaskKind::Docs => "docs",
-            TaskKind::Research => "research",
-            TaskKind::Planning => "planning",
-            TaskKind::Review => "review",
-            TaskKind::Qa => "qa",
+            LaunchKind::Code => "code",
+            LaunchKind::Frontend => "frontend",
+            LaunchKind::Tests => "tests",
+            LaunchKind::Docs => "docs",
+            LaunchKind::Research => "research",
+            LaunchKind::Planning => "planning",
+            LaunchKind::Review => "review",
+            LaunchKind::Qa => "qa",
         };
         Self {
             run: launch.run.to_string(),

@@ -21,6 +21,8 @@ const ACTIVITY_WIDTH: usize = 44;
 /// The status lines go when it is dropped, so drop it before printing a result.
 pub struct RunDisplay<'a> {
     terminal: &'a Terminal,
+    /// Whether to show how routing has ranked the pairs.
+    pub explains: bool,
     foot: MultiProgress,
     status_lines: Mutex<BTreeMap<SessionName, ProgressBar>>,
     /// While a question is open, the news that waits for its answer.
@@ -31,6 +33,9 @@ impl RunObserver for RunDisplay<'_> {
     fn notify(&self, event: RunEvent<'_>) {
         match wording::event(event) {
             Wording::Heading(heading) => self.tell(heading),
+            Wording::Explanation(lines) => {
+                lines.into_iter().filter(|_| self.explains).for_each(|it| self.tell(it));
+            }
             Wording::News(news) => self.tell_news(&news),
             Wording::NewsLines(news) => news.lines().for_each(|line| self.tell_news(line)),
             Wording::Hint(hint) => self.foot.suspend(|| self.terminal.hint(&hint)),
@@ -74,7 +79,7 @@ impl RunObserver for RunDisplay<'_> {
 impl<'a> RunDisplay<'a> {
     pub fn new(terminal: &'a Terminal) -> Self {
         let (status_lines, held_back) = Default::default();
-        Self { terminal, foot: terminal.status_lines(), status_lines, held_back }
+        Self { terminal, explains: false, foot: terminal.status_lines(), status_lines, held_back }
     }
 
     fn set_status(&self, worker: &SessionRef, activity: Option<&str>) {

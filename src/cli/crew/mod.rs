@@ -1,14 +1,15 @@
-//! What `huddle join` and `huddle race` share: their flags and their live display.
+//! What the commands that launch agents share: their flags and their live display.
 
 mod display;
 mod wording;
 
 pub use self::display::RunDisplay;
 use super::terminal::Terminal;
+use crate::agents::AgentModel;
 use crate::agents::headless::Approvals;
 use crate::board::run::Run;
 use crate::crew::RunRequest;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
 use crate::ids::ItemId;
 use crate::room::Room;
@@ -18,9 +19,15 @@ use crate::usage::CostSummary;
 
 #[derive(clap::Args)]
 pub struct CrewArgs {
-    /// The agents to launch [default: all on the roster that are ready]
+    /// The agents to launch, each as `AGENT` or `AGENT:MODEL` [default: all on the roster that are ready]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     agents: Vec<String>,
+    #[command(flatten)]
+    pub launch: LaunchFlags,
+}
+
+#[derive(clap::Args)]
+pub struct LaunchFlags {
     /// What they may do unasked: `safe` is edits and the tests, `auto` any command [default: safe]
     #[arg(long, value_name = "LEVEL")]
     approvals: Option<Approvals>,
@@ -29,17 +36,42 @@ pub struct CrewArgs {
     budget: Option<Dollars>,
     /// The test command [default: the `verify` setting, or detected]
     #[arg(long, value_name = "CMD", value_parser = super::land::command)]
-    verify: Option<String>,
+    pub verify: Option<String>,
     /// Ask nothing, and run the project's setup command
     #[arg(short, long)]
     pub yes: bool,
 }
 
 impl CrewArgs {
-    pub fn into_request(self, share_items: &dyn Fn() -> Result<Vec<ItemId>>) -> RunRequest<'_> {
-        let Self { agents, approvals, budget, verify, yes } = self;
+    pub fn into_request(
+        self,
+        share_items: &dyn Fn() -> Result<Vec<ItemId>>,
+    ) -> Result<RunRequest<'_>> {
+        Ok(self.launch.into_request(parse_agents(&self.agents)?, share_items))
+    }
+}
+
+impl LaunchFlags {
+    pub fn into_request(
+        self,
+        agents: Vec<AgentModel>,
+        share_items: &dyn Fn() -> Result<Vec<ItemId>>,
+    ) -> RunRequest<'_> {
+        let Self { approvals, budget, verify, yes } = self;
         RunRequest { agents, approvals, budget, verify, assumes_yes: yes, share_items }
     }
+}
+
+pub fn parse_agents(words: &[String]) -> Result<Vec<AgentModel>> {
+    words.iter().map(|word| word.parse()).collect()
+}
+
+/// Adds how to go on to what has ended a run, whose report has been printed.
+pub fn unfinished(what: &str, cause: Error, resume: &str) -> Error {
+    let hint = cause.hint.as_ref().map_or(resume.into(), |fix| format!("{fix}; {resume}"));
+    Error { message: format!("{what}: {}", cause.message), ..cause }
+        .hint(hint)
+        .kind(ErrorKind::Reported)
 }
 
 /// Makes no room in a repository where no run could work.
@@ -49,10 +81,11 @@ pub fn open_room(terminal: &Terminal) -> Result<Room> {
 }
 
 pub fn warn_of_unknown_cost(room: &Room, run: &Run, cost: &CostSummary, terminal: &Terminal) {
-    if cost.unknown > 0 && room.runs().budget_for(run).is_set() {
+    if cost.unknown > 0 && room.runs().balance_of(run).is_ok_and(|it| it.is_some()) {
         let launches = super::cost::launches(cost);
-        let problem = format!("the budget could not count {} of {launches}", cost.unknown);
+        let problem = format!("the cost of {} of {launches} is unknown", cost.unknown);
         terminal.warn(&[Error::new(problem)
+            .detail("the budget has counted their tokens, if they gave any, at a cautious price")
             .hint("`huddle cost` names the models that need `prices` in the settings")]);
     }
 }

@@ -1,13 +1,19 @@
 //! The words for a run's events and questions.
 
-use crate::agents::Agent;
+use std::collections::BTreeSet;
+
+use crate::agents::{Agent, AgentModel};
 use crate::board::task::delivery::MAX_ATTEMPTS;
 use crate::board::task::{Task, TaskStatus};
 use crate::board::{SessionRef, excerpt};
+use crate::cli::advise;
 use crate::cli::terminal::{STRONG, paint};
-use crate::crew::{Activity, Question, RunEvent, RunStage, Unavailable};
+use crate::crew::{Activity, Question, RunEvent, RunStage, Unavailable, WorkerFate};
 use crate::error::Error;
 use crate::render::board;
+use crate::room::evals::ReadyCase;
+use crate::settings::Dollars;
+use crate::sys::time;
 use crate::text;
 
 const MAX_NAMED: usize = 8;
@@ -16,6 +22,8 @@ const MAX_NAMED: usize = 8;
 pub(super) enum Wording<'a> {
     /// Printed as it is, at the margin.
     Heading(String),
+    /// Likewise, and only on request.
+    Explanation(Vec<String>),
     News(String),
     /// Each line is a piece of news.
     NewsLines(String),
@@ -32,17 +40,23 @@ pub(super) fn question(question: Question<'_>) -> String {
     match question {
         Question::RunSetup => "Run it in each worktree?".to_owned(),
         Question::BuildPlan => "Build this plan?".to_owned(),
+        Question::StartEval => "Start?".to_owned(),
         Question::Land { task, target } => {
             format!("Land {} {} on {target}, if the tests pass?", task.id, board::title(task))
         }
     }
 }
 
+#[expect(clippy::too_many_lines, reason = "one arm for each event")]
 pub(super) fn event(event: RunEvent<'_>) -> Wording<'_> {
     use Wording::{Heading, Hint, News, NewsLines, Warning};
     let warning = |message: String| Warning(Error::new(message));
     match event {
         RunEvent::AgentLeftOut { agent, reason } => Warning(left_out(agent, reason)),
+        RunEvent::AgentNeverRun { agent } => warning(format!(
+            "Huddle launches {} by its documented flags, and has never been run with it",
+            agent.title()
+        )),
         RunEvent::AgentConnected { agent } => News(format!(
             "connected {} to this repository; `huddle disconnect` undoes that",
             agent.title()
@@ -53,7 +67,7 @@ pub(super) fn event(event: RunEvent<'_>) -> Wording<'_> {
         RunEvent::SetupNotOffered => {
             Warning(Error::new("the setup command will not be run").hint("to run it, give `--yes`"))
         }
-        RunEvent::JoinStarted { run } => {
+        RunEvent::Started { run } => {
             let goal = text::in_quotes(&text::headline(&run.options.goal, 60).unwrap_or_default());
             Heading(format!("{} {goal}, on {}", paint(STRONG, run.id), run.target))
         }
@@ -66,10 +80,24 @@ pub(super) fn event(event: RunEvent<'_>) -> Wording<'_> {
         RunEvent::WorkerBusy { worker, activity } => Wording::Busy(worker, doing(activity)),
         RunEvent::WorkerIdle { worker } => Wording::Idle(worker),
         RunEvent::ToolCalled { worker, call } => Wording::ToolCall(worker, call),
-        RunEvent::LaunchFailed { worker, outcome, why, is_dropped } => {
-            let fate = if is_dropped { ", and is dropped from this run" } else { "" };
+        RunEvent::LaunchFailed { worker, outcome, why, fate } => {
+            let fate = match fate {
+                WorkerFate::Stays => String::new(),
+                WorkerFate::AwayUntil(time) => format!(" until {} on {}", time.clock(), time.day()),
+                WorkerFate::Dropped => ", and is dropped from this run".to_owned(),
+            };
             Warning(Error::new(format!("{worker} {outcome}{fate}")).detail(why))
         }
+        // Not news, which `--json` would leave out: the run would seem to hang.
+        RunEvent::WaitingForReset { until, wait } => Warning(
+            Error::new(format!(
+                "waiting until {} on {}, {} from now",
+                until.clock_with_seconds(),
+                until.day(),
+                time::in_words(wait.as_secs_f64())
+            ))
+            .hint("it then goes on by itself; Ctrl-C stops it, and `--resume` goes on later"),
+        ),
 
         RunEvent::WaitingForCouncil(council) => {
             News(format!("{} is {}", council.id(), council.standing()))
@@ -140,17 +168,55 @@ pub(super) fn event(event: RunEvent<'_>) -> Wording<'_> {
             hint: cause.hint.clone(),
             ..Error::new(format!("{worker} is out: {}", cause.message))
         }),
+        RunEvent::Routed { task, ranking } => Wording::Explanation(advise::describe(task, ranking)),
+        RunEvent::Chosen { worker, choice, is_stronger } => News(format!(
+            "{} {choice}, as {worker}",
+            if is_stronger { "escalating to" } else { "using" }
+        )),
+        RunEvent::CheckFailed { attempt, attempts, why } => {
+            News(format!("attempt {attempt} of {attempts} failed: {}", why.message))
+        }
+
+        RunEvent::EvalEstimated { cases, pairs } => Heading(estimate(cases, pairs)),
+        RunEvent::CasePassesAlready(case) => Warning(
+            Error::new(format!("{case} is left out: it passes with no work"))
+                .hint("give it a `verify` that fails at its `base`"),
+        ),
+        RunEvent::TrialEnded { trial, outcome } => {
+            News(format!("{} {outcome} on {}", trial.choice, trial.case))
+        }
+
         RunEvent::Warning(warning) => Wording::Relayed(warning),
     }
+}
+
+/// The commands are shown because they come from the repository, and are about to be run.
+fn estimate(cases: &[&ReadyCase], pairs: &[(AgentModel, usize, Dollars)]) -> String {
+    let commands: BTreeSet<&str> = cases.iter().map(|it| it.case.verify.as_str()).collect();
+    let mut lines = vec![format!("{}, judged by:", text::count(cases.len(), "case"))];
+    lines.extend(commands.iter().map(|command| text::block_quote(&text::printable(command))));
+    lines.extend(pairs.iter().map(|(choice, count, cost)| {
+        format!("  {choice}: {}, about {cost}", text::count(*count, "trial"))
+    }));
+    lines.push(format!("Estimated cost: about {}", Dollars(pairs.iter().map(|it| it.2.0).sum())));
+    lines.join("\n")
 }
 
 fn left_out(agent: &dyn Agent, reason: Unavailable) -> Error {
     let id = agent.id();
     let (why, fix) = match reason {
-        Unavailable::NotInstalled => ("not installed", format!("huddle setup {id}")),
-        Unavailable::SignedOut => ("signed out", agent.profile().sign_in.unwrap_or(id).to_owned()),
+        Unavailable::NotInstalled => ("is not installed", format!("run `huddle setup {id}`")),
+        Unavailable::SignedOut => {
+            ("is signed out", format!("run `{}`", agent.profile().sign_in.unwrap_or(id)))
+        }
+        Unavailable::NeedsAuto => {
+            ("cannot be held to safe approvals", "give `--approvals auto`".to_owned())
+        }
+        Unavailable::NotAllowed => {
+            ("has no model that the settings allow", format!("see `agents.{id}.only`"))
+        }
     };
-    Error::new(format!("{id} is left out: it is {why}")).hint(format!("run `{fix}`"))
+    Error::new(format!("{id} is left out: it {why}")).hint(fix)
 }
 
 fn stage_name(stage: RunStage) -> &'static str {
@@ -175,6 +241,8 @@ fn doing(activity: Activity<'_>) -> String {
         Activity::RunningTests => "running the tests".to_owned(),
         Activity::CheckingGoal => "checking the goal".to_owned(),
         Activity::Racing => "racing".to_owned(),
+        Activity::Working => "working".to_owned(),
+        Activity::OnCase(case) => format!("on {case}"),
         Activity::BeingTested => "being tested".to_owned(),
     }
 }

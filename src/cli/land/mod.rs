@@ -11,8 +11,8 @@ use std::time::Duration;
 use self::report::LandOutcome;
 use super::terminal::{CAUTION, Terminal, paint};
 use crate::error::{Error, ErrorKind, Result};
-use crate::room::ActiveSession;
 use crate::room::worktrees::{BranchState, LandRequest, Verify};
+use crate::room::{ActiveSession, Room};
 use crate::settings::LandStyle;
 use crate::team::Team;
 use crate::text;
@@ -21,7 +21,7 @@ use crate::worktree::Worktree;
 const MAX_LISTED: usize = 20;
 
 /// Merge a worktree's branch, test the result, and move the real branch only if it passes
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct LandArgs {
     /// The worktree, its branch, or a teammate's `MEMBER/NAME` [default: this one, or the only attached one with work]
@@ -226,6 +226,29 @@ impl LandArgs {
             terminal.confirm("Land only what is committed?", false)
         }
     }
+}
+
+/// What `huddle land` would print, for a command that reports it among other things.
+pub struct LandOutput {
+    pub json: serde_json::Value,
+    pub lines: Vec<String>,
+}
+
+/// Does what `huddle land NAME --pr --yes` does.
+pub fn as_pull_request(
+    room: &Room,
+    worktree: &Worktree,
+    verify: Option<&str>,
+    terminal: &Terminal,
+) -> Result<LandOutput> {
+    let session = super::caller(room)?;
+    let verify =
+        session.worktrees().allowed(verify.map_or(Verify::FromTargetBranch, Verify::With))?;
+    let arguments = LandArgs { pr: true, yes: true, ..LandArgs::default() };
+    let outcome = arguments.land(&session, worktree, verify, terminal)?;
+    let json =
+        serde_json::to_value(outcome.json(worktree)).map_err(|it| Error::new(it.to_string()))?;
+    Ok(LandOutput { json, lines: outcome.lines(worktree).into_iter().collect() })
 }
 
 /// A doubt ends the landing, so that the queue does not wait for the answer. A yes starts it again.

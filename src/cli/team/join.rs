@@ -36,7 +36,7 @@ impl TeamJoin<'_> {
         } else if room.is_guest()? {
             caller(&room)?.team().require_person()?;
             terminal.tell([terms::OF_WORKING.to_owned()]);
-            terminal.confirm("Go on?", self.flags.yes)?;
+            terminal.confirm("Go on?", self.flags.launch.yes)?;
         } else {
             return Err(Error::new("`--work` is for a team's guest, and this clone is none")
                 .hint("add it to the line that `huddle invite` prints"));
@@ -55,7 +55,7 @@ impl TeamJoin<'_> {
         let joining =
             person.team().prepare_to_join(code, self.name.map(str::parse).transpose()?)?;
         terminal.tell(terms::of_joining(address.relay().as_ref(), self.works));
-        terminal.confirm("Join?", self.flags.yes)?;
+        terminal.confirm("Join?", self.flags.launch.yes)?;
         let team = link::join(&person, address, joining)?;
         room.team().wait_until_caught_up(&team, CONNECT_TIME)?;
         let line = format!("{} {}'s team as {}", paint(GOOD, "Joined"), team.host, team.name);
@@ -75,7 +75,7 @@ impl TeamJoin<'_> {
 fn work(room: &Room, flags: CrewArgs, terminal: &Terminal) -> Result<()> {
     let (display, cancel) = (RunDisplay::new(terminal), CancelToken::default());
     let work =
-        Work::prepare(room, &flags.into_request(&|| Ok(Vec::new())), &display, cancel.clone())?;
+        Work::prepare(room, &flags.into_request(&|| Ok(Vec::new()))?, &display, cancel.clone())?;
     cancel.cancel_on_signal()?;
     terminal.hint(
         "Ctrl-C stops the work, and gives any task back; `huddle join --work` starts it again",

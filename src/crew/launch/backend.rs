@@ -4,15 +4,15 @@ use std::time::Duration;
 
 use crate::agents::headless::{Approvals, StreamEvent};
 use crate::error::Result;
-use crate::git::Repo;
-use crate::room::worktrees::Attached;
+use crate::git::{Checkout, Repo};
+use crate::settings::{Dollars, ModelName};
 use crate::usage::LaunchOutcome;
 
 /// A way to have an agent work on one prompt.
 ///
 /// Budgets, time limits and the record of launches are the listener's business, so they are the
 /// same for every backend.
-pub trait Backend: Sync {
+pub trait Backend: Send + Sync {
     /// Returns once the agent, and all that it has started, has ended. An agent that fails is a
     /// [`BackendExit`]; an error is a fault of Huddle's own, and ends the run.
     fn run(
@@ -31,10 +31,17 @@ pub struct BackendRequest<'a> {
     pub approvals: Option<Approvals>,
     /// The conversation to go on with.
     pub resumes: Option<&'a str>,
-    /// The project's test command, if it has one yet. The agent may run it unasked.
-    pub test_command: Option<&'a str>,
+    pub model: Option<&'a ModelName>,
+    /// What is left to spend.
+    pub budget: Option<Dollars>,
+    /// The starts of the commands that the agent may run unasked.
+    pub allowed_commands: &'a [String],
+    /// The person's own, for this agent.
+    pub flags: &'a [String],
     pub repo: &'a Repo,
-    pub place: &'a Attached,
+    pub checkout: &'a Checkout,
+    /// For its servers, where it has a worktree.
+    pub port: Option<u16>,
     /// What the agent's hooks and Plug must show, to be taken for the worker's session.
     pub worker_mark: &'a str,
 }

@@ -8,14 +8,14 @@ use std::time::Duration;
 use regex::RegexBuilder;
 
 use super::backend::{Backend, BackendExit, BackendListener, BackendRequest, LaunchFailure};
+use super::live_usage::LiveUsage;
+use super::rate_limit::is_rate_limit;
 use crate::agents::Agent;
-use crate::agents::headless::{Headless, LaunchArgs, StreamEvent};
+use crate::agents::headless::{Headless, LaunchArgs, StreamEvent, VendorRefusal};
 use crate::connect::attached;
 use crate::error::Result;
-use crate::landing::test_command;
-use crate::room::worktrees::Attached;
-use crate::settings::Environment;
-use crate::settings::WORKER_VARIABLE;
+use crate::git::Checkout;
+use crate::settings::{Environment, WORKER_VARIABLE};
 use crate::sys::job::reaper::Reaper;
 use crate::sys::job::{FinishedJob, RunningJob, Streams};
 use crate::usage::LaunchOutcome;
@@ -23,10 +23,7 @@ use crate::worktree::ports;
 use crate::worktree::provision::dependencies;
 use crate::{secrets, text};
 
-const SIGNED_OUT: &str =
-    r"not (logged|signed) in|/login|\b401\b|unauthori[sz]ed|authenticat|api[ _-]?key|auth method";
-const RATE_LIMITED: &str =
-    r"\b429\b|rate[ _-]?limit|too many requests|usage limit|hit your limit|quota|credit balance";
+const SIGNED_OUT: &str = r"not (logged|signed) in|/login|\b401\b|unauthori[sz]ed|authenticat|api[ _-]?key|auth method|sign in again|not be refreshed";
 const MAX_REASON_WIDTH: usize = 300;
 
 pub struct CliBackend {
@@ -45,6 +42,7 @@ impl Backend for CliBackend {
         let report_file = scratch.path().join("usage.json");
         let command = self.command(request, &report_file)?;
         let _reaper = Reaper::start(WORKER_VARIABLE, request.worker_mark)?;
+        let mut live = LiveUsage::new(self.agent, request.resumes);
         let running = match RunningJob::start(command, Streams::Apart, None) {
             Ok(running) => running,
             Err(error) => {
@@ -53,13 +51,17 @@ impl Backend for CliBackend {
                 return Ok(BackendExit { failure, took: Duration::ZERO });
             }
         };
-        let mut reader = OutputReader { headless: self.headless, failure: None, stray_line: None };
+        let mut reader = OutputReader::new(self.headless);
         let finished = running.follow(|line| {
-            if let Some(line) = line {
-                listener.hear(reader.read(line));
+            let mut events = line.map(|line| reader.read(line)).unwrap_or_default();
+            events.extend(live.read_on(&events));
+            if line.is_some() || !events.is_empty() {
+                listener.hear(events);
             }
             if listener.should_stop() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })?;
+        listener.hear(live.read_on(&[]));
+        self.remove_leftovers(request.checkout)?;
         let report = std::fs::read(&report_file).unwrap_or_default();
         listener.hear(reader.read(&text::decode(&report)));
         Ok(BackendExit { failure: reader.failure_of(&finished), took: finished.took })
@@ -72,17 +74,24 @@ impl Backend for CliBackend {
 
 impl CliBackend {
     fn command(&self, request: &BackendRequest<'_>, report_file: &Path) -> Result<Command> {
-        let Attached { worktree, checkout, .. } = request.place;
+        let checkout = request.checkout;
         let mut command = Command::new(&self.program);
-        command.args(attached::launch_arguments(request.repo, self.agent, checkout, &[])?);
-        command.current_dir(&worktree.root).env("PWD", &worktree.root);
-        command.env(ports::VARIABLE, worktree.port.to_string());
+        command.args(attached::worker_arguments(
+            request.repo,
+            self.agent,
+            checkout,
+            request.flags,
+        )?);
+        command.current_dir(&checkout.root).env("PWD", &checkout.root);
+        command.envs(request.port.map(|port| (ports::VARIABLE, port.to_string())));
         command.envs(dependencies::activation(checkout, &Environment::read()));
         let args = LaunchArgs {
             prompt: request.prompt,
             approvals: request.approvals,
             resumes: request.resumes,
-            test_commands: &allowed_commands(request.test_command),
+            model: request.model,
+            budget: request.budget,
+            allowed_commands: request.allowed_commands,
             project: &request.repo.leading_checkout().root,
             report_file,
         };
@@ -90,16 +99,16 @@ impl CliBackend {
         command.env(WORKER_VARIABLE, request.worker_mark);
         Ok(command)
     }
-}
 
-/// The parts of the project's test command. Until it has one, any that it may get.
-fn allowed_commands(test_command: Option<&str>) -> Vec<String> {
-    let Some(command) = test_command else {
-        return test_command::detectable().map(str::to_owned).collect();
-    };
-    let parts = command.split(['&', ';', '|', '\n']).map(str::trim);
-    // Vendors' rules have no way to quote these.
-    parts.filter(|it| !it.is_empty() && !it.contains(['(', ')', ','])).map(str::to_owned).collect()
+    fn remove_leftovers(&self, checkout: &Checkout) -> Result<()> {
+        for entry in fs_err::read_dir(&checkout.root).into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if self.headless.leftovers().iter().any(|start| name.starts_with(start)) {
+                fs_err::remove_dir_all(entry.path())?;
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Turns lines into events, and keeps what may explain a failure.
@@ -109,18 +118,29 @@ struct OutputReader {
     failure: Option<String>,
     /// The last line that was not JSON.
     stray_line: Option<String>,
+    refusal: Option<VendorRefusal>,
+    lines: usize,
 }
 
 impl OutputReader {
+    fn new(headless: &'static dyn Headless) -> Self {
+        Self { headless, failure: None, stray_line: None, refusal: None, lines: 0 }
+    }
+
     fn read(&mut self, line: &str) -> Vec<StreamEvent> {
-        let Ok(json) = serde_json::from_str(line) else {
+        self.lines += 1;
+        let events = if let Ok(json) = serde_json::from_str(line) {
+            self.headless.read(&json)
+        } else {
             self.stray_line = text::headline(line, MAX_REASON_WIDTH).or(self.stray_line.take());
-            return Vec::new();
+            self.headless.read_text(line, self.lines)
         };
-        let events = self.headless.read(&json);
         for event in &events {
-            if let StreamEvent::Failed(why) = event {
-                self.failure = Some(why.clone());
+            match event {
+                StreamEvent::Failed(why) => self.failure = Some(why.clone()),
+                StreamEvent::Recovered => self.failure = None,
+                StreamEvent::Refused(refusal) => self.refusal = Some(*refusal),
+                _ => {}
             }
         }
         events
@@ -134,7 +154,7 @@ impl OutputReader {
         let has_exited = finished.status.is_some_and(|status| status.code().is_some());
         let why = self.failure.or(self.stray_line.filter(|_| has_exited));
         Some(match why.and_then(|why| secrets::headline(&why, MAX_REASON_WIDTH)) {
-            Some(why) => LaunchFailure { outcome: classify(&why), why },
+            Some(why) => LaunchFailure { outcome: classify(&why, self.refusal), why },
             None => LaunchFailure {
                 outcome: LaunchOutcome::Crashed,
                 why: format!("it {}", finished.ending()),
@@ -143,16 +163,14 @@ impl OutputReader {
     }
 }
 
-/// Vendors tell these apart only in their words.
-fn classify(why: &str) -> LaunchOutcome {
-    let matches = |signs| {
-        RegexBuilder::new(signs).case_insensitive(true).build().is_ok_and(|it| it.is_match(why))
-    };
-    if matches(RATE_LIMITED) {
-        LaunchOutcome::RateLimited
-    } else if matches(SIGNED_OUT) {
-        LaunchOutcome::SignedOut
-    } else {
-        LaunchOutcome::Crashed
+fn classify(why: &str, refusal: Option<VendorRefusal>) -> LaunchOutcome {
+    let signed_out = RegexBuilder::new(SIGNED_OUT).case_insensitive(true).build();
+    match refusal {
+        Some(VendorRefusal::Limit) => LaunchOutcome::RateLimited,
+        Some(VendorRefusal::SignedOut) => LaunchOutcome::SignedOut,
+        Some(VendorRefusal::Budget) => LaunchOutcome::OverBudget,
+        None if is_rate_limit(why) => LaunchOutcome::RateLimited,
+        None if signed_out.is_ok_and(|it| it.is_match(why)) => LaunchOutcome::SignedOut,
+        None => LaunchOutcome::Crashed,
     }
 }

@@ -3,12 +3,14 @@
 use std::time::{Duration, Instant};
 
 use super::backend::{BackendExit, BackendListener, LaunchFailure};
+use super::rate_limit::RateLimit;
 use super::transcript::Transcript;
 use super::{LaunchRequest, LaunchResult, Launcher};
 use crate::agents::headless::{StreamEvent, Usage};
 use crate::crew::events::RunEvent;
 use crate::error::Result;
 use crate::secrets;
+use crate::settings::ModelName;
 use crate::usage::{Launch, LaunchOutcome};
 
 /// How often a launch is written down and held to the budget, even if it has reported nothing.
@@ -25,6 +27,8 @@ pub(super) struct LaunchMonitor<'a> {
     transcript: Transcript,
     /// The run's launches so far, if the agent counts a conversation's earlier ones in its total.
     earlier: Vec<Launch>,
+    /// The person's own for this agent, in place of the usual one.
+    time_limit: Option<Duration>,
     started_at: Instant,
     heard_at: Instant,
     metered_at: Instant,
@@ -33,18 +37,23 @@ pub(super) struct LaunchMonitor<'a> {
 }
 
 impl<'a> LaunchMonitor<'a> {
-    pub fn begin(launcher: &'a Launcher<'a>, request: &LaunchRequest<'_>) -> Result<Self> {
+    pub fn begin(
+        launcher: &'a Launcher<'a>,
+        request: &LaunchRequest<'_>,
+        model: Option<&ModelName>,
+    ) -> Result<Self> {
         let (runs, run, now) = (launcher.session.runs(), launcher.crew.run.id, Instant::now());
         let mut earlier = Vec::new();
         if launcher.worker.backend.counts_whole_conversation() {
             earlier = runs.launches_of(run)?;
-            // One that was cut short gave no total.
-            earlier.retain(|it| !it.outcome.is_cut_short());
         }
+        let mut transcript = Transcript::default();
+        transcript.model = model.map(ToString::to_string);
         Ok(Self {
             launcher,
             launch: runs.begin_launch(run, request.task, request.kind)?,
-            transcript: Transcript::default(),
+            transcript,
+            time_limit: launcher.settings().time_limit.map(|it| it.0),
             earlier,
             started_at: now,
             heard_at: now,
@@ -65,7 +74,11 @@ impl<'a> LaunchMonitor<'a> {
         };
         self.launch.outcome = outcome;
         self.meter()?;
+        let (room, resets) = (self.launcher.room(), self.transcript.limit_resets);
+        let (now, local) = (room.now(), room.local_time(room.now())?);
+        let is_limited = outcome == LaunchOutcome::RateLimited;
         Ok(LaunchResult {
+            rate_limit: is_limited.then(|| RateLimit::of(&words, resets, now, local)),
             launch: self.launch,
             words: secrets::scrub(words.trim()),
             tool_calls: self.transcript.tool_calls,
@@ -79,14 +92,19 @@ impl<'a> LaunchMonitor<'a> {
             return Some(LaunchFailure { outcome: LaunchOutcome::Stopped, why: String::new() });
         }
         let limits = &room.settings.limits;
-        for (since, limit, what) in [
-            (self.heard_at, limits.hang, "was silent"),
-            (self.started_at, limits.launch_time, "ran"),
-        ] {
-            if since.elapsed() >= limit.duration() {
-                let why = format!("it {what} for {limit} ({})", limit.variable);
-                return Some(LaunchFailure { outcome: LaunchOutcome::Hung, why });
+        let hung = |why| Some(LaunchFailure { outcome: LaunchOutcome::Hung, why });
+        let (silence, usual, ran) = (limits.hang, limits.launch_time, self.started_at.elapsed());
+        match self.time_limit {
+            _ if self.heard_at.elapsed() >= silence.duration() => {
+                return hung(format!("it was silent for {silence} ({})", silence.variable));
             }
+            Some(own) if ran >= own => {
+                return hung(format!("it ran for {} s (its `time_limit`)", own.as_secs()));
+            }
+            None if ran >= usual.duration() => {
+                return hung(format!("it ran for {usual} ({})", usual.variable));
+            }
+            _ => {}
         }
         let has_news = self.usage().tokens != self.launch.tokens
             || self.transcript.conversation != self.launch.conversation;
@@ -116,9 +134,9 @@ impl<'a> LaunchMonitor<'a> {
     }
 
     fn report_tool_call(&self, call: &str) {
-        let Launcher { crew, worker, place, .. } = self.launcher;
+        let Launcher { crew, worker, checkout, .. } = self.launcher;
         if let Some(call) = secrets::headline(call, MAX_CALL_WIDTH) {
-            let call = &call.replace(&format!("{}/", place.worktree.root.display()), "");
+            let call = &call.replace(&format!("{}/", checkout.root.display()), "");
             crew.notify(RunEvent::ToolCalled { worker: &worker.session, call });
         }
     }

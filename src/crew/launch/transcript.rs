@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::agents::headless::{StreamEvent, Usage};
+use crate::sys::time::Timestamp;
 use crate::text;
 
 const MAX_EARLIER_PARAGRAPHS: usize = 2;
@@ -13,6 +14,7 @@ pub(super) struct Transcript {
     pub conversation: Option<String>,
     pub model: Option<String>,
     pub tool_calls: usize,
+    pub limit_resets: Option<Timestamp>,
     /// The last that it has said, a paragraph for each stretch between two tool calls.
     paragraphs: Vec<String>,
     is_speaking: bool,
@@ -32,8 +34,9 @@ impl Transcript {
             }
             StreamEvent::Step { id, usage } => drop(self.steps.insert(id, usage)),
             StreamEvent::Total(usage) => self.total = Some(usage),
-            // The backend reports that when it exits.
-            StreamEvent::Failed(_) => {}
+            StreamEvent::LimitResets(at) => self.limit_resets = Some(at),
+            // The backend reports those when it exits.
+            StreamEvent::Failed(_) | StreamEvent::Recovered | StreamEvent::Refused(_) => {}
         }
     }
 
@@ -46,9 +49,16 @@ impl Transcript {
         self.total.is_some()
     }
 
-    /// `earlier` is the part of the total that is not this launch's.
+    /// `earlier` is the part of the total that is not this launch's. An agent that was killed may
+    /// not have saved that part, and then the steps are nearer the truth.
     pub fn usage(&self, earlier: Usage) -> Usage {
-        self.total.map_or_else(|| self.steps.values().copied().sum(), |total| total.since(earlier))
+        let steps: Usage = self.steps.values().copied().sum();
+        let is_first = earlier.tokens.total() == 0;
+        let total = self.total.filter(|total| total.tokens.total() > 0 || total.cost.is_some());
+        total
+            .map(|it| it.since(earlier))
+            .filter(|own| is_first || own.covers(steps))
+            .unwrap_or(steps)
     }
 
     fn add_words(&mut self, words: &str) {

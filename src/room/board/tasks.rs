@@ -4,7 +4,7 @@ use super::Board;
 use crate::board::moves::Settlement;
 use crate::board::notice::BoardNotice;
 use crate::board::plan::PlanStep;
-use crate::board::run::{Run, RunPhase};
+use crate::board::run::{Run, RunKind, RunPhase};
 use crate::board::task::{self, Task, TaskSpec, TaskStatus};
 use crate::board::{BoardContext, Effects, SessionRef, pattern, store};
 use crate::claims::Target;
@@ -164,6 +164,9 @@ pub(super) fn add_steps(
         .hint("finish or drop some"));
     }
     let run = store::unfinished::<Run>(tx)?.into_iter().find(|run| run.workers.contains(by));
+    if run.as_ref().is_some_and(|run| !matches!(run.options.kind, RunKind::Crew)) {
+        return Err(Error::new("nobody would take this task").hint("do all of the work yourself"));
+    }
     if let Some(run) = &run {
         let total = store::task_ids_of_run(tx, run.id)?.len() + steps.len();
         if run.phase == RunPhase::Qa || total > MAX_TASKS_PER_RUN {

@@ -6,16 +6,11 @@ use crate::board::run::Run;
 use crate::error::{Error, Result};
 use crate::ids::{RunId, TaskId};
 use crate::room::ActiveSession;
-use crate::settings::{Budget, TaskKind};
-use crate::sys::time::Timestamp;
-use crate::usage::{self, Launch, LaunchId, budget, prices};
+use crate::settings::{Budget, Dollars, LaunchKind};
+use crate::usage::budget::{self, Balance};
+use crate::usage::{self, Launch, prices};
 
 impl<S> Runs<'_, S> {
-    /// Oldest first.
-    pub fn launches_since(&self, start: Timestamp) -> Result<Vec<Launch>> {
-        usage::since(&self.room.store, start)
-    }
-
     pub fn launches_of(&self, run: RunId) -> Result<Vec<Launch>> {
         usage::of_run(&self.room.store, run)
     }
@@ -25,16 +20,19 @@ impl<S> Runs<'_, S> {
         Ok(self.launches_of(run)?.into_iter().rfind(|launch| launch.built(task)))
     }
 
-    pub fn budget_for(&self, run: &Run) -> Budget {
-        Budget {
-            run: run.options.budget.or(self.room.settings.budget.run),
-            ..self.room.settings.budget
-        }
+    /// Of the budget with the least left, if any is set. With no `run`, it is for one yet to begin.
+    pub fn balance(&self, run: Option<RunId>, given: Option<Dollars>) -> Result<Option<Balance>> {
+        let set = self.room.settings.budget;
+        budget::tightest(&self.room.store, Budget { run: given.or(set.run), ..set }, run)
+    }
+
+    pub fn balance_of(&self, run: &Run) -> Result<Option<Balance>> {
+        self.balance(Some(run.id), run.options.budget)
     }
 
     /// The refusal, if a budget is used up.
     pub fn exhausted_budget(&self, run: &Run) -> Result<Option<Error>> {
-        budget::exhausted(&self.room.store, self.budget_for(run), run.id)
+        Ok(self.balance_of(run)?.and_then(|balance| balance.refusal()))
     }
 
     pub fn require_budget(&self, run: &Run) -> Result<()> {
@@ -55,14 +53,15 @@ impl<S> Runs<'_, S> {
             usage::save(tx, launch)
         })
     }
-
-    pub fn record_verdict(&self, id: LaunchId, has_passed: bool) -> Result<()> {
-        self.room.store.write(|tx| usage::judge(tx, id, has_passed))
-    }
 }
 
 impl Runs<'_, &ActiveSession<'_>> {
-    pub fn begin_launch(&self, run: RunId, task: Option<TaskId>, kind: TaskKind) -> Result<Launch> {
+    pub fn begin_launch(
+        &self,
+        run: RunId,
+        task: Option<TaskId>,
+        kind: LaunchKind,
+    ) -> Result<Launch> {
         self.room.store.write(|tx| usage::begin(tx, run, task, self.session, kind))
     }
 

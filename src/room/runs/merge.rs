@@ -25,9 +25,13 @@ impl<S> Runs<'_, S> {
         let Some(change) = changes.iter().find(|change| change.file == file) else {
             return Ok(false);
         };
-        checkout.commit(&[change], "Agree on the contract", &[]).map_err(|error| {
-            error.detail("the contract is not committed").hint("fix what git reports")
-        })?;
+        // The second is for a hook that wants Conventional Commits.
+        let commit = |message| checkout.commit(&[change], message, &[]);
+        commit("Agree on the contract")
+            .or_else(|_| commit("docs: agree on the contract"))
+            .map_err(|error| {
+                error.detail("the contract is not committed").hint("fix what git reports")
+            })?;
         Ok(true)
     }
 

@@ -1,4 +1,4 @@
-//! What the room does for a run of `huddle join` or `huddle race`.
+//! What the room does for a run: a `huddle join`, `race`, `run` or `eval`.
 //!
 //! A worker is a session whose agent Huddle launches. It lasts for a whole run, however often its
 //! agent is launched, so the board and a council see one steady peer.
@@ -6,6 +6,7 @@
 mod launches;
 mod merge;
 mod scratch;
+mod verdicts;
 
 pub use self::merge::finish_merge;
 pub use self::scratch::{Baseline, ScratchWork};
@@ -15,7 +16,9 @@ use crate::board::run::{Run, RunOptions, RunPhase};
 use crate::board::{SessionRef, store};
 use crate::error::{Error, Result};
 use crate::git::{Branch, Checkout};
-use crate::sessions::{self, LifeLock, SessionState};
+use crate::ids::SessionId;
+use crate::sessions::{self, LifeLock, Session, SessionState};
+use crate::store::Tx;
 use crate::sys::lock::Lock;
 use crate::usage;
 
@@ -34,16 +37,18 @@ impl<S> Runs<'_, S> {
             std::time::Duration::from_millis(200),
         )?;
         let lock = lock.ok_or_else(|| {
-            Error::new("another `huddle join` or `huddle race` is running in this repository")
-                .hint("wait for it, or stop it with Ctrl-C; `huddle view` shows what it is doing")
+            Error::new(
+                "another `huddle join`, `race`, `run` or `eval` is running in this repository",
+            )
+            .hint("wait for it, or stop it with Ctrl-C; `huddle view` shows what it is doing")
         })?;
         self.room.store.write(usage::stop_all)?;
         Ok(lock)
     }
 
     pub fn begin_run(&self, terms: RunOptions, target: Branch, phase: RunPhase) -> Result<Run> {
-        let run =
-            |id| Run { id, options: terms, target, phase, workers: Vec::new(), council: None };
+        let (workers, council, trials) = Default::default();
+        let run = |id| Run { id, options: terms, target, phase, workers, council, trials };
         self.room.store.write(|tx| store::create(tx, run))
     }
 
@@ -56,30 +61,49 @@ impl<S> Runs<'_, S> {
         store::all(&self.room.store)
     }
 
-    /// Gives an agent a session, which lasts as long as `lock`: the one that it had in this run
-    /// before, if it had one.
+    /// Gives an agent a session, which lasts as long as `lock`: one that it had in this run before,
+    /// unless each of those is `in_use`.
     pub fn add_worker(
         &self,
         run: &mut Run,
-        agent: &dyn Agent,
-        lock: &LifeLock,
+        (agent, lock): (&dyn Agent, &LifeLock),
+        in_use: &[SessionId],
         at: &Checkout,
     ) -> Result<SessionRef> {
         self.room.sessions().refresh_live()?;
         let identity = Identity::of_worker(agent, &lock.name());
-        let earlier = run.workers.iter().find(|seat| seat.agent == identity.agent).map(|it| it.id);
+        let is_free = |it: &&SessionRef| it.agent == identity.agent && !in_use.contains(&it.id);
+        let earlier = run.workers.iter().find(is_free).map(|it| it.id);
         self.room.store.write(|tx| {
-            let mut session = match earlier.and_then(|id| sessions::get(tx, id).ok()) {
+            let session = match earlier.and_then(|id| sessions::get(tx, id).ok()) {
                 Some(session) => session,
                 None => sessions::create(tx, &identity)?,
             };
-            sessions::revive(tx, &mut session, &identity, &at.id)?;
-            let mate = SessionRef::from(&sessions::update(tx, session.id, |it| {
-                it.state = SessionState::Idle;
-            })?);
-            run.workers.retain(|seat| seat.agent != mate.agent);
-            run.workers.push(mate.clone());
-            store::save(tx, run).map(|()| mate)
+            let worker = seat(tx, session, &identity, at)?;
+            run.workers.retain(|it| Some(it.id) != earlier);
+            run.workers.push(worker.clone());
+            store::save(tx, run).map(|()| worker)
         })
     }
+
+    /// Brings back a worker that has left for a while.
+    pub fn recall_worker(
+        &self,
+        id: SessionId,
+        (agent, lock): (&dyn Agent, &LifeLock),
+        at: &Checkout,
+    ) -> Result<()> {
+        let identity = Identity::of_worker(agent, &lock.name());
+        self.room.store.write(|tx| seat(tx, sessions::get(tx, id)?, &identity, at)).map(drop)
+    }
+}
+
+fn seat(
+    tx: &Tx<'_>,
+    mut session: Session,
+    identity: &Identity,
+    at: &Checkout,
+) -> Result<SessionRef> {
+    sessions::revive(tx, &mut session, identity, &at.id)?;
+    Ok(SessionRef::from(&sessions::update(tx, session.id, |it| it.state = SessionState::Idle)?))
 }

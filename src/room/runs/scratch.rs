@@ -5,12 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Runs;
 use crate::error::{Error, Result};
 use crate::git::{Branch, Checkout, CommitId, History, RepoPath, TempObjectStore};
+use crate::ids::WorktreeName;
 use crate::journal::Snapshot;
 use crate::landing::test_command;
 use crate::room::ActiveSession;
 use crate::settings::Environment;
 use crate::sys::cancel::CancelToken;
+use crate::sys::files;
 use crate::sys::job::{FinishedJob, Job};
+use crate::text;
 use crate::worktree::provision::dependencies;
 use crate::worktree::{self, Worktree, ports};
 
@@ -38,9 +41,17 @@ impl Baseline {
         Ok(&self.changed()? & &self.files()?)
     }
 
+    /// Removes the files that have appeared since, but for those that git ignores.
+    pub fn remove_new_files(&self) -> Result<()> {
+        for path in &self.changed()? - &self.files()? {
+            files::if_present(fs_err::remove_file(self.checkout.absolute(&path)))?;
+        }
+        Ok(())
+    }
+
     /// The files that `work` would overwrite, and that hold something which this does not: they
     /// have changed since, or git does not look at them.
-    pub fn in_the_way_of(&self, work: &ScratchWork) -> Result<Vec<RepoPath>> {
+    fn in_the_way_of(&self, work: &ScratchWork) -> Result<Vec<RepoPath>> {
         let (known, mut changed) = (self.files()?, self.changed()?);
         changed.extend(self.checkout.hidden_edits()?);
         let is_ignored = |path: &RepoPath| {
@@ -90,11 +101,11 @@ impl<S> Runs<'_, S> {
 
     /// The test command that a branch has, if it has one.
     pub fn test_command_of(&self, branch: &Branch) -> Result<Option<String>> {
-        test_command_at(
-            &self.room.repo.here().history(),
-            &self.room.require_tip(branch)?,
-            &self.room.environment,
-        )
+        self.test_command_at(&self.room.require_tip(branch)?)
+    }
+
+    pub fn test_command_at(&self, commit: &CommitId) -> Result<Option<String>> {
+        test_command_at(&self.room.repo.here().history(), commit, &self.room.environment)
     }
 
     /// Gives a scratch worktree this checkout's uncommitted changes. They are committed there, or an agent
@@ -117,7 +128,7 @@ impl<S> Runs<'_, S> {
             return Ok(());
         }
         checkout.stage(changes.iter().map(|change| &change.file.path))?;
-        checkout.commit_as_huddle("The uncommitted work that the race began with")
+        checkout.commit_as_huddle("The uncommitted work that the agent began with")
     }
 
     pub fn run_tests(
@@ -142,6 +153,37 @@ impl<S> Runs<'_, S> {
 }
 
 impl Runs<'_, &ActiveSession<'_>> {
+    /// Copies a scratch worktree's work into the person's checkout, as this session's, unless that
+    /// would overwrite anything that is not in `start`.
+    pub fn apply(
+        &self,
+        (work, from): (&ScratchWork, &Worktree),
+        start: &Baseline,
+        branch: &Branch,
+    ) -> Result<()> {
+        let clashes = start.in_the_way_of(work)?;
+        let adopted = if self.room.repo.here().branch()?.as_ref() != Some(branch) {
+            Err(Error::new(format!("this checkout is no longer on {branch}")))
+        } else if clashes.is_empty() {
+            self.session.recovery().adopt(work)
+        } else {
+            let files = text::list(clashes, 8);
+            Err(Error::new(format!(
+                "it would overwrite what is changed here, or hidden from git: {files}"
+            )))
+        };
+        adopted.map_err(|error| {
+            Error::new(format!("{}'s work was not applied", self.session.name))
+                .detail(error.message)
+                .hint(format!("copy what you want from `{}`", from.root.display()))
+        })
+    }
+
+    /// Removes any scratch worktree of this name, such as one from a run that was killed.
+    pub fn discard_named(&self, name: &WorktreeName) -> Result<()> {
+        worktree::named(&self.room.store, name)?.map_or(Ok(()), |scratch| self.discard(&scratch))
+    }
+
     /// Removes a scratch worktree and its branch, whatever is in them.
     pub fn discard(&self, scratch: &Worktree) -> Result<()> {
         let repo = &self.room.repo;

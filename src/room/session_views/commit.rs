@@ -6,9 +6,9 @@ use super::SessionViews;
 use super::checkout::setup_failure;
 use super::hook_changes::HookChanges;
 use super::view::{View, Viewers};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::events::{self, Event};
-use crate::git::{CommitId, Head, PrivateCheckout, RepoPath};
+use crate::git::{CommitId, Head, PrivateCheckout, RepoPath, TreeId};
 use crate::ids::SessionId;
 use crate::journal::{self, EditKind, Operation, pending_edits};
 use crate::notes::inbox;
@@ -26,6 +26,8 @@ pub struct CommitRequest<'a> {
     /// The others whose work goes into the same commit.
     pub with: &'a [String],
     pub message: &'a str,
+    /// The view that has passed the tests. Any other is refused.
+    pub tested: Option<&'a TreeId>,
 }
 
 impl SessionViews<'_> {
@@ -48,6 +50,10 @@ impl SessionViews<'_> {
         for _ in 0..MAX_TRIES {
             let view = self.view_of(&viewers)?;
             self.require_foundations(&viewers, &view)?;
+            if request.tested.is_some_and(|tested| *tested != view.tree) {
+                let problem = "the work or its branch has changed since it was tested";
+                return Err(Error::new(problem).kind(ErrorKind::Doubtful));
+            }
             let history = view.checkout.history();
             if view.share.files.is_empty()
                 || view.head.as_ref().map(|it| history.tree_of(it)).transpose()?.as_ref()

@@ -3,19 +3,23 @@
 use std::path::Path;
 
 use super::SessionViews;
-use super::checkout::setup_failure;
+use super::checkout::{ViewCheckout, setup_failure};
+use super::view::{Share, View};
 use crate::error::{Error, Result};
-use crate::git::RepoPath;
+use crate::git::{CommitId, RepoPath, TreeId};
 use crate::ids::SessionName;
 use crate::landing::test_command::{self, TestCommand, TestCommandSource};
 use crate::sessions;
+use crate::sys::cancel::CancelToken;
 use crate::sys::job::{FinishedJob, Job};
 use crate::worktree::ports;
+use crate::worktree::provision::dependencies;
 
 pub struct TestRequest<'a> {
     pub session: &'a str,
     /// A shell command to run in place of the project's tests, and the folder to run it in.
     pub command: Option<(&'a str, &'a RepoPath)>,
+    pub cancel: Option<&'a CancelToken>,
     pub on_progress: &'a dyn Fn(TestProgress<'_>),
 }
 
@@ -31,6 +35,7 @@ pub struct TestedView {
     /// The others whose work is in it too, since the session's rests on theirs.
     pub with: Vec<SessionName>,
     pub files: Vec<RepoPath>,
+    pub tree: TreeId,
 }
 
 pub struct TestOutcome {
@@ -62,26 +67,52 @@ impl SessionViews<'_> {
             session: session.name.clone(),
             with: viewers.with.iter().map(|id| Ok(sessions::get(&room.store, *id)?.name)).collect::<Result<_>>()?,
             files: view.share.files.iter().map(|it| it.change.file.path.clone()).collect(),
+            tree: view.tree.clone(),
         };
         let place = self.take_checkout(&view)?;
         tell(TestProgress::Testing(&tested));
+        let command = (tested.command.command.as_str(), request.command.map(|(_, folder)| folder));
         let on_line = &|line: &str| tell(TestProgress::Output(line));
-        if let Some(setup) = self.prepare(&place, &view, on_line)? {
+        let finished = self.run_in(&place, &view, command, request.cancel, on_line)?;
+        Ok(TestOutcome { tested, finished })
+    }
+
+    /// Runs a command on any tree, as on a view, with this checkout's dependencies.
+    pub fn test_tree(
+        &self,
+        head: &CommitId,
+        tree: TreeId,
+        command: &str,
+        cancel: &CancelToken,
+    ) -> Result<FinishedJob> {
+        let checkout = self.room.repo.here().clone();
+        let view = View { checkout, head: Some(head.clone()), tree, share: Share::default() };
+        self.run_in(&self.take_checkout(&view)?, &view, (command, None), Some(cancel), &|_| ())
+    }
+
+    fn run_in(
+        &self,
+        place: &ViewCheckout<'_>,
+        view: &View,
+        (command, folder): (&str, Option<&RepoPath>),
+        cancel: Option<&CancelToken>,
+        on_line: &dyn Fn(&str),
+    ) -> Result<FinishedJob> {
+        if let Some(setup) = self.prepare(place, view, on_line)? {
             return Err(setup_failure(&setup));
         }
-        let checkout = &place.private.checkout;
-        let mut variables = test_command::variables(ports::free(&room.store, &room.repo)?).to_vec();
+        let (room, checkout) = (self.room, &place.private.checkout);
+        let mut variables = dependencies::activation(checkout, &room.environment);
+        variables.extend(test_command::variables(ports::free(&room.store, &room.repo)?));
         variables.extend(python_variables(&checkout.root));
         let job = Job {
-            command: &tested.command.command,
-            folder: &request
-                .command
-                .map_or_else(|| checkout.root.clone(), |(_, folder)| checkout.absolute(folder)),
+            command,
+            folder: &folder.map_or_else(|| checkout.root.clone(), |it| checkout.absolute(it)),
             variables: &variables,
             time_limit: room.settings.limits.command_time.duration(),
             lock: Some(place.lock.share()?),
         };
-        Ok(TestOutcome { finished: job.run(None, on_line)?, tested })
+        job.run(cancel, on_line)
     }
 }
 

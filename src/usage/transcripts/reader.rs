@@ -18,6 +18,7 @@ const BUFFER_BYTES: usize = 256 << 10;
 /// Where reading stopped, which is always at the end of a line.
 ///
 /// Losing one costs only time, since a response that is read again is still counted once.
+#[derive(Clone)]
 pub struct Bookmark {
     pub(super) stat: FileStat,
     pub(super) offset: u64,

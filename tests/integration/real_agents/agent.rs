@@ -55,7 +55,7 @@ impl Agent {
 
     /// Stands for whichever copy of an agent Huddle has launched. `log` has Huddle's own output.
     pub fn to_be_launched(vendor: Vendor, model: Model, log: PathBuf) -> Self {
-        let turn = Turn { tools: Vec::new(), heard: String::new() };
+        let turn = Turn::default();
         Self { vendor, cwd: PathBuf::new(), process: None, model, log, turn }
     }
 
@@ -73,6 +73,22 @@ impl Agent {
     /// Ends a launch.
     pub fn say(&mut self, words: &'static str) {
         self.model.play(Move::Say(words));
+    }
+
+    /// Ends a launch as its vendor does at a usage limit.
+    pub fn hit_limit(&mut self, resets_in: Duration) {
+        self.model
+            .play(Move::Limit((std::time::UNIX_EPOCH.elapsed().unwrap() + resets_in).as_secs()));
+    }
+
+    /// Calls a slow tool again and again. Gives how many answers that took until it was stopped.
+    pub fn keep_spending(&mut self, most: usize) -> usize {
+        let wait = self.turn.tools.iter().find(|name| name.ends_with("huddle_wait")).unwrap();
+        let is_stopped = |_: &usize| {
+            self.model.play(Move::Tool(wait.clone(), json!({"seconds": 1})));
+            self.model.next_turn(Duration::from_secs(5)).is_none()
+        };
+        (1..=most).find(is_stopped).unwrap_or(most)
     }
 
     pub fn edit(&mut self, path: &str, old: &str, new: &str) -> String {

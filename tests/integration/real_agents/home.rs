@@ -23,6 +23,8 @@ pub struct Home {
     pub reviews_hooks: bool,
     pub codex_sandbox: &'static str,
     pub has_huddle_on_path: bool,
+    /// Only a subscriber's Claude Code knows of usage limits.
+    pub has_subscription: bool,
 }
 
 impl Home {
@@ -41,6 +43,7 @@ impl Home {
             reviews_hooks: true,
             codex_sandbox: "workspace-write",
             has_huddle_on_path: false,
+            has_subscription: false,
         }
     }
 
@@ -128,7 +131,10 @@ impl Home {
             Agent::to_be_launched(vendor, model, log.clone())
         });
         let names = vendors.map(|vendor| format!("{vendor:?}")).join(",");
-        command.env("GEMINI_MODEL", "gemini-2.5-pro").args(args).args(["--agents", &names]);
+        command.env("GEMINI_MODEL", "gemini-2.5-pro").args(args);
+        if !args.contains(&"--agent") {
+            command.args(["--agents", &names]);
+        }
         (Background::start(&mut command, log), agents)
     }
 
@@ -187,10 +193,10 @@ impl Home {
         fs::write(state_file, state.to_string()).unwrap();
 
         let mut command = self.command("claude", cwd);
-        command
-            .env("CLAUDE_CONFIG_DIR", config)
-            .env("ANTHROPIC_BASE_URL", model.url())
-            .env("ANTHROPIC_API_KEY", DUMMY_KEY);
+        command.env("CLAUDE_CONFIG_DIR", config).env("ANTHROPIC_BASE_URL", model.url()).env(
+            if self.has_subscription { "CLAUDE_CODE_OAUTH_TOKEN" } else { "ANTHROPIC_API_KEY" },
+            DUMMY_KEY,
+        );
         command.args([
             "-p",
             "Do as told.",

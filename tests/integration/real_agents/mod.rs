@@ -11,6 +11,7 @@ mod handoff;
 mod home;
 mod lines;
 mod model;
+mod run;
 mod scripts;
 mod team;
 mod teammates;

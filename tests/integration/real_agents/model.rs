@@ -19,7 +19,9 @@ pub struct Model {
 }
 
 /// One request of the agent's main loop.
+#[derive(Default)]
 pub struct Turn {
+    pub model: String,
     pub tools: Vec<String>,
     /// All that the model has been sent since its last move.
     pub heard: String,
@@ -29,6 +31,8 @@ pub enum Move {
     /// A namespace, where the API has them, comes before a dot in the name.
     Tool(String, Value),
     Say(&'static str),
+    /// A usage limit, which resets at this many seconds from the epoch.
+    Limit(u64),
 }
 
 impl Model {
@@ -78,12 +82,27 @@ fn serve(mut request: Request, serial: usize, ask_test: impl FnOnce(Turn) -> Opt
         "streamGenerateContent" => (gemini_turn, gemini_events),
         _ => return drop(request.respond(Response::empty(404))),
     };
-    let turn = read(&body);
+    let mut turn = read(&body);
+    turn.model = text(&body["model"]);
     let wants_title =
         request.headers().iter().any(|header| header.value.as_str().contains("thread_title"));
     let next = if turn.tools.is_empty() || wants_title { None } else { ask_test(turn) }
         .unwrap_or(Move::Say("ok"));
 
+    if let Move::Limit(resets) = next {
+        let error = json!({"error": {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": resets}});
+        let mut refusal = Response::from_string(error.to_string()).with_status_code(429);
+        for (name, value) in [
+            ("status", "rejected"),
+            ("reset", &resets.to_string()),
+            ("representative-claim", "five_hour"),
+        ] {
+            refusal.add_header(
+                Header::from_bytes(format!("anthropic-ratelimit-unified-{name}"), value).unwrap(),
+            );
+        }
+        return drop(request.respond(refusal));
+    }
     let frame = |event: &Value| match (event.as_str(), event["type"].as_str()) {
         (Some(bare), _) => format!("data: {bare}\n\n"),
         (_, Some(kind)) => format!("event: {kind}\ndata: {event}\n\n"),
@@ -99,6 +118,7 @@ fn messages_turn(body: &Value) -> Turn {
     Turn {
         tools,
         heard: heard_since(list(&body["messages"]), |message| message["role"] == "assistant"),
+        ..Turn::default()
     }
 }
 
@@ -118,6 +138,7 @@ fn responses_turn(body: &Value) -> Turn {
         heard: heard_since(input, |item| {
             item["role"] == "assistant" || text(&item["type"]).ends_with("_call")
         }),
+        ..Turn::default()
     }
 }
 
@@ -131,6 +152,7 @@ fn gemini_turn(body: &Value) -> Turn {
     Turn {
         tools: declared.map(|tool| text(&tool["name"])).collect(),
         heard: heard_since(list(&body["contents"]), |content| content["role"] == "model"),
+        ..Turn::default()
     }
 }
 
@@ -141,6 +163,7 @@ fn heard_since(items: &[Value], is_the_models: impl Fn(&Value) -> bool) -> Strin
 
 fn messages_events(next: Move, serial: usize, model: &Value) -> Vec<Value> {
     let (block, delta, stop_reason) = match next {
+        Move::Limit(_) => unreachable!("it is no event"),
         Move::Say(words) => (
             json!({"type": "text", "text": ""}),
             json!({"type": "text_delta", "text": words}),
@@ -167,6 +190,7 @@ fn messages_events(next: Move, serial: usize, model: &Value) -> Vec<Value> {
 fn responses_events(next: Move, serial: usize, _: &Value) -> Vec<Value> {
     let id = format!("id_{serial}");
     let item = match next {
+        Move::Limit(_) => unreachable!("it is no event"),
         Move::Say(words) => {
             json!({"type": "message", "role": "assistant", "id": id, "content": [{"type": "output_text", "text": words}]})
         }
@@ -190,6 +214,7 @@ fn responses_events(next: Move, serial: usize, _: &Value) -> Vec<Value> {
 
 fn completions_events(next: Move, serial: usize, model: &Value) -> Vec<Value> {
     let (delta, reason) = match next {
+        Move::Limit(_) => unreachable!("it is no event"),
         Move::Say(words) => (json!({"role": "assistant", "content": words}), "stop"),
         Move::Tool(name, input) => {
             let function = json!({"name": name, "arguments": input.to_string()});
@@ -208,6 +233,7 @@ fn completions_events(next: Move, serial: usize, model: &Value) -> Vec<Value> {
 
 fn gemini_events(next: Move, _: usize, _: &Value) -> Vec<Value> {
     let part = match next {
+        Move::Limit(_) => unreachable!("it is no event"),
         Move::Say(words) => json!({"text": words}),
         Move::Tool(name, args) => json!({"functionCall": {"name": name, "args": args}}),
     };

@@ -1,5 +1,8 @@
 //! Aider. It can only be given a worktree of its own.
 
+mod headless;
+
+use super::headless::Headless;
 use super::{Agent, ConnectTarget, Install, Profile, Wiring};
 
 pub struct Aider;
@@ -12,7 +15,7 @@ impl Agent for Aider {
             programs: &["aider"],
             mcp_client: None,
             max_wait_seconds: None,
-            is_verified: false,
+            is_verified: true,
             install: Install::BySystem {
                 unix: "curl -LsSf https://aider.chat/install.sh | sh",
                 windows: "powershell -c \"irm https://aider.chat/install.ps1 | iex\"",
@@ -23,6 +26,10 @@ impl Agent for Aider {
 
     fn wiring(&self, _: &ConnectTarget<'_>) -> Wiring {
         Wiring::default()
+    }
+
+    fn headless(&self) -> Option<&dyn Headless> {
+        Some(self)
     }
 
     fn obstacle(&self) -> Option<&'static str> {

@@ -1,8 +1,11 @@
 //! Antigravity, written from its documentation. A session is its conversation. It gets no hooks,
 //! because it treats a hook that is slow or prints nothing as a denial.
 
+mod headless;
+
 use serde_json::json;
 
+use super::headless::Headless;
 use super::{
     Agent, Caller, Check, Config, ConnectTarget, Content, Identity, Inspection, Install, Profile,
     RequestMeta, Wiring, variable, wiring,
@@ -49,6 +52,10 @@ impl Agent for Antigravity {
 
     fn inspect(&self, _: &Inspection<'_>) -> Vec<Check> {
         vec![Check::unknown("trusted", "it asks when the workspace is first opened")]
+    }
+
+    fn headless(&self) -> Option<&dyn Headless> {
+        Some(self)
     }
 
     fn plug_caller(&self, meta: &RequestMeta) -> Option<Caller> {
