@@ -4,7 +4,9 @@
 //! is written, even the session's own state.
 
 use super::{Responder, movement};
-use crate::agents::{Answer, Dialog, FileEdit, HookCall, Hooks, Lineage, ShellSyntax, Verdict};
+use crate::agents::{
+    Answer, Dialog, FileEdit, HookCall, Hooks, Lineage, SessionKey, ShellSyntax, Verdict,
+};
 use crate::error::Result;
 use crate::ids::CallId;
 use crate::render::stops::{self, Tool};
@@ -25,7 +27,7 @@ impl<'a> GuardedCall<'a> {
     pub fn edit(&self, id: &CallId, edits: &[FileEdit]) -> Result<Answer> {
         let proposals = &self.room.locate(edits, &self.call.cwd);
         let fallback = &|decision: &Decision| self.fall_back_on(decision, Tool::Edit);
-        let edit = EditCall { id, proposals, can_ask: self.agent.can_ask(), fallback };
+        let edit = EditCall { id, proposals, can_ask: self.can_ask(), fallback };
         let known = self.room.sessions().recognise(&self.call.caller)?;
         let review = known.map_or_else(|| self.start_working(), Ok)?.guard().review_edit(edit)?;
         fallback(&review.decision);
@@ -41,7 +43,7 @@ impl<'a> GuardedCall<'a> {
 
     pub fn shell(&self, id: &CallId, text: &str, syntax: ShellSyntax) -> Result<Answer> {
         // Without word of a command's end, there is no telling what the person answered.
-        let (cwd, can_ask) = (&self.call.cwd, self.agent.can_ask() && !id.is_without_end());
+        let (cwd, can_ask) = (&self.call.cwd, self.can_ask() && !id.is_without_end());
         let script = &match syntax {
             ShellSyntax::Posix => Script::read(text, cwd),
             ShellSyntax::PowerShell => Script::read_powershell(text, cwd),
@@ -100,5 +102,10 @@ impl<'a> GuardedCall<'a> {
         }
         session.sharing().defer(&stops::remarks(decision))?;
         Ok(Answer { context: None, ..answer })
+    }
+
+    /// Nobody is at a worker's keyboard.
+    fn can_ask(&self) -> bool {
+        self.agent.can_ask() && !matches!(self.call.caller.identity.key, SessionKey::Worker(_))
     }
 }

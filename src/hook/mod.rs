@@ -89,8 +89,7 @@ struct Reply {
 
 fn handle(agent: &dyn Hooks, call: &HookCall, mut session: ActiveSession<'_>) -> Result<Reply> {
     let (speaker, host) = (&call.caller.speaker, session.host);
-    let is_worker = session.is_worker();
-    let is_attended = || !is_worker && agent.is_attended(host);
+    let is_attended = || agent.is_attended(host);
     movement::follow(call, &mut session)?;
     match &call.event {
         HookEvent::Start => {

@@ -125,12 +125,12 @@ pub const KEYS: &[[&str; 3]] = &[
     [
         "budget",
         "None",
-        "The most that [launched agents](crew.md#cost) may spend. Of two files' figures, the lower counts",
+        "The most that [launched agents](crew.md#budgets) may spend. Of two files' figures, the lower counts",
     ],
     [
         "prices",
         "A dated table",
-        "What [a model's tokens](crew.md#cost) cost. Your own file's figures come first",
+        "What [a model's tokens](cost.md#prices) cost. Your own file's figures come first",
     ],
     ["strengths", "None", "The [kinds of task](crew.md#build) that each agent gets first"],
     [

@@ -58,6 +58,10 @@ fn a_brainstorm_concludes_only_when_both_agree_and_its_outcome_can_be_used() {
     let read = |file| project.read(format!("openspec/changes/how-to-round-vat/{file}"));
     assert_mentions(&read("proposal.md"), &["## Why\n\ntotals are off"]);
     assert_mentions(&read("tasks.md"), &["- [ ] 1.2 round half up"]);
+    assert_mentions(
+        &read("specs/how-to-round-vat/spec.md"),
+        &["## Purpose\n\nThis records", "totals are off"],
+    );
     assert_mentions(&project.huddle(&["discuss", "export", "1"]).refused(), &["there already"]);
 }
 

@@ -29,7 +29,7 @@ fn advice_spends_nothing_and_gives_its_reasons() {
 #[test]
 fn verified_outcomes_move_the_ranking_for_their_kind_and_fill_the_leaderboard() {
     let project = Project::new();
-    let habits = r#"build() { cost=0.01; once crashed && exit 9; case $model in *haiku*) echo 2 ;; *) echo two ;; esac >a.rs; }"#;
+    let habits = r"build() { cost=0.01; once crashed && exit 9; case $model in *haiku*) echo 2 ;; *) echo two ;; esac >a.rs; }";
     let crew = Crew::new(&project, habits);
     assert_eq!(first(&crew, BUG)["model"], "claude-haiku-5-5");
     for _ in 0..4 {

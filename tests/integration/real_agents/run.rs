@@ -98,7 +98,7 @@ fn aider_works_in_a_copy_commits_nothing_and_can_be_undone() {
     let url = format!("http://{}/v1", server.server_addr());
     std::thread::spawn(move || {
         for request in server.incoming_requests() {
-            let message = json!({"role": "assistant", "content": "a.rs\n```\ntwo\n```\n"});
+            let message = json!({"role": "assistant", "content": "a.rs\n```\n// two\n```\n"});
             let usage = json!({"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110});
             let answer = json!({"choices": [{"index": 0, "message": message, "finish_reason": "stop"}], "usage": usage});
             let kind = tiny_http::Header::from_bytes("Content-Type", "application/json").unwrap();
