@@ -136,7 +136,8 @@ fn a_buddy_check_and_a_review_go_to_another_vendor_with_task_contract_and_diff()
     > count higher
     Files: a.rs, src
     Note by codex-1: "suggestion: go on"
-    Note by claude-1: "counted"
+    Note by claude-1:
+    > counted
     Contract v1:
     > # Contract
     > 
@@ -154,7 +155,7 @@ fn a_buddy_check_and_a_review_go_to_another_vendor_with_task_contract_and_diff()
     > @@ -1 +1 @@
     > -one
     > +three
-    Answer with huddle_task(action: "review", id: "task-1", text: what you verified and how, findings: each `critical: ...`, `important: ...` or `suggestion: ...`).
+    Answer with huddle_task(action: "review", id: "task-1", text: what you verified and how, findings: each `critical: ...`, `important: ...` or `suggestion: ...`). A critical or important finding sends the work back; a suggestion does not.
     "#);
     task(&mut owner, "review", json!({"id": 1, "text": VERIFIED}))
         .stopped(&["not task-1's reviewer"]);
