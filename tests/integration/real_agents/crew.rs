@@ -32,6 +32,8 @@ fn join_takes_one_commit_to_a_tested_program_and_heals_a_red_landing() {
     let (project, home) = (&Project::without_git(), Home::new());
     project.git(&["init", "-b", "main"]);
     project.commit_files(&[("README.md", "# Greeter\n")]);
+    // Or the second task would go by how long the first has happened to take.
+    project.write_own_settings("route = 'rules'");
     let (join, [mut a, mut b]) = home.crew([Claude, Codex], project, &["join", GOAL, "--council"]);
 
     discuss(a.launched(project, &[GOAL, "council"]), "say", json!({"text": "a library first"}));
