@@ -103,7 +103,7 @@ impl RunArgs {
             report.session.filter(|_| !report.files.is_empty() && report.worktree.is_none())
         {
             terminal.hint(&format!(
-                "`huddle commit {session}` keeps it, and `huddle undo {session}` takes it back"
+                "`huddle commit {session} -m TEXT` keeps it, and `huddle undo {session}` takes it back"
             ));
         }
         let resume = "`huddle run --resume` goes on";
