@@ -448,11 +448,13 @@ impl SoloProgress<'_> {
     fn test(&self, command: &str) -> Result<FinishedJob> {
         let (room, me, cancel) = (self.room, &self.worker().session, &self.crew.cancel);
         let checkout = self.branch.as_ref().map_or(room.repo.here(), |(_, checkout)| checkout);
-        let mut changes = room.recovery().changes()?;
-        changes.retain(|it| it.change.file.checkout.id == checkout.id);
-        let mut authors = changes.iter().flat_map(|it| it.also.iter().chain([&it.owner.name]));
-        let is_crowded = authors.any(|name| !name.is_person() && *name != me.name);
-        if self.branch.is_some() || !is_crowded || self.files()?.is_empty() {
+        let is_crowded = || -> Result<bool> {
+            let mut changes = room.recovery().changes()?;
+            changes.retain(|it| it.change.file.checkout.id == checkout.id);
+            let mut authors = changes.iter().flat_map(|it| it.also.iter().chain([&it.owner.name]));
+            Ok(authors.any(|name| !name.is_person() && *name != me.name))
+        };
+        if self.branch.is_some() || !is_crowded()? || self.files()?.is_empty() {
             return room.runs().run_tests(command, checkout, cancel);
         }
         let request = TestRequest {

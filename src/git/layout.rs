@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Case, RepoPath};
 use crate::error::{Error, ErrorKind, Result};
+use crate::sys::digest::Digest;
 use crate::sys::files;
 use crate::sys::sql::sql_newtype;
 
@@ -81,6 +82,11 @@ impl Repo {
     /// The git directory that all checkouts share.
     pub fn common_dir(&self) -> &Path {
         &self.common_dir
+    }
+
+    /// Tells it from the person's other repositories, in their data folder.
+    pub fn key(&self) -> String {
+        Digest::of(self.common_dir().as_os_str().as_encoded_bytes()).short()
     }
 
     /// Where Huddle keeps everything. Neither `git clean` nor `git add` reaches it.

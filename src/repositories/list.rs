@@ -9,7 +9,6 @@ use crate::connect;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::settings::Environment;
-use crate::sys::digest::Digest;
 use crate::sys::{files, path_text};
 
 /// The listed repositories that are still where they were, in order of path.
@@ -25,7 +24,7 @@ pub fn add(repo: &Repo, environment: &Environment) -> Result<()> {
     let root = repo.leading_checkout().root;
     let write = || {
         files::create_private_folder(&folder)?;
-        files::replace_private(&folder.join(entry_name(repo)), root.as_os_str().as_encoded_bytes())
+        files::replace_private(&folder.join(repo.key()), root.as_os_str().as_encoded_bytes())
     };
     // Another repository's `disconnect` may remove the folder just as it has been made.
     write().or_else(|_| write())?;
@@ -36,7 +35,7 @@ pub fn add(repo: &Repo, environment: &Environment) -> Result<()> {
 /// connected. For one that is listed, it only reads the entry. A failure is left for the next use.
 pub fn add_if_missing(repo: &Repo, environment: &Environment) {
     let Ok(folder) = folder(environment) else { return };
-    if follow(&folder.join(entry_name(repo))).is_none()
+    if follow(&folder.join(repo.key())).is_none()
         && repo.room_dir().exists()
         && connect::connected(repo).is_ok_and(|agents| !agents.is_empty())
     {
@@ -47,7 +46,7 @@ pub fn add_if_missing(repo: &Repo, environment: &Environment) {
 /// The last entry takes the list's folder with it, and the data folder if that is then empty.
 pub fn remove(repo: &Repo, environment: &Environment) -> Result<()> {
     let Ok(folder) = folder(environment) else { return Ok(()) };
-    files::if_present(fs_err::remove_file(folder.join(entry_name(repo))))?;
+    files::if_present(fs_err::remove_file(folder.join(repo.key())))?;
     drop_stale(&folder)?;
     drop(folder.ancestors().take(2).try_for_each(std::fs::remove_dir));
     Ok(())
@@ -65,7 +64,7 @@ fn drop_stale(folder: &Path) -> Result<()> {
 fn follow(entry: &Path) -> Option<Repo> {
     let root = path_text::to_os(&path_text::from_bytes(&std::fs::read(entry).ok()?));
     let repo = Repo::at(Path::new(&root))?;
-    (entry.ends_with(entry_name(&repo)) && repo.room_dir().exists()).then_some(repo)
+    (entry.ends_with(repo.key()) && repo.room_dir().exists()).then_some(repo)
 }
 
 fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
@@ -73,10 +72,6 @@ fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     // A hidden file is an entry that is still being written.
     let is_entry = |file: &fs_err::DirEntry| !file.file_name().to_string_lossy().starts_with('.');
     Ok(listing.filter(is_entry).map(|file| file.path()).collect())
-}
-
-fn entry_name(repo: &Repo) -> String {
-    Digest::of(repo.common_dir().as_os_str().as_encoded_bytes()).short()
 }
 
 fn folder(environment: &Environment) -> Result<PathBuf> {

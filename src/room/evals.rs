@@ -20,9 +20,6 @@ const MAX_FILES: usize = 20;
 /// For each case that is wanted. Each costs two runs of the tests.
 const MAX_TRIES_EACH: usize = 10;
 
-/// A shell's exit code for a program that is not there.
-const NOT_FOUND: i32 = 127;
-
 pub struct Evals<'a> {
     pub(super) room: &'a Room,
 }
@@ -57,7 +54,7 @@ impl Evals<'_> {
         let before = self.judge(ready, None, cancel)?;
         let program = ready.case.verify.split_whitespace().next().unwrap_or_default();
         // A path may be of a script that the task asks for.
-        if before.status.and_then(|it| it.code()) == Some(NOT_FOUND) && !program.contains('/') {
+        if before.lacks_a_program() && !program.contains('/') {
             return Err(Error::new(format!("the `verify` of `{}` cannot be run", ready.name))
                 .detail(text::quoted_end(&secrets::scrub(&before.output)))
                 .hint("install what it needs, or correct the case"));

@@ -13,7 +13,6 @@ use crate::git::Repo;
 use crate::ids::AgentName;
 use crate::settings::{Dollars, Environment, LaunchKind, ModelName};
 use crate::store::{self, Db, Store, Tx};
-use crate::sys::digest::Digest;
 use crate::sys::time::Timestamp;
 use crate::usage::{Launch, LaunchOutcome};
 
@@ -87,7 +86,7 @@ pub fn open(environment: &Environment) -> Result<Store> {
 pub fn add(tx: &Tx<'_>, repo: &Repo, verdict: &TestVerdict<'_>) -> Result<()> {
     let TestVerdict { launch, asked_for, task, has_passed } = verdict;
     let values = params![
-        key(repo),
+        repo.key(),
         launch.id,
         launch.started_at,
         launch.agent,
@@ -106,7 +105,7 @@ pub fn add(tx: &Tx<'_>, repo: &Repo, verdict: &TestVerdict<'_>) -> Result<()> {
 /// Oldest first.
 pub fn all(db: &Db, here: Option<&Repo>) -> Result<Vec<VerifiedOutcome>> {
     let sql = "SELECT *, repository IS ? AS is_here FROM outcomes ORDER BY at";
-    db.rows(sql, [here.map(key)], |row| {
+    db.rows(sql, [here.map(Repo::key)], |row| {
         Ok(VerifiedOutcome {
             is_here: row.get("is_here")?,
             at: row.get("at")?,
@@ -119,8 +118,4 @@ pub fn all(db: &Db, here: Option<&Repo>) -> Result<Vec<VerifiedOutcome>> {
             seconds: row.get("seconds")?,
         })
     })
-}
-
-fn key(repo: &Repo) -> String {
-    Digest::of(repo.common_dir().as_os_str().as_encoded_bytes()).short()
 }

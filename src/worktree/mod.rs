@@ -112,7 +112,7 @@ impl Worktree {
 pub fn folder(repo: &Repo, environment: &Environment) -> Result<PathBuf> {
     let project = repo.leading_checkout().root;
     let project = project.file_name().unwrap_or_default().to_string_lossy();
-    let unique = Digest::of(repo.common_dir().as_os_str().as_encoded_bytes()).short();
+    let unique = repo.key();
     let name = format!("{project}-{}", text::cut(&unique, 8));
     Ok(files::resolve(&environment.data_folder()?.join("worktrees").join(name)))
 }

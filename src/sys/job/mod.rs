@@ -58,6 +58,11 @@ impl FinishedJob {
         self.status.is_some_and(|status| status.success())
     }
 
+    /// Whether it has ended as a shell does that cannot find a program.
+    pub fn lacks_a_program(&self) -> bool {
+        self.status.and_then(|status| status.code()) == Some(127)
+    }
+
     /// `exited with 1`, `timed out after 600s`.
     pub fn ending(&self) -> String {
         match self.status.map(|status| status.code()) {

@@ -15,8 +15,6 @@ const FOLDERS: &[&str] = &["node_modules", ".venv", "venv", "vendor", ".bundle",
 const VIRTUAL_ENVIRONMENTS: &[&str] = &[".venv", "venv", "env", ".env"];
 /// Marks a Python virtual environment, whatever its name.
 const PYTHON_CONFIG: &str = "pyvenv.cfg";
-/// A shell's exit code for a command that it cannot find.
-const NOT_FOUND: i32 = 127;
 
 /// How shells, runtimes and hook runners say that something is not installed.
 static SOMETHING_IS_MISSING: LazyLock<Regex> = LazyLock::new(|| {
@@ -62,10 +60,7 @@ pub fn at_root(checkout: &Checkout) -> impl Iterator<Item = &'static str> {
 /// `job` that failed, or with none, the error's own details, where git puts a hook's.
 pub fn explain_if_missing(error: Error, job: Option<&FinishedJob>) -> Error {
     let is_missing = match job {
-        Some(FinishedJob { status, output, .. }) => {
-            status.and_then(|it| it.code()) == Some(NOT_FOUND)
-                || SOMETHING_IS_MISSING.is_match(output)
-        }
+        Some(job) => job.lacks_a_program() || SOMETHING_IS_MISSING.is_match(&job.output),
         None => error.details.iter().any(|line| SOMETHING_IS_MISSING.is_match(line)),
     };
     if !is_missing {
