@@ -5,6 +5,9 @@
 //! from a package. So each library that the standard library asks for is answered with a linker
 //! script that names the static ones. Where those are not installed, the binary is linked as usual.
 //!
+//! It puts the functions that hooks run side by side, since each 64 kB of the executable that a
+//! process touches costs it a page fault.
+//!
 //! It also hashes the code whose results the radar caches, so that no other build trusts them.
 
 use std::hash::{DefaultHasher, Hasher as _};
@@ -14,6 +17,7 @@ use std::{env, fs, io};
 
 const ASKED_FOR: [&str; 7] = ["gcc_s", "util", "rt", "pthread", "m", "dl", "c"];
 const ARCHIVES: [&str; 4] = ["libc.a", "libm.a", "libgcc.a", "libgcc_eh.a"];
+const HOT_FUNCTIONS: &str = "benches/hot-functions.txt";
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
@@ -35,7 +39,27 @@ fn main() -> io::Result<()> {
     for argument in [&format!("-L{}", folder.display()), "-static", "-no-pie"] {
         println!("cargo::rustc-link-arg-bins={argument}");
     }
+    // Only the usual linkers are known to take this script: mold and gold do not.
+    let flags = variable("CARGO_ENCODED_RUSTFLAGS");
+    if variable("RUSTC_LINKER").is_empty() && !flags.contains("link") {
+        let script = folder.join("hot-functions.ld");
+        fs::write(&script, hot_functions_script()?)?;
+        println!("cargo::rustc-link-arg-bins=-T{}", script.display());
+    }
     Ok(())
+}
+
+/// A linker script with a section for each paragraph of the list.
+fn hot_functions_script() -> io::Result<String> {
+    println!("cargo::rerun-if-changed={HOT_FUNCTIONS}");
+    let list = fs::read_to_string(HOT_FUNCTIONS)?;
+    let sections = list.split("\n\n").enumerate().map(|(number, paragraph)| {
+        let names = paragraph.lines().filter(|line| !line.starts_with('#'));
+        let inputs: Vec<_> =
+            names.map(|name| format!("*(.text.{name} .text.unlikely.{name})")).collect();
+        format!(".text.hot{number} : {{ {} }}", inputs.join("\n"))
+    });
+    Ok(format!("SECTIONS {{ {} }} INSERT BEFORE .text;", sections.collect::<Vec<_>>().join("\n")))
 }
 
 fn radar_code() -> io::Result<u64> {

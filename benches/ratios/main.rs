@@ -8,6 +8,7 @@
 
 mod checkpoints;
 mod figure;
+mod hot_functions;
 mod lines;
 mod overview;
 mod plug;
@@ -69,6 +70,9 @@ struct Options {
     /// Only simulate routing among models of known skill and price
     #[arg(long, conflicts_with_all = ["against", "checkpoints", "shared_file", "pairs", "overview", "radar", "team"])]
     routing: bool,
+    /// Only rewrite `benches/hot-functions.txt`, from a binary with symbols. Needs valgrind
+    #[arg(long, conflicts_with_all = ["against", "checkpoints", "shared_file", "pairs", "overview", "radar", "team", "routing"])]
+    hot_functions: bool,
     /// Give each room of BINARY a linked guest, in a network namespace of their own
     #[arg(long, requires = "against")]
     linked: bool,
@@ -88,6 +92,7 @@ fn main() {
         radar,
         team,
         routing,
+        hot_functions,
         linked,
         ..
     } = Options::parse();
@@ -96,6 +101,9 @@ fn main() {
     }
     if team {
         return team::report(&binary.canonicalize().unwrap());
+    }
+    if hot_functions {
+        return hot_functions::write(&binary.canonicalize().unwrap());
     }
     if routing {
         return routing::report(&binary.canonicalize().unwrap());

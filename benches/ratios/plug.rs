@@ -57,6 +57,11 @@ impl Plug {
         assert!(result["content"][0]["text"].as_str().unwrap().contains("is queued"), "{result}");
     }
 
+    /// Lets it exit by itself, as it does when its client has gone.
+    pub fn close(mut self) {
+        self.process.wait().unwrap();
+    }
+
     pub fn resident_megabytes(&self) -> f64 {
         let ps =
             Command::new("ps").args(["-o", "rss=", "-p", &self.process.id().to_string()]).output();

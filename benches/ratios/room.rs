@@ -21,7 +21,7 @@ pub struct Size {
 }
 
 pub struct Room {
-    binary: PathBuf,
+    pub binary: PathBuf,
     plugs: Vec<Plug>,
     root: PathBuf,
     _folder: TempDir,
