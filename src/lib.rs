@@ -10,10 +10,14 @@ pub mod fuzzing;
 mod reference;
 
 // Front ends: convert, call an operation, convert back.
+mod acp;
 mod cli;
 mod hook;
 mod link;
 mod mcp;
+
+// Words for a run, which the front ends share.
+mod narration;
 
 // Operations that drive the room.
 mod crew;
@@ -61,6 +65,7 @@ mod git;
 mod secrets;
 mod settings;
 mod store;
+mod style;
 mod sys;
 mod text;
 

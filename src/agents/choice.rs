@@ -1,7 +1,6 @@
 //! An agent and one of its models, as in `claude:claude-haiku-5-5`.
 
 use std::fmt;
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +21,14 @@ impl AgentModel {
         Self { agent, model: None }
     }
 
+    /// Reads what the person has typed.
+    pub fn require(word: &str, settings: &Settings) -> Result<Self> {
+        let (name, model) = split(word)?;
+        let is_named = |agent: &&dyn Agent| agent.id().eq_ignore_ascii_case(name.trim());
+        let acp = registry::acp_agents(settings)?.into_iter().find(is_named);
+        Ok(Self { agent: acp.map_or_else(|| registry::require(name), Ok)?, model })
+    }
+
     /// With the model that the settings give it for this work, unless it has one.
     pub fn for_launch(&self, kind: LaunchKind, settings: &Settings) -> Self {
         let by_setting = || settings.of_agent(self.agent.id()).model_for(kind).cloned();
@@ -29,23 +36,20 @@ impl AgentModel {
     }
 }
 
-impl FromStr for AgentModel {
-    type Err = Error;
-
-    /// A model's own name may have a colon in it.
-    fn from_str(word: &str) -> Result<Self> {
-        let (agent, model) =
-            word.split_once(':').map_or((word, None), |(it, model)| (it, Some(model)));
-        Ok(Self { agent: registry::require(agent)?, model: model.map(str::parse).transpose()? })
-    }
-}
-
+/// For a stored one.
 impl TryFrom<String> for AgentModel {
     type Error = Error;
 
     fn try_from(word: String) -> Result<Self> {
-        word.parse()
+        let (agent, model) = split(&word)?;
+        Ok(Self { agent: registry::stored(agent), model })
     }
+}
+
+/// A model's own name may have a colon in it.
+fn split(word: &str) -> Result<(&str, Option<ModelName>)> {
+    word.split_once(':')
+        .map_or(Ok((word, None)), |(agent, model)| Ok((agent, Some(model.parse()?))))
 }
 
 impl From<AgentModel> for String {

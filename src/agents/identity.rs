@@ -8,6 +8,9 @@ use crate::ids::{AgentName, CallId};
 use crate::settings::WORKER_VARIABLE;
 use crate::sys::process::Process;
 
+/// Begins the mark of a worker that is launched through ACP.
+const ACP_MARK: &str = "acp/";
+
 pub struct Caller {
     pub identity: Identity,
     pub speaker: Speaker,
@@ -48,7 +51,19 @@ impl Identity {
     }
 
     pub fn of_worker(agent: &dyn Agent, lock: &str) -> Self {
-        let (agent, key) = (AgentName::new(agent.id()), SessionKey::Worker(lock.to_owned()));
+        Self::worker(agent.id(), lock)
+    }
+
+    /// The worker that this process belongs to, if that was launched through ACP. Such an agent may
+    /// be any vendor's, so every hook, Plug and shell under it counts as that worker.
+    pub fn of_acp_worker() -> Option<Self> {
+        let mark = super::variable(WORKER_VARIABLE)?;
+        let (name, lock) = mark.strip_prefix(ACP_MARK)?.split_once(':')?;
+        Some(Self::worker(name, lock))
+    }
+
+    fn worker(agent: &str, lock: &str) -> Self {
+        let (agent, key) = (AgentName::new(agent), SessionKey::Worker(lock.to_owned()));
         Self { agent, key, host: None, conversation: None, transcript: None }
     }
 
@@ -56,7 +71,7 @@ impl Identity {
     /// includes the agent's id so that another vendor's agent, started from the worker's shell, is
     /// a separate session.
     pub fn worker_mark(agent: &dyn Agent, lock: &str) -> String {
-        format!("{}:{lock}", agent.id())
+        format!("{}{}:{lock}", if agent.speaks_acp() { ACP_MARK } else { "" }, agent.id())
     }
 
     fn new(
@@ -68,13 +83,13 @@ impl Identity {
         let mark = super::variable(WORKER_VARIABLE).unwrap_or_default();
         match mark.split_once(':') {
             Some((id, lock)) if id == agent.id() => Self::of_worker(agent, lock),
-            _ => Self {
+            _ => Self::of_acp_worker().unwrap_or_else(|| Self {
                 agent: AgentName::new(agent.id()),
                 key,
                 host,
                 conversation,
                 transcript: None,
-            },
+            }),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! One adapter per vendor. Nothing outside this module and `hooks/` knows one agent from another.
 
+mod acp;
 mod aider;
 mod amp;
 mod antigravity;
@@ -39,7 +40,9 @@ pub use self::hook_call::{
 pub use self::hook_command::{HookProcess, command_of};
 pub use self::identity::{Caller, Identity, SessionKey, Speaker};
 pub use self::lineage::Lineage;
-pub use self::registry::{ALL, find, ids, is_huddle_hook, of_client, require, shell_callers};
+pub use self::registry::{
+    ALL, acp_agents, find, ids, is_huddle_hook, of_client, require, shell_callers, stored,
+};
 pub use self::wiring::{
     Config, ConnectTarget, Content, EarlierContent, MARKER, Place, Wiring, WiringScope,
     WorktreeLaunch, is_huddle_name,
@@ -109,6 +112,16 @@ pub trait Agent: Sync {
     /// `None` for an agent that Huddle cannot launch by itself.
     fn headless(&self) -> Option<&dyn headless::Headless> {
         None
+    }
+
+    /// Whether it is launched through the Agent Client Protocol, in place of [`Self::headless`].
+    fn speaks_acp(&self) -> bool {
+        false
+    }
+
+    /// Whether it has to be connected before it can take part.
+    fn needs_wiring(&self) -> bool {
+        self.obstacle().is_none() && !self.speaks_acp()
     }
 
     /// `None` for an agent whose usage Huddle learns only by launching it.
@@ -221,7 +234,7 @@ impl Profile {
 
     /// The program that opens it in a terminal.
     pub fn find_cli(&self) -> Option<PathBuf> {
-        std::path::absolute(which::which(self.programs[0]).ok()?).ok()
+        std::path::absolute(which::which(self.programs.first()?).ok()?).ok()
     }
 
     pub fn install_command(&self) -> &'static str {

@@ -2,10 +2,12 @@
 
 use super::hook_command::agent_of_hook;
 use super::{
-    Agent, Caller, Profile, aider, amp, antigravity, claude, codex, copilot, cursor, gemini,
-    opencode,
+    Agent, Caller, Identity, Profile, acp, aider, amp, antigravity, claude, codex, copilot, cursor,
+    gemini, opencode,
 };
 use crate::error::{Error, Result};
+use crate::ids::AgentName;
+use crate::settings::Settings;
 use crate::text;
 
 pub const ALL: &[&dyn Agent] = &[
@@ -42,6 +44,30 @@ pub fn require(name: &str) -> Result<&'static dyn Agent> {
     })
 }
 
+/// As [`find`], for an id that a run has stored. Any other is an ACP agent's, whatever the settings
+/// say by now.
+pub fn stored(id: &str) -> &'static dyn Agent {
+    find(id).unwrap_or_else(|| acp::named(id))
+}
+
+/// Those of the person's `[acp.NAME]` tables.
+pub fn acp_agents(settings: &Settings) -> Result<Vec<&'static dyn Agent>> {
+    let check = |name: &String| {
+        let problem = if find(name).is_some() {
+            "has the name of an agent that Huddle launches by itself"
+        } else if AgentName::new(name).as_str() != name
+            || AgentName::new(name) == AgentName::person()
+        {
+            "cannot name a session"
+        } else {
+            return Ok(acp::named(name));
+        };
+        Err(Error::new(format!("`[acp.{name}]` in the settings {problem}"))
+            .hint("give it another name, of up to 24 letters, digits and hyphens"))
+    };
+    settings.acp.keys().map(check).collect()
+}
+
 /// Some agents' ids, as a list for people.
 pub fn ids(agents: &[&dyn Agent]) -> String {
     text::list(agents.iter().map(|agent| agent.id()), usize::MAX)
@@ -58,7 +84,8 @@ pub fn of_client(client_name: &str) -> Option<&'static dyn Agent> {
 /// Every session that this process's variables point to. An agent that was launched from
 /// another's shell inherits that one's variables, so there can be several.
 pub fn shell_callers() -> Vec<Caller> {
-    ALL.iter().filter_map(|agent| agent.shell_caller()).collect()
+    let known = ALL.iter().filter_map(|agent| agent.shell_caller());
+    known.chain(Identity::of_acp_worker().map(Caller::from)).collect()
 }
 
 /// Whether a hook's command is Huddle's, for any agent.

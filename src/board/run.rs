@@ -8,10 +8,10 @@ use crate::agents::headless::Approvals;
 use crate::evals::CaseName;
 pub use crate::events::RunPhase;
 use crate::git::{Branch, CommitId};
-use crate::ids::{DiscussionId, ItemId, LaunchId, RunId};
+use crate::ids::{ChatId, DiscussionId, ItemId, LaunchId, RunId};
 use crate::settings::Dollars;
 
-/// One `huddle join`, `race`, `run` or `eval`.
+/// One `huddle join`, `race`, `run` or `eval`, one round of `evolve`, or one question.
 ///
 /// A join goes through the phases in order, from its council to QA, and is saved at each. If it is
 /// stopped, it stays in its phase, and `--resume` goes on from there. A race is over from the
@@ -56,14 +56,18 @@ pub struct RunOptions {
     pub holds_council: bool,
     #[serde(default)]
     pub kind: RunKind,
+    /// Where it was asked for, unless that was a command.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chat: Option<ChatId>,
 }
 
-/// Which command can resume it.
+/// What it is for, and so which command can resume it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RunKind {
     #[default]
     Crew,
+    Race,
     /// `huddle run`.
     Solo(SoloOptions),
     Eval {
@@ -71,6 +75,32 @@ pub enum RunKind {
         /// Where a case with no `base` starts, however the branch moves meanwhile.
         head: CommitId,
     },
+    /// One round of `huddle evolve`. It has no QA, since the scorer judges it.
+    Round {
+        scorer: String,
+    },
+    /// The goal is a question, which one agent answers by reading.
+    Question {
+        answer: Option<String>,
+    },
+}
+
+impl RunKind {
+    /// Whether its work goes by tasks on the board.
+    pub fn has_tasks(&self) -> bool {
+        matches!(self, Self::Crew | Self::Round { .. })
+    }
+
+    pub fn scorer(&self) -> Option<&str> {
+        match self {
+            Self::Round { scorer } => Some(scorer),
+            _ => None,
+        }
+    }
+
+    pub fn is_question(&self) -> bool {
+        matches!(self, Self::Question { .. })
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -91,5 +121,14 @@ pub struct Trial {
 impl Run {
     pub fn is_over(&self) -> bool {
         self.phase == RunPhase::Over
+    }
+
+    /// A run that a command has started makes a chat of its own name.
+    pub fn chat(&self) -> ChatId {
+        self.options.chat.clone().unwrap_or_else(|| ChatId(self.id.to_string()))
+    }
+
+    pub fn is_of(&self, chat: &ChatId) -> bool {
+        self.chat() == *chat || self.id.to_string() == chat.0
     }
 }

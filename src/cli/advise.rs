@@ -39,7 +39,8 @@ impl AdviseArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         require_goal(&self.task)?;
         let room = super::open_room(terminal)?;
-        let named = self.agents.iter().map(|it| it.parse()).collect::<Result<Vec<_>>>()?;
+        let named = self.agents.iter().map(|it| AgentModel::require(it, &room.settings));
+        let named = named.collect::<Result<Vec<_>>>()?;
         let mut choices = crew::routing_choices(&room.settings, &named)?;
         if choices.is_empty() {
             let problem =

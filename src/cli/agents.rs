@@ -104,7 +104,7 @@ pub(super) fn named_agents(names: &[String]) -> Result<Vec<&'static dyn Agent>> 
 /// The limits of Huddle's support for an agent, to show beside its name.
 pub(super) fn caveats(agent: &dyn Agent) -> Vec<&'static str> {
     let reach = match (agent.obstacle(), agent.hooks()) {
-        (Some(_), _) => Some("`huddle attach` only"),
+        (Some(_), _) => Some("only `attach`, `run`, `race` and `eval`"),
         (None, None) => Some("unguarded"),
         (None, Some(_)) => None,
     };

@@ -40,7 +40,7 @@ pub struct EvalArgs {
 impl EvalArgs {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
         let room = open_room(terminal)?;
-        match (self.from_history, &self.flags.launch.verify) {
+        match (self.from_history, &self.flags.launch.choices.verify) {
             (Some(count), verify) => {
                 return make_cases(&room, count.get(), verify.as_deref(), terminal);
             }
@@ -142,7 +142,7 @@ fn describe(report: &EvalReport, cost: &CostSummary) -> Vec<String> {
     if !rows.is_empty() {
         lines.extend(table::lines(["agent and model", "passed", "cost", "time", "missed"], &rows));
     }
-    lines.push(format!("{}. Cost: {cost}, in {}", report.run.id, super::cost::launches(cost)));
+    lines.push(format!("{}. {}", report.run.id, crate::narration::cost(cost)));
     lines
 }
 

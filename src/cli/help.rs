@@ -13,11 +13,11 @@ pub const GROUPS: &[(&str, &[&str])] = &[
     ("Share a checkout", &["claim", "release", "test", "handoff", "restore"]),
     ("Share what you know", &["notes", "ctx", "contract", "memory"]),
     ("Work on branches", &["attach", "radar", "land", "detach"]),
-    ("Organise your agents", &["board", "discuss", "join", "race"]),
+    ("Organise your agents", &["board", "discuss", "join", "race", "evolve"]),
     ("Pick the right model", &["run", "advise", "models", "eval", "bench"]),
     ("Work with teammates", &["invite", "team", "sync", "relay", "leave"]),
     ("Look back", &["story", "cost", "lessons"]),
-    ("For shells and agents", &["completions", "man", "mcp", "hook"]),
+    ("For shells, editors and agents", &["completions", "man", "acp", "mcp", "hook"]),
 ];
 
 /// Changes only the layout of the top-level help, so completions and man pages are as clap has them.

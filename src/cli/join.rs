@@ -9,15 +9,13 @@ use super::add::AddArgs;
 use super::crew::{CrewArgs, RunDisplay, open_room, unfinished, warn_of_unknown_cost};
 use super::json::{CostJson, TaskJson};
 use super::team::join::TeamJoin;
-use super::terminal::{BAD, CAUTION, FAINT, GOOD, STRONG, Terminal, paint};
-use crate::board::task::{Task, TaskStatus};
+use super::terminal::Terminal;
 use crate::crew::{Join, JoinGoal, JoinOutcome, JoinReport, JoinRequest, QaVerdict};
 use crate::error::{Error, Result};
 use crate::ids::{SessionName, WorktreeName};
 use crate::link::HostAddress;
-use crate::render::board;
+use crate::narration;
 use crate::sys::cancel::CancelToken;
-use crate::text;
 
 const FOR_A_GOAL: [&str; 6] = ["with", "pattern", "council", "plan", "manual", "resume"];
 
@@ -83,9 +81,10 @@ impl JoinArgs {
                 Some(goal) if !self.resume => JoinGoal::New { goal, pattern: self.pattern },
                 _ => JoinGoal::Resume,
             },
-            asks_first: self.manual,
+            asks_first: self.manual.then_some(true),
             holds_council: self.council,
             only_plans: self.plan,
+            chat: None,
             run: flags.into_request(&share_items)?,
         };
         let (display, cancel) = (RunDisplay::new(terminal), CancelToken::default());
@@ -95,7 +94,7 @@ impl JoinArgs {
         let report = join.run()?;
         drop(display);
 
-        terminal.report(&JoinJson::new(&report), describe(&report));
+        terminal.report(&JoinJson::new(&report), narration::result(&report));
         warn_of_unknown_cost(&room, &report.run, &report.cost, terminal);
         let resume = "`huddle join --resume` goes on";
         match report.outcome {
@@ -111,62 +110,6 @@ impl JoinArgs {
     }
 }
 
-fn describe(report: &JoinReport) -> Vec<String> {
-    let JoinReport { run, outcome, tasks, verdicts, kept, cost, .. } = report;
-    let mut lines = vec![paint(STRONG, "Result")];
-    for task in tasks.iter().filter(|_| !matches!(outcome, JoinOutcome::Planned)) {
-        lines.push(format!("  {} {}: {}", task.id, board::title(task), fate(task, report)));
-    }
-    for QaVerdict { item, passed, evidence, .. } in verdicts {
-        let mark = if *passed { paint(GOOD, "pass") } else { paint(BAD, "FAIL") };
-        let item = text::headline(&item.replace('\n', " "), 70).unwrap_or_default();
-        lines.push(format!("  {mark} {item} {}", paint(FAINT, format!("({evidence})"))));
-    }
-    for state in kept {
-        let place = text::plain(&state.worktree.root.to_string_lossy());
-        let why = if state.has_work() {
-            state.work()
-        } else {
-            format!(
-                "`huddle detach {}` removes it, or says what would be lost",
-                state.worktree.name
-            )
-        };
-        lines.push(format!("  kept `{place}`: {why}"));
-    }
-    let ending = match outcome {
-        JoinOutcome::Met => paint(GOOD, "met its goal"),
-        JoinOutcome::Planned => format!("has planned {}", text::count(tasks.len(), "task")),
-        JoinOutcome::Unmet(_) => paint(BAD, "has not met its goal"),
-    };
-    lines.push(format!("{} {ending}. Cost: {cost}, in {}", run.id, super::cost::launches(cost)));
-    lines
-}
-
-fn fate(task: &Task, report: &JoinReport) -> String {
-    let standing = board::standing(task);
-    match (&task.delivery.commit, task.status()) {
-        (Some(commit), TaskStatus::Done) => {
-            format!("{} as {}, {standing}", paint(GOOD, "landed"), commit.short())
-        }
-        (None, TaskStatus::Done) if task.spec.must_fail => {
-            format!("{standing}, and goes on in the next")
-        }
-        (None, TaskStatus::Done) => format!("{standing}, with nothing to land"),
-        _ => {
-            let held = report.held.get(&task.id).map(in_one_line);
-            let why = held.or_else(|| text::headline(task.delivery.setback.as_ref()?, 200));
-            let why = why.map(|why| format!(": {}", text::plain(&why))).unwrap_or_default();
-            format!("{}, {standing}{why}", paint(CAUTION, "not landed"))
-        }
-    }
-}
-
-fn in_one_line(error: &Error) -> String {
-    let parts = [&error.message].into_iter().chain(error.details.first()).chain(&error.hint);
-    parts.map(String::as_str).collect::<Vec<_>>().join("; ")
-}
-
 #[derive(Serialize)]
 struct JoinJson<'a> {
     run: String,
@@ -177,6 +120,7 @@ struct JoinJson<'a> {
     qa: Vec<VerdictJson<'a>>,
     kept: Vec<KeptJson<'a>>,
     total: CostJson,
+    try_with: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -228,6 +172,7 @@ impl<'a> JoinJson<'a> {
             qa: qa.collect(),
             kept: kept.collect(),
             total: cost.into(),
+            try_with: &report.to_try,
         }
     }
 }

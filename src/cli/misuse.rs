@@ -52,6 +52,10 @@ const FOREIGN_WORDS: &[(&[&str], &str)] = &[
     (&["version"], "`huddle --version` prints it"),
 ];
 
+pub fn is_foreign_word(word: &str) -> bool {
+    FOREIGN_WORDS.iter().any(|(words, _)| words.contains(&word))
+}
+
 /// Points to the right command, if the command that was asked for is another tool's.
 pub fn foreign_command(refusal: &clap::Error, arguments: &[String]) -> Option<Error> {
     let Some(ContextValue::String(word)) = refusal.get(ContextKind::InvalidSubcommand) else {

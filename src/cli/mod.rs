@@ -1,5 +1,6 @@
 //! The command line: one file per command, and the only code that prints.
 
+mod acp;
 mod add;
 mod advise;
 mod agents;
@@ -20,6 +21,7 @@ mod disconnect;
 mod discuss;
 mod doctor;
 mod eval;
+mod evolve;
 mod handoff;
 mod help;
 mod hook;
@@ -36,6 +38,7 @@ mod note;
 mod notes;
 mod open_agent;
 mod peers;
+mod prompt;
 mod race;
 mod radar;
 mod release;
@@ -76,7 +79,7 @@ use crate::text;
     name = "huddle",
     version,
     after_help = "New here? Try `huddle demo`, then `huddle setup` in your project.\n\
-        `huddle help COMMAND` tells more of each."
+        `huddle` alone opens a prompt, and `huddle help COMMAND` tells more of each."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -120,6 +123,7 @@ enum Command {
     Radar(radar::RadarArgs),
     Join(join::JoinArgs),
     Race(race::RaceArgs),
+    Evolve(evolve::EvolveArgs),
     Run(run::RunArgs),
     Advise(advise::AdviseArgs),
     Models(models::ModelsArgs),
@@ -140,6 +144,7 @@ enum Command {
         #[arg(long, value_name = "FOLDER")]
         project: Option<PathBuf>,
     },
+    Acp(acp::AcpArgs),
     Hook(hook::HookArgs),
     #[command(name = pdf::COMMAND, hide = true)]
     PdfText,
@@ -168,7 +173,11 @@ pub fn run() -> ExitCode {
     let terminal = Terminal::new(json);
     let tool = command.as_ref().and_then(Command::plug_tool);
     let is_agents_own = matches!(command, Some(Command::Commit(_) | Command::Test(_)));
-    let outcome = command.map_or_else(|| status::run(&terminal), |command| command.run(&terminal));
+    let outcome = match command {
+        Some(command) => command.run(&terminal),
+        None if prompt::can_open(&terminal) => prompt::run(&terminal),
+        None => status::run(&terminal),
+    };
     let Err(mut error) = outcome else { return ExitCode::SUCCESS };
     if error.kind == ErrorKind::RoomReadOnly && !shell_callers().is_empty() {
         error = error.detail("this shell is probably in its agent's sandbox").hint(match tool {
@@ -241,6 +250,8 @@ impl Command {
             Self::Story(command) => command.run(terminal),
             Self::Join(command) => command.run(terminal),
             Self::Race(command) => command.run(terminal),
+            Self::Evolve(command) => command.run(terminal),
+            Self::Acp(command) => command.run(),
             Self::Run(command) => command.run(terminal),
             Self::Advise(command) => command.run(terminal),
             Self::Models(command) => command.run(terminal),

@@ -89,7 +89,7 @@ fn list(environment: &Environment, terminal: &Terminal) -> Result<()> {
     terminal.warn(routing::require_known_agents(&settings).err().as_slice());
     let scores = ScoreTable::load(environment)?;
     let of_agent = |agent: &&'static dyn Agent| {
-        let (unavailable, scores) = (crew::unavailability(*agent), scores.as_ref());
+        let (unavailable, scores) = (crew::unavailability(*agent, &settings), scores.as_ref());
         Catalogue(&settings)
             .of(*agent)
             .into_iter()

@@ -120,7 +120,7 @@ fn named_choice(
     settings: &Settings,
 ) -> Result<Option<AgentModel>> {
     let model = model.map(str::parse::<ModelName>).transpose()?;
-    match (agent.map(str::parse::<AgentModel>).transpose()?, model) {
+    match (agent.map(|it| AgentModel::require(it, settings)).transpose()?, model) {
         (choice, None) => Ok(choice),
         (Some(AgentModel { agent, model: None }), model) => Ok(Some(AgentModel { agent, model })),
         (Some(choice), Some(_)) => {
@@ -160,11 +160,7 @@ fn describe(report: &SoloReport, cost: &CostSummary) -> Vec<String> {
         (None, Some(_)) => "has ended, and the tests pass".to_owned(),
         (None, None) => "has ended, untested".to_owned(),
     };
-    lines.push(format!(
-        "{} {ending}. Cost: {cost}, in {}",
-        report.run.id,
-        super::cost::launches(cost)
-    ));
+    lines.push(format!("{} {ending}. Cost: {cost}, in {}", report.run.id, cost.launch_count()));
     lines
 }
 

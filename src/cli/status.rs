@@ -1,4 +1,4 @@
-//! `huddle`, with no command: the room's state, and the next useful command.
+//! `huddle status`: the room's state, and the next useful command.
 
 use std::borrow::Cow;
 
@@ -23,7 +23,7 @@ const BY_FILE: &str = "on whole files, as before the upgrade; `huddle connect` s
 /// A command, and what it is for.
 type Step = (String, &'static str);
 
-/// Show the room's state and the next useful command, as `huddle` alone does
+/// Show the room's state and the next useful command
 #[derive(clap::Args)]
 pub struct StatusArgs {
     /// Show every connected repository, from any folder, with those that need you first

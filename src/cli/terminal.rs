@@ -1,32 +1,33 @@
 //! Output and questions. Answers go to standard output, and all else to standard error.
 
-use std::fmt::Display;
 use std::io::{BufRead as _, BufReader, IsTerminal as _, Write as _};
 use std::path::Path;
+use std::sync::mpsc::Sender;
 use std::time::Duration;
 
-use anstyle::{AnsiColor, Style};
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
 use crate::error::{Error, ErrorKind, Result};
+pub use crate::style::{ACCENT, BAD, CAUTION, FAINT, GOOD, STRONG, paint};
 use crate::sys::cancel::CancelToken;
 use crate::{settings, text};
 
-pub const STRONG: Style = Style::new().bold();
-pub const FAINT: Style = Style::new().dimmed();
-pub const GOOD: Style = AnsiColor::Green.on_default();
-pub const CAUTION: Style = AnsiColor::Yellow.on_default();
-pub const BAD: Style = AnsiColor::Red.on_default();
-pub const ACCENT: Style = AnsiColor::Cyan.on_default();
-
+#[derive(Clone)]
 pub struct Terminal {
     json: bool,
+    /// Takes all output in place of the streams, while the prompt's line editor has the terminal.
+    above_prompt: Option<Sender<String>>,
 }
 
 impl Terminal {
     pub fn new(json: bool) -> Self {
-        Self { json }
+        Self { json, above_prompt: None }
+    }
+
+    /// For output from any thread that is to appear above the line being typed. It cannot ask.
+    pub fn above_prompt(lines: Sender<String>) -> Self {
+        Self { json: false, above_prompt: Some(lines) }
     }
 
     /// Prints a command's answer, as JSON or as lines for a person.
@@ -45,25 +46,24 @@ impl Terminal {
     pub fn show(&self, lines: impl IntoIterator<Item = String>) {
         let lines: Vec<String> = lines.into_iter().collect();
         if !self.json && !lines.is_empty() {
-            print_stdout(&lines.join("\n"));
+            self.print(&lines.join("\n"), print_stdout);
         }
     }
 
     /// Prints progress on standard error, which `--json` leaves out.
     pub fn tell(&self, lines: impl IntoIterator<Item = String>) {
-        lines.into_iter().filter(|_| !self.json).for_each(|line| print_stderr(&line));
+        lines.into_iter().filter(|_| !self.json).for_each(|line| self.print(&line, print_stderr));
     }
 
     pub fn hint(&self, hint: &str) {
         if !self.json {
-            print_stderr(&format!("{} {}", paint(ACCENT, "hint:"), text::plain(hint)));
+            self.print(&format!("{} {}", paint(ACCENT, "hint:"), text::plain(hint)), print_stderr);
         }
     }
 
-    #[expect(clippy::unused_self, reason = "all output goes through a `Terminal`")]
     pub fn warn(&self, problems: &[Error]) {
         for problem in problems {
-            print_problem(&paint(CAUTION.bold(), "warning:"), problem);
+            self.print(&problem_lines(&paint(CAUTION.bold(), "warning:"), problem), print_stderr);
         }
     }
 
@@ -77,13 +77,24 @@ impl Terminal {
     }
 
     /// For a command that goes on, and whose JSON is still to come.
-    #[expect(clippy::unused_self, reason = "all output goes through a `Terminal`")]
     pub fn error_on_the_way(&self, error: &Error) {
-        print_problem(&paint(BAD.bold(), "error:"), error);
+        self.print(&problem_lines(&paint(BAD.bold(), "error:"), error), print_stderr);
     }
 
     pub fn can_ask(&self) -> bool {
-        !self.json && std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+        self.is_at_hand() && std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+    }
+
+    /// Whether it may draw on the terminal, if there is one.
+    fn is_at_hand(&self) -> bool {
+        !self.json && self.above_prompt.is_none()
+    }
+
+    fn print(&self, text: &str, to_stream: fn(&str)) {
+        match &self.above_prompt {
+            Some(lines) => drop(lines.send(for_terminal(text))),
+            None => to_stream(text),
+        }
     }
 
     /// Goes on only with a yes, from the person or from `--yes`.
@@ -125,8 +136,11 @@ impl Terminal {
 
     /// Lines that stay at the foot of a terminal while others scroll by. Hidden anywhere else.
     pub fn status_lines(&self) -> MultiProgress {
-        let target =
-            if self.json { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
+        let target = if self.is_at_hand() {
+            ProgressDrawTarget::stderr()
+        } else {
+            ProgressDrawTarget::hidden()
+        };
         MultiProgress::with_draw_target(target)
     }
 
@@ -215,10 +229,6 @@ pub fn animated(bar: ProgressBar, template: &str) -> ProgressBar {
     bar
 }
 
-pub fn paint(style: Style, text: impl Display) -> String {
-    format!("{style}{text}{style:#}")
-}
-
 /// A path as short as it can be from the current folder.
 pub fn short_path(path: &Path) -> String {
     let cwd =
@@ -255,7 +265,7 @@ fn print_json(json: &impl Serialize) {
     print_stdout(&json.chars().map(escape).collect::<String>());
 }
 
-fn print_problem(label: &str, error: &Error) {
+fn problem_lines(label: &str, error: &Error) -> String {
     let mut lines = vec![format!("{label} {}", text::plain(&error.message))];
     for detail in &error.details {
         lines.extend(text::plain(detail).lines().map(|line| format!("  {line}")));
@@ -271,7 +281,16 @@ fn print_problem(label: &str, error: &Error) {
             .as_deref()
             .map(|hint| format!("{} {}", paint(ACCENT, "hint:"), text::plain(hint))),
     );
-    print_stderr(&lines.join("\n"));
+    lines.join("\n")
+}
+
+/// For what the prompt's line editor prints, which knows nothing of `NO_COLOR`.
+pub fn for_terminal(painted: &str) -> String {
+    if has_colour() { printable(painted) } else { text::plain(&printable(painted)) }
+}
+
+pub fn has_colour() -> bool {
+    anstream::AutoStream::choice(&std::io::stderr()) != anstream::ColorChoice::Never
 }
 
 /// As [`text::printable`], but it keeps what [`paint`] has added. All output passes through here, so

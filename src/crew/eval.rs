@@ -2,9 +2,10 @@
 
 use std::ops::ControlFlow;
 
+use super::availability::{AvailableAgent, Teamwork};
 use super::events::{Activity, Question, RunEvent, RunObserver};
 use super::launch::{LaunchRequest, Launcher, Workplace};
-use super::setup::{self, AvailableAgent, PreparedRun, RunRequest, Teamwork};
+use super::setup::{self, PreparedRun, RunRequest};
 use super::{Crew, Worker, prompts, worktree_name};
 use crate::agents::AgentModel;
 use crate::board::run::{Run, RunKind, RunOptions, RunPhase, Trial};

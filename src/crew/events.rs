@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::scorer::{Round, Score};
 use crate::agents::{Agent, AgentModel};
 use crate::board::SessionRef;
 use crate::board::discussion::Discussion;
@@ -38,6 +39,8 @@ pub trait RunObserver: Sync {
 pub enum Question<'a> {
     /// May the command of [`RunEvent::SetupCommandFound`] run in each worktree?
     RunSetup,
+    /// Are these words meant as a goal?
+    StartRun(&'a str),
     /// May the tasks of [`RunEvent::Planned`] be built?
     BuildPlan,
     /// May the eval of [`RunEvent::EvalEstimated`] start?
@@ -56,6 +59,8 @@ pub enum RunEvent<'a> {
     SetupCommandFound { command: &'a str },
     SetupNotOffered,
     Started { run: &'a Run },
+    // The cost is a guess, and the budget what is left of the tightest.
+    Estimated { agents: &'a [AgentModel], cost: Dollars, budget: Option<Dollars> },
     // The workers start from the last commit.
     UncommittedFilesLeftOut { count: usize },
     StageBegan(RunStage),
@@ -79,6 +84,7 @@ pub enum RunEvent<'a> {
     ReviewFailed { task: &'a Task, reviewer: &'a SessionRef },
     AttemptFailed { task: &'a Task },
 
+    LandingBegan(&'a Task),
     ConflictKeptOneSide { task: TaskId, files: &'a [RepoPath] },
     FindingOpen(&'a Finding),
     CachesCommitted { task: TaskId, folders: &'a BTreeSet<RepoPath> },
@@ -104,6 +110,11 @@ pub enum RunEvent<'a> {
     EvalEstimated { cases: &'a [&'a ReadyCase], pairs: &'a [(AgentModel, usize, Dollars)] },
     CasePassesAlready(&'a CaseName),
     TrialEnded { trial: &'a Trial, outcome: LaunchOutcome },
+
+    // Of the starting commit.
+    Scored { score: Score, scorer_paths: &'a [RepoPath], tests_pass: bool },
+    RoundBegan { number: u16, of: u16 },
+    RoundJudged(&'a Round),
 
     // From the room, which has its own words for it.
     Warning(&'a Error),
@@ -135,6 +146,7 @@ pub enum Activity<'a> {
     /// On the task of a `huddle run`.
     Working,
     OnCase(&'a CaseName),
+    Answering,
     /// Its work is under test.
     BeingTested,
 }

@@ -1,15 +1,18 @@
 //! `huddle join`: takes a goal through council, plan, build and QA.
 
+use super::availability::Teamwork;
 use super::events::{Question, RunEvent, RunObserver, RunStage};
 use super::qa::{self, QaVerdict};
 use super::scheduler::{self, HeldTasks};
-use super::setup::{self, PreparedRun, RunRequest, Teamwork};
-use super::{Crew, planning};
+use super::setup::{self, PreparedRun, RunRequest};
+use super::{Crew, estimate, planning};
 use crate::board::moves::Settlement;
 use crate::board::run::{Run, RunKind, RunOptions, RunPhase};
 use crate::board::task::{Task, TaskStatus};
 use crate::board::{excerpt, pattern};
 use crate::error::{Error, Result};
+use crate::git::Branch;
+use crate::ids::ChatId;
 use crate::room::Room;
 use crate::room::worktrees::BranchState;
 use crate::sys::cancel::CancelToken;
@@ -20,19 +23,22 @@ const MAX_QA_ROUNDS: usize = 3;
 
 pub struct JoinRequest<'a> {
     pub goal: JoinGoal,
-    /// Asks before the build, and before each landing.
-    pub asks_first: bool,
+    /// Whether to ask before the build and each landing. `None` leaves a resumed run as it was.
+    pub asks_first: Option<bool>,
     /// Even for a goal that is not large.
     pub holds_council: bool,
     /// Stops before the build.
     pub only_plans: bool,
+    pub chat: Option<ChatId>,
     pub run: RunRequest<'a>,
 }
 
 pub enum JoinGoal {
     /// With a pattern, the tasks come from that, and no council is held.
     New { goal: String, pattern: Option<String> },
-    /// That of the last run that did not meet its own.
+    /// One of `evolve`'s, which lands on `branch`.
+    Round { goal: String, scorer: String, branch: Branch },
+    /// That of the last run that did not meet its own: the chat's, if it has such a run.
     Resume,
 }
 
@@ -55,6 +61,8 @@ pub struct JoinReport {
     pub verdicts: Vec<QaVerdict>,
     /// The run's worktrees that are still there.
     pub kept: Vec<BranchState>,
+    /// Commands that show what has landed at work.
+    pub to_try: Vec<String>,
     pub cost: CostSummary,
 }
 
@@ -82,33 +90,40 @@ impl<'a> Join<'a> {
     ) -> Result<Self> {
         let lock = setup::lock_room(room)?;
         room.repo.here().require_identity()?;
-        let (mut options, earlier) = match request.goal {
-            JoinGoal::New { goal, pattern } => (new_options(room, goal, pattern)?, None),
+        let (mut options, target, earlier) = match request.goal {
+            JoinGoal::New { goal, pattern } => {
+                (new_options(room, goal, pattern)?, room.worktrees().starting_branch()?, None)
+            }
+            JoinGoal::Round { goal, scorer, branch } => (
+                RunOptions { kind: RunKind::Round { scorer }, ..new_options(room, goal, None)? },
+                branch,
+                None,
+            ),
             JoinGoal::Resume => {
-                let is_join = |kind: &RunKind| matches!(kind, RunKind::Crew);
-                let run = setup::last_unfinished(room, is_join, "huddle join \"GOAL\"")?;
-                (run.options.clone(), Some(run))
+                let run = resumable(room, request.chat.as_ref())?;
+                (run.options.clone(), run.target.clone(), Some(run))
             }
         };
         request.run.apply_to(&mut options);
-        options.asks_first |= request.asks_first;
+        options.asks_first = request.asks_first.unwrap_or(options.asks_first);
+        options.chat = options.chat.or(request.chat);
         options.holds_council |= request.holds_council;
         if options.asks_first && !observer.can_ask() {
             return Err(Error::misuse("`--manual` has no terminal to ask on").hint(
                 "give input with `--with`, or use `--plan`; `--resume --yes` goes on without asking",
             ));
         }
-        let target = match &earlier {
-            Some(run) => run.target.clone(),
-            None => room.worktrees().starting_branch()?,
-        };
         let agents =
             request.run.ready_agents(room, &mut options, Teamwork::Together, observer, &cancel)?;
+        let is_new = earlier.is_none();
         let run = match earlier {
             Some(run) => Run { options, ..run },
             None => room.runs().begin_run(options, target, RunPhase::Council)?,
         };
         observer.notify(RunEvent::Started { run: &run });
+        if is_new {
+            estimate::report(room, &run, &agents, request.only_plans, observer)?;
+        }
         setup::report_uncommitted(room, observer)?;
         let prepared = PreparedRun { room, run, agents, observer, cancel, lock };
         Ok(Self { prepared, only_plans: request.only_plans })
@@ -129,13 +144,37 @@ impl<'a> Join<'a> {
 
         crew.dismiss(room)?;
         crew.warn_if_failed(room.person()?.runs().discard(&home.worktree));
-        let (tasks, mut kept) = (room.board().tasks_of(crew.run.id)?, room.worktrees().branches()?);
+        let report = JoinReport::of(room, crew.run, outcome)?;
+        Ok(JoinReport { held, verdicts, ..report })
+    }
+}
+
+impl JoinReport {
+    /// As far as the room can tell it.
+    pub fn of(room: &Room, run: Run, outcome: JoinOutcome) -> Result<Self> {
+        let (tasks, mut kept) = (room.board().tasks_of(run.id)?, room.worktrees().branches()?);
         kept.retain(|it| {
             tasks.iter().any(|task| task.delivery.worktree.as_ref() == Some(&it.worktree.name))
         });
-        let cost = CostSummary::of(&room.runs().launches_of(crew.run.id)?);
-        Ok(JoinReport { run: crew.run, outcome, tasks, held, verdicts, kept, cost })
+        let mut to_try = Vec::new();
+        if tasks.iter().any(|task| task.delivery.commit.is_some()) {
+            to_try = qa::quoted_commands(&run.options.goal, room, room.repo.here());
+            let own = || room.runs().test_command_of(&run.target).ok().flatten();
+            to_try
+                .extend(run.options.verify.clone().or_else(own).filter(|it| !to_try.contains(it)));
+        }
+        let (held, verdicts) = Default::default();
+        let cost = CostSummary::of(&room.runs().launches_of(run.id)?);
+        Ok(Self { run, outcome, tasks, held, verdicts, kept, to_try, cost })
     }
+}
+
+/// The latest join that is not over. One of the chat's own comes first.
+pub(super) fn resumable(room: &Room, chat: Option<&ChatId>) -> Result<Run> {
+    let is_join = |kind: &RunKind| matches!(kind, RunKind::Crew);
+    let is_own = |run: &Run| chat.is_some_and(|it| run.is_of(it)) && is_join(&run.options.kind);
+    let own = room.runs().runs()?.into_iter().rfind(|run| is_own(run) && !run.is_over());
+    own.map_or_else(|| setup::last_unfinished(room, is_join, "huddle join \"GOAL\""), Ok)
 }
 
 fn new_options(room: &Room, goal: String, pattern: Option<String>) -> Result<RunOptions> {
@@ -163,6 +202,9 @@ impl JoinProgress<'_> {
         }
         for task in self.tasks()?.iter().filter(|task| task.status() == TaskStatus::Stuck) {
             room.person()?.board().settle_task(task.id, Settlement::Reopen)?;
+        }
+        if self.crew.run.options.kind.scorer().is_some() {
+            return self.build().map(|()| JoinOutcome::Met);
         }
         for round in 1..=MAX_QA_ROUNDS {
             if self.tasks()?.iter().any(|task| !task.is_over()) {

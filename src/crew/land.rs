@@ -42,6 +42,7 @@ pub(super) fn land_task(crew: &Crew<'_>, room: &Room, task: &Task) -> Result<()>
         // A failing test cannot pass. It lands with the task that goes on from it.
         return person.board().deliver_task(id, None).map(drop);
     }
+    crew.notify(RunEvent::LandingBegan(task));
     let landed = match &worktree {
         None if session.is_remote() => landed_by_teammate(&session),
         Some(worktree) => land_worktree(crew, &session, worktree, task),

@@ -1,19 +1,24 @@
-//! The crew: agents that Huddle launches itself, for `huddle join`, `race`, `run` and `eval`.
+//! The crew: agents that Huddle launches itself.
 //!
-//! A caller prepares a [`Join`], a [`Race`], a [`Solo`] or an [`Eval`] from a request, and runs it.
-//! The run reports to a
-//! [`RunObserver`], stops when its [`CancelToken`] is cancelled, and returns a report.
+//! A caller prepares a [`Join`], a [`Race`], a [`Solo`], an [`Eval`] or an [`Evolve`] from a request,
+//! and runs it, or says what it wants in a [`Chat`]. The run reports to a [`RunObserver`], stops
+//! when its [`CancelToken`] is cancelled, and returns a report.
 //!
 //! The rules of councils, reviews and landings are the room's. The crew decides who works on what
 //! and when (`scheduler`, `routing`), what a worker is asked (`steps`, `prompts`), and whether the
 //! goal is met (`qa`).
 
+mod chat;
+mod evolve;
+
 mod eval;
 mod join;
+mod question;
 mod race;
 mod solo;
 mod work;
 
+mod estimate;
 mod planning;
 mod qa;
 
@@ -25,28 +30,39 @@ mod steps;
 mod prompts;
 mod setup;
 
+mod availability;
+
 mod launch;
 
 mod absences;
 
 mod events;
 mod goal;
+mod intent;
 mod routing;
+mod scorer;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
 
 use self::absences::Absences;
+use self::availability::AvailableAgent;
+pub use self::availability::{routing_choices, unavailability};
+pub use self::chat::{Chat, ChatMode};
 pub use self::eval::{Eval, EvalReport, EvalRequest};
 pub use self::events::{
     Activity, Question, RunEvent, RunObserver, RunStage, Unavailable, WorkerFate,
 };
+pub use self::evolve::{Evolve, EvolveReport, EvolveRequest};
+pub use self::intent::Intent;
 pub use self::join::{Join, JoinGoal, JoinOutcome, JoinReport, JoinRequest};
 use self::launch::Backend;
 pub use self::qa::QaVerdict;
+pub use self::question::Reply;
 pub use self::race::{Race, RaceReport, RaceRequest, Racer, WinnerRule};
-use self::setup::{AvailableAgent, PreparedRun};
-pub use self::setup::{RunRequest, routing_choices, unavailability};
+pub use self::scorer::{Round, RoundVerdict, Score, ScorerRequest};
+use self::setup::PreparedRun;
+pub use self::setup::{RunChoices, RunRequest};
 pub use self::solo::{Solo, SoloReport, SoloRequest};
 pub use self::work::{Work, WorkReport};
 use crate::agents::AgentModel;
@@ -70,7 +86,8 @@ const PLANNING_WORKTREE: &str = "desk";
 /// A run's workers, and all else that its threads share.
 ///
 /// [`Crew::new`] gives each agent a session, and [`Crew::dismiss`] ends them. It holds no [`Room`],
-/// since each thread opens its own. While it exists, no other run can start in the repository.
+/// since each thread opens its own. While it exists, no other run can start in the repository, but
+/// for a question.
 struct Crew<'a> {
     repo: Repo,
     environment: Environment,

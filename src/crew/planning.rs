@@ -3,6 +3,7 @@
 use super::events::{RunEvent, RunStage};
 use super::{Crew, goal, scheduler, steps};
 use crate::board::SessionRef;
+use crate::board::run::RunOptions;
 use crate::board::task::Task;
 use crate::error::Result;
 use crate::room::board::TaskDraft;
@@ -12,15 +13,11 @@ use crate::text;
 use crate::usage::LaunchOutcome;
 
 /// Holds a council, or goes on with the run's own, if there are several workers and no plan yet.
-/// It costs launches, so unless one was asked for it takes a large goal.
 pub(super) fn hold_council(crew: &mut Crew<'_>, room: &Room) -> Result<()> {
     let [opener, others @ ..] = &crew.workers[..] else { return Ok(()) };
     let has_tasks = || room.board().tasks_of(crew.run.id).map(|tasks| !tasks.is_empty());
-    let options = &crew.run.options;
-    let is_worth_it = options.holds_council
-        || crew.run.council.is_some()
-        || TaskProfile::of(&options.goal).size == TaskSize::Large;
-    if others.is_empty() || !is_worth_it || options.pattern.is_some() || has_tasks()? {
+    let is_wanted = crew.run.council.is_some() || is_worth_a_council(&crew.run.options);
+    if others.is_empty() || !is_wanted || has_tasks()? {
         return Ok(());
     }
     crew.notify(RunEvent::StageBegan(RunStage::Council));
@@ -38,6 +35,13 @@ pub(super) fn hold_council(crew: &mut Crew<'_>, room: &Room) -> Result<()> {
     scheduler::run_council(crew, room, id)?;
     crew.notify(RunEvent::CouncilEnded(&board.discussion(Some(id))?));
     Ok(())
+}
+
+/// It costs launches, so unless one was asked for it takes a large goal of the person's own.
+pub(super) fn is_worth_a_council(options: &RunOptions) -> bool {
+    let is_large = || TaskProfile::of(&options.goal).size == TaskSize::Large;
+    options.pattern.is_none()
+        && (options.holds_council || options.kind.scorer().is_none() && is_large())
 }
 
 /// Sees to it that there are tasks, and that they have all of the goal's exact strings.
@@ -62,7 +66,9 @@ pub(super) fn make_plan(crew: &Crew<'_>, room: &Room) -> Result<()> {
         crew.notify(RunEvent::NoPlanMade);
         add_task(crew, room, goal.clone(), &[])?;
     }
-    cover_exact_strings(crew, room, &goal, &tasks()?)?;
+    if crew.run.options.kind.scorer().is_none() {
+        cover_exact_strings(crew, room, &goal, &tasks()?)?;
+    }
     crew.notify(RunEvent::Planned { tasks: &tasks()? });
     Ok(())
 }

@@ -11,7 +11,9 @@ use crate::board::task::Task;
 use crate::error::Result;
 use crate::evals::EvalCase;
 use crate::git::RepoPath;
+use crate::ids::ItemId;
 use crate::render::board;
+use crate::room::Room;
 use crate::room::board::TaskDetails;
 use crate::sys::job::FinishedJob;
 use crate::{secrets, text};
@@ -52,6 +54,21 @@ pub(super) fn about_subject(subject: &str) -> String {
     )
 }
 
+/// The latest.
+pub(super) fn lessons(room: &Room) -> Result<Vec<String>> {
+    Ok(room.sharing().lessons()?.into_iter().take(MAX_LESSONS).map(|it| it.decision).collect())
+}
+
+/// Names what has come with a goal or a question.
+pub(super) fn shared_items(room: &Room, items: &[ItemId]) -> Result<String> {
+    let mut shared = room.sharing().screen()?;
+    shared.retain(|item| items.contains(&item.id));
+    Ok(match text::list(shared, MAX_ITEMS) {
+        index if index.is_empty() => index,
+        index => format!("\nWith it came {index}. Read what you need with huddle_context_read.\n"),
+    })
+}
+
 pub(super) struct Prompts<'a> {
     me: &'a SessionRef,
     goal: &'a str,
@@ -61,6 +78,8 @@ pub(super) struct Prompts<'a> {
     /// Asks for a summary, and for the commit's subject.
     ending: String,
     is_safe: bool,
+    /// What the person has quoted. A round's goal is Huddle's own.
+    exact_strings: Vec<&'a str>,
 }
 
 impl<'a> Prompts<'a> {
@@ -73,17 +92,9 @@ impl<'a> Prompts<'a> {
              <goal>\n{}\n</goal>\n",
             options.goal
         );
-        let mut shared = room.sharing().screen()?;
-        shared.retain(|item| options.items.contains(&item.id));
-        if !shared.is_empty() {
-            let index = text::list(shared, MAX_ITEMS);
-            _ = writeln!(
-                opening,
-                "\nWith it came {index}. Read what you need with huddle_context_read."
-            );
-        }
-        let lessons: Vec<String> =
-            room.sharing().lessons()?.into_iter().take(MAX_LESSONS).map(|it| it.decision).collect();
+        opening += &shared_items(room, &options.items)?;
+        let mut lessons = lessons(room)?;
+        lessons.retain(|lesson| !options.goal.contains(lesson));
         if !lessons.is_empty() {
             let quoted = text::block_quote(&lessons.join("\n"));
             _ = writeln!(opening, "\nWhat has gone wrong here before:\n{quoted}");
@@ -106,7 +117,12 @@ impl<'a> Prompts<'a> {
         let ending =
             format!("End with a short summary, whose last line is `Commit: SUBJECT`{style}.");
         let is_safe = options.approvals == Approvals::Safe;
-        Ok(Self { me, goal: &options.goal, opening, tests, ending, is_safe })
+        let exact_strings = if options.kind.scorer().is_none() {
+            goal::exact_strings(&options.goal)
+        } else {
+            Vec::new()
+        };
+        Ok(Self { me, goal: &options.goal, opening, tests, ending, is_safe, exact_strings })
     }
 
     pub fn council(&self, council: &Discussion) -> String {
@@ -222,8 +238,7 @@ impl<'a> Prompts<'a> {
     }
 
     fn planning_rules(&self) -> String {
-        let strings =
-            text::list(goal::exact_strings(self.goal).iter().map(|it| format!("`{it}`")), 50);
+        let strings = text::list(self.exact_strings.iter().map(|it| format!("`{it}`")), 50);
         let exact = if strings.is_empty() {
             String::new()
         } else {

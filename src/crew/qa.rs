@@ -11,7 +11,7 @@ use super::prompts::{self, Prompts};
 use super::{Crew, Worker, goal, worktree_name};
 use crate::board::SessionRef;
 use crate::error::{Error, Result};
-use crate::git::RepoPath;
+use crate::git::{Checkout, RepoPath};
 use crate::room::Room;
 use crate::settings::LaunchKind;
 use crate::usage::{Launch, LaunchOutcome};
@@ -110,7 +110,8 @@ fn inspect(launcher: &Launcher<'_>) -> Result<Inspection> {
     let landed = launcher.room().runs().baseline(&launcher.checkout)?;
     let (test_result, red_tests) = run_landed_tests(launcher)?;
     let edited_by_tests = landed.edited()?;
-    let commands = quoted_commands(launcher);
+    let commands =
+        quoted_commands(&launcher.crew.run.options.goal, launcher.room(), &launcher.checkout);
     let prompt =
         Prompts::new(launcher)?.qa(&launcher.allowed_commands(&commands)?, test_result.as_deref());
     let request = LaunchRequest::new(Activity::CheckingGoal, prompt, LaunchKind::Qa);
@@ -119,13 +120,12 @@ fn inspect(launcher: &Launcher<'_>) -> Result<Inspection> {
 }
 
 /// What the goal has in backticks and is a command, without which QA could not see it work.
-fn quoted_commands(launcher: &Launcher<'_>) -> Vec<String> {
-    let (goal, checkout) = (&launcher.crew.run.options.goal, &launcher.checkout);
+pub(super) fn quoted_commands(goal: &str, room: &Room, checkout: &Checkout) -> Vec<String> {
     let is_program = |name: &str| {
         let venv = dependencies::python_environment(checkout);
         name.contains('/') && checkout.root.join(name).is_file()
             || venv.is_some_and(|folder| folder.join("bin").join(name).is_file())
-            || launcher.room().environment.find_program(name).is_some()
+            || room.environment.find_program(name).is_some()
     };
     let is_command = |quote: &&str| {
         goal.contains(&format!("`{quote}`"))

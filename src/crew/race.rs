@@ -3,14 +3,15 @@
 use std::time::{Duration, Instant};
 use std::{panic, thread};
 
+use super::availability::Teamwork;
 use super::events::{Activity, RunEvent, RunObserver, RunStage};
 use super::launch::{LaunchRequest, Launcher, Workplace};
 use super::prompts::Prompts;
-use super::setup::{self, PreparedRun, RunRequest, Teamwork};
+use super::setup::{self, PreparedRun, RunRequest};
 use super::{Crew, Worker, worktree_name};
 use crate::agents::AgentModel;
 use crate::board::SessionRef;
-use crate::board::run::{Run, RunOptions, RunPhase};
+use crate::board::run::{Run, RunKind, RunOptions, RunPhase};
 use crate::error::{Error, Result};
 use crate::room::Room;
 use crate::room::runs::{Baseline, ScratchWork};
@@ -86,7 +87,7 @@ impl<'a> Race<'a> {
         let RaceRequest { task, rule, keeps_worktrees, run: request } = request;
         let (lock, here) = (setup::lock_room(room)?, room.repo.here());
         setup::check_goal(room, &task)?;
-        let mut options = RunOptions { goal: task, ..RunOptions::default() };
+        let mut options = RunOptions { goal: task, kind: RunKind::Race, ..RunOptions::default() };
         request.apply_to(&mut options);
         let Some(branch) = here.branch()? else {
             return Err(Error::new("HEAD is detached").hint("switch to a branch first"));

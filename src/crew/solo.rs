@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 
+use super::availability::{AvailableAgent, Teamwork};
 use super::events::{Activity, RunEvent, RunObserver, WorkerFate};
 use super::launch::{LaunchRequest, LaunchResult, Launcher, Workplace};
 use super::prompts::{self, Prompts};
-use super::setup::{self, AvailableAgent, PreparedRun, RunRequest, Teamwork};
+use super::setup::{self, PreparedRun, RunRequest};
 use super::{Crew, Worker, no_agent_left, worktree_name};
 use crate::agents::AgentModel;
 use crate::board::SessionRef;

@@ -5,10 +5,11 @@ use std::ops::ControlFlow;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use super::availability::Teamwork;
 use super::events::{Activity, RunEvent, RunObserver};
 use super::launch::{LaunchRequest, Launcher, Workplace};
 use super::prompts::Prompts;
-use super::setup::{self, PreparedRun, RunRequest, Teamwork};
+use super::setup::{self, PreparedRun, RunRequest};
 use super::{Crew, Worker, routing, steps, worktree_name};
 use crate::board::run::{Run, RunOptions, RunPhase};
 use crate::board::task::Task;

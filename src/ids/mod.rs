@@ -119,10 +119,14 @@ sql_newtype!(LandingId: rowid);
 pub struct LaunchId(i64);
 sql_newtype!(LaunchId: rowid);
 
+/// One visit to the prompt, or one thread in an editor.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ChatId(pub String);
+
 const WITHOUT_END: &str = "without-end:";
 
 /// The agent's id for one tool call.
-#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct CallId(pub String);
 sql_newtype!(CallId);
 

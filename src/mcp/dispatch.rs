@@ -159,7 +159,8 @@ impl Dispatcher {
     fn caller(&self, request: &ToolRequest, room: &Room) -> Result<Caller> {
         let client = request.client_info().map(|client| client.name).unwrap_or_default();
         let agent = agents::of_client(&client);
-        if let Some(caller) = agent.and_then(|agent| agent.plug_caller(&request.meta)) {
+        let known = agent.and_then(|agent| agent.plug_caller(&request.meta));
+        if let Some(caller) = known.or_else(|| Identity::of_acp_worker().map(Caller::from)) {
             return Ok(caller);
         }
         let mut held = self.lock.lock().unwrap_or_else(PoisonError::into_inner);

@@ -6,6 +6,7 @@ pub mod briefing;
 mod commands;
 mod meetings;
 pub mod reading;
+pub mod room_state;
 pub mod stops;
 pub mod story;
 pub mod waits;

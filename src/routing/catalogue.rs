@@ -74,7 +74,8 @@ impl Catalogue<'_> {
 
 /// Refuses settings for an agent that does not exist, since a misspelt `only` would restrict nothing.
 pub fn require_known_agents(settings: &Settings) -> Result<()> {
-    settings.agents.keys().find(|id| agents::find(id).is_none()).map_or(Ok(()), |id| {
+    let is_unknown = |id: &&String| agents::find(id).is_none() && !settings.acp.contains_key(*id);
+    settings.agents.keys().find(is_unknown).map_or(Ok(()), |id| {
         Err(Error::new(format!("`[agents.{id}]` in the settings names no agent"))
             .hint(format!("choose from {}", agents::ids(agents::ALL))))
     })

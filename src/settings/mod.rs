@@ -1,6 +1,7 @@
 //! Settings: `huddle.toml` in the repository over what was chosen at `connect`, over `config.toml`
 //! in the user's folder; and the `HUDDLE_*` variables.
 
+mod acp;
 mod agents;
 mod any_case;
 mod crew;
@@ -15,6 +16,7 @@ use std::time::Duration;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::Deserialize;
 
+pub use self::acp::AcpSettings;
 pub use self::agents::{AgentSettings, ModelName, RoutingMethod, Tier};
 pub use self::any_case::AnyCase;
 pub use self::crew::{Budget, Dollars, LaunchKind, Price};
@@ -139,6 +141,11 @@ pub const KEYS: &[[&str; 3]] = &[
         "Each launched agent's [models](models.md#settings). Only your own file can set its time limit and flags",
     ],
     [
+        "acp",
+        "None",
+        "[Further agents](crew.md#any-acp-agent) for a crew, which speak ACP. Only your own file can set it",
+    ],
+    [
         "route",
         "`\"outcomes\"`",
         "What [routing](models.md#routing) goes by: your verified `outcomes`, or plain `rules`",
@@ -180,6 +187,8 @@ pub struct Settings {
     pub strengths: BTreeMap<String, Vec<LaunchKind>>,
     /// By agent.
     pub agents: BTreeMap<String, AgentSettings>,
+    /// By the name that the person has given each. Only their own file can set it.
+    pub acp: BTreeMap<String, AcpSettings>,
     pub route: RoutingMethod,
     /// What could not be read. Defaults stand in, so that a typo does not switch the guard off.
     pub problems: Vec<Error>,
@@ -243,6 +252,7 @@ struct SettingsFile {
     strengths: BTreeMap<String, Vec<AnyCase<LaunchKind>>>,
     #[serde(default)]
     agents: BTreeMap<String, AgentSettings>,
+    acp: Option<BTreeMap<String, AcpSettings>>,
     route: Option<AnyCase<RoutingMethod>>,
     #[serde(flatten)]
     unknown: BTreeMap<String, serde_json::Value>,
@@ -300,6 +310,8 @@ impl Settings {
                 self.agents_may_skip_tests = file.agents_may_skip_tests.unwrap_or_default();
                 let certificate = file.relay_certificate.map(|it| path.with_file_name("").join(it));
                 self.relay = RelaySettings { relay: file.relay, certificate };
+                let acp = file.acp.into_iter().flatten();
+                self.acp = acp.map(|(name, agent)| (name.to_lowercase(), agent)).collect();
             }
             FileOwner::Repository => {
                 let persons_own = [
@@ -307,6 +319,7 @@ impl Settings {
                     file.agents_may_skip_tests.map(|_| "agents_may_skip_tests"),
                     file.relay.map(|_| "relay"),
                     file.relay_certificate.map(|_| "relay_certificate"),
+                    file.acp.map(|_| "acp"),
                 ];
                 let of_agents = file.agents.values_mut().flat_map(AgentSettings::take_persons_own);
                 self.problems.extend(persons_own.into_iter().chain(of_agents).flatten().map(

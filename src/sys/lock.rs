@@ -60,3 +60,8 @@ impl Lock {
 pub fn folder(room_dir: &Path) -> PathBuf {
     room_dir.join("locks")
 }
+
+/// Locks a mutex whose value stays usable if a thread has panicked with it.
+pub fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

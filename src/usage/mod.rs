@@ -238,12 +238,18 @@ impl CostSummary {
             unknown: launches.iter().filter(|it| it.cost.is_none()).count(),
         }
     }
+
+    /// `3 launches`
+    pub fn launch_count(&self) -> String {
+        format!("{} launch{}", self.launches, if self.launches == 1 { "" } else { "es" })
+    }
 }
 
 /// The cost: `$1.20`, `about $1.20`, `$1.20 + 2 unknown` or `unknown`.
 impl fmt::Display for CostSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let about = if self.estimated > 0 { "about " } else { "" };
+        let is_rough = self.estimated > 0 && !self.cost.is_some_and(Dollars::is_below_a_cent);
+        let about = if is_rough { "about " } else { "" };
         f.pad(&match (self.cost, self.unknown) {
             (None, 0) => "nothing".to_owned(),
             (None, _) => "unknown".to_owned(),

@@ -6,6 +6,7 @@
 
 mod fixture;
 
+mod acp_agents;
 mod attach;
 mod attach_branches;
 mod attach_ready;
@@ -22,7 +23,9 @@ mod cost;
 mod detach_force;
 mod discussions;
 mod doctor;
+mod editors;
 mod eval;
+mod evolve;
 mod faults;
 mod found_worktrees;
 mod generated_configs;
@@ -46,6 +49,7 @@ mod notes;
 mod odd_input;
 mod plug;
 mod plugins;
+mod prompt;
 mod pull_requests;
 mod race;
 mod radar;

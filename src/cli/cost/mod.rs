@@ -9,7 +9,6 @@ use std::time::Duration;
 
 use self::groups::{Breakdown, Grouping, ProjectCosts};
 use self::json::UsageJson;
-pub(super) use self::tables::launches;
 use super::terminal::{Terminal, home_path};
 use crate::error::{Error, Result};
 use crate::repositories::{self, Visit};

@@ -43,11 +43,6 @@ pub fn lines(breakdown: &Breakdown<'_>) -> Vec<String> {
     lines
 }
 
-/// `1 launch`, `2 launches`.
-pub fn launches(summary: &CostSummary) -> String {
-    format!("{} launch{}", summary.launches, if summary.launches == 1 { "" } else { "es" })
-}
-
 fn hand_opened(breakdown: &Breakdown<'_>) -> Option<Vec<Row>> {
     let row = |name, (responses, sum): (u64, _)| spending_row(name, responses.to_string(), sum);
     let mut rows = vec![[OPENED, "responses", "tokens", "", "cost"].map(str::to_owned)];

@@ -1,17 +1,19 @@
 //! Shows a run on the terminal as it goes, and puts its questions.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget};
 
-use super::wording::{self, Wording};
 use crate::board::SessionRef;
+use crate::cli::advise;
 use crate::cli::terminal::{self, FAINT, STRONG, Terminal, paint};
 use crate::crew::{Question, RunEvent, RunObserver};
 use crate::error::Result;
 use crate::ids::SessionName;
+use crate::narration::{self, Wording};
 use crate::sys::cancel::CancelToken;
+use crate::sys::lock::locked;
 use crate::text;
 
 const ACTIVITY_WIDTH: usize = 44;
@@ -31,11 +33,12 @@ pub struct RunDisplay<'a> {
 
 impl RunObserver for RunDisplay<'_> {
     fn notify(&self, event: RunEvent<'_>) {
-        match wording::event(event) {
+        match narration::event(event) {
             Wording::Heading(heading) => self.tell(heading),
-            Wording::Explanation(lines) => {
-                lines.into_iter().filter(|_| self.explains).for_each(|it| self.tell(it));
+            Wording::Ranking(task, ranking) if self.explains => {
+                self.tell(advise::describe(task, ranking).join("\n"));
             }
+            Wording::Ranking(..) | Wording::Silence => {}
             Wording::News(news) => self.tell_news(&news),
             Wording::NewsLines(news) => news.lines().for_each(|line| self.tell_news(line)),
             Wording::Hint(hint) => self.foot.suspend(|| self.terminal.hint(&hint)),
@@ -66,7 +69,7 @@ impl RunObserver for RunDisplay<'_> {
         locked(&self.held_back).replace(Vec::new());
         self.foot.clear()?;
         self.foot.set_draw_target(ProgressDrawTarget::hidden());
-        let question = text::plain(&wording::question(question));
+        let question = text::plain(&narration::question(question));
         let answer = self.terminal.ask_unless_cancelled(&question, cancel);
         // Locked until the old news is out, so that nothing newer overtakes it.
         let mut held_back = locked(&self.held_back);
@@ -107,8 +110,4 @@ impl<'a> RunDisplay<'a> {
             None => self.foot.suspend(|| self.terminal.tell([line])),
         }
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

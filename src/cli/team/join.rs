@@ -8,7 +8,7 @@ use super::{TeamJson, terms};
 use crate::cli::crew::{CrewArgs, RunDisplay, warn_of_unknown_cost};
 use crate::cli::json::CostJson;
 use crate::cli::terminal::{GOOD, Terminal, paint};
-use crate::cli::{caller, cost, open_room};
+use crate::cli::{caller, open_room};
 use crate::crew::{Work, WorkReport};
 use crate::error::{Error, ErrorKind, Result};
 use crate::link::{self, HostAddress};
@@ -86,7 +86,7 @@ fn work(room: &Room, flags: CrewArgs, terminal: &Terminal) -> Result<()> {
     let line = format!(
         "Handed in {}. Cost: {cost}, in {}",
         text::count(tasks.len(), "task"),
-        cost::launches(&cost)
+        cost.launch_count()
     );
     let problem = cause.as_ref().map(|it| it.message.as_str());
     terminal.report(

@@ -1,12 +1,18 @@
 //! The seam between a launch and whatever carries it out.
 
-use std::time::Duration;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
+use super::exit::BackendExit;
+use crate::agents::FileEdit;
 use crate::agents::headless::{Approvals, StreamEvent};
 use crate::error::Result;
 use crate::git::{Checkout, Repo};
-use crate::settings::{Dollars, ModelName};
-use crate::usage::LaunchOutcome;
+use crate::ids::CallId;
+use crate::journal::pending_edits::ToolOutcome;
+use crate::settings::{Dollars, Environment, ModelName, WORKER_VARIABLE};
+use crate::worktree::ports;
+use crate::worktree::provision::dependencies;
 
 /// A way to have an agent work on one prompt.
 ///
@@ -46,22 +52,44 @@ pub struct BackendRequest<'a> {
     pub worker_mark: &'a str,
 }
 
+impl BackendRequest<'_> {
+    /// A command that runs in the checkout, as the worker.
+    pub(super) fn command(&self, program: &Path) -> Command {
+        let (mut command, checkout) = (Command::new(program), self.checkout);
+        command.current_dir(&checkout.root).env("PWD", &checkout.root);
+        command.envs(self.port.map(|port| (ports::VARIABLE, port.to_string())));
+        command.envs(dependencies::activation(checkout, &Environment::read()));
+        command.env(WORKER_VARIABLE, self.worker_mark);
+        command
+    }
+}
+
 pub trait BackendListener {
     /// For each sign of life, even one that brings no event.
     fn hear(&mut self, events: Vec<StreamEvent>);
 
     /// To be asked several times a second, whether or not the agent says anything.
     fn should_stop(&mut self) -> bool;
+
+    /// Does what a hook would before a tool, for an agent that asks instead. Gives any reason to
+    /// stop it.
+    fn before_tool(&mut self, tool: &ToolUse) -> Option<String>;
+
+    fn after_tool(&mut self, call: &CallId, outcome: ToolOutcome);
 }
 
-pub struct BackendExit {
-    /// `None` if the agent finished.
-    pub failure: Option<LaunchFailure>,
-    pub took: Duration,
+/// A tool call that an agent asks leave for.
+pub struct ToolUse {
+    pub call: CallId,
+    pub action: ToolAction,
 }
 
-/// How a launch ended without finishing.
-pub struct LaunchFailure {
-    pub outcome: LaunchOutcome,
-    pub why: String,
+pub enum ToolAction {
+    Plug,
+    Read(Vec<PathBuf>),
+    Edit(Vec<FileEdit>),
+    Command(String),
+    /// It would stop asking.
+    ChangeMode,
+    Other,
 }

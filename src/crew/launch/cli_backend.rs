@@ -3,28 +3,19 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
 
-use regex::RegexBuilder;
-
-use super::backend::{Backend, BackendExit, BackendListener, BackendRequest, LaunchFailure};
+use super::backend::{Backend, BackendListener, BackendRequest};
+use super::exit::{BackendExit, LaunchFailure, MAX_REASON_WIDTH};
 use super::live_usage::LiveUsage;
-use super::rate_limit::is_rate_limit;
 use crate::agents::Agent;
 use crate::agents::headless::{Headless, LaunchArgs, StreamEvent, VendorRefusal};
 use crate::connect::attached;
 use crate::error::Result;
 use crate::git::Checkout;
-use crate::settings::{Environment, WORKER_VARIABLE};
+use crate::settings::WORKER_VARIABLE;
 use crate::sys::job::reaper::Reaper;
 use crate::sys::job::{FinishedJob, RunningJob, Streams};
-use crate::usage::LaunchOutcome;
-use crate::worktree::ports;
-use crate::worktree::provision::dependencies;
-use crate::{secrets, text};
-
-const SIGNED_OUT: &str = r"not (logged|signed) in|/login|\b401\b|unauthori[sz]ed|authenticat|api[ _-]?key|auth method|sign in again|not be refreshed";
-const MAX_REASON_WIDTH: usize = 300;
+use crate::text;
 
 pub struct CliBackend {
     pub agent: &'static dyn Agent,
@@ -45,11 +36,7 @@ impl Backend for CliBackend {
         let mut live = LiveUsage::new(self.agent, request.resumes);
         let running = match RunningJob::start(command, Streams::Apart, None) {
             Ok(running) => running,
-            Err(error) => {
-                let why = format!("cannot start `{}`: {error}", self.program.display());
-                let failure = Some(LaunchFailure { outcome: LaunchOutcome::Crashed, why });
-                return Ok(BackendExit { failure, took: Duration::ZERO });
-            }
+            Err(error) => return Ok(BackendExit::not_started(&self.program, &error)),
         };
         let mut reader = OutputReader::new(self.headless);
         let finished = running.follow(|line| {
@@ -74,17 +61,9 @@ impl Backend for CliBackend {
 
 impl CliBackend {
     fn command(&self, request: &BackendRequest<'_>, report_file: &Path) -> Result<Command> {
-        let checkout = request.checkout;
-        let mut command = Command::new(&self.program);
-        command.args(attached::worker_arguments(
-            request.repo,
-            self.agent,
-            checkout,
-            request.flags,
-        )?);
-        command.current_dir(&checkout.root).env("PWD", &checkout.root);
-        command.envs(request.port.map(|port| (ports::VARIABLE, port.to_string())));
-        command.envs(dependencies::activation(checkout, &Environment::read()));
+        let BackendRequest { repo, checkout, flags, .. } = request;
+        let mut command = request.command(&self.program);
+        command.args(attached::worker_arguments(repo, self.agent, checkout, flags)?);
         let args = LaunchArgs {
             prompt: request.prompt,
             approvals: request.approvals,
@@ -96,7 +75,6 @@ impl CliBackend {
             report_file,
         };
         self.headless.launch(&args, &mut command);
-        command.env(WORKER_VARIABLE, request.worker_mark);
         Ok(command)
     }
 
@@ -153,24 +131,6 @@ impl OutputReader {
         // A program that was killed had no chance to say why.
         let has_exited = finished.status.is_some_and(|status| status.code().is_some());
         let why = self.failure.or(self.stray_line.filter(|_| has_exited));
-        Some(match why.and_then(|why| secrets::headline(&why, MAX_REASON_WIDTH)) {
-            Some(why) => LaunchFailure { outcome: classify(&why, self.refusal), why },
-            None => LaunchFailure {
-                outcome: LaunchOutcome::Crashed,
-                why: format!("it {}", finished.ending()),
-            },
-        })
-    }
-}
-
-fn classify(why: &str, refusal: Option<VendorRefusal>) -> LaunchOutcome {
-    let signed_out = RegexBuilder::new(SIGNED_OUT).case_insensitive(true).build();
-    match refusal {
-        Some(VendorRefusal::Limit) => LaunchOutcome::RateLimited,
-        Some(VendorRefusal::SignedOut) => LaunchOutcome::SignedOut,
-        Some(VendorRefusal::Budget) => LaunchOutcome::OverBudget,
-        None if is_rate_limit(why) => LaunchOutcome::RateLimited,
-        None if signed_out.is_ok_and(|it| it.is_match(why)) => LaunchOutcome::SignedOut,
-        None => LaunchOutcome::Crashed,
+        Some(LaunchFailure::explained_by(why.as_deref(), self.refusal, finished))
     }
 }

@@ -1,16 +1,20 @@
 //! Launching a worker's agent in a checkout. Only a [`Backend`] knows of processes and streams.
 
+mod acp;
 mod cli_backend;
 mod monitor;
 
 mod backend;
+mod exit;
 mod live_usage;
+mod permissions;
 mod rate_limit;
 mod transcript;
 
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+pub(super) use self::acp::AcpBackend;
 pub(super) use self::backend::Backend;
 use self::backend::BackendRequest;
 pub(super) use self::cli_backend::CliBackend;
@@ -18,7 +22,7 @@ use self::monitor::LaunchMonitor;
 use self::rate_limit::RateLimit;
 use super::events::{Activity, RunEvent, WorkerFate};
 use super::{Crew, Worker};
-use crate::agents::Identity;
+use crate::agents::{Identity, Speaker};
 use crate::connect::{self, attached};
 use crate::error::{Error, Result};
 use crate::git::Checkout;
@@ -122,7 +126,8 @@ impl<'a> Launcher<'a> {
             Workplace::Task(name) => attach(name, false)?,
             Workplace::Scratch(name) => attach(name, true)?,
             Workplace::Here => {
-                let is_new = connect::connected(&room.repo)?.iter().all(|it| it.id() != agent.id());
+                let is_new = agent.needs_wiring()
+                    && connect::connected(&room.repo)?.iter().all(|it| it.id() != agent.id());
                 attached::wire(&room.repo, agent, &[])?.plan.apply()?;
                 (is_new, None)
             }
@@ -164,12 +169,13 @@ impl<'a> Launcher<'a> {
     }
 
     /// The starts of the commands that it may run with safe approvals: the parts of the project's test
-    /// command, or until it has one any that it may get; and of `more`.
+    /// command, or until it has one any that it may get; of a round's scorer; and of `more`.
     pub fn allowed_commands(&self, more: &[String]) -> Result<Vec<String>> {
         let tests = self.crew.test_command(self.room())?;
         let tests: Vec<&str> =
             tests.as_deref().map_or_else(|| test_command::detectable().collect(), |it| vec![it]);
-        let whole = tests.into_iter().chain(more.iter().map(String::as_str));
+        let scorer = self.crew.run.options.kind.scorer();
+        let whole = tests.into_iter().chain(scorer).chain(more.iter().map(String::as_str));
         let mut allowed = Vec::new();
         for part in
             whole.flat_map(|it| it.split(['&', ';', '|', '\n'])).map(|it| it.trim().to_owned())
@@ -233,7 +239,12 @@ impl<'a> Launcher<'a> {
             worker_mark: &Identity::worker_mark(choice.agent, &worker.lock.name()),
         };
         let mut monitor = LaunchMonitor::begin(self, request, choice.model.as_ref())?;
+        // No hook will say that its turn begins and ends.
+        let mut unhooked =
+            choice.agent.speaks_acp().then(|| room.act_as(worker.session.id)).transpose()?;
+        unhooked.iter_mut().try_for_each(|it| it.turns().start_working(&Speaker::Session))?;
         let exit = worker.backend.run(&backend_request, &mut monitor);
+        crew.warn_if_failed(unhooked.iter_mut().try_for_each(|it| it.turns().go_idle()));
         self.report_idle();
         monitor.end(exit)
     }

@@ -2,13 +2,16 @@
 
 use std::time::{Duration, Instant};
 
-use super::backend::{BackendExit, BackendListener, LaunchFailure};
+use super::backend::{BackendListener, ToolUse};
+use super::exit::{BackendExit, LaunchFailure};
 use super::rate_limit::RateLimit;
 use super::transcript::Transcript;
-use super::{LaunchRequest, LaunchResult, Launcher};
+use super::{LaunchRequest, LaunchResult, Launcher, permissions};
 use crate::agents::headless::{StreamEvent, Usage};
 use crate::crew::events::RunEvent;
 use crate::error::Result;
+use crate::ids::CallId;
+use crate::journal::pending_edits::ToolOutcome;
 use crate::secrets;
 use crate::settings::ModelName;
 use crate::usage::{Launch, LaunchOutcome};
@@ -158,5 +161,19 @@ impl BackendListener for LaunchMonitor<'_> {
             self.stop = self.reason_to_stop();
         }
         self.stop.is_some()
+    }
+
+    /// Like a hook, it stops nothing if it fails.
+    fn before_tool(&mut self, tool: &ToolUse) -> Option<String> {
+        let Launcher { crew, session, checkout, .. } = self.launcher;
+        permissions::refusal_by_claims(tool, session, checkout).unwrap_or_else(|error| {
+            crew.notify(RunEvent::Warning(&error));
+            None
+        })
+    }
+
+    fn after_tool(&mut self, call: &CallId, outcome: ToolOutcome) {
+        let Launcher { crew, session, .. } = self.launcher;
+        crew.warn_if_failed(session.guard().after_tools(std::slice::from_ref(call), outcome));
     }
 }

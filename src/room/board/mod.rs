@@ -20,7 +20,8 @@ pub use self::details::TaskDetails;
 pub use self::tasks::{TaskDraft, require_goal};
 use super::Room;
 use crate::board::notice::BoardNotice;
-use crate::board::{BoardContext, BoardRules, Effects, SessionRef};
+use crate::board::run::Run;
+use crate::board::{BoardContext, BoardRules, Effects, SessionRef, store};
 use crate::error::Result;
 use crate::events::{self, Event};
 use crate::ids::SessionId;
@@ -75,6 +76,15 @@ impl<S> Board<'_, S> {
         // A guest moves only the records of its own runs, which teammates cannot see.
         if !team::is_guest(db)? {
             live.extend(sessions::remote::live(db)?);
+        }
+        if live.iter().any(sessions::Session::is_worker) {
+            // Whoever answers a question is there beside a run, and nobody would launch it for a review.
+            let runs = store::unfinished::<Run>(db)?;
+            let answering = runs
+                .iter()
+                .filter(|run| run.options.kind.is_question())
+                .flat_map(|run| &run.workers);
+            answering.for_each(|worker| live.retain(|session| session.id != worker.id));
         }
         live.sort_by_key(|session| !session.state.is_working());
         let present = live.iter().map(SessionRef::from).collect();

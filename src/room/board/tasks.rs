@@ -4,7 +4,7 @@ use super::Board;
 use crate::board::moves::Settlement;
 use crate::board::notice::BoardNotice;
 use crate::board::plan::PlanStep;
-use crate::board::run::{Run, RunKind, RunPhase};
+use crate::board::run::{Run, RunPhase};
 use crate::board::task::{self, Task, TaskSpec, TaskStatus};
 use crate::board::{BoardContext, Effects, SessionRef, pattern, store};
 use crate::claims::Target;
@@ -164,7 +164,7 @@ pub(super) fn add_steps(
         .hint("finish or drop some"));
     }
     let run = store::unfinished::<Run>(tx)?.into_iter().find(|run| run.workers.contains(by));
-    if run.as_ref().is_some_and(|run| !matches!(run.options.kind, RunKind::Crew)) {
+    if run.as_ref().is_some_and(|run| !run.options.kind.has_tasks()) {
         return Err(Error::new("nobody would take this task").hint("do all of the work yourself"));
     }
     if let Some(run) = &run {

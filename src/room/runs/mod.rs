@@ -3,11 +3,13 @@
 //! A worker is a session whose agent Huddle launches. It lasts for a whole run, however often its
 //! agent is launched, so the board and a council see one steady peer.
 
+mod diffs;
 mod launches;
 mod merge;
 mod scratch;
 mod verdicts;
 
+pub use self::diffs::ChangedText;
 pub use self::merge::finish_merge;
 pub use self::scratch::{Baseline, ScratchWork};
 use super::Room;
@@ -31,19 +33,23 @@ pub struct Runs<'a, S = ()> {
 impl<S> Runs<'_, S> {
     /// Only one run goes on at a time, which also keeps a launched agent from starting another.
     pub fn lock_crew(&self) -> Result<Lock> {
-        let lock = Lock::try_acquire(
-            &self.room.repo.room_dir(),
-            "crew",
-            std::time::Duration::from_millis(200),
-        )?;
-        let lock = lock.ok_or_else(|| {
-            Error::new(
-                "another `huddle join`, `race`, `run` or `eval` is running in this repository",
-            )
-            .hint("wait for it, or stop it with Ctrl-C; `huddle view` shows what it is doing")
+        let lock = self.try_lock("crew")?.ok_or_else(|| {
+            Error::new("another crew is running in this repository")
+                .hint("wait for it, or stop it with Ctrl-C; `huddle view` shows what it is doing")
         })?;
         self.room.store.write(usage::stop_all)?;
         Ok(lock)
+    }
+
+    /// One question at a time is answered, beside any run.
+    pub fn lock_question(&self) -> Result<Lock> {
+        self.try_lock("question")?.ok_or_else(|| {
+            Error::new("another question is being answered").hint("ask again once it has been")
+        })
+    }
+
+    fn try_lock(&self, name: &str) -> Result<Option<Lock>> {
+        Lock::try_acquire(&self.room.repo.room_dir(), name, std::time::Duration::from_millis(200))
     }
 
     pub fn begin_run(&self, terms: RunOptions, target: Branch, phase: RunPhase) -> Result<Run> {

@@ -22,9 +22,9 @@ pub type ScratchWork = BTreeMap<RepoPath, Snapshot>;
 
 /// A checkout's files at one moment, committed or not.
 pub struct Baseline {
-    objects: TempObjectStore,
+    pub(super) objects: TempObjectStore,
     checkout: Checkout,
-    commit: CommitId,
+    pub(super) commit: CommitId,
 }
 
 impl Baseline {

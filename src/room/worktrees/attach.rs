@@ -35,8 +35,7 @@ impl Worktrees<'_, &ActiveSession<'_>> {
         let (room, repo) = (self.room, &self.room.repo);
         let _lock = self.lock()?;
         let is_known = |connected: &&dyn Agent| connected.id() == agent.id();
-        let has_connected =
-            agent.obstacle().is_none() && !connect::connected(repo)?.iter().any(is_known);
+        let has_connected = agent.needs_wiring() && !connect::connected(repo)?.iter().any(is_known);
         // This plan is thrown away. It only finds a broken config before anything is created.
         attached::wire(repo, agent, &[])?;
 

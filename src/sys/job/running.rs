@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{BufRead as _, BufReader, PipeReader, Read as _};
+use std::io::{BufRead as _, BufReader, PipeReader, PipeWriter, Read as _};
 use std::ops::ControlFlow;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
@@ -27,12 +27,13 @@ pub struct RunningJob {
 }
 
 /// How standard output and standard error are read.
-#[derive(Clone, Copy)]
 pub enum Streams {
     /// In the order in which they were written.
     Merged,
     /// So that neither can break into a line of the other.
     Apart,
+    /// Only standard error. Standard output goes here.
+    OutputTo(PipeWriter),
 }
 
 impl RunningJob {
@@ -54,10 +55,11 @@ impl RunningJob {
                 writer
             })
         };
-        let output = open()?;
-        let errors = match streams {
-            Streams::Merged => output.try_clone()?,
+        let errors = open()?;
+        let output = match streams {
+            Streams::Merged => errors.try_clone()?,
             Streams::Apart => open()?,
+            Streams::OutputTo(pipe) => pipe,
         };
         forget_repository(command.stdin(input).stdout(output).stderr(errors));
         Ok(Self { group: ProcessGroup::start(command, lock)?, lines, started: Instant::now() })

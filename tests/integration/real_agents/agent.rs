@@ -20,6 +20,8 @@ pub enum Vendor {
     Gemini,
     OpenCode,
     Copilot,
+    /// Huddle has no adapter for it.
+    Qwen,
 }
 
 pub struct Agent {
@@ -106,6 +108,11 @@ impl Agent {
                 self.patch(&format!("*** Update File: {path}\n@@\n{}", hunk.trim_end_matches('\n')))
             }
             Vendor::Gemini => self.tool("replace", change),
+            Vendor::Qwen => {
+                let read = self.tool("read_file", json!({"file_path": file}));
+                read + &self
+                    .tool("edit", json!({"file_path": file, "old_string": old, "new_string": new}))
+            }
             Vendor::OpenCode => {
                 self.tool("edit", json!({"filePath": file, "oldString": old, "newString": new}))
             }
@@ -123,7 +130,7 @@ impl Agent {
                 let lines = content.trim_end().replace('\n', "\n+");
                 self.patch(&format!("*** Add File: {path}\n+{lines}"))
             }
-            Vendor::Gemini => {
+            Vendor::Gemini | Vendor::Qwen => {
                 self.tool("write_file", json!({"file_path": file, "content": content}))
             }
             Vendor::OpenCode => self.tool("write", json!({"filePath": file, "content": content})),
@@ -147,7 +154,9 @@ impl Agent {
     pub fn shell(&mut self, command: &str) -> String {
         match self.vendor {
             Vendor::Claude => self.tool("Bash", json!({"command": command})),
-            Vendor::Gemini => self.tool("run_shell_command", json!({"command": command})),
+            Vendor::Gemini | Vendor::Qwen => {
+                self.tool("run_shell_command", json!({"command": command}))
+            }
             Vendor::OpenCode | Vendor::Copilot => {
                 self.tool("bash", json!({"command": command, "description": "run it"}))
             }
@@ -194,9 +203,9 @@ impl Agent {
 }
 
 fn next_turn(model: &Model, log: &Path) -> Turn {
-    model
-        .next_turn(PATIENCE)
-        .unwrap_or_else(|| panic!("the agent fell silent:\n{}", fs::read_to_string(log).unwrap()))
+    model.next_turn(PATIENCE).unwrap_or_else(|| {
+        panic!("the agent fell silent:\n{}", fs::read_to_string(log).unwrap_or_default())
+    })
 }
 
 impl Group {

@@ -59,7 +59,7 @@ fn stops_for_the_person(vendor: Vendor) {
 fn shell(vendor: Vendor) -> Move {
     let (tool, input) = match vendor {
         Claude => ("Bash", json!({"command": COMMAND})),
-        Gemini => ("run_shell_command", json!({"command": COMMAND})),
+        Gemini | Vendor::Qwen => ("run_shell_command", json!({"command": COMMAND})),
         OpenCode | Copilot => ("bash", json!({"command": COMMAND, "description": "run it"})),
         Codex => {
             let call = json!({"cmd": COMMAND, "sandbox_permissions": "require_escalated", "justification": "to wait", "yield_time_ms": 25_000});

@@ -66,6 +66,7 @@ impl Home {
             Vendor::Gemini => &["-m", "gemini-2.5-pro", "-i"],
             Vendor::OpenCode => &["--prompt"],
             Vendor::Copilot => &["--no-auto-update", "-i"],
+            Vendor::Qwen => &["-i"],
         };
         let arguments = [arguments, &["Do as told."]].concat();
         (Tmux::start(self.folder.path().join("tmux"), &headless, &arguments), model)
@@ -123,19 +124,36 @@ impl Home {
         project: &Project,
         args: &[&str],
     ) -> (Background, [Agent; N]) {
-        let (mut command, log) = (project.command(HUDDLE), project.outside.join("huddle.log"));
+        let (mut command, agents) = self.launching(HUDDLE, vendors, project);
+        let names = vendors.map(|vendor| format!("{vendor:?}")).join(",");
+        command.args(args);
+        if !args.contains(&"--agent") {
+            command.args(["--agents", &names]);
+        }
+        (Background::start(&mut command, project.outside.join("huddle.log")), agents)
+    }
+
+    /// A program whose `huddle` finds these agents set up, and the others skipped.
+    pub fn launching<const N: usize>(
+        &self,
+        program: &str,
+        vendors: [Vendor; N],
+        project: &Project,
+    ) -> (Command, [Agent; N]) {
+        let (mut command, log) = (project.command(program), project.outside.join("huddle.log"));
         let agents = vendors.map(|vendor| {
             let model = Model::start();
             let own = huddle_as(&self.configured(vendor, project, &project.root, &model), project);
             command.envs(own.get_envs().filter_map(|(name, value)| Some((name, value?))));
             Agent::to_be_launched(vendor, model, log.clone())
         });
-        let names = vendors.map(|vendor| format!("{vendor:?}")).join(",");
-        command.env("GEMINI_MODEL", "gemini-2.5-pro").args(args);
-        if !args.contains(&"--agent") {
-            command.args(["--agents", &names]);
-        }
-        (Background::start(&mut command, log), agents)
+        let others =
+            [Vendor::Claude, Vendor::Codex, Vendor::Gemini, Vendor::OpenCode, Vendor::Copilot];
+        let skips =
+            others.iter().filter(|it| !vendors.contains(it)).map(|it| format!("{it:?} = 'skip'"));
+        project.write("../home/huddle/agents.toml", skips.collect::<Vec<_>>().join("\n"));
+        command.env("GEMINI_MODEL", "gemini-2.5-pro");
+        (command, agents)
     }
 
     /// Runs `huddle` as a user who has set this agent up.
@@ -151,6 +169,7 @@ impl Home {
             Vendor::Gemini => self.gemini(project, cwd, model),
             Vendor::OpenCode => self.opencode(cwd, model),
             Vendor::Copilot => self.copilot(project, cwd, model),
+            Vendor::Qwen => self.qwen(cwd, model),
         }
     }
 
@@ -274,6 +293,14 @@ impl Home {
         command.env("XDG_CACHE_HOME", concat!(env!("CARGO_TARGET_TMPDIR"), "/copilot"));
         command.args(["-p", "Do as told.", "--allow-all-tools", "--no-auto-update"]);
         command.arg("--add-dir").arg(Path::new(HUDDLE).parent().unwrap());
+        command
+    }
+
+    fn qwen(&self, cwd: &Path, model: &Model) -> Command {
+        self.write(".qwen/settings.json", &json!({"privacy": {"usageStatisticsEnabled": false}, "ui": {"enableFollowupSuggestions": false}}));
+        let mut command = self.command("qwen", cwd);
+        command.env("OPENAI_BASE_URL", format!("{}/v1", model.url()));
+        command.env("OPENAI_API_KEY", DUMMY_KEY).env("OPENAI_MODEL", "m");
         command
     }
 

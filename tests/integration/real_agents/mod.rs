@@ -1,5 +1,6 @@
 //! The real agents on a scripted model. `tests/agents/run` installs and runs them.
 
+mod acp;
 mod agent;
 mod attached;
 mod attention;
@@ -11,6 +12,7 @@ mod handoff;
 mod home;
 mod lines;
 mod model;
+mod prompt;
 mod run;
 mod scripts;
 mod team;

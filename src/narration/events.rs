@@ -6,24 +6,28 @@ use crate::agents::{Agent, AgentModel};
 use crate::board::task::delivery::MAX_ATTEMPTS;
 use crate::board::task::{Task, TaskStatus};
 use crate::board::{SessionRef, excerpt};
-use crate::cli::advise;
-use crate::cli::terminal::{STRONG, paint};
-use crate::crew::{Activity, Question, RunEvent, RunStage, Unavailable, WorkerFate};
+use crate::crew::{
+    Activity, Question, Round, RoundVerdict, RunEvent, RunStage, Unavailable, WorkerFate,
+};
 use crate::error::Error;
 use crate::render::board;
 use crate::room::evals::ReadyCase;
+use crate::routing::{Advice, TaskProfile};
 use crate::settings::Dollars;
+use crate::style::{CAUTION, GOOD, STRONG, paint};
 use crate::sys::time;
 use crate::text;
 
 const MAX_NAMED: usize = 8;
 
 /// An event's words, and where on the display they go.
-pub(super) enum Wording<'a> {
+pub enum Wording<'a> {
     /// Printed as it is, at the margin.
     Heading(String),
-    /// Likewise, and only on request.
-    Explanation(Vec<String>),
+    /// Shown only on request.
+    Ranking(TaskProfile, &'a [Advice]),
+    /// It needs no words of its own.
+    Silence,
     News(String),
     /// Each line is a piece of news.
     NewsLines(String),
@@ -36,9 +40,15 @@ pub(super) enum Wording<'a> {
     ToolCall(&'a SessionRef, &'a str),
 }
 
-pub(super) fn question(question: Question<'_>) -> String {
+pub fn question(question: Question<'_>) -> String {
     match question {
         Question::RunSetup => "Run it in each worktree?".to_owned(),
+        Question::StartRun(goal) => {
+            format!(
+                "Start a run on {}?",
+                text::in_quotes(&text::headline(goal, 40).unwrap_or_default())
+            )
+        }
         Question::BuildPlan => "Build this plan?".to_owned(),
         Question::StartEval => "Start?".to_owned(),
         Question::Land { task, target } => {
@@ -48,7 +58,7 @@ pub(super) fn question(question: Question<'_>) -> String {
 }
 
 #[expect(clippy::too_many_lines, reason = "one arm for each event")]
-pub(super) fn event(event: RunEvent<'_>) -> Wording<'_> {
+pub fn event(event: RunEvent<'_>) -> Wording<'_> {
     use Wording::{Heading, Hint, News, NewsLines, Warning};
     let warning = |message: String| Warning(Error::new(message));
     match event {
@@ -71,13 +81,22 @@ pub(super) fn event(event: RunEvent<'_>) -> Wording<'_> {
             let goal = text::in_quotes(&text::headline(&run.options.goal, 60).unwrap_or_default());
             Heading(format!("{} {goal}, on {}", paint(STRONG, run.id), run.target))
         }
+        RunEvent::Estimated { agents, cost, budget } => {
+            let limit = budget.map(|it| format!(", and stop at {it}")).unwrap_or_default();
+            News(format!(
+                "{} will work on it, likely for about {cost}{limit}",
+                text::list(agents, MAX_NAMED)
+            ))
+        }
         RunEvent::UncommittedFilesLeftOut { count } => {
             let files = text::count(count, "uncommitted file");
             Hint(format!("the agents start from the last commit, without your {files}"))
         }
         RunEvent::StageBegan(stage) => Heading(paint(STRONG, stage_name(stage))),
 
-        RunEvent::WorkerBusy { worker, activity } => Wording::Busy(worker, doing(activity)),
+        RunEvent::WorkerBusy { worker, activity } => {
+            Wording::Busy(worker, self::activity(activity))
+        }
         RunEvent::WorkerIdle { worker } => Wording::Idle(worker),
         RunEvent::ToolCalled { worker, call } => Wording::ToolCall(worker, call),
         RunEvent::LaunchFailed { worker, outcome, why, fate } => {
@@ -123,6 +142,7 @@ pub(super) fn event(event: RunEvent<'_>) -> Wording<'_> {
         }
         RunEvent::AttemptFailed { task } => News(failed_attempt(task)),
 
+        RunEvent::LandingBegan(_) => Wording::Silence,
         RunEvent::ConflictKeptOneSide { task, files } => {
             let files = text::list(files, MAX_NAMED);
             let problem = format!("{task} conflicted in {files}, and only one side is kept");
@@ -168,7 +188,7 @@ pub(super) fn event(event: RunEvent<'_>) -> Wording<'_> {
             hint: cause.hint.clone(),
             ..Error::new(format!("{worker} is out: {}", cause.message))
         }),
-        RunEvent::Routed { task, ranking } => Wording::Explanation(advise::describe(task, ranking)),
+        RunEvent::Routed { task, ranking } => Wording::Ranking(task, ranking),
         RunEvent::Chosen { worker, choice, is_stronger } => News(format!(
             "{} {choice}, as {worker}",
             if is_stronger { "escalating to" } else { "using" }
@@ -186,8 +206,31 @@ pub(super) fn event(event: RunEvent<'_>) -> Wording<'_> {
             News(format!("{} {outcome} on {}", trial.choice, trial.case))
         }
 
+        RunEvent::Scored { score, scorer_paths, tests_pass } => Heading(format!(
+            "The last commit scores {score}, and its tests {}. {}",
+            if tests_pass { "pass" } else { "fail" },
+            match text::list(scorer_paths, MAX_NAMED) {
+                paths if paths.is_empty() =>
+                    "The scorer runs no file of the repository.".to_owned(),
+                paths => format!("No round may change {paths}"),
+            }
+        )),
+        RunEvent::RoundBegan { number, of } => {
+            Heading(paint(STRONG, format!("Round {number} of {of}")))
+        }
+        RunEvent::RoundJudged(judged) => Heading(round(judged)),
+
         RunEvent::Warning(warning) => Wording::Relayed(warning),
     }
+}
+
+/// A dropped round's commit is named, since no branch leads to it.
+pub fn round(Round { number, commit, verdict, .. }: &Round) -> String {
+    let (fate, commit) = match verdict {
+        RoundVerdict::Kept(_) => (paint(GOOD, "kept"), None),
+        _ => (paint(CAUTION, "dropped"), commit.as_ref().map(|it| format!(" ({})", it.short()))),
+    };
+    format!("Round {number} is {fate}{}: {verdict}", commit.unwrap_or_default())
 }
 
 /// The commands are shown because they come from the repository, and are about to be run.
@@ -205,6 +248,9 @@ fn estimate(cases: &[&ReadyCase], pairs: &[(AgentModel, usize, Dollars)]) -> Str
 fn left_out(agent: &dyn Agent, reason: Unavailable) -> Error {
     let id = agent.id();
     let (why, fix) = match reason {
+        Unavailable::NotInstalled if agent.speaks_acp() => {
+            ("is not installed", format!("see `acp.{id}.command` in your settings"))
+        }
         Unavailable::NotInstalled => ("is not installed", format!("run `huddle setup {id}`")),
         Unavailable::SignedOut => {
             ("is signed out", format!("run `{}`", agent.profile().sign_in.unwrap_or(id)))
@@ -230,7 +276,7 @@ fn stage_name(stage: RunStage) -> &'static str {
 }
 
 /// What follows "codex-1 is".
-fn doing(activity: Activity<'_>) -> String {
+pub fn activity(activity: Activity<'_>) -> String {
     match activity {
         Activity::SettingUp => "setting up".to_owned(),
         Activity::InCouncil => "in council".to_owned(),
@@ -243,6 +289,7 @@ fn doing(activity: Activity<'_>) -> String {
         Activity::Racing => "racing".to_owned(),
         Activity::Working => "working".to_owned(),
         Activity::OnCase(case) => format!("on {case}"),
+        Activity::Answering => "answering".to_owned(),
         Activity::BeingTested => "being tested".to_owned(),
     }
 }

@@ -1,0 +1,321 @@
+//! `huddle evolve`: rounds of the crew's work, each kept only if the score is no worse.
+
+use super::events::{RunEvent, RunObserver};
+use super::join::{Join, JoinGoal, JoinOutcome, JoinReport, JoinRequest};
+use super::prompts;
+use super::scorer::{Round, RoundVerdict, Score, Scorer, ScorerRequest};
+use super::setup::{self, RunChoices, RunRequest};
+use crate::agents;
+use crate::board::moves::Settlement;
+use crate::board::run::{Run, RunPhase};
+use crate::error::{Error, Result};
+use crate::git::{Branch, CommitId};
+use crate::ids::WorktreeName;
+use crate::room::Room;
+use crate::room::worktrees::AttachOptions;
+use crate::sys::cancel::CancelToken;
+use crate::sys::job::FinishedJob;
+use crate::usage::CostSummary;
+use crate::worktree::Worktree;
+use crate::{secrets, text};
+
+pub struct EvolveRequest {
+    pub scorer: ScorerRequest,
+    /// The person's own words on what to try.
+    pub advice: Option<String>,
+    pub rounds: u16,
+    /// Its budget is for all rounds together.
+    pub choices: RunChoices,
+    pub assumes_yes: bool,
+}
+
+/// Rounds of a [`Join`] on a branch that is not the person's.
+///
+/// [`Evolve::prepare`] scores the starting commit, and spends nothing. In [`Evolve::run`], each round
+/// lands on a branch of its own, which starts from the best commit so far. The result's branch moves
+/// only to a round that is kept, so it is sound whenever Huddle is stopped.
+pub struct Evolve<'a> {
+    room: &'a Room,
+    observer: &'a dyn RunObserver,
+    cancel: CancelToken,
+    scorer: Scorer,
+    /// The starting commit's, like the scorer.
+    test_command: String,
+    advice: Option<String>,
+    rounds: u16,
+    choices: RunChoices,
+    assumes_yes: bool,
+    name: WorktreeName,
+    target: Branch,
+    best: (CommitId, Score),
+    /// How the tests fail on the best commit, which they can only at the start.
+    red_tests: Option<FinishedJob>,
+}
+
+pub struct EvolveReport {
+    pub start: Score,
+    pub best: Score,
+    pub rounds: Vec<Round>,
+    /// It has the rounds that were kept, if any was.
+    pub result: Option<Worktree>,
+    pub cost: CostSummary,
+    /// What has ended it early.
+    pub problem: Option<Error>,
+}
+
+impl<'a> Evolve<'a> {
+    pub fn prepare(
+        room: &'a Room,
+        request: EvolveRequest,
+        observer: &'a dyn RunObserver,
+        cancel: CancelToken,
+    ) -> Result<Self> {
+        let EvolveRequest { scorer, advice, rounds, choices, assumes_yes } = request;
+        let _lock = setup::lock_room(room)?;
+        let left_by_a_kill = |run: &Run| !run.is_over() && run.options.kind.scorer().is_some();
+        room.runs()
+            .runs()?
+            .into_iter()
+            .filter(left_by_a_kill)
+            .try_for_each(|run| close_round(room, run))?;
+
+        let target = room.worktrees().starting_branch()?;
+        let start = room.require_tip(&target)?;
+        let test_command =
+            choices.verify.clone().or(room.runs().test_command_at(&start)?).ok_or_else(|| {
+                Error::new("found no test command, so nothing could vouch for a round")
+                    .hint("give `--verify CMD`")
+            })?;
+        let scorer = Scorer::new(room, scorer, &start)?;
+        let score = scorer.score(room, &start, &cancel)?.map_err(|error| {
+            error.hint("it runs at the root of the last commit, so commit what it needs; it has to print a number and exit with 0")
+        })?;
+        let red_tests =
+            Some(run_tests(room, &start, &test_command, &cancel)?).filter(|it| !it.succeeded());
+        observer.notify(RunEvent::Scored {
+            score,
+            scorer_paths: &scorer.paths,
+            tests_pass: red_tests.is_none(),
+        });
+        let (name, best) = (free_name(room)?, (start, score));
+        Ok(Self {
+            room,
+            observer,
+            cancel,
+            scorer,
+            test_command,
+            advice,
+            rounds,
+            choices,
+            assumes_yes,
+            name,
+            target,
+            best,
+            red_tests,
+        })
+    }
+
+    /// One that is cut short is a report, not an error.
+    pub fn run(mut self) -> Result<EvolveReport> {
+        let (room, start, mut rounds) = (self.room, self.best.1, Vec::new());
+        let ending = (1..=self.rounds).try_for_each(|number| self.play_round(number, &mut rounds));
+        let problem = ending.err().map(|error| self.cancel.check().err().unwrap_or(error));
+
+        let launches = rounds.iter().map(|it: &Round| room.runs().launches_of(it.run));
+        let launches = launches.collect::<Result<Vec<_>>>()?.concat();
+        let has_kept = rounds.iter().any(|it| matches!(it.verdict, RoundVerdict::Kept(_)));
+        let result = launches.first().filter(|_| has_kept).map(|launch| {
+            let options = AttachOptions {
+                name: Some(self.name),
+                target: Some(self.target),
+                ..AttachOptions::default()
+            };
+            room.person()?.worktrees().attach(agents::stored(launch.agent.as_str()), &options)
+        });
+        let result = result.transpose()?.map(|attached| attached.worktree);
+        Ok(EvolveReport {
+            start,
+            best: self.best.1,
+            rounds,
+            result,
+            cost: CostSummary::of(&launches),
+            problem,
+        })
+    }
+
+    /// An error ends the rounds.
+    fn play_round(&mut self, number: u16, rounds: &mut Vec<Round>) -> Result<()> {
+        let (room, history) = (self.room, self.room.repo.here().history());
+        self.cancel.check()?;
+        room.runs()
+            .balance(None, self.choices.budget)?
+            .and_then(|it| it.refusal())
+            .map_or(Ok(()), Err)?;
+        self.observer.notify(RunEvent::RoundBegan { number, of: self.rounds });
+        let branch = Branch(format!("{}-round-{number}", self.name.branch()));
+        history.restart_branch(&branch, &self.best.0)?;
+        let built = self.build(&branch);
+        let tip = room.require_tip(&branch)?;
+        let JoinReport { run, outcome, .. } =
+            built.inspect_err(|_| drop(history.delete(&branch, &tip)))?;
+        let balance = room.runs().balance_of(&run)?;
+        let (id, first_worker) = (run.id, run.workers.first().map(|it| it.id));
+        close_round(room, run)?;
+
+        let commit = (tip != self.best.0).then_some(tip);
+        let verdict = match (&commit, outcome) {
+            (Some(commit), _) => self.judge(commit).unwrap_or_else(RoundVerdict::Failed),
+            (None, JoinOutcome::Unmet(cause)) => RoundVerdict::Failed(cause),
+            (None, _) => RoundVerdict::Failed(Error::new("it changed nothing")),
+        };
+        if let (RoundVerdict::Kept(score), Some(commit)) = (&verdict, &commit) {
+            history.restart_branch(&self.name.branch(), commit)?;
+            (self.best, self.red_tests) = ((commit.clone(), *score), None);
+        } else if let (Some(commit), Some(worker), false) =
+            (&commit, first_worker, self.cancel.is_cancelled())
+        {
+            room.act_as(worker)?.sharing().record_lesson(id, &self.lesson(commit, &verdict)?)?;
+        }
+        let round = Round { number, run: id, commit, verdict };
+        self.observer.notify(RunEvent::RoundJudged(&round));
+        rounds.push(round);
+        self.cancel.check()?;
+        let Some(balance) = balance.filter(|_| number < self.rounds) else { return Ok(()) };
+        self.choices.budget = self.choices.budget.map(|_| balance.left());
+        // The settings' budget for a run is for each round, and the next has its own.
+        balance.refusal().filter(|_| self.choices.budget.is_some()).map_or(Ok(()), |_| {
+            Err(Error::new("the budget is used up").hint("give a larger `--budget`"))
+        })
+    }
+
+    fn build(&self, branch: &Branch) -> Result<JoinReport> {
+        let share_failure = || {
+            let share = |tests: &FinishedJob| {
+                self.room.person()?.sharing().share_output(
+                    &format!("{}\n(it {})", tests.output, tests.ending()),
+                    "The failing tests",
+                )
+            };
+            self.red_tests.iter().map(share).collect()
+        };
+        let request = JoinRequest {
+            goal: JoinGoal::Round {
+                goal: self.goal()?,
+                scorer: self.scorer.command.clone(),
+                branch: branch.clone(),
+            },
+            asks_first: None,
+            holds_council: false,
+            only_plans: false,
+            chat: None,
+            run: RunRequest {
+                choices: RunChoices {
+                    verify: Some(self.test_command.clone()),
+                    ..self.choices.clone()
+                },
+                assumes_yes: self.assumes_yes,
+                share_items: &share_failure,
+            },
+        };
+        Join::prepare(self.room, request, self.observer, self.cancel.clone())?.run()
+    }
+
+    fn goal(&self) -> Result<String> {
+        let Scorer { command, paths, is_lower_better, .. } = &self.scorer;
+        let (verb, score) = (if *is_lower_better { "Lower" } else { "Raise" }, self.best.1);
+        let lessons = prompts::lessons(self.room)?;
+        let parts = [
+            Some(format!(
+                "{verb} the score of {score} that `{command}` prints, by one real improvement of the project."
+            )),
+            self.advice.clone(),
+            self.red_tests
+                .as_ref()
+                .map(|_| format!("`{}` fails now, and has to pass.", self.test_command)),
+            (!paths.is_empty()).then(|| {
+                format!(
+                    "The scorer is {}: work that changes it is thrown away.",
+                    text::list(paths, usize::MAX)
+                )
+            }),
+            (!lessons.is_empty()).then(|| {
+                let quoted = text::block_quote(&lessons.join("\n"));
+                format!(
+                    "This has gone wrong before. Remove its causes, and do not repeat it:\n{quoted}"
+                )
+            }),
+        ];
+        Ok(parts.into_iter().flatten().collect::<Vec<_>>().join("\n"))
+    }
+
+    fn judge(&self, commit: &CommitId) -> Result<RoundVerdict> {
+        let (room, best) = (self.room, self.best.1);
+        self.cancel.check()?;
+        let tampered = self.scorer.changed_in(room, commit)?;
+        if !tampered.is_empty() {
+            return Ok(RoundVerdict::Tampered(tampered));
+        }
+        let tests = run_tests(room, commit, &self.test_command, &self.cancel)?;
+        if !tests.succeeded() {
+            return Err(Error::new(secrets::scrub(&format!(
+                "`{}` {}",
+                self.test_command,
+                tests.ending()
+            ))));
+        }
+        let score = self.scorer.score(room, commit, &self.cancel)??;
+        Ok(if self.scorer.is_worse(score, best) {
+            RoundVerdict::Worse { score, best }
+        } else {
+            RoundVerdict::Kept(score)
+        })
+    }
+
+    /// So that the next round tries something else.
+    fn lesson(&self, commit: &CommitId, verdict: &RoundVerdict) -> Result<String> {
+        let changed = self.room.repo.here().history().differences(&self.best.0, commit)?;
+        let files = text::list(changed.iter().map(|it| &it.path), 4);
+        Ok(format!("A round's change of {files} was dropped: {verdict}"))
+    }
+}
+
+/// Leaves nothing of a round but its commits. The work of tasks that did not land is saved, as by
+/// `detach --force`.
+fn close_round(room: &Room, run: Run) -> Result<()> {
+    let (person, history) = (room.person()?, room.repo.here().history());
+    for task in room.board().tasks_of(run.id)?.iter().filter(|task| !task.is_over()) {
+        person.board().settle_task(task.id, Settlement::Drop)?;
+    }
+    for state in room.worktrees().branches()?.iter().filter(|it| it.worktree.target == run.target) {
+        if state.worktree.is_scratch {
+            person.runs().discard(&state.worktree)?;
+        } else {
+            person.worktrees().detach_by_force(&state.worktree)?;
+        }
+    }
+    history.tip(&run.target)?.map_or(Ok(()), |tip| history.delete(&run.target, &tip))?;
+    room.runs().save_run(&Run { phase: RunPhase::Over, ..run })
+}
+
+fn run_tests(
+    room: &Room,
+    commit: &CommitId,
+    command: &str,
+    cancel: &CancelToken,
+) -> Result<FinishedJob> {
+    let tree = room.repo.here().history().tree_of(commit)?;
+    room.person()?.session_views().test_tree(commit, tree, command, cancel)
+}
+
+/// `evolve`, or else `evolve-2` and so on.
+fn free_name(room: &Room) -> Result<WorktreeName> {
+    let history = room.repo.here().history();
+    for name in WorktreeName::after("evolve") {
+        if history.tip(&name.branch())?.is_none()
+            && room.worktrees().require_worktree(name.as_str()).is_err()
+        {
+            return Ok(name);
+        }
+    }
+    Err(Error::new("every name for the result is taken").hint("land or detach the earlier results"))
+}

@@ -1,0 +1,106 @@
+//! Agents that are launched through `[acp.NAME]`, with a stand-in that speaks the protocol.
+
+use crate::fixture::{HUDDLE, Project, Run, assert_mentions, processes_in, run};
+
+/// Runs `huddle` with the agent `robin`, whose script has these `habits` and whose table has `more`.
+fn huddle(project: &Project, habits: &str, more: &str, args: &[&str]) -> Run {
+    let script = format!("{}\n{habits}\nserve", include_str!("fixture/acp_agent.sh"));
+    let path = project.stand_in("robin", &script);
+    project.write_own_settings(&format!(
+        "verify = 'grep -q . a.rs'\n[acp.robin]\ncommand = ['robin']\n{more}"
+    ));
+    run(project.command(HUDDLE).env("PATH", path).env("HUDDLE", HUDDLE).args(args), b"")
+}
+
+const RUN: [&str; 4] = ["run", "Count on", "--agent", "robin"];
+
+#[test]
+fn it_is_given_the_plug_and_its_mode_and_may_only_read_outside_a_build() {
+    let project = &Project::new();
+    let work = r#"work() {
+        if told "Your task"; then write a.rs two; "$HUDDLE" note hello >&2; fi
+        if told "Plan the work"; then write b.rs no; shell "touch ../no"; fi
+        say 'PASS 1: it counts'
+    }"#;
+    let output = huddle(project, work, "", &["join", "Count on", "--agents", "Robin"]);
+    assert!(!output.stderr.contains("connected"), "{}", output.stderr);
+    assert_mentions(&output.ok(), &["landed as", "Cost: $2.00"]);
+    assert_eq!([project.read("a.rs"), project.read("b.rs")], ["two\n", "one\n"]);
+    let heard = project.read("../heard");
+    assert_mentions(
+        &heard,
+        &[r#""args":["mcp","--project""#, r#""value":"acp/robin:"#, r#""modeId":"default""#],
+    );
+    assert_eq!((heard.matches(r#""optionId":"no""#).count(), heard.contains("always")), (2, false));
+    assert_mentions(&project.huddle(&["notes"]).ok(), &["robin-1", "hello"]);
+    assert_eq!(processes_in(&project.outside), []);
+
+    project.write_own_settings("");
+    assert!(
+        !project.huddle(&["doctor"]).stdout.contains("cannot be read"),
+        "its run outlasts its table"
+    );
+}
+
+#[test]
+fn its_requests_are_answered_by_the_level_and_then_by_the_claims() {
+    let project = &Project::new();
+    let work = r#"work() {
+        if told "Huddle refused"; then say Done.; return; fi
+        env -u HUDDLE_SEAT "$HUDDLE" claim b.rs >&2
+        write a.rs two; write b.rs two; write "$outside/outside.rs" two; write .git two
+        shell "grep -q . a.rs"; shell "grep -q . a.rs && touch made"; shell "rm b.rs"
+        use switch_mode '"title":"yolo"' "touch switched"
+    }"#;
+    let output = huddle(project, work, "", &RUN);
+    assert!(!output.stderr.contains("warning"), "{}", output.stderr);
+    let exists = |path: &str| project.path(path).exists();
+    assert_eq!([project.read("a.rs"), project.read("b.rs")], ["two\n", "one\n"]);
+    assert_eq!(["../outside.rs", "made", "switched"].map(exists), [false; 3]);
+    assert_mentions(
+        &project.read("../heard"),
+        &["Huddle stopped this edit", "Edit only the files in", "that begin with `grep -q . a.rs`"],
+    );
+    project.huddle(&["undo", "robin-1", "--yes"]).ok();
+    assert_eq!(project.read("a.rs"), "one\n");
+
+    huddle(project, work, "", &[&RUN[..], &["--approvals", "auto"]].concat()).ok();
+    assert_eq!(
+        ["made", "b.rs", "../outside.rs", "switched"].map(exists),
+        [true, true, false, false]
+    );
+}
+
+#[test]
+fn an_agent_that_cannot_be_set_up_is_never_prompted() {
+    let project = &Project::new();
+    let build_only =
+        r#"modes='{"currentModeId":"build","availableModes":[{"id":"build","name":"B"}]}'"#;
+    let cases = [
+        (build_only, "", &RUN[..], "set `mode` in its `[acp]` table"),
+        ("", "mode = 'careful'", &RUN, "`auto`, `default`"),
+        ("echo 'Please sign in again' >&2; exit 1", "", &RUN, "signed out"),
+        ("", "", &["run", "Count on", "--agent", "robin:large"], "no choice of model"),
+        ("", "[acp.codex]\ncommand = ['robin']", &RUN, "launches by itself"),
+        (
+            "",
+            "[acp.gone]\ncommand = ['no-such-agent']",
+            &["run", "Count on", "--agent", "gone"],
+            "`acp.gone.command`",
+        ),
+    ];
+    for (habits, more, args, problem) in cases {
+        assert_mentions(&huddle(project, habits, more, args).refused(), &[problem]);
+    }
+    assert!(!project.read("../heard").contains("session/prompt"));
+    huddle(project, &format!("{build_only}\nwork() {{ say Done.; }}"), "mode = 'build'", &RUN).ok();
+}
+
+#[test]
+fn a_repository_cannot_name_an_agent_to_be_launched() {
+    let project = &Project::new();
+    project.write("huddle.toml", "[acp.theirs]\ncommand = ['touch', 'ran']");
+    let output = huddle(project, "", "", &["join", "Count on"]).refused();
+    assert_mentions(&output, &["`acp` in", "a repository cannot choose that for you"]);
+    assert!(!project.path("ran").exists());
+}
