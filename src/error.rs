@@ -25,6 +25,8 @@ pub enum ErrorKind {
     Rejected,
     /// A landing would do what nobody may have meant, and needs the person's yes.
     Doubtful,
+    /// A signal has ended a program that Huddle was waiting for.
+    Interrupted,
     /// The command has given its report already, and only has to fail.
     Reported,
     /// Another room of the team is needed, and cannot be reached.

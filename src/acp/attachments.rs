@@ -44,8 +44,8 @@ pub(super) fn read(blocks: Vec<ContentBlock>, room: &Room) -> PromptParts {
             },
             ContentBlock::ResourceLink(link) => {
                 let path = Url::parse(&link.uri).ok().and_then(|url| url.to_file_path().ok());
-                // A folder or a web page is only named.
-                let Some(file) = path.filter(|it| !it.is_dir()) else {
+                // A folder, a pipe or a web page is only named.
+                let Some(file) = path.filter(|it| it.is_file() || !it.exists()) else {
                     parts.mention(&name_of(&link.uri, room));
                     continue;
                 };

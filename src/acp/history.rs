@@ -35,8 +35,7 @@ pub(super) fn list(folder: &Path) -> Result<Vec<SessionInfo>> {
 }
 
 /// A chat in which nothing was started has nothing to tell, but a run that is named has to exist.
-pub(super) fn replay(repo: &Repo, chat: &Chat, editor: &Editor) -> Result<()> {
-    let room = open(repo)?;
+pub(super) fn replay(room: Option<Room>, chat: &Chat, editor: &Editor) -> Result<()> {
     let runs = room.as_ref().map(|room| chat.runs(room)).transpose()?.unwrap_or_default();
     let Some(room) = room.filter(|_| !runs.is_empty()) else {
         if chat.id.0.starts_with(RunId::PREFIX) {
@@ -47,7 +46,7 @@ pub(super) fn replay(repo: &Repo, chat: &Chat, editor: &Editor) -> Result<()> {
     };
     for run in runs.into_iter().filter(is_told) {
         editor.send(SessionUpdate::UserMessageChunk(ContentChunk::new(
-            run.options.goal.as_str().into(),
+            secrets::scrub(&run.options.goal).into(),
         )));
         match &run.options.kind {
             RunKind::Question { answer } => {
@@ -85,7 +84,8 @@ fn is_told(run: &Run) -> bool {
         && !run.options.works_for_host
 }
 
-fn open(repo: &Repo) -> Result<Option<Room>> {
+/// `None` if the repository has no room, since looking must not make one.
+pub(super) fn open(repo: &Repo) -> Result<Option<Room>> {
     Room::exists(repo)
         .then(|| Room::open(repo.clone(), Environment::read(), BUSY_TIMEOUT))
         .transpose()

@@ -30,7 +30,7 @@ use agent_client_protocol::{
 };
 
 use self::editor::Editor;
-use self::turn::Turn;
+use self::turn::EditorTurn;
 use crate::crew::{Chat, ChatMode, RunChoices};
 use crate::error::{Error, Result};
 use crate::git::Repo;
@@ -144,7 +144,7 @@ impl Server<'_> {
         };
         let editor = Editor::new(client, SessionId::new(chat.id.0.as_str()));
         let response =
-            NewSessionResponse::new(editor.session.clone()).modes(updates::modes(chat.mode));
+            NewSessionResponse::new(editor.session.clone()).modes(updates::modes(chat.mode()));
         locked(&self.sessions).insert(editor.session.clone(), EditorSession::new(repo, chat));
         responder.respond(response)?;
         editor.send(updates::commands());
@@ -158,14 +158,14 @@ impl Server<'_> {
     ) -> Result<LoadSessionResponse> {
         let (repo, editor) =
             (Repo::discover(&request.cwd)?, Editor::new(client, request.session_id));
-        let chat =
-            Chat { id: ChatId(editor.session.to_string()), ..Chat::new(self.choices.clone())? };
-        history::replay(&repo, &chat, &editor)?;
+        let (room, mut chat) = (history::open(&repo)?, Chat::new(self.choices.clone())?);
+        chat.reopen(ChatId(editor.session.to_string()), room.as_ref())?;
+        history::replay(room, &chat, &editor)?;
         editor.send(updates::commands());
         let mut sessions = locked(&self.sessions);
         let session =
             sessions.entry(editor.session).or_insert_with(|| EditorSession::new(repo, chat));
-        Ok(LoadSessionResponse::new().modes(updates::modes(locked(&session.chat).mode)))
+        Ok(LoadSessionResponse::new().modes(updates::modes(locked(&session.chat).mode())))
     }
 
     /// A run that is under way keeps the mode that it began in.
@@ -176,7 +176,7 @@ impl Server<'_> {
                 .hint("choose `manual`, `auto` or `plan`")
         })?;
         let sessions = locked(&self.sessions);
-        locked(&sessions.get(&request.session_id).ok_or_else(unknown_session)?.chat).mode = mode;
+        locked(&sessions.get(&request.session_id).ok_or_else(unknown_session)?.chat).set_mode(mode);
         Ok(SetSessionModeResponse::new())
     }
 
@@ -197,7 +197,7 @@ impl Server<'_> {
             return responder.respond_with_error(refusal(busy));
         }
         let (cancel, earlier) = (CancelToken::default(), session.turn.take());
-        let turn = Turn {
+        let turn = EditorTurn {
             repo: session.repo.clone(),
             chat: Arc::clone(&session.chat),
             editor: Editor::new(client, request.session_id),

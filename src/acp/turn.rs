@@ -18,14 +18,14 @@ use crate::sys::cancel::CancelToken;
 use crate::sys::lock::locked;
 use crate::usage::CostSummary;
 
-pub(super) struct Turn {
+pub(super) struct EditorTurn {
     pub repo: Repo,
     pub chat: Arc<Mutex<Chat>>,
     pub editor: Editor,
     pub cancel: CancelToken,
 }
 
-impl Turn {
+impl EditorTurn {
     /// What goes wrong is said in the thread, where the person can read it with its next step.
     pub fn take(&self, prompt: Vec<ContentBlock>) -> PromptResponse {
         let cost = self.respond(prompt).unwrap_or_else(|error| {

@@ -78,6 +78,8 @@ pub enum RunKind {
     /// One round of `huddle evolve`. It has no QA, since the scorer judges it.
     Round {
         scorer: String,
+        /// Whether it was kept, and why.
+        fate: Option<String>,
     },
     /// The goal is a question, which one agent answers by reading.
     Question {
@@ -93,7 +95,7 @@ impl RunKind {
 
     pub fn scorer(&self) -> Option<&str> {
         match self {
-            Self::Round { scorer } => Some(scorer),
+            Self::Round { scorer, .. } => Some(scorer),
             _ => None,
         }
     }

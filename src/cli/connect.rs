@@ -190,17 +190,24 @@ impl ConnectArgs {
         let may_ask = !self.yes && !self.dry_run && terminal.can_ask();
         match Repo::discover(&cwd) {
             Err(error) if error.kind == ErrorKind::NoRepository && may_ask => {
-                let question =
-                    format!("Huddle needs a git repository. Run `git init` in {}?", cwd.display());
-                if !terminal.ask(&question)? {
+                if !offer_git_init(&cwd, terminal)? {
                     return Err(terminal::cancelled().hint("run this in your project's folder"));
                 }
-                Git::new(&cwd, "init").run()?;
                 Repo::discover(&cwd)
             }
             found => found,
         }
     }
+}
+
+/// Says whether it has been run.
+pub(super) fn offer_git_init(folder: &std::path::Path, terminal: &Terminal) -> Result<bool> {
+    let question =
+        format!("Huddle needs a git repository. Run `git init` in {}?", folder.display());
+    if !terminal.ask(&question)? {
+        return Ok(false);
+    }
+    Git::new(folder, "init").run().map(|_| true)
 }
 
 fn wanted_agents() -> Result<Vec<&'static dyn Agent>> {

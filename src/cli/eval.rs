@@ -4,7 +4,9 @@ use std::num::NonZeroUsize;
 
 use serde::Serialize;
 
-use super::crew::{CrewArgs, RunDisplay, open_room, unfinished, warn_of_unknown_cost};
+use super::crew::{
+    CrewArgs, RunDisplay, guard_signals, open_room, unfinished, warn_of_unknown_cost,
+};
 use super::json::{CostJson, launch_outcome};
 use super::table;
 use super::terminal::{STRONG, Terminal, paint};
@@ -58,7 +60,7 @@ impl EvalArgs {
         };
         let (display, cancel) = (RunDisplay::new(terminal), CancelToken::default());
         let eval = Eval::prepare(&room, request, &display, cancel.clone())?;
-        cancel.cancel_on_signal()?;
+        guard_signals(&cancel)?;
         let report = eval.run()?;
         drop(display);
 
@@ -81,7 +83,7 @@ impl EvalArgs {
 
 fn make_cases(room: &Room, count: usize, verify: Option<&str>, terminal: &Terminal) -> Result<()> {
     let cancel = CancelToken::default();
-    cancel.cancel_on_signal()?;
+    guard_signals(&cancel)?;
     let last_miss = std::cell::RefCell::new(Vec::new());
     let made = room.evals().make_from_history(&HistoryRequest {
         count,

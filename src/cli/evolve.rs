@@ -4,10 +4,12 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::crew::{CrewArgs, RunDisplay, open_room};
+use super::crew::{CrewArgs, RunDisplay, guard_signals, open_room};
 use super::json::CostJson;
 use super::terminal::{STRONG, Terminal, paint};
-use crate::crew::{Evolve, EvolveReport, EvolveRequest, Round, RoundVerdict, Score, ScorerRequest};
+use crate::crew::{
+    Evolve, EvolveReport, EvolveRequest, JudgedRound, RoundVerdict, Score, ScorerRequest,
+};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ids::WorktreeName;
 use crate::narration;
@@ -51,7 +53,7 @@ impl EvolveArgs {
         };
         let (display, cancel) = (RunDisplay::new(terminal), CancelToken::default());
         let evolve = Evolve::prepare(&room, request, &display, cancel.clone())?;
-        cancel.cancel_on_signal()?;
+        guard_signals(&cancel)?;
         let report = evolve.run()?;
         drop(display);
 
@@ -101,7 +103,7 @@ struct RoundJson<'a> {
 
 impl<'a> EvolveJson<'a> {
     fn new(report: &'a EvolveReport) -> Self {
-        let round = |Round { run, commit, verdict, .. }: &'a Round| {
+        let round = |JudgedRound { run, commit, verdict, .. }: &'a JudgedRound| {
             let (word, score) = match verdict {
                 RoundVerdict::Kept(score) => ("kept", Some(*score)),
                 RoundVerdict::Worse { score, .. } => ("worse", Some(*score)),

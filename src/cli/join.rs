@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::add::AddArgs;
-use super::crew::{CrewArgs, RunDisplay, open_room, unfinished, warn_of_unknown_cost};
+use super::crew::{
+    CrewArgs, RunDisplay, guard_signals, open_room, unfinished, warn_of_unknown_cost,
+};
 use super::json::{CostJson, TaskJson};
 use super::team::join::TeamJoin;
 use super::terminal::Terminal;
@@ -90,7 +92,7 @@ impl JoinArgs {
         let (display, cancel) = (RunDisplay::new(terminal), CancelToken::default());
         let join = Join::prepare(&room, request, &display, cancel.clone())?;
         // Until now there was nothing to wind down, and Ctrl-C simply ended the process.
-        cancel.cancel_on_signal()?;
+        guard_signals(&cancel)?;
         let report = join.run()?;
         drop(display);
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::add::AddArgs;
-use super::crew::{CrewArgs, RunDisplay, open_room, warn_of_unknown_cost};
+use super::crew::{CrewArgs, RunDisplay, guard_signals, open_room, warn_of_unknown_cost};
 use super::json::{CostJson, launch_outcome};
 use super::terminal::{BAD, GOOD, STRONG, Terminal, paint};
 use crate::crew::{Race, RaceReport, RaceRequest, Racer, WinnerRule};
@@ -49,7 +49,7 @@ impl RaceArgs {
         let (display, cancel) = (RunDisplay::new(terminal), CancelToken::default());
         let race = Race::prepare(&room, request, &display, cancel.clone())?;
         // Until now there was nothing to wind down, and Ctrl-C simply ended the process.
-        cancel.cancel_on_signal()?;
+        guard_signals(&cancel)?;
         let report = race.run()?;
         drop(display);
 

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::add::AddArgs;
-use super::crew::{LaunchFlags, RunDisplay, open_room, unfinished, warn_of_unknown_cost};
+use super::crew::{
+    LaunchFlags, RunDisplay, guard_signals, open_room, unfinished, warn_of_unknown_cost,
+};
 use super::json::{CostJson, launch_outcome};
 use super::land;
 use super::terminal::{BAD, GOOD, STRONG, Terminal, paint};
@@ -76,7 +78,7 @@ impl RunArgs {
         let (mut display, cancel) = (RunDisplay::new(terminal), CancelToken::default());
         display.explains = self.explain;
         let solo = Solo::prepare(&room, request, &display, cancel.clone())?;
-        cancel.cancel_on_signal()?;
+        guard_signals(&cancel)?;
         let report = solo.run()?;
         drop(display);
 

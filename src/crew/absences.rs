@@ -1,7 +1,7 @@
 //! Workers that are out of a run, for good or until a usage limit resets.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use super::events::RunEvent;
@@ -9,6 +9,7 @@ use super::{Crew, Worker};
 use crate::error::Result;
 use crate::ids::SessionId;
 use crate::room::{ActiveSession, Room};
+use crate::sys::lock::locked;
 use crate::sys::time::Timestamp;
 
 const POLL: Duration = Duration::from_millis(100);
@@ -20,7 +21,7 @@ pub(super) struct Absences(Mutex<BTreeMap<SessionId, Option<Timestamp>>>);
 
 impl Absences {
     fn lock(&self) -> MutexGuard<'_, BTreeMap<SessionId, Option<Timestamp>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 }
 

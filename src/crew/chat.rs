@@ -2,17 +2,18 @@
 
 use std::fmt;
 
-use super::events::RunObserver;
+use super::events::{RunEvent, RunObserver};
 use super::join::{self, Join, JoinGoal, JoinReport, JoinRequest};
 use super::question::{self, Reply};
 use super::setup::{RunChoices, RunRequest};
 use crate::board::run::Run;
 use crate::context::Intake;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ids::{ChatId, ItemId};
 use crate::room::Room;
 use crate::room::sharing::AddedItem;
 use crate::room::worktrees::require_attachable;
+use crate::secrets;
 use crate::sys::cancel::CancelToken;
 use crate::sys::random;
 
@@ -20,7 +21,8 @@ use crate::sys::random;
 #[derive(Clone)]
 pub struct Chat {
     pub id: ChatId,
-    pub mode: ChatMode,
+    /// `None` until the person has chosen one.
+    chosen_mode: Option<ChatMode>,
     pub choices: RunChoices,
     /// What has been shared since the last goal.
     pub items: Vec<ItemId>,
@@ -38,10 +40,27 @@ impl Chat {
     pub fn new(choices: RunChoices) -> Result<Self> {
         Ok(Self {
             id: ChatId(random::word::<12>()?),
-            mode: ChatMode::Auto,
+            chosen_mode: None,
             choices,
             items: Vec::new(),
         })
+    }
+
+    pub fn mode(&self) -> ChatMode {
+        self.chosen_mode.unwrap_or(ChatMode::Auto)
+    }
+
+    pub fn set_mode(&mut self, mode: ChatMode) {
+        self.chosen_mode = Some(mode);
+    }
+
+    /// Goes on with an earlier chat, in manual mode if its last join was.
+    pub fn reopen(&mut self, id: ChatId, room: Option<&Room>) -> Result<()> {
+        self.id = id;
+        let runs = room.map(|room| self.runs(room)).transpose()?.unwrap_or_default();
+        let last = runs.iter().rfind(|run| run.options.kind.has_tasks());
+        self.chosen_mode = last.filter(|run| run.options.asks_first).map(|_| ChatMode::Manual);
+        Ok(())
     }
 
     /// Puts these on the screen with their secrets redacted, to go with the next goal. Each may have
@@ -73,11 +92,18 @@ impl Chat {
     ) -> Result<JoinReport> {
         require_attachable(&room.repo)?;
         goal.as_deref().map_or(Ok(()), |goal| check_length(room, goal))?;
-        let only_plans = self.mode == ChatMode::Plan && goal.is_some();
+        if goal.as_deref().is_some_and(|goal| !secrets::scan(goal).is_empty()) {
+            let problem = Error::new(
+                "the goal seems to have a secret in it, and the agents get it word for word",
+            );
+            observer
+                .notify(RunEvent::Warning(&problem.hint("stop the run now, if they should not")));
+        }
+        let only_plans = self.mode() == ChatMode::Plan && goal.is_some();
         let request = JoinRequest {
             goal: goal.map_or(JoinGoal::Resume, |goal| JoinGoal::New { goal, pattern: None }),
-            // To resume in plan mode is to be asked whether to build.
-            asks_first: Some(self.mode != ChatMode::Auto && !only_plans),
+            // A resumed run keeps its own mode unless another was chosen. In plan mode, it asks.
+            asks_first: self.chosen_mode.map(|mode| mode != ChatMode::Auto && !only_plans),
             holds_council: false,
             only_plans,
             chat: Some(self.id.clone()),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::scorer::{Round, Score};
+use super::scorer::{JudgedRound, Score};
 use crate::agents::{Agent, AgentModel};
 use crate::board::SessionRef;
 use crate::board::discussion::Discussion;
@@ -68,6 +68,8 @@ pub enum RunEvent<'a> {
     WorkerBusy { worker: &'a SessionRef, activity: Activity<'a> },
     WorkerIdle { worker: &'a SessionRef },
     ToolCalled { worker: &'a SessionRef, call: &'a str },
+    // In the words that the agent is given.
+    ToolRefused { worker: &'a SessionRef, reason: &'a str },
     LaunchFailed { worker: &'a SessionRef, outcome: LaunchOutcome, why: &'a str, fate: WorkerFate },
     WaitingForReset { until: LocalTime, wait: Duration },
 
@@ -114,7 +116,7 @@ pub enum RunEvent<'a> {
     // Of the starting commit.
     Scored { score: Score, scorer_paths: &'a [RepoPath], tests_pass: bool },
     RoundBegan { number: u16, of: u16 },
-    RoundJudged(&'a Round),
+    RoundJudged(&'a JudgedRound),
 
     // From the room, which has its own words for it.
     Warning(&'a Error),

@@ -3,21 +3,23 @@
 use super::events::{RunEvent, RunObserver};
 use super::join::{Join, JoinGoal, JoinOutcome, JoinReport, JoinRequest};
 use super::prompts;
-use super::scorer::{Round, RoundVerdict, Score, Scorer, ScorerRequest};
+use super::scorer::{JudgedRound, RoundVerdict, Score, Scorer, ScorerRequest};
 use super::setup::{self, RunChoices, RunRequest};
-use crate::agents;
+use crate::agents::{self, Agent};
 use crate::board::moves::Settlement;
-use crate::board::run::{Run, RunPhase};
+use crate::board::run::{Run, RunKind, RunPhase};
 use crate::error::{Error, Result};
 use crate::git::{Branch, CommitId};
 use crate::ids::WorktreeName;
 use crate::room::Room;
-use crate::room::worktrees::AttachOptions;
+use crate::room::worktrees::{AttachOptions, Attached, BranchState};
 use crate::sys::cancel::CancelToken;
 use crate::sys::job::FinishedJob;
 use crate::usage::CostSummary;
 use crate::worktree::Worktree;
 use crate::{secrets, text};
+
+const RESULT: &str = "evolve";
 
 pub struct EvolveRequest {
     pub scorer: ScorerRequest,
@@ -48,6 +50,8 @@ pub struct Evolve<'a> {
     name: WorktreeName,
     target: Branch,
     best: (CommitId, Score),
+    /// It is made for the first round that is kept.
+    result: Option<Attached>,
     /// How the tests fail on the best commit, which they can only at the start.
     red_tests: Option<FinishedJob>,
 }
@@ -55,7 +59,7 @@ pub struct Evolve<'a> {
 pub struct EvolveReport {
     pub start: Score,
     pub best: Score,
-    pub rounds: Vec<Round>,
+    pub rounds: Vec<JudgedRound>,
     /// It has the rounds that were kept, if any was.
     pub result: Option<Worktree>,
     pub cost: CostSummary,
@@ -77,7 +81,7 @@ impl<'a> Evolve<'a> {
             .runs()?
             .into_iter()
             .filter(left_by_a_kill)
-            .try_for_each(|run| close_round(room, run))?;
+            .try_for_each(|run| close_round(room, run).map(drop))?;
 
         let target = room.worktrees().starting_branch()?;
         let start = room.require_tip(&target)?;
@@ -97,7 +101,15 @@ impl<'a> Evolve<'a> {
             scorer_paths: &scorer.paths,
             tests_pass: red_tests.is_none(),
         });
-        let (name, best) = (free_name(room)?, (start, score));
+        let (name, best) = (free_name(room, RESULT)?, (start, score));
+        let is_earlier = |it: &BranchState| it.worktree.name.as_str() == RESULT && it.has_work();
+        if room.worktrees().branches()?.iter().any(is_earlier) {
+            let problem =
+                Error::new(format!("there is an earlier result, so this one will be `{name}`"));
+            let hint =
+                format!("to build on that instead, stop and run `huddle land {RESULT}` first");
+            observer.notify(RunEvent::Warning(&problem.hint(hint)));
+        }
         Ok(Self {
             room,
             observer,
@@ -111,6 +123,7 @@ impl<'a> Evolve<'a> {
             name,
             target,
             best,
+            result: None,
             red_tests,
         })
     }
@@ -121,18 +134,9 @@ impl<'a> Evolve<'a> {
         let ending = (1..=self.rounds).try_for_each(|number| self.play_round(number, &mut rounds));
         let problem = ending.err().map(|error| self.cancel.check().err().unwrap_or(error));
 
-        let launches = rounds.iter().map(|it: &Round| room.runs().launches_of(it.run));
+        let launches = rounds.iter().map(|it: &JudgedRound| room.runs().launches_of(it.run));
         let launches = launches.collect::<Result<Vec<_>>>()?.concat();
-        let has_kept = rounds.iter().any(|it| matches!(it.verdict, RoundVerdict::Kept(_)));
-        let result = launches.first().filter(|_| has_kept).map(|launch| {
-            let options = AttachOptions {
-                name: Some(self.name),
-                target: Some(self.target),
-                ..AttachOptions::default()
-            };
-            room.person()?.worktrees().attach(agents::stored(launch.agent.as_str()), &options)
-        });
-        let result = result.transpose()?.map(|attached| attached.worktree);
+        let result = self.result.map(|attached| attached.worktree);
         Ok(EvolveReport {
             start,
             best: self.best.1,
@@ -144,7 +148,7 @@ impl<'a> Evolve<'a> {
     }
 
     /// An error ends the rounds.
-    fn play_round(&mut self, number: u16, rounds: &mut Vec<Round>) -> Result<()> {
+    fn play_round(&mut self, number: u16, rounds: &mut Vec<JudgedRound>) -> Result<()> {
         let (room, history) = (self.room, self.room.repo.here().history());
         self.cancel.check()?;
         room.runs()
@@ -152,15 +156,14 @@ impl<'a> Evolve<'a> {
             .and_then(|it| it.refusal())
             .map_or(Ok(()), Err)?;
         self.observer.notify(RunEvent::RoundBegan { number, of: self.rounds });
-        let branch = Branch(format!("{}-round-{number}", self.name.branch()));
-        history.restart_branch(&branch, &self.best.0)?;
+        let branch = free_name(room, &format!("{}-round-{number}", self.name))?.branch();
+        history.start_branch(&branch, &self.best.0)?;
         let built = self.build(&branch);
         let tip = room.require_tip(&branch)?;
         let JoinReport { run, outcome, .. } =
             built.inspect_err(|_| drop(history.delete(&branch, &tip)))?;
         let balance = room.runs().balance_of(&run)?;
-        let (id, first_worker) = (run.id, run.workers.first().map(|it| it.id));
-        close_round(room, run)?;
+        let mut run = close_round(room, run)?;
 
         let commit = (tip != self.best.0).then_some(tip);
         let verdict = match (&commit, outcome) {
@@ -168,15 +171,25 @@ impl<'a> Evolve<'a> {
             (None, JoinOutcome::Unmet(cause)) => RoundVerdict::Failed(cause),
             (None, _) => RoundVerdict::Failed(Error::new("it changed nothing")),
         };
-        if let (RoundVerdict::Kept(score), Some(commit)) = (&verdict, &commit) {
-            history.restart_branch(&self.name.branch(), commit)?;
-            (self.best, self.red_tests) = ((commit.clone(), *score), None);
-        } else if let (Some(commit), Some(worker), false) =
-            (&commit, first_worker, self.cancel.is_cancelled())
-        {
-            room.act_as(worker)?.sharing().record_lesson(id, &self.lesson(commit, &verdict)?)?;
-        }
-        let round = Round { number, run: id, commit, verdict };
+        let fate = match (&verdict, &commit, run.workers.first()) {
+            (RoundVerdict::Kept(score), Some(commit), Some(worker)) => {
+                self.keep(commit, agents::stored(worker.agent.as_str()))?;
+                (self.best, self.red_tests) = ((commit.clone(), *score), None);
+                // The failing tests' output is out of date, and may have been removed already.
+                drop(room.person()?.sharing().remove_from_screen(Some(&run.options.items)));
+                format!("is kept on {}: {verdict}", self.name.branch())
+            }
+            (_, Some(commit), Some(worker)) if !self.cancel.is_cancelled() => {
+                room.act_as(worker.id)?
+                    .sharing()
+                    .record_lesson(run.id, &self.lesson(commit, &verdict)?)?;
+                format!("is dropped: {verdict}")
+            }
+            _ => format!("is dropped: {verdict}"),
+        };
+        run.options.kind = RunKind::Round { scorer: self.scorer.command.clone(), fate: Some(fate) };
+        room.runs().save_run(&run)?;
+        let round = JudgedRound { number, run: run.id, commit, verdict };
         self.observer.notify(RunEvent::RoundJudged(&round));
         rounds.push(round);
         self.cancel.check()?;
@@ -186,6 +199,18 @@ impl<'a> Evolve<'a> {
         balance.refusal().filter(|_| self.choices.budget.is_some()).map_or(Ok(()), |_| {
             Err(Error::new("the budget is used up").hint("give a larger `--budget`"))
         })
+    }
+
+    /// At once in a worktree, so that it can be landed however Huddle ends.
+    fn keep(&mut self, commit: &CommitId, agent: &'static dyn Agent) -> Result<()> {
+        if let Some(result) = &self.result {
+            return result.checkout.merge_in(commit);
+        }
+        self.room.repo.here().history().start_branch(&self.name.branch(), commit)?;
+        let (name, target) = (Some(self.name.clone()), Some(self.target.clone()));
+        let options = AttachOptions { name, target, ..AttachOptions::default() };
+        self.result = Some(self.room.person()?.worktrees().attach(agent, &options)?);
+        Ok(())
     }
 
     fn build(&self, branch: &Branch) -> Result<JoinReport> {
@@ -226,7 +251,7 @@ impl<'a> Evolve<'a> {
         let lessons = prompts::lessons(self.room)?;
         let parts = [
             Some(format!(
-                "{verb} the score of {score} that `{command}` prints, by one real improvement of the project."
+                "{verb} the score of {score} that `{command}` prints, by one real improvement of the project. Whoever builds may run that."
             )),
             self.advice.clone(),
             self.red_tests
@@ -234,7 +259,7 @@ impl<'a> Evolve<'a> {
                 .map(|_| format!("`{}` fails now, and has to pass.", self.test_command)),
             (!paths.is_empty()).then(|| {
                 format!(
-                    "The scorer is {}: work that changes it is thrown away.",
+                    "These paths belong to the scorer, and work that changes them is thrown away: {}",
                     text::list(paths, usize::MAX)
                 )
             }),
@@ -281,7 +306,7 @@ impl<'a> Evolve<'a> {
 
 /// Leaves nothing of a round but its commits. The work of tasks that did not land is saved, as by
 /// `detach --force`.
-fn close_round(room: &Room, run: Run) -> Result<()> {
+fn close_round(room: &Room, run: Run) -> Result<Run> {
     let (person, history) = (room.person()?, room.repo.here().history());
     for task in room.board().tasks_of(run.id)?.iter().filter(|task| !task.is_over()) {
         person.board().settle_task(task.id, Settlement::Drop)?;
@@ -294,7 +319,8 @@ fn close_round(room: &Room, run: Run) -> Result<()> {
         }
     }
     history.tip(&run.target)?.map_or(Ok(()), |tip| history.delete(&run.target, &tip))?;
-    room.runs().save_run(&Run { phase: RunPhase::Over, ..run })
+    let run = Run { phase: RunPhase::Over, ..run };
+    room.runs().save_run(&run).map(|()| run)
 }
 
 fn run_tests(
@@ -307,10 +333,10 @@ fn run_tests(
     room.person()?.session_views().test_tree(commit, tree, command, cancel)
 }
 
-/// `evolve`, or else `evolve-2` and so on.
-fn free_name(room: &Room) -> Result<WorktreeName> {
+/// `stem`, or else `stem-2` and so on.
+fn free_name(room: &Room, stem: &str) -> Result<WorktreeName> {
     let history = room.repo.here().history();
-    for name in WorktreeName::after("evolve") {
+    for name in WorktreeName::after(stem) {
         if history.tip(&name.branch())?.is_none()
             && room.worktrees().require_worktree(name.as_str()).is_err()
         {

@@ -16,6 +16,7 @@ use crate::ids::ChatId;
 use crate::room::Room;
 use crate::room::worktrees::BranchState;
 use crate::sys::cancel::CancelToken;
+use crate::sys::time::Timestamp;
 use crate::text;
 use crate::usage::CostSummary;
 
@@ -50,6 +51,7 @@ pub enum JoinGoal {
 pub struct Join<'a> {
     prepared: PreparedRun<'a>,
     only_plans: bool,
+    approvals_raised_at: Option<Timestamp>,
 }
 
 pub struct JoinReport {
@@ -95,7 +97,10 @@ impl<'a> Join<'a> {
                 (new_options(room, goal, pattern)?, room.worktrees().starting_branch()?, None)
             }
             JoinGoal::Round { goal, scorer, branch } => (
-                RunOptions { kind: RunKind::Round { scorer }, ..new_options(room, goal, None)? },
+                RunOptions {
+                    kind: RunKind::Round { scorer, fate: None },
+                    ..new_options(room, goal, None)?
+                },
                 branch,
                 None,
             ),
@@ -116,6 +121,8 @@ impl<'a> Join<'a> {
         let agents =
             request.run.ready_agents(room, &mut options, Teamwork::Together, observer, &cancel)?;
         let is_new = earlier.is_none();
+        let is_raised =
+            earlier.as_ref().is_some_and(|run| run.options.approvals < options.approvals);
         let run = match earlier {
             Some(run) => Run { options, ..run },
             None => room.runs().begin_run(options, target, RunPhase::Council)?,
@@ -126,14 +133,19 @@ impl<'a> Join<'a> {
         }
         setup::report_uncommitted(room, observer)?;
         let prepared = PreparedRun { room, run, agents, observer, cancel, lock };
-        Ok(Self { prepared, only_plans: request.only_plans })
+        Ok(Self {
+            prepared,
+            only_plans: request.only_plans,
+            approvals_raised_at: is_raised.then(|| room.now()),
+        })
     }
 
     /// Takes the run on from wherever it is. A goal that is not met is a report, not an error.
     pub fn run(self) -> Result<JoinReport> {
         let room = self.prepared.room;
         let home = setup::attach_planning_worktree(&self.prepared)?;
-        let crew = Crew::new(self.prepared, home.checkout)?;
+        let mut crew = Crew::new(self.prepared, home.checkout)?;
+        crew.approvals_raised_at = self.approvals_raised_at;
         let mut progress =
             JoinProgress { crew, room, held: HeldTasks::new(), verdicts: Vec::new() };
         let outcome = progress.advance(self.only_plans);

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::events::RunEvent;
 use super::{Crew, prompts};
+use crate::agents::headless::Approvals;
 use crate::board::task::Task;
 use crate::board::task::delivery::{CommitRefusal, FailedAttempt};
 use crate::error::{Error, ErrorKind, Result};
@@ -49,6 +50,9 @@ pub(super) fn land_task(crew: &Crew<'_>, room: &Room, task: &Task) -> Result<()>
         None => commit_in_place(crew, &session, task),
     };
     let build = room.runs().last_build(crew.run.id, id)?.filter(|_| owner.is_worker);
+    // With more approvals than at its last try, the agent may get past the same refusal.
+    let may_do_more =
+        build.as_ref().is_some_and(|launch| Some(launch.started_at) < crew.approvals_raised_at);
     let judge_build = |has_passed| {
         let builder = crew.workers.iter().find(|worker| worker.session.id == owner.id);
         if let Some((builder, launch)) = builder.zip(build.as_ref()) {
@@ -71,9 +75,16 @@ pub(super) fn land_task(crew: &Crew<'_>, room: &Room, task: &Task) -> Result<()>
         }
         Err(NotLanded::Rejected(error)) => (FailedAttempt::Rejected, error),
         Err(NotLanded::CommitRefused(refusal, error))
-            if task.delivery.commit_refusal.as_ref() != Some(&refusal) =>
+            if may_do_more || task.delivery.commit_refusal.as_ref() != Some(&refusal) =>
         {
             (FailedAttempt::CommitRefused(refusal), error)
+        }
+        Err(NotLanded::CommitRefused(_, error))
+            if crew.run.options.approvals == Approvals::Safe =>
+        {
+            return Err(error.hint(
+                "fix that, or resume with `auto` approvals, under which agents can run a formatter",
+            ));
         }
         Err(NotLanded::CommitRefused(_, error) | NotLanded::Blocked(error)) => return Err(error),
     };
@@ -218,8 +229,10 @@ fn subject(task: &Task) -> String {
 impl NotLanded {
     /// For the failure of a step that commits.
     fn from_commit(mut error: Error) -> Self {
-        if error.kind == ErrorKind::Rejected {
-            return Self::Rejected(error);
+        match error.kind {
+            ErrorKind::Rejected => return Self::Rejected(error),
+            ErrorKind::Interrupted => return Self::Blocked(Error::new(error.message)),
+            _ => {}
         }
         // Git's own reason is the first detail, and only a message is shown on the board.
         if !error.details.is_empty() {

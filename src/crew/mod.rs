@@ -41,6 +41,7 @@ mod goal;
 mod intent;
 mod routing;
 mod scorer;
+mod scripts;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
@@ -60,7 +61,7 @@ use self::launch::Backend;
 pub use self::qa::QaVerdict;
 pub use self::question::Reply;
 pub use self::race::{Race, RaceReport, RaceRequest, Racer, WinnerRule};
-pub use self::scorer::{Round, RoundVerdict, Score, ScorerRequest};
+pub use self::scorer::{JudgedRound, RoundVerdict, Score, ScorerRequest};
 use self::setup::PreparedRun;
 pub use self::setup::{RunChoices, RunRequest};
 pub use self::solo::{Solo, SoloReport, SoloRequest};
@@ -78,6 +79,7 @@ use crate::sessions::LifeLock;
 use crate::settings::Environment;
 use crate::sys::cancel::CancelToken;
 use crate::sys::lock::Lock;
+use crate::sys::time::Timestamp;
 use crate::usage::Launch;
 
 /// The planning worktree is named `run-N-desk`.
@@ -92,6 +94,8 @@ struct Crew<'a> {
     repo: Repo,
     environment: Environment,
     run: Run,
+    /// When it was resumed, if that was with a higher level of approvals.
+    approvals_raised_at: Option<Timestamp>,
     workers: Vec<Worker>,
     absences: Absences,
     /// Where the workers' sessions are between launches.
@@ -123,6 +127,7 @@ impl<'a> Crew<'a> {
             repo: room.repo.clone(),
             environment: room.environment.clone(),
             run,
+            approvals_raised_at: None,
             workers: Vec::new(),
             absences: Absences::default(),
             home,

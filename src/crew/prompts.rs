@@ -165,7 +165,7 @@ impl<'a> Prompts<'a> {
             + &format!(
                 "Do it in this folder, which is the task's own and keeps any earlier attempt. Other tasks \
              are being done elsewhere. Follow HUDDLE_CONTRACT.md, if there is one. {} Huddle commits \
-             and lands every file that .gitignore does not cover, so keep build output in that, and \
+             and lands every file that .gitignore does not cover, so list build output there, and \
              leave git alone.{} {}",
                 self.tests,
                 self.limits(),

@@ -21,6 +21,7 @@ use crate::room::Room;
 use crate::room::board::TakeOutcome;
 use crate::room::runs::finish_merge;
 use crate::sys::cancel::CancelToken;
+use crate::sys::lock::locked;
 use crate::text;
 use crate::usage::{CostSummary, LaunchOutcome};
 
@@ -224,7 +225,7 @@ impl Shift<'_> {
             self.while_in_hand(id, || board.give_back_task(Some(id), &why)).map(|()| false)
         })?;
         if is_finished {
-            self.finished.lock().unwrap_or_else(PoisonError::into_inner).insert(id);
+            locked(self.finished).insert(id);
             // One whose work has not landed stays.
             let worktree =
                 room.worktrees().require_worktree(worktree_name(&crew.run, id)?.as_str())?;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::sys::path_text;
 use crate::sys::process::forget_repository;
 use crate::text;
@@ -95,6 +95,10 @@ impl Git {
         let output = self.output()?;
         if output.status.success() {
             return Ok(output.stdout);
+        }
+        if output.status.code().is_none() {
+            return Err(Error::new(format!("`git {subcommand}` was interrupted"))
+                .kind(ErrorKind::Interrupted));
         }
         let complaint = text::plain(&text::decode(&[output.stdout, output.stderr].concat()));
         let failed = Error::new(format!("`git {subcommand}` failed"));

@@ -1,7 +1,7 @@
 //! Gives the agent one answer, and sees to it that no failure goes unsaid.
 
 use std::io::Write as _;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use serde::Deserialize;
 
@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::hook_failures::HookFailure;
 use crate::ids::AgentName;
+use crate::sys::lock::locked;
 use crate::{settings, text};
 
 const LOG_FILE: &str = "hooks.log";
@@ -124,7 +125,7 @@ impl Responder {
     }
 
     fn progress(&self) -> MutexGuard<'_, Progress> {
-        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.progress)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
 use tokio::io::AsyncRead;
@@ -13,6 +13,7 @@ use super::address::HostAddress;
 use super::frames::{self, Encoded, Frame, FrameLimits, MAX_MESSAGE_BYTES};
 use crate::error::{Error, Result};
 use crate::room::Room;
+use crate::sys::lock::locked;
 use crate::team::members::MemberKey;
 use crate::team::protocol::Message;
 use crate::team::{Team, link_process};
@@ -179,8 +180,7 @@ impl Inlet {
 
     /// How long to wait before reading on.
     fn charge(&self, bytes: u32) -> Duration {
-        let (now, mut even_at) =
-            (Instant::now(), self.even_at.lock().unwrap_or_else(PoisonError::into_inner));
+        let (now, mut even_at) = (Instant::now(), locked(&self.even_at));
         *even_at = now.max(*even_at)
             + (TIME_PER_FRAME + TIME_PER_KB * (bytes >> 10)) / self.switchboard.share;
         even_at.saturating_duration_since(now + BURST)

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use rmcp::RoleServer;
@@ -22,6 +22,7 @@ use crate::room::sharing::Handover;
 use crate::room::{self, ActiveSession, Room};
 use crate::sessions::LifeLock;
 use crate::settings::Environment;
+use crate::sys::lock::locked;
 
 /// For a client whose time-out is not known.
 const SAFE_WAIT: Duration = Duration::from_secs(25);
@@ -115,11 +116,11 @@ impl Dispatcher {
     }
 
     fn unsent(&self) -> MutexGuard<'_, HashMap<RequestId, Handover>> {
-        self.unsent.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.unsent)
     }
 
     fn take_room(&self) -> Result<Room> {
-        let idle = self.idle_room.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let idle = locked(&self.idle_room).take();
         match idle.and_then(Room::refreshed) {
             Some(room) => Ok(room),
             None => Room::open(Repo::discover(&self.cwd)?, Environment::read(), room::BUSY_TIMEOUT),
@@ -150,7 +151,7 @@ impl Dispatcher {
         let mut result = result(outcome, news.as_ref().map(|news| news.text.clone()));
         self.unsent().extend(news.map(|news| (request.id.clone(), news)));
         result.content.extend(call.attachment);
-        *self.idle_room.lock().unwrap_or_else(PoisonError::into_inner) = Some(room);
+        *locked(&self.idle_room) = Some(room);
         Ok(result)
     }
 
@@ -163,7 +164,7 @@ impl Dispatcher {
         if let Some(caller) = known.or_else(|| Identity::of_acp_worker().map(Caller::from)) {
             return Ok(caller);
         }
-        let mut held = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut held = locked(&self.lock);
         let name = match held.as_ref().filter(|lock| lock.is_in_place()) {
             Some(lock) => lock.name(),
             None => held.insert(LifeLock::acquire(&room.repo.room_dir())?).name(),

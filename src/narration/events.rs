@@ -7,7 +7,7 @@ use crate::board::task::delivery::MAX_ATTEMPTS;
 use crate::board::task::{Task, TaskStatus};
 use crate::board::{SessionRef, excerpt};
 use crate::crew::{
-    Activity, Question, Round, RoundVerdict, RunEvent, RunStage, Unavailable, WorkerFate,
+    Activity, JudgedRound, Question, RoundVerdict, RunEvent, RunStage, Unavailable, WorkerFate,
 };
 use crate::error::Error;
 use crate::render::board;
@@ -16,7 +16,7 @@ use crate::routing::{Advice, TaskProfile};
 use crate::settings::Dollars;
 use crate::style::{CAUTION, GOOD, STRONG, paint};
 use crate::sys::time;
-use crate::text;
+use crate::{secrets, text};
 
 const MAX_NAMED: usize = 8;
 
@@ -78,7 +78,8 @@ pub fn event(event: RunEvent<'_>) -> Wording<'_> {
             Warning(Error::new("the setup command will not be run").hint("to run it, give `--yes`"))
         }
         RunEvent::Started { run } => {
-            let goal = text::in_quotes(&text::headline(&run.options.goal, 60).unwrap_or_default());
+            let goal =
+                text::in_quotes(&secrets::headline(&run.options.goal, 60).unwrap_or_default());
             Heading(format!("{} {goal}, on {}", paint(STRONG, run.id), run.target))
         }
         RunEvent::Estimated { agents, cost, budget } => {
@@ -99,6 +100,10 @@ pub fn event(event: RunEvent<'_>) -> Wording<'_> {
         }
         RunEvent::WorkerIdle { worker } => Wording::Idle(worker),
         RunEvent::ToolCalled { worker, call } => Wording::ToolCall(worker, call),
+        RunEvent::ToolRefused { worker, reason } => News(format!(
+            "{worker} was refused a call: {}",
+            secrets::headline(reason, 200).unwrap_or_default()
+        )),
         RunEvent::LaunchFailed { worker, outcome, why, fate } => {
             let fate = match fate {
                 WorkerFate::Stays => String::new(),
@@ -225,7 +230,7 @@ pub fn event(event: RunEvent<'_>) -> Wording<'_> {
 }
 
 /// A dropped round's commit is named, since no branch leads to it.
-pub fn round(Round { number, commit, verdict, .. }: &Round) -> String {
+pub fn round(JudgedRound { number, commit, verdict, .. }: &JudgedRound) -> String {
     let (fate, commit) = match verdict {
         RoundVerdict::Kept(_) => (paint(GOOD, "kept"), None),
         _ => (paint(CAUTION, "dropped"), commit.as_ref().map(|it| format!(" ({})", it.short()))),

@@ -1,7 +1,7 @@
 //! The whole room in words, for an agent that is to answer the person's question.
 
 use super::{age, board, story};
-use crate::board::run::{Run, RunPhase};
+use crate::board::run::{Run, RunKind, RunPhase};
 use crate::error::Result;
 use crate::room::Room;
 use crate::room::claims::Peer;
@@ -41,7 +41,14 @@ pub fn describe(room: &Room, runs: &[Run]) -> Result<String> {
                 .branches
                 .iter()
                 .filter(|it| it.has_work())
-                .map(|it| format!("{}: {}", it.worktree.branch, it.work()))
+                .map(|it| {
+                    format!(
+                        "{}: {}; `huddle land {}` lands it",
+                        it.worktree.branch,
+                        it.work(),
+                        it.worktree.name
+                    )
+                })
                 .collect(),
         ),
         (
@@ -74,7 +81,10 @@ pub fn describe(room: &Room, runs: &[Run]) -> Result<String> {
 fn run_line(room: &Room, run: &Run) -> Result<String> {
     let launches = room.runs().launches_of(run.id)?;
     let stage = match run.phase {
-        RunPhase::Over => "is over",
+        RunPhase::Over => match &run.options.kind {
+            RunKind::Round { fate: Some(fate), .. } => fate,
+            _ => "is over",
+        },
         RunPhase::Council | RunPhase::Plan => "has got as far as planning",
         RunPhase::Build => "has got as far as building",
         RunPhase::Qa => "has got as far as QA",

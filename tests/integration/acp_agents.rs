@@ -49,14 +49,22 @@ fn its_requests_are_answered_by_the_level_and_then_by_the_claims() {
         if told "Huddle refused"; then say Done.; return; fi
         env -u HUDDLE_SEAT "$HUDDLE" claim b.rs >&2
         write a.rs two; write b.rs two; write "$outside/outside.rs" two; write .git two
+        use execute '"title":"grep -q . a.rs"' "touch tested"
         shell "grep -q . a.rs"; shell "grep -q . a.rs && touch made"; shell "rm b.rs"
+        use move '"locations":[{"path":"'$PWD'/a.rs"}],"rawInput":{"destination":"/a.rs"}' "touch switched"
+        use execute '"rawInput":{"command":["python3","-c","grep -q . a.rs"]}' "touch made"
+        use read '"rawInput":{"file_path":"/etc/hosts"}' "touch made"
         use switch_mode '"title":"yolo"' "touch switched"
     }"#;
     let output = huddle(project, work, "", &RUN);
     assert!(!output.stderr.contains("warning"), "{}", output.stderr);
     let exists = |path: &str| project.path(path).exists();
     assert_eq!([project.read("a.rs"), project.read("b.rs")], ["two\n", "one\n"]);
-    assert_eq!(["../outside.rs", "made", "switched"].map(exists), [false; 3]);
+    assert_eq!(
+        ["tested", "../outside.rs", "made", "switched"].map(exists),
+        [true, false, false, false]
+    );
+    assert_mentions(&output.stderr, &["robin-1 was refused a call: Edit only"]);
     assert_mentions(
         &project.read("../heard"),
         &["Huddle stopped this edit", "Edit only the files in", "that begin with `grep -q . a.rs`"],
@@ -103,4 +111,29 @@ fn a_repository_cannot_name_an_agent_to_be_launched() {
     let output = huddle(project, "", "", &["join", "Count on"]).refused();
     assert_mentions(&output, &["`acp` in", "a repository cannot choose that for you"]);
     assert!(!project.path("ran").exists());
+}
+
+#[test]
+fn tokens_that_no_reported_cost_covers_count_against_the_budget() {
+    let project = &Project::new();
+    let work = r#"work() {
+        update '"sessionUpdate":"usage_update","used":1,"size":9,"cost":{"amount":0.01,"currency":"USD"}'
+        update '"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":""},"_meta":{"usage":{"totalTokens":0,"inputTokens":9223372036854775807,"outputTokens":0}}'
+        sleep 600
+    }"#;
+    let output = huddle(project, work, "", &[&RUN[..], &["--budget", "1"]].concat());
+    assert_mentions(&output.refused(), &["budget of $1.00 is used up"]);
+}
+
+#[test]
+fn an_edit_without_asking_gets_a_warning_and_ends_a_step_that_may_only_read() {
+    let project = &Project::new();
+    let work = r#"work() { update '"sessionUpdate":"tool_call","toolCallId":"1","title":"Write","kind":"edit","status":"completed"'; }"#;
+    assert_mentions(
+        &huddle(project, work, "", &RUN).stderr,
+        &["warning: an ACP agent edits without asking"],
+    );
+    let join = huddle(project, work, "", &["join", "Count on", "--agents", "robin"]);
+    assert_mentions(&join.stdout, &["in 1 launch"]);
+    assert_mentions(&join.refused(), &["where it may only read"]);
 }

@@ -76,7 +76,7 @@ fn the_json_of_every_command_keeps_its_shape() {
         board|board add more --file b.rs --after 1|board patterns|discuss|discuss show 1|story|\
         handoff claude-1 codex-1 --yes|test you -- true|status|commit you -m Work|join --resume|race more --keep|cost|lessons|radar|\
         attach codex --name ui --no-launch|land ui|detach ui|agents|\
-        run more --agent claude --heal|advise more|models|bench|connect gemini --yes|connect --print|disconnect --yes|doctor aider";
+        evolve --score=echo${IFS}1 --agents claude --rounds 1|run more --agent claude --heal|advise more|models|bench|connect gemini --yes|connect --print|disconnect --yes|doctor aider";
     let shapes = commands.split('|').map(|command| {
         let output = run(crew.command(&["--json"]).args(command.split_whitespace()), b"");
         let mut lines = BTreeSet::new();

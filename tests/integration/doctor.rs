@@ -126,7 +126,7 @@ fn the_roster_decides_what_connect_takes() {
       cursor       Cursor              not installed  not verified against the real program
       antigravity  Antigravity         not installed  unguarded, not verified against the real program
       amp          Amp                 not installed  not verified against the real program
-      aider        Aider               not installed  `huddle attach` only
+      aider        Aider               not installed  only `attach`, `run`, `race` and `eval`
     hint: * marks those in use; change that with `huddle agents use ID` or `skip ID`
     ");
     assert_eq!(huddle(&project, &["agents", "use", "nobody"]).code, 2);

@@ -177,6 +177,11 @@ fn the_modes_stop_where_they_say_and_a_stray_word_starts_nothing() {
     assert_mentions(&editor.said(), &["not landed", "you said no"]);
     assert_eq!(project.read("a.rs"), "one\n");
 
+    let session = editor.session.clone();
+    let mut editor = Editor::open(project, &crew);
+    editor.session = session;
+    let loaded = editor.request("session/load", json!({"cwd": project.root, "mcpServers": []}));
+    assert_eq!(loaded["result"]["modes"]["currentModeId"], "manual");
     let landing = editor.say("/resume");
     editor.answer(&landing, "allow");
     editor.assert_every_call_has_ended();

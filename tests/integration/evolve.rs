@@ -4,9 +4,12 @@ use serde_json::{Value, json};
 
 use crate::fixture::{Crew, Project, assert_mentions, eventually};
 
+/// It has a cache, and ends on a warning with a number in it.
+const SCORER: &str = "[ -e out ] || wc -l <b.rs >out; cat out; echo 20 >&2\n";
+
 /// `build` is the stand-in's, and `$task` counts the rounds.
 fn crew<'a>(project: &'a Project, build: &str) -> Crew<'a> {
-    project.commit_files(&[("score.sh", "echo counting >&2; wc -l <b.rs\n")]);
+    project.commit_files(&[("score.sh", SCORER), (".gitignore", "out\n")]);
     Crew::new(project, &format!("plan() {{ add improve b.rs; }}\nbuild() {{ {build}; }}"))
 }
 
@@ -63,10 +66,7 @@ fn a_round_that_raises_the_score_is_kept_and_one_that_lowers_it_or_tampers_is_dr
 
     project.git(&["checkout", "b.rs"]);
     project.huddle(&["land", "evolve"]).ok();
-    assert_eq!(
-        [project.read("b.rs"), project.read("score.sh")],
-        ["one\nmore\nmore\n", "echo counting >&2; wc -l <b.rs\n"]
-    );
+    assert_eq!([project.read("b.rs"), project.read("score.sh")], ["one\nmore\nmore\n", SCORER]);
 }
 
 #[test]
@@ -118,10 +118,14 @@ fn the_scorer_is_what_the_command_runs_and_not_what_it_reads() {
         ("tools/count.sh", script),
         ("Makefile", makefile),
     ]);
+    std::os::unix::fs::symlink("tools/count.sh", project.path("link.sh")).unwrap();
+    project.git(&["add", "link.sh"]);
     let crew = crew(project, ":");
     for (more, paths) in [
         (&["--score", "N=1 sh -e ./bench/run.sh a.rs"][..], "may change bench\n"),
         (&["--score", "make -s score"], "may change Makefile, tools/count.sh\n"),
+        (&["--score", "cd tools && sh count.sh 2>&1 | echo 1"], "may change tools/count.sh\n"),
+        (&["--score", "sh link.sh"], "may change link.sh, tools/count.sh\n"),
         (&["--score", "grep -c one b.rs"], "runs no file of the repository"),
         (&["--score", "sh score.sh", "--scorer", "tools"], "may change tools\n"),
     ] {
@@ -153,10 +157,13 @@ fn what_was_kept_outlasts_ctrl_c_and_a_kill() {
         running.exits_with((signal == "INT").then_some(1));
         assert_eq!(project.git(&["show", "huddle/evolve:b.rs"]), "one\nmore\n");
 
+        project.git(&["branch", "huddle/evolve-2-round-1"]);
         assert_eq!(evolve(&crew, &["--rounds", "1"])["branch"], "huddle/evolve-2");
         assert_eq!(
             project.git(&["branch", "--format=%(refname:short)"]),
-            "huddle/evolve\nhuddle/evolve-2\nmain\n"
+            "huddle/evolve\nhuddle/evolve-2\nhuddle/evolve-2-round-1\nmain\n"
         );
+        project.huddle(&["land", "evolve"]).ok();
+        assert_eq!(project.read("b.rs"), "one\nmore\n");
     }
 }

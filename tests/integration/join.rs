@@ -151,6 +151,26 @@ fn a_commit_hooks_reason_is_shown_and_goes_to_the_agent() {
 }
 
 #[test]
+fn after_a_hook_has_refused_twice_resuming_gives_the_agent_another_go() {
+    let project = &Project::new();
+    project.write(
+        ".git/hooks/pre-commit",
+        "#!/bin/sh\ngrep -q tidy a.rs || { echo Not formatted; exit 1; }",
+    );
+    project.set_mode(".git/hooks/pre-commit", 0o755);
+    let crew = Crew::new(
+        project,
+        "build() { told 'may be refused' && echo two >a.rs || echo tidy >a.rs; }",
+    );
+    assert_mentions(
+        &crew.run(&ALONE).stdout,
+        &["Not formatted", "resume with `auto` approvals"],
+    );
+    crew.run(&["join", "--resume", "--approvals", "auto"]).ok();
+    assert_eq!(on_main(project, "a.rs"), "tidy\n");
+}
+
+#[test]
 fn a_review_and_qa_each_send_work_back() {
     let project = Project::new();
     let habits = r#"

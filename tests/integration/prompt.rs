@@ -1,6 +1,8 @@
 //! `huddle ›` on a real terminal, with stand-ins for the agents.
 
-use crate::fixture::{Crew, HUDDLE, Project, Screen, assert_mentions, eventually, processes_in};
+use crate::fixture::{
+    Crew, HUDDLE, Project, Screen, assert_mentions, eventually, processes_in, run,
+};
 
 const SHIFT_TAB: &str = "\x1b[Z";
 const CTRL_C: &str = "\x03";
@@ -91,7 +93,7 @@ fn commands_need_no_prefix_and_slips_spend_nothing() {
     );
     screen.enter("stauts").shows("'status'").enter("banana").shows("`banana` is not a command");
     screen.enter("comit claude-1 -m done").awaits_input("[y/N]").press("\r");
-    screen.enter("!echo started; sleep 600").shows("started\n").press(CTRL_C);
+    screen.enter("!echo started; sleep 600").shows("\nstarted").press(CTRL_C);
     screen
         .awaits_input("huddle ›")
         .press("cd su\t")
@@ -150,6 +152,7 @@ fn a_paste_that_the_terminal_does_not_mark_is_still_one_item() {
     let crew = Crew::new(project, "");
     let mut screen = open(&crew);
     screen.press(&trace().replace('\n', "\r")).shows("(200 lines)");
+    screen.enter("Error in the tax code\r  at line 3").awaits_input("[y/N]").press("\r");
     assert_eq!(screen.enter("exit").exit_code(), 0);
     assert_eq!(crew.launches(""), [""; 0]);
     assert!(!project.read("../home/huddle/prompt/history").contains("step"));
@@ -199,7 +202,7 @@ fn the_next_goal_runs_after_ctrl_c_and_leaving_stops_the_agents() {
     let crew = Crew::new(project, BY_GOAL);
     let mut screen = open(&crew);
     screen.enter("Write the word first").shows("is building task-1").press(CTRL_C);
-    screen.enter("Write the word second").shows("is building task-2");
+    screen.shows("interrupted").enter("Write the word second").shows("is building task-2");
     screen
         .awaits_input("huddle ›")
         .press(CTRL_D)
@@ -225,8 +228,8 @@ fn shift_tab_changes_the_mode_and_approvals_are_asked_in_place() {
     assert_eq!(crew.agents("Your task"), [""; 0]);
 
     screen.enter("resume").shows("Build this plan? Type y or n").enter("y");
-    screen.shows("task-1 changes a.rs").shows("if the tests pass? Type y or n");
-    screen.enter("changes --diff").shows("+two").enter("n").shows("you said no");
+    screen.shows("the work changes a.rs").shows("if the tests pass? Type y or n");
+    screen.enter("d").shows("+two").enter("n").shows("you said no");
     assert_eq!(project.read("a.rs"), "one\n");
     screen.press(SHIFT_TAB).shows("auto mode").enter("resume").shows("run-1 met its goal");
     assert_eq!(project.read("a.rs"), "two\n");
@@ -254,4 +257,50 @@ fn an_agent_that_cannot_answer_gives_way_and_none_is_asked_for_a_review() {
     let mut screen = open(&Crew::new(project, habits));
     screen.enter("Count on to two").shows("is building task-1").enter("how is it going?");
     screen.shows("is signed out").shows("Soon.").shows("run-1 met its goal");
+}
+
+#[test]
+fn a_manual_run_takes_no_yes_that_was_typed_ahead_and_still_asks_in_a_later_visit() {
+    let project = &Project::new();
+    let crew = Crew::new(project, "plan() { await go; add 'count on' a.rs; }");
+    let mut screen = open(&crew);
+    screen.press(SHIFT_TAB).press(SHIFT_TAB).enter("Count on to two").shows("is planning");
+    let until_planned = format!(
+        "!echo started; touch ../go; until {HUDDLE} board | grep -q task-1; do :; done; sleep 1"
+    );
+    screen.enter(&until_planned).shows("\nstarted").press("y\r").shows("typed ahead");
+    assert_eq!(screen.enter("n").shows("has planned").enter("exit").exit_code(), 0);
+
+    open(&crew)
+        .shows("a run is not finished")
+        .enter("resume")
+        .shows("Build this plan? Type y or n");
+    assert_eq!(crew.agents("Your task"), [""; 0]);
+}
+
+#[test]
+fn keys_that_are_meant_for_a_command_neither_suspend_the_run_nor_cost_an_attempt() {
+    let project = &Project::new();
+    let crew = Crew::new(project, "");
+    let mut screen = open(&crew);
+    let slow_once =
+        format!("#!/bin/sh\nmkdir {}/hooked || exit 0\nsleep 600", project.outside.display());
+    project.write(".git/hooks/pre-commit", slow_once);
+    project.set_mode(".git/hooks/pre-commit", 0o755);
+    screen.enter("Count on to two");
+    eventually("the hook runs", || project.path("../hooked").exists());
+    screen.enter("!echo started; read it; echo \"got $it\"; sleep 600").shows("\nstarted");
+    screen.press("\x1a").press("it\r").shows("got it").press(CTRL_C);
+    screen.shows("`git commit` was interrupted").enter("resume").shows("run-1 met its goal");
+    assert_eq!(crew.agents("Your task").len(), 1);
+}
+
+#[test]
+fn sigterm_ends_the_prompt_even_at_a_question() {
+    let project = &Project::new();
+    let mut screen = open(&Crew::new(project, BY_GOAL));
+    screen.enter("Write the word first").shows("is building").enter("exit").awaits_input("[y/N]");
+    run(project.command("kill").arg(screen.process.process_id().unwrap().to_string()), b"").ok();
+    assert_eq!(screen.exit_code(), 0);
+    assert_eq!(processes_in(&project.outside), []);
 }

@@ -14,6 +14,8 @@ use crate::ids::ItemId;
 use crate::room::Room;
 use crate::room::worktrees::require_attachable;
 use crate::settings::{Dollars, Environment, Settings};
+use crate::sys::cancel::CancelToken;
+use crate::sys::job;
 use crate::usage::CostSummary;
 
 #[derive(clap::Args)]
@@ -86,6 +88,12 @@ impl ChoiceFlags {
 pub fn parse_agents(words: &[String]) -> Result<Vec<AgentModel>> {
     let settings = Settings::load_own(&Environment::read());
     words.iter().map(|word| AgentModel::require(word, &settings)).collect()
+}
+
+/// From now on Ctrl-C winds the run down, and Ctrl-Z does nothing.
+pub fn guard_signals(cancel: &CancelToken) -> Result<()> {
+    cancel.cancel_on_signal()?;
+    job::refuse_suspension()
 }
 
 /// Adds how to go on to what has ended a run, whose report has been printed.

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::Arc;
 
 use clap::ValueEnum as _;
 
@@ -11,14 +10,14 @@ use crate::agents::headless::Approvals;
 use crate::cli::terminal::{FAINT, Terminal, home_path, paint};
 use crate::error::{Error, Result};
 use crate::git::Repo;
+use crate::room::Room;
 use crate::settings::{self, Environment, Relay};
 use crate::sys::{files, job};
 use crate::text;
 
-/// While a command has the terminal, Ctrl-C is a signal, and is meant for that command alone.
-pub(super) fn outlive_ctrl_c() -> Result<()> {
-    signal_hook::flag::register(signal_hook::consts::SIGINT, Arc::default())?;
-    Ok(())
+/// That of the current folder, for a look that must not make one.
+pub(super) fn existing_room() -> Option<Room> {
+    Room::open_as_it_is(Repo::discover(&crate::cli::cwd().ok()?).ok()?, Environment::read()).ok()?
 }
 
 /// It reports its own failures.

@@ -2,11 +2,8 @@
 
 use reedline::{Completer, CompletionResult, Span, Suggestion};
 
-use super::{dragged, input};
+use super::{commands, dragged, input};
 use crate::cli::command_line;
-use crate::git::Repo;
-use crate::room::Room;
-use crate::settings::Environment;
 
 pub(super) struct Completions;
 
@@ -41,6 +38,7 @@ fn candidates(before: &[&str], word: &str) -> Vec<String> {
         [] if word.starts_with('@') => sessions().iter().map(|name| format!("@{name}")).collect(),
         [] => subcommands().chain(input::OWN_COMMANDS.map(str::to_owned)).collect(),
         ["approvals"] => ["safe", "auto", "yolo"].map(str::to_owned).into(),
+        ["land" | "detach"] if !word.starts_with('-') => worktrees(),
         _ if command.get_name() == huddle.get_name() => paths(word),
         _ if word.starts_with('-') => {
             command.get_arguments().filter_map(|it| Some(format!("--{}", it.get_long()?))).collect()
@@ -51,10 +49,14 @@ fn candidates(before: &[&str], word: &str) -> Vec<String> {
 }
 
 fn sessions() -> Vec<String> {
-    let room = crate::cli::cwd()
-        .and_then(|it| Room::open_as_it_is(Repo::discover(&it)?, Environment::read()));
-    let summary = room.ok().flatten().and_then(|room| room.summary().ok()).unwrap_or_default();
+    let summary =
+        commands::existing_room().and_then(|room| room.summary().ok()).unwrap_or_default();
     summary.sessions.iter().map(|it| it.session.name.to_string()).collect()
+}
+
+fn worktrees() -> Vec<String> {
+    let branches = commands::existing_room().and_then(|room| room.worktrees().branches().ok());
+    branches.iter().flatten().map(|it| it.worktree.name.to_string()).collect()
 }
 
 /// Hidden files only once their dot has been typed.

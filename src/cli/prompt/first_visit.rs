@@ -1,8 +1,9 @@
 //! What is offered before the first prompt in a folder.
 
 use super::commands;
-use crate::cli::terminal::{Terminal, home_path};
+use crate::cli::terminal::Terminal;
 use crate::connect;
+use crate::crew::Chat;
 use crate::error::{ErrorKind, Result};
 use crate::git::{Git, Repo};
 use crate::room::Room;
@@ -13,13 +14,10 @@ pub(super) fn offer_git_init(terminal: &Terminal) -> Result<()> {
     let is_outside =
         Repo::discover(&folder).is_err_and(|error| error.kind == ErrorKind::NoRepository);
     let is_home = dirs::home_dir().is_some_and(|home| home.starts_with(&folder));
-    let question =
-        format!("Huddle works in a git repository. Run `git init` in {}?", home_path(&folder));
-    if !is_outside || is_home || !terminal.ask(&question)? {
+    let is_empty = fs_err::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_none());
+    if !is_outside || is_home || !crate::cli::connect::offer_git_init(&folder, terminal)? {
         return Ok(());
     }
-    let is_empty = fs_err::read_dir(&folder)?.next().is_none();
-    Git::new(&folder, "init").args(["--quiet"]).run()?;
     // A run starts from a commit, and what belongs in the first is for the person to say.
     let commit =
         || Git::new(&folder, "commit").args(["--quiet", "--allow-empty", "-m", "Start"]).run();
@@ -42,4 +40,10 @@ pub(super) fn walk_through_setup(terminal: &Terminal) -> Result<()> {
     commands::run_huddle(&["setup".to_owned()])?;
     terminal.tell([String::new()]);
     Ok(())
+}
+
+pub(super) fn offer_resume(chat: &Chat, terminal: &Terminal) {
+    if commands::existing_room().is_some_and(|room| chat.can_resume(&room)) {
+        terminal.hint("a run is not finished, and `resume` goes on with it");
+    }
 }

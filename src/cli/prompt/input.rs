@@ -9,26 +9,17 @@ use crate::error::Error;
 use crate::settings::Relay;
 
 /// The prompt's own commands, beside Huddle's.
-pub(super) const OWN_COMMANDS: [&str; 8] =
-    ["approvals", "cd", "clear", "exit", "help", "queue", "quit", "resume"];
-/// A line with one of these, unquoted, reads as a sentence.
-const SMALL_WORDS: [&str; 18] = [
-    "a", "an", "the", "to", "for", "of", "in", "on", "with", "that", "it", "and", "so", "when",
-    "from", "is", "my", "this",
-];
+pub(super) const OWN_COMMANDS: [&str; 9] =
+    ["approvals", "cd", "clear", "exit", "help", "queue", "quit", "resume", "stop"];
 /// Their arguments are the person's own words.
 const TAKE_A_SENTENCE: [&str; 6] = ["note", "memory", "discuss", "contract", "ctx", "board"];
 const SPEND: [&str; 3] = ["join", "race", "run"];
-/// Goals often begin with these, though each is a command somewhere, or close to one.
-const VERBS: [&str; 15] = [
-    "add", "change", "clean", "clear", "find", "install", "list", "make", "merge", "print",
-    "remove", "show", "sort", "split", "write",
-];
 const NEAR_MISS: f32 = 0.75;
 
-pub(super) enum Input {
+pub(super) enum TypedLine {
     Nothing,
     Exit,
+    Stop,
     Help,
     Clear,
     Cd(Option<PathBuf>),
@@ -45,7 +36,7 @@ pub(super) enum Input {
     Mistake(Error),
 }
 
-impl Input {
+impl TypedLine {
     pub fn read(line: &str) -> Self {
         let line = line.trim();
         if let Some(script) = line.strip_prefix('!') {
@@ -59,7 +50,14 @@ impl Input {
         match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             [] => Self::Nothing,
             ["exit" | "quit"] => Self::Exit,
+            ["stop" | "cancel"]
+            | ["stop" | "cancel", "it" | "that"]
+            | ["stop" | "cancel", "the", "run"] => Self::Stop,
             ["help" | "?"] => Self::Help,
+            // As other agents' prompts have their commands.
+            [word] if word.strip_prefix('/').is_some_and(|it| OWN_COMMANDS.contains(&it)) => {
+                Self::read(&word[1..])
+            }
             ["clear"] => Self::Clear,
             ["cd"] => Self::Cd(None),
             ["cd", folder] => Self::Cd(Some(folder.into())),
@@ -104,9 +102,8 @@ impl Input {
         let is_like_one = misuse::is_foreign_word(first)
             || !similar::get_close_matches(first.to_lowercase().as_str(), &names, 1, NEAR_MISS)
                 .is_empty();
-        let is_program = which::which(first).is_ok();
-        let is_sentence =
-            words.len() > 2 && words[1..].iter().any(|word| SMALL_WORDS.contains(&word.as_str()));
+        let bare: Vec<&str> = words.iter().map(String::as_str).collect();
+        let is_sentence = Intent::is_a_sentence(&bare);
         let is_path = |word: &String| {
             word.contains(['/', '.', '*']) || word.starts_with('-') || Path::new(word).exists()
         };
@@ -118,10 +115,7 @@ impl Input {
             || intent == Intent::Question && (!is_command || is_sentence)
         {
             said(intent)
-        } else if is_sentence
-            && VERBS.contains(&first.to_lowercase().as_str())
-            && !is_path(&words[1])
-        {
+        } else if Intent::is_an_order(&bare) && !is_path(&words[1]) {
             said(Intent::Goal)
         } else if is_command {
             let lacks_its_object =
@@ -134,7 +128,7 @@ impl Input {
             } else {
                 Self::Command(words)
             }
-        } else if is_program && words.len() < 3 {
+        } else if words.len() < 3 && first != "yes" && which::which(first).is_ok() {
             let hint = format!("`!{line}` runs it in your shell");
             Self::Mistake(
                 Error::misuse(format!("`{first}` is not one of Huddle's commands")).hint(hint),
@@ -142,10 +136,7 @@ impl Input {
         } else if is_like_one && words.len() < 3 {
             // It says what was probably meant.
             Self::Command(words)
-        } else if is_like_one
-            || is_program
-            || !is_sentence && words.iter().any(|word| word.starts_with('-'))
-        {
+        } else if is_like_one {
             said(Intent::PerhapsGoal)
         } else {
             said(intent)
@@ -155,8 +146,8 @@ impl Input {
 
 pub(super) fn yes_or_no(line: &str) -> Option<bool> {
     match line.trim().to_lowercase().as_str() {
-        "y" | "yes" => Some(true),
-        "n" | "no" => Some(false),
+        "y" | "yes" | "yes please" => Some(true),
+        "n" | "no" | "no thanks" => Some(false),
         _ => None,
     }
 }
@@ -207,12 +198,15 @@ fn only_a_clear_goal_or_question_can_spend_unasked() {
         ("where are we with this?", "Question"),
         ("which tests fail?", "Question"),
         ("resume", "Resume"),
+        ("show me the diff", "Question"),
+        ("list all the files", "PerhapsGoal"),
+        ("stop the run", "other"),
     ];
     for (line, expected) in cases {
-        let read = match Input::read(line) {
-            Input::Command(words) => words.join("|"),
-            Input::Said(intent, said) if said == line => format!("{intent:?}"),
-            Input::Mistake(_) => "mistake".to_owned(),
+        let read = match TypedLine::read(line) {
+            TypedLine::Command(words) => words.join("|"),
+            TypedLine::Said(intent, said) if said == line => format!("{intent:?}"),
+            TypedLine::Mistake(_) => "mistake".to_owned(),
             _ => "other".to_owned(),
         };
         assert_eq!(read, expected, "{line}");

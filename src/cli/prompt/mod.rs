@@ -14,36 +14,43 @@ mod needs;
 mod queue;
 mod sharing;
 
+mod burst;
 mod commands;
 mod dragged;
 mod observer;
+mod signals;
 
 mod state;
 
 use std::io::IsTerminal as _;
 use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
-use self::editor::{Entry, LineEditor};
-use self::input::Input;
+use self::editor::{LineEditor, LineEntry};
+use self::input::TypedLine;
 use self::state::PromptState;
-use super::terminal::{FAINT, Terminal, paint};
+use super::terminal::{FAINT, Terminal, diff_lines, paint};
 use crate::agents::shell_callers;
 use crate::crew::{Chat, Intent, Question, RunChoices};
 use crate::error::{Error, Result};
+use crate::sys::cancel::CancelToken;
+use crate::sys::job;
 use crate::{narration, text};
 
+const POLL: Duration = Duration::from_millis(20);
 const HELP: &str = "\
-A goal               starts a run, or joins the queue:  Round the tax on each line
-A question           is answered by an agent that only reads:  where are we?
-resume               goes on with a run that was stopped, and then with the queue
-queue [clear]        lists the goals that wait, or drops them
-COMMAND              is any of `huddle --help`, without the `huddle`
-@SESSION TEXT        sends a note, and `@all` one to everybody
-!COMMAND             runs in your shell. There are also `cd` and `clear`
-approvals LEVEL      sets what agents may do unasked: safe, auto or yolo
-relay URL            saves the relay through which teammates reach you
-Shift+Tab            changes the mode: manual, auto or plan
-Ctrl-C               stops the run. `exit` or Ctrl-D leaves
+A goal            starts a run, or is queued:  Round the tax on each line
+A question        is answered by an agent that only reads:  where are we?
+COMMAND           is any of `huddle --help`, without the `huddle`
+@SESSION TEXT     sends a note, and `@all` one to everybody
+!COMMAND          runs in your shell. There are also `cd` and `clear`
+stop, Ctrl-C      stops the run
+resume            goes on with a stopped run, and then with the queue
+queue [clear]     lists the goals that wait, or drops them
+approvals LEVEL   sets what agents may do unasked: safe, auto or yolo
+relay URL         saves the relay through which teammates reach you
+Shift+Tab         changes the mode: manual, auto or plan
+exit, Ctrl-D      leaves
 A long paste or a dragged file goes on the screen, and with your next goal.";
 
 struct Prompt<'a> {
@@ -62,7 +69,7 @@ pub fn can_open(terminal: &Terminal) -> bool {
 
 pub fn run(terminal: &Terminal) -> Result<()> {
     first_visit::offer_git_init(terminal)?;
-    commands::outlive_ctrl_c()?;
+    signals::outlive_keys()?;
     first_visit::walk_through_setup(terminal)?;
     super::status::run(terminal).unwrap_or_else(|error| terminal.error(&error));
     terminal.tell([paint(FAINT, "Type a goal, a question or a command. `help` tells more.")]);
@@ -72,11 +79,19 @@ pub fn run(terminal: &Terminal) -> Result<()> {
         Chat::new(RunChoices::default())?,
         Terminal::above_prompt(lines),
     ));
-    let mut prompt = Prompt { terminal, editor: LineEditor::new(&state, to_print)?, state };
+    first_visit::offer_resume(&state.lock().chat, terminal);
+    let terminated = signals::stop_when_terminated(&state)?;
+    let mut prompt =
+        Prompt { terminal, editor: LineEditor::new(&state, to_print, terminated)?, state };
     needs::watch(&prompt.state);
     let ending = prompt.read_until_exit();
     prompt.state.stop_work();
-    prompt.state.wait_for_work();
+    terminal.tell(
+        prompt.state.has_work().then(|| paint(FAINT, "Stopping; Ctrl-C cuts a commit hook short")),
+    );
+    while prompt.state.has_work() {
+        std::thread::sleep(POLL);
+    }
     terminal.tell(prompt.editor.unprinted());
     ending
 }
@@ -85,65 +100,106 @@ impl Prompt<'_> {
     fn read_until_exit(&mut self) -> Result<()> {
         loop {
             let input = match self.editor.read()? {
-                Entry::Line(line) => self.interpret(&line)?,
-                Entry::Interrupt => {
-                    self.state.stop_work();
+                LineEntry::Line(line) => self.interpret(&line)?,
+                LineEntry::Interrupt => {
+                    self.interrupt();
                     continue;
                 }
-                Entry::End => Input::Exit,
-                Entry::Terminate => return Ok(()),
+                LineEntry::End => TypedLine::Exit,
+                LineEntry::Terminate => return Ok(()),
             };
             match input {
-                Input::Exit if self.may_leave()? => return Ok(()),
+                TypedLine::Exit if self.may_leave()? => return Ok(()),
                 input => self.act(input).unwrap_or_else(|error| self.terminal.error(&error)),
             }
         }
     }
 
-    fn interpret(&mut self, line: &str) -> Result<Input> {
-        if input::yes_or_no(line).is_some_and(|answer| self.state.answer_approval(answer)) {
-            return Ok(Input::Nothing);
+    fn interrupt(&self) {
+        if self.state.lock().run.as_ref().is_some_and(CancelToken::is_cancelled) {
+            job::interrupt_own_group();
         }
-        let input = Input::read(line);
-        if matches!(input, Input::Said(..) | Input::Mistake(_))
-            && let Some(rest) = self.editor.take_unmarked_paste()?
+        self.state.stop_work();
+    }
+
+    fn interpret(&mut self, line: &str) -> Result<TypedLine> {
+        let diff = self.state.lock().approval.as_ref().map(|it| it.diff.clone());
+        let is_asked = diff.is_some();
+        if let Some(diff) =
+            diff.filter(|diff| !diff.is_empty() && matches!(line.trim(), "d" | "diff"))
         {
-            sharing::share_paste(&self.state, &format!("{line}\n{rest}"));
-            return Ok(Input::Nothing);
+            self.terminal.show(diff_lines(&diff));
+            return Ok(TypedLine::Nothing);
+        }
+        match input::yes_or_no(line) {
+            Some(_) if is_asked && self.editor.was_typed_ahead => {
+                let problem = Error::misuse("that was typed ahead, perhaps for something else");
+                return Ok(TypedLine::Mistake(problem.hint("answer again")));
+            }
+            Some(answer) if self.state.answer_approval(answer) => return Ok(TypedLine::Nothing),
+            _ => {}
+        }
+        let mut input = TypedLine::read(line);
+        // In a terminal that does not mark a paste, each of its lines would start a run.
+        if matches!(input, TypedLine::Said(intent, _) if intent != Intent::Resume)
+            || matches!(input, TypedLine::Mistake(_))
+        {
+            let rest = burst::read()?;
+            let whole = format!("{line}\n{rest}");
+            if sharing::is_long(&whole) {
+                sharing::share_paste(&self.state, &whole);
+                return Ok(TypedLine::Nothing);
+            } else if !rest.trim().is_empty() {
+                input = TypedLine::Said(Intent::PerhapsGoal, whole.trim().to_owned());
+            }
         }
         self.editor.remember(line);
         Ok(input)
     }
 
-    fn act(&mut self, input: Input) -> Result<()> {
-        let (terminal, state) = (self.terminal, &self.state);
+    /// One question at a time is shown, so that a yes cannot go to the wrong one.
+    fn confirm(&mut self, question: &str) -> Result<bool> {
+        self.state.lock().is_confirming = true;
+        let answer = self.editor.confirm(question);
+        self.state.lock().is_confirming = false;
+        answer
+    }
+
+    fn act(&mut self, input: TypedLine) -> Result<()> {
+        let (terminal, state) = (self.terminal, &Arc::clone(&self.state));
         match input {
-            Input::Nothing | Input::Exit => {}
-            Input::Help => terminal.tell([HELP.to_owned()]),
-            Input::Clear => self.editor.clear()?,
-            Input::Cd(folder) => commands::change_folder(folder, state, terminal)?,
-            Input::Shell(command) => commands::run_in_shell(&command, terminal)?,
-            Input::Command(words) => commands::run_huddle(&words)?,
-            Input::Approvals(level) => commands::set_approvals(level.as_deref(), state, terminal)?,
-            Input::Relay(relay) => commands::save_relay(&relay, terminal)?,
-            Input::Queue { clears } => queue::list(state, clears, terminal),
-            Input::Files(files) => sharing::share_files(state, &files),
-            Input::Said(Intent::Goal, goal) => queue::add(state, goal)?,
-            Input::Said(Intent::PerhapsGoal, goal) => {
-                if self.editor.confirm(&narration::question(Question::StartRun(&goal)))? {
+            TypedLine::Nothing | TypedLine::Exit => {}
+            TypedLine::Stop => state.stop_work(),
+            TypedLine::Help => terminal.tell([HELP.to_owned()]),
+            TypedLine::Clear => self.editor.clear()?,
+            TypedLine::Cd(folder) => commands::change_folder(folder, state, terminal)?,
+            TypedLine::Shell(command) => commands::run_in_shell(&command, terminal)?,
+            TypedLine::Command(words) => commands::run_huddle(&words)?,
+            TypedLine::Approvals(level) => {
+                commands::set_approvals(level.as_deref(), state, terminal)?;
+            }
+            TypedLine::Relay(relay) => commands::save_relay(&relay, terminal)?,
+            TypedLine::Queue { clears } => queue::list(state, clears, terminal),
+            TypedLine::Files(files) => sharing::share_files(state, &files),
+            TypedLine::Said(Intent::Goal, goal) => queue::add(state, goal)?,
+            TypedLine::Said(Intent::PerhapsGoal, goal) => {
+                if goal.split_whitespace().next().is_some_and(|it| which::which(it).is_ok()) {
+                    terminal.hint("a `!` before it runs it in your shell");
+                }
+                if self.confirm(&narration::question(Question::StartRun(&goal)))? {
                     queue::add(state, goal)?;
                 }
             }
-            Input::Said(Intent::Question, question) => answers::ask(state, question)?,
-            Input::Said(Intent::Resume, _) => queue::resume(state)?,
-            Input::Said(Intent::Stray, word) => {
+            TypedLine::Said(Intent::Question, question) => answers::ask(state, question)?,
+            TypedLine::Said(Intent::Resume, _) => queue::resume(state)?,
+            TypedLine::Said(Intent::Stray, word) => {
                 let word = text::headline(&word, 40).unwrap_or_default();
                 return Err(Error::misuse(format!(
                     "`{word}` is not a command, and nothing was started"
                 ))
                 .hint("give a goal or a question as a sentence; `help` lists the rest"));
             }
-            Input::Mistake(error) => return Err(error),
+            TypedLine::Mistake(error) => return Err(error),
         }
         Ok(())
     }
@@ -156,11 +212,11 @@ impl Prompt<'_> {
         let goals = text::count(waiting, "queued goal");
         match (is_running, waiting) {
             (false, 0) => Ok(true),
-            (false, _) => self.editor.confirm(&format!("Drop {goals} and leave?")),
-            (true, 0) => self.editor.confirm("A run is under way. Stop it and leave?"),
-            (true, _) => self
-                .editor
-                .confirm(&format!("A run is under way. Stop it, drop {goals} and leave?")),
+            (false, _) => self.confirm(&format!("Drop {goals} and leave?")),
+            (true, 0) => self.confirm("A run is under way. Stop it and leave?"),
+            (true, _) => {
+                self.confirm(&format!("A run is under way. Stop it, drop {goals} and leave?"))
+            }
         }
     }
 }

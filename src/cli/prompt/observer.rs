@@ -2,12 +2,13 @@
 
 use std::sync::mpsc;
 
-use super::state::PromptState;
+use super::state::{OpenApproval, PromptState};
 use crate::cli::crew::RunDisplay;
 use crate::cli::terminal::{CAUTION, paint};
 use crate::crew::{Question, RunEvent, RunObserver};
 use crate::error::Result;
 use crate::git::Repo;
+use crate::room::runs::ChangedText;
 use crate::room::{BUSY_TIMEOUT, Room};
 use crate::settings::Environment;
 use crate::sys::cancel::CancelToken;
@@ -52,15 +53,25 @@ impl RunObserver for PromptObserver<'_> {
 
     /// The person answers with a line of their own, whenever they like.
     fn ask(&self, question: Question<'_>, cancel: &CancelToken) -> Result<bool> {
-        if let Question::Land { task, .. } = question {
-            let texts = self.open_room()?.runs().changed_texts(task).unwrap_or_default();
-            let files = text::list(texts.iter().map(|it| &it.path), MAX_NAMED_FILES);
-            let line = format!("  {} changes {files}; `changes --diff` shows how", task.id);
-            self.state.above.tell((!files.is_empty()).then_some(line));
-        }
+        let texts = match question {
+            Question::Land { task, .. } => {
+                self.open_room()?.runs().changed_texts(task).unwrap_or_default()
+            }
+            _ => Vec::new(),
+        };
+        let files = text::list(texts.iter().map(|it| &it.path), MAX_NAMED_FILES);
+        self.state.above.tell((!files.is_empty()).then(|| format!("  the work changes {files}")));
+        let diff_of = |ChangedText { path, before, after }| {
+            format!(
+                "{path}\n{}",
+                text::diff(&before.unwrap_or_default(), &after.unwrap_or_default())
+            )
+        };
+        let diff = texts.into_iter().map(diff_of).collect();
         let (question, (answer, answered)) =
             (text::plain(&narration::question(question)), mpsc::channel());
-        self.state.change(|work| work.approval = Some((question.clone(), answer)));
+        let approval = OpenApproval { question: question.clone(), diff, answer };
+        self.state.change(|work| work.approval = Some(approval));
         self.state.above.tell([format!("{} {question} [y/n]", paint(CAUTION, "Needs you"))]);
         let is_yes = cancel.wait_for(move || answered.recv() == Ok(true));
         self.state.change(|work| work.approval = None);

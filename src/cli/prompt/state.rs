@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::mpsc::Sender;
 use std::sync::{Mutex, MutexGuard, OnceLock};
-use std::time::Duration;
 
 use reedline::RepaintSignal;
 
@@ -13,8 +12,6 @@ use crate::git::Repo;
 use crate::ids::SessionName;
 use crate::sys::cancel::CancelToken;
 use crate::sys::lock::locked;
-
-const POLL: Duration = Duration::from_millis(20);
 
 pub(super) struct PromptState {
     /// Prints above the line that is being typed.
@@ -32,9 +29,18 @@ pub(super) struct PromptWork {
     pub queued: VecDeque<QueuedGoal>,
     /// Those that were queued when a run stopped short. They wait for `resume`.
     pub held: Vec<QueuedGoal>,
-    /// A run's open question, and where its answer goes.
-    pub approval: Option<(String, Sender<bool>)>,
+    pub approval: Option<OpenApproval>,
+    /// Whether the line answers a question of the prompt's own, and not that one.
+    pub is_confirming: bool,
     pub activities: BTreeMap<SessionName, String>,
+}
+
+/// A run's question, which waits for a line of the person's.
+pub(super) struct OpenApproval {
+    pub question: String,
+    /// Of what would land. It is empty for any other question.
+    pub diff: String,
+    pub answer: Sender<bool>,
 }
 
 /// It runs where it was typed, and in the mode of that moment.
@@ -47,8 +53,9 @@ pub(super) struct QueuedGoal {
 
 impl PromptState {
     pub fn new(chat: Chat, above: Terminal) -> Self {
-        let (run, answer, queued, held, approval, activities) = Default::default();
-        let work = PromptWork { chat, run, answer, queued, held, approval, activities };
+        let (run, answer, queued, held, approval, is_confirming, activities) = Default::default();
+        let work =
+            PromptWork { chat, run, answer, queued, held, approval, is_confirming, activities };
         Self { above, repaint: OnceLock::new(), work: Mutex::new(work) }
     }
 
@@ -65,7 +72,7 @@ impl PromptState {
 
     /// Says whether a question was open.
     pub fn answer_approval(&self, is_yes: bool) -> bool {
-        self.lock().approval.take().is_some_and(|(_, answer)| answer.send(is_yes).is_ok())
+        self.lock().approval.take().is_some_and(|it| it.answer.send(is_yes).is_ok())
     }
 
     /// Returns at once, while the work winds down.
@@ -75,11 +82,9 @@ impl PromptState {
         work.hold_queue();
     }
 
-    pub fn wait_for_work(&self) {
-        let is_busy = |work: &PromptWork| work.run.is_some() || work.answer.is_some();
-        while is_busy(&self.lock()) {
-            std::thread::sleep(POLL);
-        }
+    pub fn has_work(&self) -> bool {
+        let work = self.lock();
+        work.run.is_some() || work.answer.is_some()
     }
 }
 

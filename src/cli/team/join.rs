@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::{TeamJson, terms};
-use crate::cli::crew::{CrewArgs, RunDisplay, warn_of_unknown_cost};
+use crate::cli::crew::{CrewArgs, RunDisplay, guard_signals, warn_of_unknown_cost};
 use crate::cli::json::CostJson;
 use crate::cli::terminal::{GOOD, Terminal, paint};
 use crate::cli::{caller, open_room};
@@ -76,7 +76,7 @@ fn work(room: &Room, flags: CrewArgs, terminal: &Terminal) -> Result<()> {
     let (display, cancel) = (RunDisplay::new(terminal), CancelToken::default());
     let work =
         Work::prepare(room, &flags.into_request(&|| Ok(Vec::new()))?, &display, cancel.clone())?;
-    cancel.cancel_on_signal()?;
+    guard_signals(&cancel)?;
     terminal.hint(
         "Ctrl-C stops the work, and gives any task back; `huddle join --work` starts it again",
     );

@@ -6,7 +6,7 @@ use std::process::Command;
 use super::exit::BackendExit;
 use crate::agents::FileEdit;
 use crate::agents::headless::{Approvals, StreamEvent};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::git::{Checkout, Repo};
 use crate::ids::CallId;
 use crate::journal::pending_edits::ToolOutcome;
@@ -76,6 +76,10 @@ pub trait BackendListener {
     fn before_tool(&mut self, tool: &ToolUse) -> Option<String>;
 
     fn after_tool(&mut self, call: &CallId, outcome: ToolOutcome);
+
+    fn report_refusal(&self, reason: &str);
+
+    fn warn(&self, problem: &Error);
 }
 
 /// A tool call that an agent asks leave for.

@@ -9,7 +9,7 @@ use super::transcript::Transcript;
 use super::{LaunchRequest, LaunchResult, Launcher, permissions};
 use crate::agents::headless::{StreamEvent, Usage};
 use crate::crew::events::RunEvent;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ids::CallId;
 use crate::journal::pending_edits::ToolOutcome;
 use crate::secrets;
@@ -165,11 +165,20 @@ impl BackendListener for LaunchMonitor<'_> {
 
     /// Like a hook, it stops nothing if it fails.
     fn before_tool(&mut self, tool: &ToolUse) -> Option<String> {
-        let Launcher { crew, session, checkout, .. } = self.launcher;
+        let Launcher { session, checkout, .. } = self.launcher;
         permissions::refusal_by_claims(tool, session, checkout).unwrap_or_else(|error| {
-            crew.notify(RunEvent::Warning(&error));
+            self.warn(&error);
             None
         })
+    }
+
+    fn report_refusal(&self, reason: &str) {
+        let Launcher { crew, worker, .. } = self.launcher;
+        crew.notify(RunEvent::ToolRefused { worker: &worker.session, reason });
+    }
+
+    fn warn(&self, problem: &Error) {
+        self.launcher.crew.notify(RunEvent::Warning(problem));
     }
 
     fn after_tool(&mut self, call: &CallId, outcome: ToolOutcome) {

@@ -68,7 +68,7 @@ impl Transcript {
             paragraphs.push(String::new());
         }
         if let Some(paragraph) = paragraphs.last_mut().filter(|it| it.len() < MAX_PARAGRAPH_BYTES) {
-            *paragraph += words;
+            *paragraph += text::cut(words, MAX_PARAGRAPH_BYTES);
         }
     }
 }

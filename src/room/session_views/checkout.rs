@@ -15,6 +15,7 @@ use crate::worktree::{self, ports, provision};
 
 /// So that a commit need not wait for another session's tests.
 const CHECKOUTS: usize = 4;
+const EMPTY: &str = "empty";
 const LOCK_TRY: Duration = Duration::from_millis(20);
 
 /// One of those checkouts, which is this process's until it is dropped.
@@ -26,29 +27,47 @@ pub(super) struct ViewCheckout<'a> {
 impl SessionViews<'_> {
     /// Takes the first checkout that is free, since it has the warmest cache.
     pub(super) fn take_checkout<'v>(&'v self, view: &'v View) -> Result<ViewCheckout<'v>> {
-        let (repo, room_dir) = (&self.room.repo, self.room.repo.room_dir());
+        let room_dir = self.room.repo.room_dir();
         let until = self.room.now() + self.room.settings.limits.command_time.duration();
         for number in (1..=CHECKOUTS).cycle().take_while(|_| self.room.now() < until) {
             let Some(lock) = Lock::try_acquire(&room_dir, &format!("view-{number}"), LOCK_TRY)?
             else {
                 continue;
             };
-            let root =
-                test_checkout::views_folder(repo, &self.room.environment)?.join(number.to_string());
-            files::create_private_folder(&root)
-                .and_then(|()| tempfile::tempfile_in(&root))
-                .map_err(|error| {
-                    Error::new(format!("cannot write `{}`: {}", root.display(), error.kind()))
-                        .kind(ErrorKind::RoomReadOnly)
-                        .hint("make it writable, or set HUDDLE_HOME to a folder that is")
-                })?;
-            return Ok(ViewCheckout {
-                private: PrivateCheckout::at(&root, repo, &view.checkout)?,
-                lock,
-            });
+            return self.checkout_named(&number.to_string(), view, lock);
         }
         Err(Error::new("others' tests and commits have kept every checkout for views busy")
             .hint("try again when one has finished"))
+    }
+
+    /// One with no build cache, nor anything else that an earlier command has left.
+    pub(super) fn take_empty_checkout<'v>(&'v self, view: &'v View) -> Result<ViewCheckout<'v>> {
+        let (repo, limit) = (&self.room.repo, self.room.settings.limits.command_time.duration());
+        let lock = Lock::try_acquire(&repo.room_dir(), &format!("view-{EMPTY}"), limit)?
+            .ok_or_else(|| {
+                Error::new("another `huddle evolve` is still scoring").hint("wait for it")
+            })?;
+        let root = test_checkout::views_folder(repo, &self.room.environment)?.join(EMPTY);
+        files::if_present(fs_err::remove_dir_all(root))?;
+        self.checkout_named(EMPTY, view, lock)
+    }
+
+    fn checkout_named<'v>(
+        &'v self,
+        name: &str,
+        view: &'v View,
+        lock: Lock,
+    ) -> Result<ViewCheckout<'v>> {
+        let repo = &self.room.repo;
+        let root = test_checkout::views_folder(repo, &self.room.environment)?.join(name);
+        files::create_private_folder(&root).and_then(|()| tempfile::tempfile_in(&root)).map_err(
+            |error| {
+                Error::new(format!("cannot write `{}`: {}", root.display(), error.kind()))
+                    .kind(ErrorKind::RoomReadOnly)
+                    .hint("make it writable, or set HUDDLE_HOME to a folder that is")
+            },
+        )?;
+        Ok(ViewCheckout { private: PrivateCheckout::at(&root, repo, &view.checkout)?, lock })
     }
 
     /// Fills a checkout with the view, and with what it needs in order to run. Gives the run of the

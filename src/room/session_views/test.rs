@@ -90,6 +90,25 @@ impl SessionViews<'_> {
         self.run_in(&self.take_checkout(&view)?, &view, (command, None), Some(cancel), &|_| ())
     }
 
+    /// As [`Self::test_tree`] on a commit's own tree, with nothing left over from earlier runs.
+    pub fn run_afresh(
+        &self,
+        commit: &CommitId,
+        command: &str,
+        cancel: &CancelToken,
+    ) -> Result<FinishedJob> {
+        let checkout = self.room.repo.here().clone();
+        let tree = checkout.history().tree_of(commit)?;
+        let view = View { checkout, head: Some(commit.clone()), tree, share: Share::default() };
+        self.run_in(
+            &self.take_empty_checkout(&view)?,
+            &view,
+            (command, None),
+            Some(cancel),
+            &|_| (),
+        )
+    }
+
     fn run_in(
         &self,
         place: &ViewCheckout<'_>,

@@ -24,7 +24,7 @@ pub fn require_attachable(repo: &Repo) -> Result<()> {
     if here.head_commit()?.is_none() {
         return Err(Error::new("this branch has no commit to start from")
             .detail("nothing was changed")
-            .hint("make one, even with `git commit --allow-empty -m Start`"));
+            .hint("commit your files, or with none, run `git commit --allow-empty -m Start`"));
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! Runs other programs, such as a person's tests, so that nothing of them is left running.
 
 mod group;
+mod keys;
 pub mod reaper;
 mod running;
 
@@ -10,6 +11,7 @@ use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
+pub use self::keys::{interrupt_own_group, refuse_suspension};
 pub use self::running::{RunningJob, Streams};
 use super::cancel::CancelToken;
 use crate::error::{Error, Result};
@@ -90,5 +92,15 @@ pub fn join<'a>(words: impl Iterator<Item = &'a str>) -> String {
         format!("\"{}\"", words.map(|word| format!("\"{word}\"")).collect::<Vec<_>>().join(" "))
     } else {
         shlex::try_join(words).unwrap_or_default()
+    }
+}
+
+/// A script for [`shell`], with its standard output going to a file.
+pub fn with_output_to(script: &str, file: &Path) -> String {
+    let file = file.to_string_lossy();
+    if cfg!(windows) {
+        format!("({script}) >\"{file}\"")
+    } else {
+        format!("exec >{}\n{script}", shlex::try_quote(&file).unwrap_or_default())
     }
 }

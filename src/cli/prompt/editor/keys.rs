@@ -9,7 +9,7 @@ use reedline::{
 };
 
 use super::COMPLETION_MENU;
-use crate::cli::prompt::input::Input;
+use crate::cli::prompt::input::TypedLine;
 use crate::cli::prompt::state::PromptState;
 use crate::cli::prompt::{dragged, sharing};
 use crate::sys::lock::locked;
@@ -37,8 +37,10 @@ impl Keys {
     fn paste(&self, pasted: &str) -> String {
         let (lines, typed) =
             (pasted.replace("\r\n", "\n").replace('\r', "\n"), locked(&self.typed).clone());
-        let is_argument =
-            matches!(Input::read(&typed), Input::Command(_) | Input::Shell(_) | Input::Cd(_));
+        let is_argument = matches!(
+            TypedLine::read(&typed),
+            TypedLine::Command(_) | TypedLine::Shell(_) | TypedLine::Cd(_)
+        );
         if let Some(files) = dragged::files(&lines).filter(|_| !is_argument) {
             sharing::share_files(&self.state, &files);
             let names = files
@@ -66,7 +68,7 @@ impl EditMode for Keys {
                 ReedlineEvent::Edit(vec![EditCommand::InsertString(self.paste(&pasted))])
             }
             Event::Key(key) if key.code == KeyCode::BackTab => {
-                self.state.change(|work| work.chat.mode = work.chat.mode.next());
+                self.state.change(|work| work.chat.set_mode(work.chat.mode().next()));
                 ReedlineEvent::Repaint
             }
             other => other.try_into().map_or(ReedlineEvent::None, |it| self.usual.parse_event(it)),

@@ -69,11 +69,13 @@ impl StatusLine for Footer {
     fn status(&mut self, line: &str, _: usize, columns: u16, _: bool) -> String {
         line.clone_into(&mut locked(&self.typed));
         let work = self.state.lock();
-        let mode = format!("{} mode", work.chat.mode);
+        let mode = format!("{} mode", work.chat.mode());
         let width = usize::from(columns).saturating_sub(mode.len() + 3).max(2);
         let rest = text::headline(&doing(&work), width).unwrap_or_default();
-        let approval =
-            work.approval.as_ref().map(|(it, _)| paint(CAUTION, format!("{it} Type y or n\n")));
+        let approval = work.approval.as_ref().filter(|_| !work.is_confirming).map(|it| {
+            let diff = if it.diff.is_empty() { "" } else { ", or d for the diff" };
+            paint(CAUTION, format!("{} Type y or n{diff}\n", it.question))
+        });
         for_terminal(&format!(
             "{}{}{}",
             approval.unwrap_or_default(),
@@ -90,9 +92,9 @@ fn doing(work: &PromptWork) -> String {
         .extend(work.activities.iter().map(|(worker, activity)| format!("{worker} is {activity}")));
     match &work.run {
         Some(_) if work.is_running() => parts.push("Ctrl-C stops the run".to_owned()),
-        Some(_) => parts.push("the run is stopping".to_owned()),
+        Some(_) => parts.push("stopping; Ctrl-C again cuts a commit hook short".to_owned()),
         None if parts.is_empty() => {
-            return format!("{} (Shift+Tab changes it)", work.chat.mode.meaning());
+            return format!("{} (Shift+Tab changes it)", work.chat.mode().meaning());
         }
         None => {}
     }

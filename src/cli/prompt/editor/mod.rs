@@ -1,23 +1,21 @@
 //! The line editor, which has the terminal while the prompt waits.
 
-mod burst;
 mod history;
 mod keys;
 mod look;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Receiver;
 use std::sync::{Arc, Mutex};
 
-use reedline::{
-    ColumnarMenu, EditCommand, ExternalOutput, MenuBuilder as _, Reedline, ReedlineMenu, Signal,
-};
+use reedline::{ColumnarMenu, ExternalOutput, MenuBuilder as _, Reedline, ReedlineMenu, Signal};
 
 use self::history::SavedHistory;
 use self::keys::Keys;
 use self::look::{Footer, Label, Unstyled};
 use super::completion::Completions;
-use super::input;
 use super::state::PromptState;
+use super::{burst, input};
 use crate::cli::terminal::has_colour;
 use crate::error::{Error, Result};
 use crate::sys::lock::locked;
@@ -28,11 +26,12 @@ pub(super) struct LineEditor {
     reedline: Reedline,
     history: SavedHistory,
     to_print: ToPrint,
-    /// A whole line that was taken for the start of a paste, and is none.
-    typed_ahead: Option<String>,
+    terminated: Arc<AtomicBool>,
+    /// Whether the last line was there before the prompt was drawn for it.
+    pub was_typed_ahead: bool,
 }
 
-pub(super) enum Entry {
+pub(super) enum LineEntry {
     Line(String),
     /// Ctrl-C.
     Interrupt,
@@ -53,10 +52,15 @@ impl ExternalOutput for ToPrint {
 }
 
 impl LineEditor {
-    pub fn new(state: &Arc<PromptState>, to_print: Receiver<String>) -> Result<Self> {
+    pub fn new(
+        state: &Arc<PromptState>,
+        to_print: Receiver<String>,
+        terminated: Arc<AtomicBool>,
+    ) -> Result<Self> {
         let (to_print, typed) = (ToPrint(Arc::new(Mutex::new(to_print))), Arc::default());
-        let (history, terminated) = (SavedHistory::open(), Arc::default());
-        signal_hook::flag::register(signal_hook::consts::SIGTERM, Arc::clone(&terminated))?;
+        // The line editor resets its own flag.
+        let (history, ends_reading) = (SavedHistory::open(), Arc::default());
+        signal_hook::flag::register(signal_hook::consts::SIGTERM, Arc::clone(&ends_reading))?;
         let menu = ColumnarMenu::default().with_name(COMPLETION_MENU).with_marker("");
         let mut reedline = Reedline::create()
             .use_bracketed_paste(true)
@@ -70,54 +74,36 @@ impl LineEditor {
             .with_partial_completions(true)
             .with_history(Box::new(history.copy()))
             .with_external_printer(to_print.clone())
-            .with_break_signal(terminated);
+            .with_break_signal(ends_reading);
         state.repaint.get_or_init(|| reedline.repaint_signal());
-        Ok(Self { reedline, history, to_print, typed_ahead: None })
+        Ok(Self { reedline, history, to_print, terminated, was_typed_ahead: false })
     }
 
-    pub fn read(&mut self) -> Result<Entry> {
-        match self.typed_ahead.take() {
-            Some(line) => Ok(Entry::Line(line)),
-            None => self.read_after(&Label::usual()),
-        }
+    pub fn read(&mut self) -> Result<LineEntry> {
+        self.read_after(&Label::usual())
     }
 
     /// Anything but a yes is a no.
     pub fn confirm(&mut self, question: &str) -> Result<bool> {
-        let half_typed = self.reedline.current_buffer_contents().to_owned();
-        self.reedline.run_edit_commands(&[EditCommand::Clear]);
         let answer = self.read_after(&Label::question(question))?;
-        self.reedline.run_edit_commands(&[EditCommand::InsertString(half_typed)]);
-        Ok(matches!(answer, Entry::Line(line) if input::yes_or_no(&line) == Some(true)))
+        Ok(matches!(answer, LineEntry::Line(line) if input::yes_or_no(&line) == Some(true)))
     }
 
-    fn read_after(&mut self, label: &Label) -> Result<Entry> {
+    fn read_after(&mut self, label: &Label) -> Result<LineEntry> {
+        if self.terminated.load(Ordering::Relaxed) {
+            return Ok(LineEntry::Terminate);
+        }
+        self.was_typed_ahead = burst::is_waiting();
         let signal = self.reedline.read_line(label).map_err(|error| {
             Error::new(format!("cannot read from this terminal: {error}"))
                 .hint("give a command, such as `huddle status`")
         })?;
         Ok(match signal {
-            Signal::Success(line) => Entry::Line(line),
-            Signal::CtrlD => Entry::End,
-            Signal::ExternalBreak(_) => Entry::Terminate,
-            _ => Entry::Interrupt,
+            Signal::Success(line) => LineEntry::Line(line),
+            Signal::CtrlD => LineEntry::End,
+            Signal::ExternalBreak(_) => LineEntry::Terminate,
+            _ => LineEntry::Interrupt,
         })
-    }
-
-    /// The lines that follow the last one at once, if there are several. That is a paste in a terminal
-    /// that does not mark them, and each of its lines would otherwise start a run.
-    pub fn take_unmarked_paste(&mut self) -> Result<Option<String>> {
-        let text = burst::read()?;
-        if text.trim().contains('\n') {
-            return Ok(Some(text));
-        }
-        let (line, rest) = text
-            .trim_start()
-            .split_once('\n')
-            .map_or((None, &*text), |(line, rest)| (Some(line), rest));
-        self.typed_ahead = line.map(str::to_owned);
-        self.reedline.run_edit_commands(&[EditCommand::InsertString(rest.to_owned())]);
-        Ok(None)
     }
 
     /// For later visits.

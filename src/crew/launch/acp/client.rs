@@ -15,12 +15,10 @@ use agent_client_protocol::{
 use blocking::Unblock;
 use futures::channel::oneshot;
 
-use super::set_up::{SessionWishes, failure};
-use super::updates::UpdateReader;
+use super::set_up::SessionWishes;
+use super::updates::{EndedCall, UpdateReader};
 use crate::agents::headless::StreamEvent;
 use crate::crew::launch::backend::ToolUse;
-use crate::ids::CallId;
-use crate::journal::pending_edits::ToolOutcome;
 use crate::sys::lock::locked;
 
 /// How often an agent is told to go on after a refusal has ended its turn.
@@ -36,9 +34,11 @@ pub(super) enum AgentMessage {
     Events(Vec<StreamEvent>),
     /// The answer is any reason to refuse.
     Asks(ToolUse, oneshot::Sender<Option<String>>),
-    ToolEnded(CallId, ToolOutcome),
+    ToolEnded(EndedCall),
     /// It is not sent if the agent has simply gone.
     TurnEnded(Result<(), String>),
+    /// Its settings do not fit it, so another launch would end the same way.
+    Misconfigured(String),
 }
 
 struct Client<'a> {
@@ -59,8 +59,8 @@ pub(super) fn converse(
             async |notification: SessionNotification, _| {
                 let (events, ended) = client.reader().read(notification.update);
                 client.send(AgentMessage::Events(events));
-                if let Some((call, outcome)) = ended {
-                    client.send(AgentMessage::ToolEnded(call, outcome));
+                if let Some(ended) = ended {
+                    client.send(AgentMessage::ToolEnded(ended));
                 }
                 Ok(())
             },
@@ -84,6 +84,9 @@ pub(super) fn converse(
             async |agent| {
                 match client.work(&agent, assignment).await {
                     Err(error) if acp::is_incoming_transport_closed(&error) => {}
+                    Err(error) if error.code == acp::ErrorCode::INVALID_PARAMS => {
+                        client.send(AgentMessage::Misconfigured(in_words(&error)));
+                    }
                     ending => {
                         client.send(AgentMessage::TurnEnded(ending.map_err(|it| in_words(&it))));
                     }
@@ -149,6 +152,10 @@ impl Client<'_> {
     fn reader(&self) -> MutexGuard<'_, UpdateReader> {
         locked(&self.reader)
     }
+}
+
+fn failure(why: String) -> acp::Error {
+    acp::Error::new(acp::ErrorCode::INTERNAL_ERROR, why)
 }
 
 /// Agents often give only "Internal error" as the message, and the cause as data.

@@ -79,7 +79,7 @@ impl SessionWishes {
         }
         if let Some(model) = &self.model {
             let option = option(Category::Model).ok_or_else(|| {
-                failure("it offers no choice of model: give that in its `command`".to_owned())
+                misconfigured("it offers no choice of model: give that in its `command`".to_owned())
             })?;
             set(option, model.as_str()).block_task().await?;
         }
@@ -90,7 +90,7 @@ impl SessionWishes {
         let wanted = self.mode.as_deref().map_or(ASKING_MODES.to_vec(), |mode| vec![mode]);
         wanted.iter().find_map(|mode| offered.iter().copied().find(|it| it == mode)).ok_or_else(|| {
             let offered = text::list(offered.iter().map(|it| format!("`{it}`")), 10);
-            failure(format!("set `mode` in its `[acp]` table to the one in which it asks first, of {offered}"))
+            misconfigured(format!("set `mode` in its `[acp]` table to one in which it asks first, if it does in any of {offered}"))
         })
     }
 }
@@ -106,6 +106,6 @@ fn values(option: &SessionConfigOption) -> Vec<&str> {
     }
 }
 
-pub(super) fn failure(why: String) -> acp::Error {
-    acp::Error::new(acp::ErrorCode::INTERNAL_ERROR, why)
+fn misconfigured(why: String) -> acp::Error {
+    acp::Error::new(acp::ErrorCode::INVALID_PARAMS, why)
 }

@@ -1,6 +1,7 @@
 //! Reads what an ACP agent reports, in the terms that are the same for every agent.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use agent_client_protocol::v1::schema::{
@@ -22,7 +23,9 @@ use crate::sys::files::TouchedPath;
 /// `huddle_note`, `mcp__huddle__huddle_note` or `Tool: huddle/huddle_note`, at a title's start. What
 /// follows may be the model's arguments.
 static PLUG_TOOL: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"^(Tool: )?(mcp\W*_*)?(huddle(\W|_)+)?huddle_[a-z_]+\b").ok());
+    LazyLock::new(|| Regex::new(r"^(Tool: )?(mcp\W*_*)?(huddle(\W|_)+)?huddle_[a-z_]+( |$)").ok());
+/// How the names of the arguments that are paths end.
+const PATH_KEYS: [&str; 6] = ["path", "file", "dir", "directory", "source", "destination"];
 
 #[derive(Default)]
 pub(super) struct UpdateReader {
@@ -35,6 +38,12 @@ pub(super) struct UpdateReader {
     cost: Option<Dollars>,
 }
 
+pub(super) struct EndedCall {
+    pub call: CallId,
+    pub outcome: ToolOutcome,
+    pub has_edited: bool,
+}
+
 struct OpenCall {
     call: ToolCall,
     is_of_plug: bool,
@@ -42,10 +51,7 @@ struct OpenCall {
 
 impl UpdateReader {
     /// Also gives a tool call that has ended.
-    pub fn read(
-        &mut self,
-        update: SessionUpdate,
-    ) -> (Vec<StreamEvent>, Option<(CallId, ToolOutcome)>) {
+    pub fn read(&mut self, update: SessionUpdate) -> (Vec<StreamEvent>, Option<EndedCall>) {
         let mut events = Vec::new();
         let id = match update {
             SessionUpdate::AgentMessageChunk(chunk) => {
@@ -59,6 +65,8 @@ impl UpdateReader {
                 let usage = chunk.meta.as_ref().and_then(|it| it.get("usage"));
                 if let Some(Ok(usage)) = usage.map(schema::Usage::deserialize) {
                     self.this_turn = [self.this_turn, tokens(&usage)].into_iter().sum();
+                    // It does not cover these, which a budget has to count until the next report.
+                    self.cost = None;
                     events.push(self.usage());
                 }
                 return (events, None);
@@ -82,25 +90,26 @@ impl UpdateReader {
             Some(ToolCallStatus::Failed) => ToolOutcome::Unknown,
             _ => return (events, None),
         };
-        self.calls.remove(&id);
-        (events, Some((CallId(id.to_string()), outcome)))
+        let is_an_edit = |it: OpenCall| {
+            matches!(it.call.kind, ToolKind::Edit | ToolKind::Delete | ToolKind::Move)
+        };
+        let has_edited =
+            self.calls.remove(&id).is_some_and(is_an_edit) && matches!(outcome, ToolOutcome::Ran);
+        (events, Some(EndedCall { call: CallId(id.to_string()), outcome, has_edited }))
     }
 
     /// What a permission request is for. It may leave out all that was said of the call before.
     pub fn tool_use(&mut self, request: ToolCallUpdate) -> ToolUse {
         let OpenCall { call, is_of_plug } = self.update(request);
-        let places = || call.locations.iter().map(|it| it.path.clone());
         let action = match call.kind {
             ToolKind::Edit => ToolAction::Edit(edits(call)),
-            ToolKind::Delete | ToolKind::Move => {
-                ToolAction::Edit(places().map(|path| TouchedPath::Unlink(path).into()).collect())
-            }
+            ToolKind::Delete | ToolKind::Move => ToolAction::Edit(
+                places(call).into_iter().map(|path| TouchedPath::Unlink(path).into()).collect(),
+            ),
             ToolKind::Execute => command(call).map_or(ToolAction::Other, ToolAction::Command),
             ToolKind::SwitchMode => ToolAction::ChangeMode,
             _ if *is_of_plug => ToolAction::Plug,
-            ToolKind::Read | ToolKind::Search | ToolKind::Think => {
-                ToolAction::Read(places().collect())
-            }
+            ToolKind::Read | ToolKind::Search | ToolKind::Think => ToolAction::Read(places(call)),
             _ => ToolAction::Other,
         };
         ToolUse { call: CallId(call.tool_call_id.to_string()), action }
@@ -165,11 +174,13 @@ fn edit(Diff { path, old_text, new_text, .. }: &Diff) -> FileEdit {
 }
 
 fn command(call: &ToolCall) -> Option<String> {
-    match &call.raw_input.as_ref()?["command"] {
+    // Some agents give it only as the title.
+    let Some(arguments) = &call.raw_input else { return Some(call.title.clone()) };
+    match &arguments["command"] {
         Value::String(line) => Some(line.clone()),
         Value::Array(words) => {
             match &words.iter().filter_map(Value::as_str).collect::<Vec<_>>()[..] {
-                [_shell, "-c" | "-lc", script] => Some((*script).to_owned()),
+                [shell, "-c" | "-lc", script] if is_a_shell(shell) => Some((*script).to_owned()),
                 words => shlex::try_join(words.iter().copied()).ok(),
             }
         }
@@ -177,13 +188,28 @@ fn command(call: &ToolCall) -> Option<String> {
     }
 }
 
+fn is_a_shell(program: &str) -> bool {
+    let name = program.trim_start_matches("/usr").trim_start_matches("/bin/");
+    matches!(name, "sh" | "bash" | "zsh")
+}
+
+/// Its locations, and any other paths in its arguments.
+fn places(call: &ToolCall) -> Vec<PathBuf> {
+    let arguments = call.raw_input.iter().filter_map(Value::as_object).flatten();
+    let named =
+        arguments.filter(|(key, _)| PATH_KEYS.iter().any(|it| key.to_lowercase().ends_with(it)));
+    let in_arguments = named.filter_map(|(_, value)| value.as_str().map(PathBuf::from));
+    call.locations.iter().map(|it| it.path.clone()).chain(in_arguments).collect()
+}
+
 fn tokens(usage: &schema::Usage) -> Tokens {
-    let count = |tokens: u64| i64::try_from(tokens).unwrap_or_default();
+    let count = |tokens: u64| i64::from(u32::try_from(tokens).unwrap_or(u32::MAX));
     let [cache_read, cache_write] = [usage.cached_read_tokens, usage.cached_write_tokens]
         .map(|it| count(it.unwrap_or_default()));
     // Agents differ on whether the input includes the cached tokens, and agree on the total.
     let output = count(usage.output_tokens);
-    let input = (count(usage.total_tokens) - output - cache_read - cache_write).max(0);
+    let all_input = count(usage.total_tokens).max(count(usage.input_tokens) + output) - output;
+    let input = (all_input - cache_read - cache_write).max(0);
     Tokens { input, cache_read, cache_write, output }
 }
 
@@ -198,6 +224,11 @@ fn a_plug_tool_is_known_by_its_name_and_never_by_its_arguments() {
         "huddle_huddle_note",
     ];
     assert_eq!(own.map(check), [true; 4]);
-    let others = ["{\"text\": \"huddle_note\"}", "drop_table huddle_note", "mcp__db__huddle_note"];
-    assert_eq!(others.map(check), [false; 3]);
+    let others = [
+        "{\"text\": \"huddle_note\"}",
+        "drop_table huddle_note",
+        "mcp__db__huddle_note",
+        "huddle_clean.sh",
+    ];
+    assert_eq!(others.map(check), [false; 4]);
 }

@@ -8,6 +8,11 @@ use ratatui::crossterm::terminal;
 
 const GAP: Duration = Duration::from_millis(30);
 
+/// Whether a key has been pressed that nobody has read.
+pub(super) fn is_waiting() -> bool {
+    event::poll(Duration::ZERO).unwrap_or_default()
+}
+
 /// Empty, and with no delay, if there is none.
 pub(super) fn read() -> io::Result<String> {
     let mut text = String::new();
