@@ -92,7 +92,10 @@ impl<'a> Evolve<'a> {
             })?;
         let scorer = Scorer::new(room, scorer, &start)?;
         let score = scorer.score(room, &start, &cancel)?.map_err(|error| {
-            error.hint("it runs at the root of the last commit, so commit what it needs; it has to print a number and exit with 0")
+            error.hint(
+                "it runs at the root of the last commit, so commit what it needs; it has to print a \
+                 number on standard output, and exit with 0",
+            )
         })?;
         let red_tests =
             Some(run_tests(room, &start, &test_command, &cancel)?).filter(|it| !it.succeeded());
@@ -163,7 +166,7 @@ impl<'a> Evolve<'a> {
         let JoinReport { run, outcome, .. } =
             built.inspect_err(|_| drop(history.delete(&branch, &tip)))?;
         let balance = room.runs().balance_of(&run)?;
-        let mut run = close_round(room, run)?;
+        let run = close_round(room, run)?;
 
         let commit = (tip != self.best.0).then_some(tip);
         let verdict = match (&commit, outcome) {
@@ -171,7 +174,27 @@ impl<'a> Evolve<'a> {
             (None, JoinOutcome::Unmet(cause)) => RoundVerdict::Failed(cause),
             (None, _) => RoundVerdict::Failed(Error::new("it changed nothing")),
         };
-        let fate = match (&verdict, &commit, run.workers.first()) {
+        let round = JudgedRound { number, run: run.id, commit, verdict };
+        self.act_on_verdict(&round, run)?;
+        self.observer.notify(RunEvent::RoundJudged(&round));
+        rounds.push(round);
+        self.cancel.check()?;
+
+        // The settings' budget for a run is for each round, and only the person's own carries over.
+        let Some(balance) = balance.filter(|_| self.choices.budget.is_some()) else {
+            return Ok(());
+        };
+        self.choices.budget = Some(balance.left());
+        if number < self.rounds && balance.refusal().is_some() {
+            return Err(Error::new("the budget is used up").hint("give a larger `--budget`"));
+        }
+        Ok(())
+    }
+
+    /// Keeps a round or learns from it, and records which.
+    fn act_on_verdict(&mut self, round: &JudgedRound, mut run: Run) -> Result<()> {
+        let (room, JudgedRound { commit, verdict, .. }) = (self.room, round);
+        let fate = match (verdict, commit, run.workers.first()) {
             (RoundVerdict::Kept(score), Some(commit), Some(worker)) => {
                 self.keep(commit, agents::stored(worker.agent.as_str()))?;
                 (self.best, self.red_tests) = ((commit.clone(), *score), None);
@@ -180,25 +203,14 @@ impl<'a> Evolve<'a> {
                 format!("is kept on {}: {verdict}", self.name.branch())
             }
             (_, Some(commit), Some(worker)) if !self.cancel.is_cancelled() => {
-                room.act_as(worker.id)?
-                    .sharing()
-                    .record_lesson(run.id, &self.lesson(commit, &verdict)?)?;
+                let lesson = self.lesson(commit, verdict)?;
+                room.act_as(worker.id)?.sharing().record_lesson(run.id, &lesson)?;
                 format!("is dropped: {verdict}")
             }
             _ => format!("is dropped: {verdict}"),
         };
         run.options.kind = RunKind::Round { scorer: self.scorer.command.clone(), fate: Some(fate) };
-        room.runs().save_run(&run)?;
-        let round = JudgedRound { number, run: run.id, commit, verdict };
-        self.observer.notify(RunEvent::RoundJudged(&round));
-        rounds.push(round);
-        self.cancel.check()?;
-        let Some(balance) = balance.filter(|_| number < self.rounds) else { return Ok(()) };
-        self.choices.budget = self.choices.budget.map(|_| balance.left());
-        // The settings' budget for a run is for each round, and the next has its own.
-        balance.refusal().filter(|_| self.choices.budget.is_some()).map_or(Ok(()), |_| {
-            Err(Error::new("the budget is used up").hint("give a larger `--budget`"))
-        })
+        room.runs().save_run(&run)
     }
 
     /// At once in a worktree, so that it can be landed however Huddle ends.
@@ -251,7 +263,8 @@ impl<'a> Evolve<'a> {
         let lessons = prompts::lessons(self.room)?;
         let parts = [
             Some(format!(
-                "{verb} the score of {score} that `{command}` prints, by one real improvement of the project. Whoever builds may run that."
+                "{verb} the score of {score} that `{command}` prints, by one real improvement of the \
+                 project. Whoever builds may run that."
             )),
             self.advice.clone(),
             self.red_tests

@@ -162,10 +162,7 @@ fn after_a_hook_has_refused_twice_resuming_gives_the_agent_another_go() {
         project,
         "build() { told 'may be refused' && echo two >a.rs || echo tidy >a.rs; }",
     );
-    assert_mentions(
-        &crew.run(&ALONE).stdout,
-        &["Not formatted", "resume with `auto` approvals"],
-    );
+    assert_mentions(&crew.run(&ALONE).stdout, &["Not formatted", "resume with `auto` approvals"]);
     crew.run(&["join", "--resume", "--approvals", "auto"]).ok();
     assert_eq!(on_main(project, "a.rs"), "tidy\n");
 }
