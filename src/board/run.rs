@@ -15,8 +15,8 @@ use crate::settings::Dollars;
 ///
 /// A join goes through the phases in order, from its council to QA, and is saved at each. If it is
 /// stopped, it stays in its phase, and `--resume` goes on from there. A race is over from the
-/// start, and the others build until they are over. Only the process that holds the crew's lock changes a run. Its tasks and its launches
-/// name it, and it does not list them.
+/// start, and the others build until they are over. Only the process that has started or resumed a
+/// run changes it. Its tasks and its launches name it, and it does not list them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
     pub id: RunId,
