@@ -291,7 +291,11 @@ fn keys_that_are_meant_for_a_command_neither_suspend_the_run_nor_cost_an_attempt
     eventually("the hook runs", || project.path("../hooked").exists());
     screen.enter("!echo started; read it; echo \"got $it\"; sleep 600").shows("\nstarted");
     screen.press("\x1a").press("it\r").shows("got it").press(CTRL_C);
-    screen.shows("`git commit` was interrupted").enter("resume").shows("run-1 met its goal");
+    screen
+        .shows("`git commit` was interrupted")
+        .shows("did not land")
+        .enter("resume")
+        .shows("run-1 met its goal");
     assert_eq!(crew.agents("Your task").len(), 1);
 }
 
