@@ -297,7 +297,13 @@ impl Home {
     }
 
     fn qwen(&self, cwd: &Path, model: &Model) -> Command {
-        self.write(".qwen/settings.json", &json!({"privacy": {"usageStatisticsEnabled": false}, "ui": {"enableFollowupSuggestions": false}}));
+        // Suggestions and memories are asked of the model too, after the turn.
+        let settings = json!({
+            "privacy": {"usageStatisticsEnabled": false},
+            "ui": {"enableFollowupSuggestions": false},
+            "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false},
+        });
+        self.write(".qwen/settings.json", &settings);
         let mut command = self.command("qwen", cwd);
         command.env("OPENAI_BASE_URL", format!("{}/v1", model.url()));
         command.env("OPENAI_API_KEY", DUMMY_KEY).env("OPENAI_MODEL", "m");
